@@ -1,0 +1,35 @@
+if(PHISWEEP_CUDA STREQUAL "AUTO")
+  # Older toolkits lack C++20.
+  find_package(CUDAToolkit 12 QUIET)
+  set(with_cuda ${CUDAToolkit_FOUND})
+elseif(PHISWEEP_CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(with_cuda TRUE)
+endif()
+
+if(NOT with_cuda)
+  message(STATUS "Building without the CUDA back end, which needs CUDA Toolkit 12 or later")
+  add_library(phisweep_gpu OBJECT absent.cpp)
+  target_link_libraries(phisweep_gpu PRIVATE phisweep_options)
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Machine code for the H100, and PTX that the driver compiles for any other card from sm_75 up.
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "CUDA architectures")
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+enable_language(CUDA)
+# CMake before 3.25.2 does not know that nvcc has C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+file(GLOB gpu_sources CONFIGURE_DEPENDS *.cu)
+add_library(phisweep_gpu OBJECT ${gpu_sources})
+set_target_properties(phisweep_gpu PROPERTIES CUDA_STANDARD 20)
+target_link_libraries(phisweep_gpu PRIVATE phisweep_options PUBLIC CUDA::cudart_static)
+target_compile_options(phisweep_gpu PRIVATE
+  --fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
+  $<$<BOOL:${PHISWEEP_WERROR}>:--Werror=all-warnings -Xcompiler=-Werror>)

@@ -1,0 +1,230 @@
+// The CUDA back end: holds an ensemble on the device and decides which kernels run it.
+#include <algorithm>
+
+#include "kernels.cuh"
+#include "phisweep/regions.hpp"
+
+namespace phisweep {
+namespace gpu {
+namespace {
+
+enum class Kernel { tiled, resident, general };
+
+Kernel choose_kernel(const Shape& shape, GpuKernels allowed) {
+  const bool whole = Schedule::is_whole(shape.lattice(), shape.precision);
+  const int64_t shared_bytes =
+      whole ? shape.field_bytes() : with_real(shape.precision, [&]<class Real>(Real) {
+        return with_stencil(shape.stencil(), [&]<class Stencil>(Stencil) {
+          return BufferedTile<Stencil, Real>::buffer_size(shape.lattice().components) *
+                 int64_t{sizeof(Real)};
+        });
+      });
+  if (allowed == GpuKernels::general ||
+      shared_bytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) {
+    return Kernel::general;
+  }
+  return whole ? Kernel::resident : Kernel::tiled;
+}
+
+template <class Real>
+__global__ void fill_kernel(Lattice lattice, Real* field, Fill fill, Key key) {
+  for (int64_t site = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; site < lattice.volume;
+       site += int64_t{gridDim.x} * blockDim.x) {
+    for (int component = 0; component < lattice.components; ++component) {
+      field[component * lattice.volume + site] = static_cast<Real>(fill.at(key, site, component));
+    }
+  }
+}
+
+template <class Real>
+class GpuEnsemble final : public Ensemble {
+ public:
+  GpuEnsemble(const Shape& shape, std::span<const Chain> chains, Kernel kernel)
+      : shape_(shape),
+        kernel_(kernel),
+        schedule_(shape.lattice(), shape.stencil(), shape.precision),
+        count_(static_cast<int>(chains.size())),
+        tiles_(schedule_.tiles()),
+        slots_(schedule_.slots()),
+        waves_(lowest_waves(shape.lattice())),
+        constants_(chains.size()) {
+    fields_.zero(count_ * shape.field_bytes());
+    set_chains(chains);
+  }
+
+  void set_chains(std::span<const Chain> chains) override {
+    host_constants_ = constants_of<Real>(chains, shape_.lattice());
+    constants_.write(0, host_constants_);
+    most_ = most_of(chains);
+  }
+
+  void fill(int chain, const Fill& fill) override {
+    const Lattice& lattice = shape_.lattice();
+    launch(fill_kernel<Real>,
+           {std::min<int64_t>(ceil_div<int64_t>(lattice.volume, 256), 4096), 256}, lattice,
+           view().fields + chain * lattice.values(), fill, host_constants_[chain].key);
+  }
+
+  void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
+    fields_.write(chain * shape_.field_bytes() + offset, bytes);
+  }
+
+  void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
+    fields_.read(chain * shape_.field_bytes() + offset, bytes);
+  }
+
+  Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
+    const SumsLayout& layout = shape_.sums;
+    const int64_t all_frames = int64_t{rows} * count_;
+    Samples samples{std::vector<double>(all_frames * layout.size()),
+                    std::vector<uint64_t>(all_frames)};
+    const int at_once = static_cast<int>(
+        std::clamp<int64_t>(sample_buffer_bytes / (count_ * sample_bytes(shape_)), 1, rows));
+    sums_.reserve(samples.sums.size());
+    accepted_.zero(all_frames);
+    for (int row = 0; row < rows; row += at_once) {
+      const int now = std::min(at_once, rows - row);
+      const int64_t frames = int64_t{now} * count_;
+      accumulators_.zero(frames * layout.accumulators());
+      values_.reserve(frames * layout.accumulators());
+      advance_and_measure(steps_done + row * interval, now, interval,
+                          accepted_.data() + int64_t{row} * count_);
+      finish_sums(layout, frames, accumulators_.data(), values_.data(),
+                  sums_.data() + int64_t{row} * count_ * layout.size());
+    }
+    sums_.read(0, samples.sums);
+    accepted_.read(0, samples.accepted);
+    return samples;
+  }
+
+ private:
+  Chains<Real> view() const {
+    return {shape_.lattice(), shape_.stencil(),  shape_.generator,
+            count_,           constants_.data(), reinterpret_cast<Real*>(fields_.data())};
+  }
+
+  TileRange range(int first, int count) const {
+    return {tiles_.data(), first, count, schedule_.largest_extent()};
+  }
+
+  Rounds rounds() const {
+    Rounds rounds = schedule_.rounds();
+    rounds.slots = slots_.data();
+    return rounds;
+  }
+
+  void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted) {
+    if (kernel_ == Kernel::resident) {
+      // Measuring copies lets all rows be measured at once, by the whole card.
+      const int64_t frames = int64_t{rows} * count_;
+      frames_.reserve(frames * shape_.lattice().values());
+      sweep_resident(view(), rounds(), {step, rows, interval, frames_.data()}, accepted);
+      measure({frames_.data(), frames, accumulators_.data()});
+      return;
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      for (const uint64_t end = step + interval; step < end; ++step) {
+        make_step(step, accepted + row * count_);
+      }
+      measure({view().fields, count_,
+               accumulators_.data() + row * count_ * shape_.sums.accumulators()});
+    }
+  }
+
+  void make_step(uint64_t step, uint64_t* accepted) {
+    for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
+      const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
+      if (kernel_ == Kernel::tiled) {
+        sweep_tiles(view(), tiles, pass, accepted);
+      } else {
+        sweep_general(view(), tiles, rounds(), pass, accepted);
+      }
+    });
+  }
+
+  void measure(const Frames<Real>& frames) {
+    sum_sites(shape_.sums, frames, range(0, static_cast<int>(schedule_.tiles().size())),
+              waves_.data());
+    if (shape_.sums.correlations) sum_correlations(shape_.sums, frames);
+  }
+
+  Shape shape_;
+  Kernel kernel_;
+  Schedule schedule_;
+  int count_;
+  Update most_;
+  std::vector<ChainConstants<Real>> host_constants_;
+  DeviceArray<Tile> tiles_;
+  DeviceArray<Slot> slots_;
+  DeviceArray<portable::Phase> waves_;
+  DeviceArray<ChainConstants<Real>> constants_;
+  DeviceArray<std::byte> fields_;
+  DeviceArray<Real> frames_;
+  DeviceArray<ExactSum> accumulators_;
+  DeviceArray<double> values_, sums_;
+  DeviceArray<uint64_t> accepted_;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(std::string card, GpuKernels allowed) : card_(std::move(card)), allowed_(allowed) {}
+
+  std::string name() const override { return card_; }
+
+  std::string kernel_for(const Shape& shape) const override {
+    constexpr std::array names{"GPU tiled", "GPU resident", "GPU general"};
+    return names[static_cast<int>(choose_kernel(shape, allowed_))];
+  }
+
+  int64_t free_bytes() const override {
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "querying the GPU's memory");
+    constexpr int64_t for_kernels = 128 << 20;  // Code and stacks are allocated on first use.
+    return static_cast<int64_t>(free) - for_kernels;
+  }
+
+  int chains_to_fill(const Shape& shape) const override {
+    // Enough waves of blocks that the last, partly filled one costs little.
+    const int64_t processors = device_attribute(cudaDevAttrMultiProcessorCount);
+    return static_cast<int>(
+        std::clamp<int64_t>((processors << 21) / shape.lattice().volume, 1, processors * 128));
+  }
+
+  double copy_bytes_per_second() const override {
+    return copy_rate(std::min<int64_t>(512 << 20, free_bytes() / 4));
+  }
+
+  double register_hits_per_second() const override { return register_hit_rate(); }
+
+  std::unique_ptr<Ensemble> create(const Shape& shape,
+                                   std::span<const Chain> chains) const override {
+    return with_real(shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Ensemble> {
+      return std::make_unique<GpuEnsemble<Real>>(shape, chains, choose_kernel(shape, allowed_));
+    });
+  }
+
+ private:
+  std::string card_;
+  GpuKernels allowed_;
+};
+
+}  // namespace
+}  // namespace gpu
+
+GpuSearch find_gpu(GpuKernels kernels) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    return {nullptr, "no NVIDIA driver is installed"};
+  }
+  cudaDeviceProp card{};
+  cudaError_t status = cudaGetDeviceProperties(&card, 0);
+  // Loading a kernel shows whether this build has code for the card.
+  cudaFuncAttributes attributes{};
+  if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::fill_kernel<float>);
+  if (status != cudaSuccess)
+    return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
+  return {std::make_unique<gpu::GpuBackend>(card.name, kernels), ""};
+}
+
+}  // namespace phisweep

@@ -1,0 +1,74 @@
+// How a block of threads sweeps a region, whichever kernel holds it.
+#pragma once
+
+#include "kernels.cuh"
+#include "phisweep/regions.hpp"
+
+namespace phisweep::gpu {
+
+// Lane 0 gets the sum. The order is that of a parcel's tree.
+template <class T>
+__device__ __forceinline__ T warp_sum(T value) {
+#pragma unroll
+  for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
+    value += __shfl_down_sync(~0U, value, distance);
+  }
+  return value;
+}
+
+__device__ __forceinline__ void count_accepted(uint64_t* counter, uint64_t accepted) {
+  accepted = warp_sum(accepted);
+  if (threadIdx.x % warp_lanes == 0 && accepted > 0) {
+    atomicAdd(reinterpret_cast<unsigned long long*>(counter), accepted);
+  }
+}
+
+inline int threads_for(int cells, int lanes) {
+  return ceil_div(cells, lanes * warp_lanes) * warp_lanes;
+}
+
+// Each thread takes `Lanes` cells. Making one seeds the streams and reads no site, so it can
+// overlap with the loading of a tile.
+template <class Family, int Lanes, class Real, class Region>
+class BlockSweep {
+ public:
+  __device__ __forceinline__ BlockSweep(const Region& region, const ChainConstants<Real>& chain,
+                                        int tile, const Pass& pass)
+      : region_(region),
+        chain_(chain),
+        purpose_(pass.purpose),
+        cells_(region, threadIdx.x, blockDim.x),
+        streams_({chain.key,
+                  counter_at(uint64_t{max_cells} * tile + threadIdx.x, pass, region.component),
+                  blockDim.x}) {}
+
+  // Returns the thread's accepted Metropolis hits, after a barrier.
+  __device__ __forceinline__ int run(int sweeps) {
+    if (purpose_ == Purpose::metropolis) return repeat(chain_.metropolis(), sweeps);
+    repeat(chain_.reflection(), sweeps);
+    return 0;
+  }
+
+ private:
+  template <class Rule>
+  __device__ __forceinline__ int repeat(const Rule& rule, int sweeps) {
+    int accepted = 0;
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+#pragma unroll 1
+      for (int round = 0; round < region_.rounds(); ++round) {
+        accepted +=
+            cells_.update(region_, round, [&](auto& sites) { return rule(sites, streams_); });
+        if (region_.ends_colour(round)) __syncthreads();
+      }
+    }
+    return accepted;
+  }
+
+  const Region& region_;
+  const ChainConstants<Real>& chain_;
+  Purpose purpose_;
+  CellGroup<Region, Lanes> cells_;
+  typename Family::template Streams<Lanes> streams_;
+};
+
+}  // namespace phisweep::gpu

@@ -1,0 +1,57 @@
+// Runs any schedule in global memory, for cards whose shared memory is too small for a shape.
+#include "block_sweep.cuh"
+
+namespace phisweep::gpu {
+namespace {
+
+constexpr int general_threads = 1024;
+
+template <class Real, class Family, int Lanes, bool Whole>
+__global__ __launch_bounds__(general_threads) void general_kernel(
+    const __grid_constant__ Chains<Real> chains, const __grid_constant__ TileRange range,
+    const __grid_constant__ Rounds rounds, Pass pass, uint64_t* accepted) {
+  const Lattice& lattice = chains.lattice;
+  const int chain_number = blockIdx.x / range.count;
+  const int tile_number = range.first + blockIdx.x % range.count;
+  const ChainConstants<Real> chain = chains.constants[chain_number];
+  const Tile tile = range.tiles[tile_number];
+  uint64_t hits = 0;
+  const auto sweep = [&]<class Region>(const Region& region) {
+    hits += BlockSweep<Family, Lanes, Real, Region>(region, chain, tile_number, pass)
+                .run(chain.sweeps_in(pass, Whole));
+  };
+  for (int component = 0; component < lattice.components; ++component) {
+    Real* const values = chains.field(chain_number) + component * lattice.volume;
+    if constexpr (Whole) {
+      sweep(WholeLattice<AnyStencil, Real>{chains.stencil, chain.couplings, lattice, rounds,
+                                           component, values});
+    } else {
+      sweep(TileInField<Real>{chains.stencil, chain.couplings, lattice, tile, component, values});
+    }
+  }
+  count_accepted(accepted + chain_number, hits);
+}
+
+}  // namespace
+
+template <class Real>
+void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rounds& rounds,
+                   const Pass& pass, uint64_t* accepted) {
+  constexpr int whole_lanes = 16 / sizeof(Real);
+  const bool whole = rounds.count > 0;
+  const int threads =
+      whole ? threads_for(rounds.cells, whole_lanes)
+            : threads_for(TileCells(chains.stencil, sizeof(Real), range.largest_extent).count(), 1);
+  with_generator(chains.generator, [&]<class Family>(Family) {
+    launch(whole ? general_kernel<Real, Family, whole_lanes, true>
+                 : general_kernel<Real, Family, 1, false>,
+           {int64_t{range.count} * chains.count, threads}, chains, range, rounds, pass, accepted);
+  });
+}
+
+template void sweep_general(const Chains<float>&, const TileRange&, const Rounds&, const Pass&,
+                            uint64_t*);
+template void sweep_general(const Chains<double>&, const TileRange&, const Rounds&, const Pass&,
+                            uint64_t*);
+
+}  // namespace phisweep::gpu

@@ -1,0 +1,71 @@
+// The launchers that an ensemble calls. All pointers are to device memory.
+#pragma once
+
+#include "phisweep/backend.hpp"
+#include "phisweep/schedule.hpp"
+#include "runtime.cuh"
+
+namespace phisweep::gpu {
+
+template <class Real>
+struct Chains {
+  Lattice lattice;
+  AnyStencil stencil;
+  Generator generator;
+  int count;
+  const ChainConstants<Real>* constants;
+  Real* fields;
+
+  __device__ Real* field(int chain) const { return fields + chain * lattice.values(); }
+};
+
+// The tiles of one phase.
+struct TileRange {
+  const Tile* tiles;  // all of the schedule's
+  int first, count;
+  Coordinates largest_extent;
+};
+
+// Steps of whole lattices, each row's field being copied to frames[row][chain].
+template <class Real>
+struct Stretch {
+  uint64_t steps_done;
+  int rows;
+  uint64_t interval;
+  Real* frames;
+};
+
+// `accepted` counts Metropolis hits for each chain, or each row and chain of a stretch.
+template <class Real>
+void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
+                 uint64_t* accepted);
+template <class Real>
+void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stretch<Real>& stretch,
+                    uint64_t* accepted);
+// Runs any schedule, in global memory. `rounds` is that of a whole lattice, or empty.
+template <class Real>
+void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rounds& rounds,
+                   const Pass& pass, uint64_t* accepted);
+
+// Fields that lie one after another, each with its own accumulators.
+template <class Real>
+struct Frames {
+  const Real* fields;
+  int64_t count;
+  ExactSum* accumulators;
+};
+
+template <class Real>
+void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
+               const portable::Phase* waves);
+template <class Real>
+void sum_correlations(const SumsLayout& layout, const Frames<Real>& frames);
+// `values` is scratch space, one for each accumulator.
+void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
+                 double* values, double* samples);
+
+// Bytes read and written, and hits, in a second.
+double copy_rate(int64_t bytes);
+double register_hit_rate();
+
+}  // namespace phisweep::gpu

@@ -1,0 +1,80 @@
+// The reductions behind the scalar columns: a warp to each parcel of sites.
+#include "block_sweep.cuh"
+
+namespace phisweep::gpu {
+namespace {
+
+constexpr int sum_threads = 128;
+
+__device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+Grid grid_of(int64_t threads) { return {ceil_div<int64_t>(threads, sum_threads), sum_threads}; }
+
+template <int Dimensions, class Real>
+__global__ __launch_bounds__(sum_threads) void site_sums_kernel(
+    const __grid_constant__ SumsLayout layout, Frames<Real> frames, int64_t accumulators,
+    TileRange range, int parcels_in_tile, const portable::Phase* waves) {
+  const Lattice& lattice = layout.lattice;
+  const int lane = threadIdx.x % warp_lanes;
+  const int64_t warp = thread_number() / warp_lanes;
+  const int64_t frame = warp / parcels_in_tile / range.count;
+  if (frame >= frames.count) return;
+  const Tile tile = range.tiles[warp / parcels_in_tile - frame * range.count];
+  const int parcel = static_cast<int>(warp % parcels_in_tile);
+
+  for (int component = 0; component < lattice.components; ++component) {
+    const SiteSums<Dimensions> sums = sum_lane<Dimensions>(
+        lattice, waves, frames.fields + frame * lattice.values(), component, tile, parcel, lane);
+    // Lane n adds sum n, so that the atomic additions go out together.
+    double mine = 0;
+#pragma unroll
+    for (int number = 0; number < static_cast<int>(sums.size()); ++number) {
+      const double total = __shfl_sync(~0U, warp_sum(sums[number]), 0);
+      if (lane == number) mine = total;
+    }
+    if (lane < static_cast<int>(sums.size())) {
+      frames.accumulators[frame * accumulators + place_of(layout, component, lane)].add(mine);
+    }
+  }
+}
+
+__global__ void value_kernel(const ExactSum* accumulators, double* values, int64_t count) {
+  const int64_t index = thread_number();
+  if (index < count) values[index] = accumulators[index].value();
+}
+
+__global__ void finish_kernel(const __grid_constant__ SumsLayout layout, const double* values,
+                              double* samples, int64_t count) {
+  const int64_t index = thread_number();
+  if (index >= count) return;
+  samples[index] = finish_sum(layout, values + index / layout.size() * layout.accumulators(),
+                              index % layout.size());
+}
+
+}  // namespace
+
+template <class Real>
+void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
+               const portable::Phase* waves) {
+  const int parcels = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), parcel_sites);
+  with_stencil({layout.lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
+    launch(site_sums_kernel<Stencil::dimensions, Real>,
+           grid_of(frames.count * all_tiles.count * parcels * warp_lanes), layout, frames,
+           layout.accumulators(), all_tiles, parcels, waves);
+  });
+}
+
+template void sum_sites(const SumsLayout&, const Frames<float>&, const TileRange&,
+                        const portable::Phase*);
+template void sum_sites(const SumsLayout&, const Frames<double>&, const TileRange&,
+                        const portable::Phase*);
+
+void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
+                 double* values, double* samples) {
+  const int64_t value_count = frames * layout.accumulators();
+  const int64_t sample_count = frames * layout.size();
+  launch(value_kernel, grid_of(value_count), accumulators, values, value_count);
+  launch(finish_kernel, grid_of(sample_count), layout, values, samples, sample_count);
+}
+
+}  // namespace phisweep::gpu

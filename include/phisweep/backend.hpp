@@ -1,0 +1,93 @@
+// The interface between the sampler and the machines that run it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "phisweep/chain.hpp"
+#include "phisweep/sums.hpp"
+
+namespace phisweep {
+
+// What chains must have in common to run together.
+struct Shape {
+  SumsLayout sums;
+  bool wide = false;
+  Precision precision = Precision::float32;
+  Generator generator = Generator::hybrid_taus;
+
+  [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
+  [[nodiscard]] AnyStencil stencil() const { return {lattice().dimensions, wide}; }
+  [[nodiscard]] int64_t field_bytes() const { return lattice().values() * bytes_of(precision); }
+  bool operator==(const Shape&) const = default;
+};
+
+// Both are indexed by [row][chain].
+struct Samples {
+  std::vector<double> sums;        // SumsLayout::size() values each
+  std::vector<uint64_t> accepted;  // Metropolis hits since the row before
+};
+
+// Chains of one shape, with their fields held where they are updated.
+class Ensemble {
+ public:
+  virtual ~Ensemble() = default;
+
+  // Replaces the chains' parameters, and leaves their fields.
+  virtual void set_chains(std::span<const Chain> chains) = 0;
+
+  virtual void fill(int chain, const Fill& fill) = 0;
+  // `offset` counts bytes from the start of the chain's field.
+  virtual void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const = 0;
+
+  // Continues chains that have done `steps_done` steps: `rows` times, makes `interval` steps and
+  // measures. The interval may be 0.
+  virtual Samples sample(uint64_t steps_done, int rows, uint64_t interval) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::string kernel_for(const Shape& shape) const = 0;
+  [[nodiscard]] virtual int64_t free_bytes() const = 0;
+  // How many chains of this shape keep the machine busy.
+  [[nodiscard]] virtual int chains_to_fill(const Shape& shape) const = 0;
+  // The rate of a plain copy in the memory that holds the fields, counting reads and writes.
+  [[nodiscard]] virtual double copy_bytes_per_second() const = 0;
+  [[nodiscard]] virtual double register_hits_per_second() const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Ensemble> create(const Shape& shape,
+                                                         std::span<const Chain> chains) const = 0;
+};
+
+// A back end may keep this much for samples in flight, beyond one for each chain.
+inline constexpr int64_t sample_buffer_bytes = 256 << 20;
+
+// The memory that one chain's sample needs while it is being measured.
+int64_t sample_bytes(const Shape& shape);
+
+// The memory that an ensemble needs, besides the sample buffer.
+int64_t ensemble_bytes(const Shape& shape, int chains);
+
+enum class InstructionSet { portable, avx2, avx512 };
+InstructionSet best_instruction_set();
+
+// With 0 threads, all that OpenMP offers.
+std::unique_ptr<Backend> cpu_backend(int threads = 0,
+                                     InstructionSet instructions = best_instruction_set());
+
+enum class GpuKernels { tuned, general };
+
+struct GpuSearch {
+  std::unique_ptr<Backend> backend;
+  std::string why_not;  // when there is no back end
+};
+GpuSearch find_gpu(GpuKernels kernels = GpuKernels::tuned);
+
+}  // namespace phisweep

@@ -1,0 +1,114 @@
+// What defines a Markov chain, and what one of its steps consists of.
+#pragma once
+
+#include "phisweep/local_updates.hpp"
+#include "phisweep/schedule.hpp"
+
+namespace phisweep {
+
+inline constexpr int max_hits = 1024;
+
+// One step is `local_sweeps` Metropolis sweeps, then `overrelaxation` reflection sweeps.
+struct Update {
+  int hits = 4;
+  int local_sweeps = 1;
+  double step = 0;  // the proposal's half-width; 0 until it is tuned
+  int overrelaxation = 0;
+
+  // Each for one component of one site.
+  [[nodiscard]] int hits_per_step() const { return hits * local_sweeps; }
+  [[nodiscard]] int updates_per_step() const { return hits_per_step() + overrelaxation; }
+
+  bool operator==(const Update&) const = default;
+};
+
+struct Chain {
+  Action action;
+  Update update;
+  Key key;
+};
+
+// A chain as kernels need it.
+template <class Real>
+struct ChainConstants {
+  SiteCouplings<Real> couplings;
+  Proposal<Real> proposal;
+  Key key;
+  int hits, local_sweeps, overrelaxation;
+
+  ChainConstants() = default;
+  ChainConstants(const Chain& chain, const Lattice& lattice)
+      : couplings(site_couplings<Real>(chain.action, lattice)),
+        proposal(chain.update.step),
+        key(chain.key),
+        hits(chain.update.hits),
+        local_sweeps(chain.update.local_sweeps),
+        overrelaxation(chain.update.overrelaxation) {}
+
+  // How often a pass sweeps each component of each tile. Only Metropolis repeats inside a tile:
+  // its frozen halo would pin the slow modes that reflections are there to move.
+  [[nodiscard]] PHISWEEP_INLINE int sweeps_in(const Pass& pass, bool whole) const {
+    if (pass.purpose == Purpose::reflection) return static_cast<int>(pass.index < overrelaxation);
+    return whole ? static_cast<int>(pass.index < local_sweeps) : local_sweeps;
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE Metropolis<Real> metropolis() const {
+    return {couplings.quartic, proposal, hits};
+  }
+  [[nodiscard]] PHISWEEP_INLINE Reflection<Real> reflection() const { return {couplings.quartic}; }
+};
+
+template <class Real>
+std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
+                                               const Lattice& lattice) {
+  std::vector<ChainConstants<Real>> constants;
+  constants.reserve(chains.size());
+  for (const Chain& chain : chains) constants.emplace_back(chain, lattice);
+  return constants;
+}
+
+// The most passes of each kind that any of the chains makes in a step.
+inline Update most_of(std::span<const Chain> chains) {
+  Update most;
+  for (const Chain& chain : chains) {
+    most.local_sweeps = std::max(most.local_sweeps, chain.update.local_sweeps);
+    most.overrelaxation = std::max(most.overrelaxation, chain.update.overrelaxation);
+  }
+  return most;
+}
+
+// Calls visit(pass) for the local passes of a step, in order.
+template <class Visit>
+constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int overrelaxation,
+                             Visit&& visit) {
+  const int metropolis = whole ? local_sweeps : 1;
+  for (int index = 0; index < metropolis + overrelaxation; ++index) {
+    visit(index < metropolis ? Pass{step, Purpose::metropolis, index}
+                             : Pass{step, Purpose::reflection, index - metropolis});
+  }
+}
+
+// Calls visit(pass, phase) for each set of tiles that a step updates together. A halo exchange
+// between ranks belongs after each call.
+template <class Visit>
+void for_each_phase(const Schedule& schedule, const Update& update, uint64_t step, Visit&& visit) {
+  for_each_pass(step, schedule.whole(), update.local_sweeps, update.overrelaxation,
+                [&](const Pass& pass) {
+                  for (int phase = 0; phase < schedule.phases(); ++phase) visit(pass, phase);
+                });
+}
+
+// A starting field: independent Gaussians, plus a uniform value in the first component.
+struct Fill {
+  double uniform = 0;
+  double deviation = 0;
+
+  [[nodiscard]] PHISWEEP_INLINE double at(Key key, int64_t site, int component) const {
+    const double mean = component == 0 ? uniform : 0;
+    if (deviation == 0) return mean;
+    return fma(deviation,
+               gaussian(philox(counter_at(site, {0, Purpose::start, 0}, component), key)), mean);
+  }
+};
+
+}  // namespace phisweep

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "phisweep/portable.hpp"
+
+namespace phisweep {
+
+inline constexpr int max_dimensions = 4;
+inline constexpr int max_components = 16;
+inline constexpr int max_side = 1 << 30;
+inline constexpr int64_t max_volume = int64_t{1} << 40;
+inline constexpr std::array<char, max_dimensions> axis_names{'x', 'y', 'z', 'w'};
+
+using Coordinates = std::array<int, max_dimensions>;
+
+enum class Precision { float32, float64 };
+
+constexpr int bytes_of(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
+
+// Calls work(float{}) or work(double{}).
+template <class Work>
+decltype(auto) with_real(Precision precision, Work&& work) {
+  return precision == Precision::float32 ? work(float{}) : work(double{});
+}
+
+// A periodic lattice, and how a field lies in memory: x runs fastest, the component slowest.
+// Axes beyond `dimensions` have a side of 1.
+struct Lattice {
+  int dimensions = 0;
+  int components = 1;
+  Coordinates side{1, 1, 1, 1};
+  std::array<int64_t, max_dimensions> stride{};
+  int64_t volume = 1;
+
+  Lattice() = default;
+  Lattice(const std::vector<int>& sides, int field_components)
+      : dimensions(static_cast<int>(sides.size())), components(field_components) {
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      if (axis < dimensions) side[axis] = sides[axis];
+      stride[axis] = volume;
+      volume *= side[axis];
+    }
+  }
+
+  [[nodiscard]] std::vector<int> sides() const { return {side.begin(), side.begin() + dimensions}; }
+  [[nodiscard]] PHISWEEP_INLINE int64_t values() const { return volume * components; }
+
+  // For a coordinate at most one period outside the lattice.
+  [[nodiscard]] PHISWEEP_INLINE int wrap(int axis, int x) const {
+    return x < 0 ? x + side[axis] : (x >= side[axis] ? x - side[axis] : x);
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE int64_t index(const Coordinates& x) const {
+    return x[0] + x[1] * stride[1] + x[2] * stride[2] + x[3] * stride[3];
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE Coordinates coordinates(int64_t index) const {
+    Coordinates x{};
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      x[axis] = static_cast<int>(index % side[axis]);
+      index /= side[axis];
+    }
+    return x;
+  }
+
+  // The change of index on going `distance` along an axis from coordinate x.
+  [[nodiscard]] PHISWEEP_INLINE int64_t hop(int axis, int x, int distance) const {
+    return (wrap(axis, x + distance) - x) * stride[axis];
+  }
+
+  bool operator==(const Lattice&) const = default;
+};
+
+// Which sites a site's energy involves. `wide` adds the diagonal and two-step neighbours that the
+// lambda term brings.
+struct AnyStencil {
+  int dimensions;
+  bool wide;
+
+  [[nodiscard]] constexpr int reach() const { return wide ? 2 : 1; }
+  bool operator==(const AnyStencil&) const = default;
+};
+
+// The same, known to the compiler.
+template <int Dimensions, bool Wide>
+struct FixedStencil {
+  static constexpr int dimensions = Dimensions;
+  static constexpr bool wide = Wide;
+
+  static constexpr AnyStencil any() { return {Dimensions, Wide}; }
+};
+
+// Calls work(FixedStencil<...>{}).
+template <int Dimensions = 1, class Work>
+decltype(auto) with_stencil(AnyStencil stencil, Work&& work) {
+  if constexpr (Dimensions < max_dimensions) {
+    if (stencil.dimensions > Dimensions) return with_stencil<Dimensions + 1>(stencil, work);
+  }
+  return stencil.wide ? work(FixedStencil<Dimensions, true>{})
+                      : work(FixedStencil<Dimensions, false>{});
+}
+
+}  // namespace phisweep

@@ -1,0 +1,83 @@
+// The library's front door: load a run file, execute it into a folder, and read that folder.
+#pragma once
+
+#include <optional>
+
+#include "phisweep/errors.hpp"
+#include "phisweep/summary.hpp"
+
+namespace phisweep {
+
+std::string version();
+
+struct Run {
+  std::vector<Point> points;
+  std::string written;              // the run file as JSON text, with its overrides
+  std::filesystem::path directory;  // what its paths are relative to
+};
+
+// An override is "dotted.path=value". Both throw InputError.
+Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+Run parse_run(std::string_view text, const std::filesystem::path& directory = ".",
+              const std::vector<std::string>& overrides = {});
+
+// Throws InputError unless one chain of each point fits in the back end's memory.
+void require_fit(const Run& run, const Backend& backend);
+// The most chains of a shape that run at once.
+int chains_at_once(const Shape& shape, const Backend& backend);
+// The most memory that the run takes on the back end.
+int64_t peak_bytes(const Run& run, const Backend& backend);
+// The size of a point's finished results.
+double disk_bytes(const Point& point);
+
+struct Progress {
+  bool tuning = false;
+  // Updates of one component of one site, over the whole run.
+  double updates_done = 0;
+  double updates_total = 0;
+  double updates_per_second = 0;
+  int points_done = 0;
+  int points_total = 0;
+
+  [[nodiscard]] double fraction() const {
+    return updates_total > 0 ? updates_done / updates_total : 0;
+  }
+  [[nodiscard]] double seconds_left() const {
+    return (updates_total - updates_done) / updates_per_second;
+  }
+};
+
+struct RunOptions {
+  std::filesystem::path folder;
+  double checkpoint_seconds = 300;
+  int threads = 0;  // for statistics; 0 takes all
+  std::function<bool()> should_stop = [] { return false; };
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+  std::function<void(const std::string&)> on_notice = [](const std::string&) {};
+};
+
+enum class Outcome { finished, stopped };
+
+// Resumes if the folder holds the same run, and throws InputError if it holds anything else.
+Outcome execute(const Run& run, const Backend& backend, const RunOptions& options);
+
+// Runs one point in memory, and stores nothing. The chains are those that execute() would run.
+Summary simulate(const Point& point, const Backend& backend);
+
+// What a results folder holds, also while a run writes to it.
+struct Status {
+  struct Entry {
+    std::string id;
+    bool finished = false;
+    Summary summary;  // without the results that are arrays
+  };
+
+  std::string device;
+  bool running = false;
+  Progress progress;
+  std::vector<Entry> points;
+};
+
+Status read_status(const std::filesystem::path& folder);
+
+}  // namespace phisweep

@@ -1,0 +1,54 @@
+// A point's results, with their errors.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// What does not exist is NaN here, and null in files.
+struct Estimate {
+  static constexpr double none = std::numeric_limits<double>::quiet_NaN();
+
+  double mean = none;
+  double error = none;
+  double tau = none;  // the integrated autocorrelation time, in measurements
+};
+
+struct Result {
+  std::string name;
+  std::vector<Estimate> values;
+  bool is_array = false;
+};
+
+struct Summary {
+  uint64_t measurements = 0;  // of each replica
+  std::vector<Result> results;
+  std::vector<std::string> warnings;
+
+  // Null if there is no such result.
+  [[nodiscard]] const Result* find(std::string_view name) const;
+};
+
+// Measurements that may be too many to hold in memory.
+struct Series {
+  uint64_t rows;
+  int replicas;
+  // Fills `values` with rows from `first` on, as [row][replica][place].
+  std::function<void(uint64_t first, std::span<double> values)> read;
+
+  // `all` must outlive the result.
+  static Series in_memory(std::span<const double> all, uint64_t rows, int replicas) {
+    return {rows, replicas, [=](uint64_t first, std::span<double> values) {
+              std::copy_n(&all[first * (all.size() / rows)], values.size(), values.begin());
+            }};
+  }
+};
+
+Summary summarise(const Point& point, const Series& series);
+
+}  // namespace phisweep

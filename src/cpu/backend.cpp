@@ -1,0 +1,242 @@
+// The CPU back end: threads take whole chains where there are enough, and tiles otherwise.
+#include <fmt/core.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "cpu/measure.hpp"
+#include "cpu/sweep.hpp"
+#include "cpu/vectorised.hpp"
+#include "sampling/ceiling.hpp"
+#include "sampling/stopwatch.hpp"
+
+namespace phisweep {
+namespace cpu {
+namespace {
+
+template <class Work>
+void parallel_for(int threads, int64_t count, const Work& work) {
+  if (threads == 1 || count == 1) {
+    for (int64_t index = 0; index < count; ++index) work(index);
+    return;
+  }
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+  for (int64_t index = 0; index < count; ++index) work(index);
+}
+
+template <class Real>
+class CpuEnsemble final : public Ensemble {
+ public:
+  CpuEnsemble(const Shape& shape, std::span<const Chain> chains, int threads,
+              InstructionSet instructions)
+      : shape_(shape),
+        schedule_(shape.lattice(), shape.stencil(), shape.precision),
+        measurer_(shape.sums, schedule_.tiles(), instructions),
+        threads_(threads),
+        instructions_(instructions),
+        count_(static_cast<int>(chains.size())),
+        fields_(count_ * shape.lattice().values()),
+        accumulators_(count_ * shape.sums.accumulators()) {
+    set_chains(chains);
+  }
+
+  void set_chains(std::span<const Chain> chains) override {
+    constants_ = constants_of<Real>(chains, shape_.lattice());
+    most_ = most_of(chains);
+  }
+
+  void fill(int chain, const Fill& fill) override {
+    constexpr int64_t piece = 1 << 14;
+    const Lattice& lattice = shape_.lattice();
+    parallel_for(threads_, ceil_div(lattice.values(), piece), [&](int64_t number) {
+      vectorised(instructions_, [&] {
+        const int64_t end = std::min((number + 1) * piece, lattice.values());
+        for (int64_t index = number * piece; index < end; ++index) {
+          field(chain)[index] =
+              static_cast<Real>(fill.at(constants_[chain].key, index % lattice.volume,
+                                        static_cast<int>(index / lattice.volume)));
+        }
+      });
+    });
+  }
+
+  void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
+    std::copy(bytes.begin(), bytes.end(),
+              std::as_writable_bytes(std::span(fields_)).begin() + start_of(chain) + offset);
+  }
+
+  void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
+    std::copy_n(std::as_bytes(std::span(fields_)).begin() + start_of(chain) + offset, bytes.size(),
+                bytes.begin());
+  }
+
+  Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
+    const int64_t frames = int64_t{rows} * count_;
+    Samples samples{std::vector<double>(frames * shape_.sums.size()),
+                    std::vector<uint64_t>(frames)};
+    const auto run = [&](Team team) {
+      uint64_t step = steps_done;
+      for (int64_t row = 0; row < rows; ++row) {
+        for (const uint64_t end = step + interval; step < end; ++step) {
+          make_step(team, step, &samples.accepted[row * count_]);
+        }
+        measure(team, &samples.sums[row * count_ * shape_.sums.size()]);
+      }
+    };
+    if (schedule_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
+      parallel_for(threads_, count_, [&](int64_t chain) { run({chain, 1, 1}); });
+    } else {
+      run({0, count_, threads_});
+    }
+    return samples;
+  }
+
+ private:
+  // Threads that work together on some of the chains.
+  struct Team {
+    int64_t first_chain;
+    int chains, threads;
+
+    // Calls work(chain, job) for `jobs` jobs of each chain.
+    template <class Work>
+    void share(int64_t jobs, const Work& work) const {
+      parallel_for(threads, chains * jobs,
+                   [&](int64_t index) { work(first_chain + index / jobs, index % jobs); });
+    }
+  };
+
+  [[nodiscard]] int64_t start_of(int chain) const { return chain * shape_.field_bytes(); }
+  Real* field(int64_t chain) { return &fields_[chain * shape_.lattice().values()]; }
+  ExactSum* accumulators(int64_t chain) {
+    return &accumulators_[chain * shape_.sums.accumulators()];
+  }
+
+  void make_step(Team team, uint64_t step, uint64_t* accepted) {
+    for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
+      team.share(schedule_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
+        const uint64_t hits =
+            sweep_tile<Real>({shape_, schedule_, instructions_, constants_[chain], field(chain),
+                              schedule_.first_tile(phase) + static_cast<int>(tile), pass});
+#pragma omp atomic
+        accepted[chain] += hits;
+      });
+    });
+  }
+
+  void measure(Team team, double* row) {
+    team.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
+      measurer_.run<Real>(job, field(chain), accumulators(chain));
+    });
+    team.share(1, [&](int64_t chain, int64_t) {
+      measurer_.finish(accumulators(chain), row + chain * shape_.sums.size());
+    });
+  }
+
+  Shape shape_;
+  Schedule schedule_;
+  Measurer measurer_;
+  int threads_;
+  InstructionSet instructions_;
+  int count_;
+  Update most_;
+  std::vector<ChainConstants<Real>> constants_;
+  std::vector<Real> fields_;
+  std::vector<ExactSum> accumulators_;
+};
+
+int64_t available_memory() {
+  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (int64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes)
+      bytes = kibibytes << 10;
+  }
+  if (int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
+    bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(int threads, InstructionSet instructions)
+      : threads_(threads), instructions_(instructions) {}
+
+  [[nodiscard]] std::string name() const override {
+    constexpr std::array names{"portable code", "AVX2", "AVX-512"};
+    return fmt::format("CPU ({} thread{}, {})", threads_, threads_ == 1 ? "" : "s",
+                       names[static_cast<int>(instructions_)]);
+  }
+
+  [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
+    return Schedule::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
+  }
+
+  [[nodiscard]] int64_t free_bytes() const override { return available_memory(); }
+
+  [[nodiscard]] int chains_to_fill(const Shape& shape) const override {
+    const int64_t each = std::clamp<int64_t>((1 << 22) / shape.lattice().volume, 1, 64);
+    return static_cast<int>(each * threads_);
+  }
+
+  [[nodiscard]] double copy_bytes_per_second() const override {
+    constexpr int64_t piece = 4 << 20;
+    constexpr int64_t pieces = 64;
+    const std::vector<char> from(piece * pieces, 1);
+    std::vector<char> to(from.size());
+    const Stopwatch time;
+    parallel_for(threads_, pieces, [&](int64_t number) {
+      std::memcpy(&to[number * piece], &from[number * piece], piece);
+    });
+    return 2.0 * piece * pieces / time.seconds();
+  }
+
+  [[nodiscard]] double register_hits_per_second() const override {
+    const Metropolis<float> rule = ceiling_rule();
+    std::vector<int> accepted(size_t{2048} * threads_);
+    const Stopwatch time;
+    parallel_for(threads_, std::ssize(accepted), [&](int64_t number) {
+      accepted[number] =
+          vectorised(instructions_, [=] { return hits_without_lattice<lanes>(rule, number); });
+    });
+    return static_cast<double>(accepted.size() * lanes * rule.hits) / time.seconds();
+  }
+
+  [[nodiscard]] std::unique_ptr<Ensemble> create(const Shape& shape,
+                                                 std::span<const Chain> chains) const override {
+    return with_real(shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Ensemble> {
+      return std::make_unique<CpuEnsemble<Real>>(shape, chains, threads_, instructions_);
+    });
+  }
+
+ private:
+  int threads_;
+  InstructionSet instructions_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+InstructionSet best_instruction_set() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw")) {
+    return InstructionSet::avx512;
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2")) {
+    return InstructionSet::avx2;
+  }
+#endif
+  return InstructionSet::portable;
+}
+
+std::unique_ptr<Backend> cpu_backend(int threads, InstructionSet instructions) {
+  return std::make_unique<cpu::CpuBackend>(threads > 0 ? threads : omp_get_max_threads(),
+                                           std::min(instructions, best_instruction_set()));
+}
+
+}  // namespace phisweep

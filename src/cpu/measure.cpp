@@ -1,0 +1,149 @@
+#include "cpu/measure.hpp"
+
+#include <algorithm>
+
+#include "cpu/vectorised.hpp"
+
+namespace phisweep::cpu {
+namespace {
+
+// Adds a parcel's lanes into lane 0, in the order of a warp's shuffles.
+template <class Sums>
+void add_lanes(std::array<Sums, parcel_lanes>& lanes) {
+  for (int distance = parcel_lanes / 2; distance > 0; distance /= 2) {
+    for (int lane = 0; lane < distance; ++lane) {
+      for (size_t number = 0; number < lanes[lane].size(); ++number) {
+        lanes[lane][number] += lanes[lane + distance][number];
+      }
+    }
+  }
+}
+
+template <int Dimensions, class Real>
+void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Real* field,
+               const Tile& tile, ExactSum* accumulators) {
+  for (int component = 0; component < layout.lattice.components; ++component) {
+    for (int parcel = 0; parcel * parcel_sites < tile.volume(); ++parcel) {
+      std::array<SiteSums<Dimensions>, parcel_lanes> lanes;
+      for (int lane = 0; lane < parcel_lanes; ++lane) {
+        lanes[lane] =
+            sum_lane<Dimensions>(layout.lattice, waves, field, component, tile, parcel, lane);
+      }
+      add_lanes(lanes);
+      for (int number = 0; number < static_cast<int>(lanes[0].size()); ++number) {
+        accumulators[place_of(layout, component, number)].add(lanes[0][number]);
+      }
+    }
+  }
+}
+
+// One parcel of lines. The vector lanes hold the lines, so each line's sums keep their order.
+template <class Real>
+class LineParcel {
+ public:
+  LineParcel(const SumsLayout& layout, int axis, int64_t parcel)
+      : layout_(layout),
+        axis_(axis),
+        lines_(layout.lattice, axis),
+        begin_(static_cast<int>(parcel % lines_.stretches()) * stretch_sites),
+        count_(std::min(stretch_sites, lines_.length - begin_)) {
+    const int64_t first_line = parcel / lines_.stretches() * parcel_lanes;
+    for (; used_ < parcel_lanes && first_line + used_ < lines_.count; ++used_) {
+      starts_[used_] = lines_.start(first_line + used_);
+    }
+  }
+
+  void sum(const Real* field, ExactSum* accumulators) const {
+    const int distances = layout_.max_distance[axis_];
+    std::vector<Row> staged(count_ + distances);
+    std::vector<Row> products(distances);
+    for (int component = 0; component < layout_.lattice.components; ++component) {
+      stage(field + component * layout_.lattice.volume, staged);
+      for (int r = 1; r <= distances; ++r) {
+        Row sums = products[r - 1];
+        for (int x = 0; x < count_; ++x) {
+          for (int lane = 0; lane < parcel_lanes; ++lane) {
+            sums[lane] = fma(staged[x][lane], staged[x + r][lane], sums[lane]);
+          }
+        }
+        products[r - 1] = sums;
+      }
+      for (int x = 0; x < count_; ++x) {
+        double slice = 0;
+        for (const double phi : staged[x]) slice += phi;
+        accumulators[layout_.slices(axis_, component) + begin_ + x].add(slice);
+      }
+    }
+    for (int r = 1; r <= distances; ++r) {
+      auto lanes = std::bit_cast<std::array<std::array<double, 1>, parcel_lanes>>(products[r - 1]);
+      add_lanes(lanes);
+      accumulators[layout_.products(axis_, r)].add(lanes[0][0]);
+    }
+  }
+
+ private:
+  using Row = std::array<double, parcel_lanes>;
+
+  void stage(const Real* values, std::vector<Row>& staged) const {
+    for (int x = 0; x < static_cast<int>(staged.size()); ++x) {
+      const Real* across = values + layout_.lattice.wrap(axis_, begin_ + x) * lines_.stride;
+      for (int lane = 0; lane < used_; ++lane) staged[x][lane] = across[starts_[lane]];
+    }
+  }
+
+  const SumsLayout& layout_;
+  int axis_;
+  Lines lines_;
+  int begin_, count_;
+  int used_ = 0;
+  std::array<int64_t, parcel_lanes> starts_{};
+};
+
+}  // namespace
+
+Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
+                   InstructionSet instructions)
+    : layout_(layout),
+      tiles_(tiles),
+      instructions_(instructions),
+      waves_(lowest_waves(layout.lattice)),
+      first_job_{static_cast<int64_t>(tiles.size())} {
+  for (int axis = 0; layout.correlations && axis < layout.lattice.dimensions; ++axis) {
+    first_job_.push_back(first_job_.back() + Lines(layout.lattice, axis).parcels());
+  }
+}
+
+template <class Real>
+void Measurer::run(int64_t job, const Real* field, ExactSum* accumulators) const {
+  if (job < first_job_.front()) {
+    return with_stencil({layout_.lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
+      if constexpr (!Stencil::wide) {
+        vectorised(instructions_, [&] {
+          sum_sites<Stencil::dimensions>(layout_, waves_.data(), field, tiles_[job], accumulators);
+        });
+      }
+    });
+  }
+  int axis = 0;
+  while (job >= first_job_[axis + 1]) ++axis;
+  const LineParcel<Real> parcel(layout_, axis, job - first_job_[axis]);
+  vectorised(instructions_, [&] { parcel.sum(field, accumulators); });
+}
+
+template void Measurer::run(int64_t, const float*, ExactSum*) const;
+template void Measurer::run(int64_t, const double*, ExactSum*) const;
+
+void Measurer::finish(ExactSum* accumulators, double* sample) const {
+  std::vector<double> values(layout_.accumulators());
+  for (size_t place = 0; place < values.size(); ++place) {
+    values[place] = accumulators[place].value();
+    accumulators[place] = {};
+  }
+  vectorised(instructions_, [&] {
+    for (int64_t place = 0; place < layout_.size(); ++place) {
+      sample[place] = finish_sum(layout_, values.data(), place);
+    }
+  });
+}
+
+}  // namespace phisweep::cpu

@@ -1,0 +1,59 @@
+// How much memory chains need, and how many fit.
+#include <fmt/format.h>
+
+#include "phisweep/run.hpp"
+#include "sampling/grouping.hpp"
+
+namespace phisweep {
+
+int64_t sample_bytes(const Shape& shape) {
+  const bool copied = Schedule::is_whole(shape.lattice(), shape.precision);
+  return (copied ? shape.field_bytes() : 0) +
+         shape.sums.accumulators() * int64_t{sizeof(ExactSum) + sizeof(double)} +
+         shape.sums.size() * int64_t{sizeof(double)};
+}
+
+int64_t ensemble_bytes(const Shape& shape, int chains) {
+  const Lattice& lattice = shape.lattice();
+  int64_t tables =
+      Schedule::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
+  for (const int side : lattice.sides()) tables += side * int64_t{sizeof(portable::Phase)};
+  return tables + chains * (shape.field_bytes() + sample_bytes(shape));
+}
+
+int chains_at_once(const Shape& shape, const Backend& backend) {
+  const int64_t tables = ensemble_bytes(shape, 0);
+  const int64_t room = backend.free_bytes() - sample_buffer_bytes - tables;
+  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - tables), 1,
+                                              backend.chains_to_fill(shape)));
+}
+
+int64_t peak_bytes(const Run& run, const Backend& backend) {
+  std::vector<const Point*> points;
+  for (const Point& point : run.points) points.push_back(&point);
+  int64_t peak = 0;
+  for (const auto& [shape, group] : group_by(points, [](auto* point) { return point->shape; })) {
+    int64_t chains = 0;
+    for (const Point* point : group) chains += point->replicas;
+    chains = std::min<int64_t>(chains, chains_at_once(shape, backend));
+    peak = std::max(peak, ensemble_bytes(shape, static_cast<int>(chains)));
+  }
+  return peak + sample_buffer_bytes;
+}
+
+void require_fit(const Run& run, const Backend& backend) {
+  const int64_t free = backend.free_bytes();
+  for (const Point& point : run.points) {
+    const int64_t needed = ensemble_bytes(point.shape, 1) + sample_buffer_bytes;
+    if (needed <= free) continue;
+    throw InputError(fmt::format(
+        "lattice.size: one chain of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "
+        "lattice{}{}",
+        fmt::join(point.lattice().sides(), ", "), static_cast<double>(needed) / 1e9, backend.name(),
+        static_cast<double>(free) / 1e9,
+        point.lattice().components > 1 ? ", or fewer components" : "",
+        point.shape.precision == Precision::float64 ? R"(, or "precision": "float32")" : ""));
+  }
+}
+
+}  // namespace phisweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// The update of each point, with what its run file left open filled in by pilot chains. A point's
+// result depends on nothing but its own model, seed, precision and generator.
+std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend);
+
+}  // namespace phisweep

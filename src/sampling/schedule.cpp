@@ -1,0 +1,154 @@
+#include "phisweep/schedule.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sampling/colouring.hpp"
+
+namespace phisweep {
+namespace {
+
+// How one axis is cut. No tile meets itself across the boundary, so there are at least two.
+class AxisCut {
+ public:
+  AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision, int axis)
+      : side_(lattice.side[axis]) {
+    if (axis >= lattice.dimensions) return;
+    if (side_ == 3 && stencil.wide) {
+      pieces_ = 3;  // Each site is a neighbour of both others.
+      return;
+    }
+    const int largest = largest_tile(stencil, bytes_of(precision))[axis];
+    pieces_ = 2 * ceil_div(side_, 2 * largest);
+    // Along x, whole cells waste no lanes, and whole chunks are copied faster.
+    if (axis == 0) grain_ = std::gcd(side_, colours_of(stencil));
+    while (side_ / grain_ < pieces_) grain_ /= 2;
+  }
+
+  [[nodiscard]] int pieces() const { return pieces_; }
+  [[nodiscard]] int boundary(int piece) const {
+    return static_cast<int>(int64_t{side_ / grain_} * piece / pieces_) * grain_;
+  }
+
+ private:
+  int side_;
+  int pieces_ = 1;
+  int grain_ = 1;
+};
+
+using Cuts = std::array<AxisCut, max_dimensions>;
+
+Cuts cuts_of(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+  const auto cut = [&](int axis) { return AxisCut(lattice, stencil, precision, axis); };
+  return {cut(0), cut(1), cut(2), cut(3)};
+}
+
+// Tiles that share a face must differ, and with a wide stencil those that share an edge too. Giving
+// each axis its own label, to be combined by exclusive or, does both.
+int phase_of(const Coordinates& piece, const Cuts& cuts, bool wide) {
+  int parity = 0;
+  int thirds = 0;
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (cuts[axis].pieces() == 3) {
+      thirds = 3 * thirds + piece[axis];
+    } else if (piece[axis] % 2 == 1) {
+      parity ^= wide ? axis + 1 : 1;
+    }
+  }
+  return 8 * thirds + parity;
+}
+
+Slot slot_of(const Lattice& lattice, int site) {
+  Slot slot{static_cast<uint32_t>(site)};
+  const Coordinates x = lattice.coordinates(site);
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    for (const int distance : {-2, -1, 1, 2}) {
+      if (lattice.wrap(axis, x[axis] + distance) != x[axis] + distance) {
+        slot.bits |= Slot::crossing(axis, distance);
+      }
+    }
+  }
+  return slot;
+}
+
+// Orders sites so that consecutive ones lie in different banks of shared memory.
+void spread_over_banks(std::vector<int>& sites) {
+  constexpr int banks = 32;
+  std::array<int, banks> seen{};
+  std::vector<std::pair<int, int>> ranked;
+  ranked.reserve(sites.size());
+  for (const int site : sites)
+    ranked.emplace_back(seen[site % banks]++ * banks + site % banks, site);
+  std::sort(ranked.begin(), ranked.end());
+  for (size_t place = 0; place < sites.size(); ++place) sites[place] = ranked[place].second;
+}
+
+}  // namespace
+
+Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+  if (is_whole(lattice, precision)) {
+    deal_into_rounds(lattice, stencil, precision);
+  } else {
+    cut_into_tiles(lattice, stencil, precision);
+  }
+  for (const Tile& tile : tiles_) {
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      largest_extent_[axis] = std::max(largest_extent_[axis], tile.extent[axis]);
+    }
+  }
+}
+
+int64_t Schedule::tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+  if (is_whole(lattice, precision)) return 1;
+  int64_t count = 1;
+  for (const AxisCut& cut : cuts_of(lattice, stencil, precision)) count *= cut.pieces();
+  return count;
+}
+
+void Schedule::cut_into_tiles(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+  const Cuts cuts = cuts_of(lattice, stencil, precision);
+  const Lattice grid({cuts[0].pieces(), cuts[1].pieces(), cuts[2].pieces(), cuts[3].pieces()}, 1);
+  std::vector<std::vector<Tile>> by_phase;
+  for (int64_t number = 0; number < grid.volume; ++number) {
+    const Coordinates piece = grid.coordinates(number);
+    Tile tile{};
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      tile.origin[axis] = cuts[axis].boundary(piece[axis]);
+      tile.extent[axis] = cuts[axis].boundary(piece[axis] + 1) - tile.origin[axis];
+    }
+    const auto phase = static_cast<size_t>(phase_of(piece, cuts, stencil.wide));
+    by_phase.resize(std::max(by_phase.size(), phase + 1));
+    by_phase[phase].push_back(tile);
+  }
+  phase_start_ = {0};
+  for (const std::vector<Tile>& phase : by_phase) {
+    if (phase.empty()) continue;
+    tiles_.insert(tiles_.end(), phase.begin(), phase.end());
+    phase_start_.push_back(static_cast<int>(tiles_.size()));
+  }
+}
+
+void Schedule::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+  tiles_ = {Tile{{}, lattice.side}};
+  phase_start_ = {0, 1};
+  std::vector<std::vector<int>> colours = colour_periodic(lattice, stencil);
+
+  // A cell gets about eight sites, to share the cost of seeding its stream, unless that would leave
+  // a warp idle or need more cells than a block can hold.
+  int largest = 0;
+  for (const auto& sites : colours) largest = std::max(largest, static_cast<int>(sites.size()));
+  const int wanted =
+      std::min(static_cast<int>(int64_t{8} * largest / lattice.volume), largest / 32);
+  const int needed = ceil_div(largest, max_cells * 4 / bytes_of(precision));
+  cells_ = ceil_div(largest, std::max(wanted, needed));
+
+  for (std::vector<int>& sites : colours) {
+    spread_over_banks(sites);
+    for (const int site : sites) slots_.push_back(slot_of(lattice, site));
+    const int rounds = ceil_div(static_cast<int>(slots_.size()), cells_);
+    slots_.resize(static_cast<size_t>(rounds) * cells_);
+    colour_ends_ |= uint64_t{1} << (rounds - 1);
+  }
+}
+
+}  // namespace phisweep
