@@ -1,0 +1,114 @@
+#include "cli/text.hpp"
+
+#include <fmt/format.h>
+
+#include "sampling/grouping.hpp"
+
+namespace phisweep::cli {
+namespace {
+
+std::string with_prefix(double value, const char* unit) {
+  constexpr std::array prefixes{"", "k", "M", "G", "T", "P"};
+  size_t prefix = 0;
+  for (; value >= 999.5 && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
+  return fmt::format("{:.3g} {}{}", value, prefixes[prefix], unit);
+}
+
+}  // namespace
+
+std::string aligned(const Table& table) {
+  std::vector<size_t> widths(table[0].size());
+  for (const auto& row : table) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : table) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) {
+      text += fmt::format("{:<{}}  ", row[column], widths[column]);
+    }
+    text += row.back() + '\n';
+  }
+  return text;
+}
+
+std::string bytes_text(double bytes) { return with_prefix(bytes, "B"); }
+
+std::string duration_text(double seconds) {
+  if (!(seconds < 1e10)) return "unknown";
+  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string estimate_text(const Estimate& estimate) {
+  const auto [mean, error, tau] = estimate;
+  if (std::isnan(mean)) return "-";
+  if (!(error > 1e-14 * std::abs(mean))) return fmt::format("{:.6g}", mean);
+  const auto leading = [](double value) { return static_cast<int>(std::floor(std::log10(value))); };
+  const int last_digit = leading(error * 100 / 99.5) - 1;
+  const int first_digit =
+      std::max(last_digit + 1, mean == 0 ? last_digit : leading(std::abs(mean)));
+  const int exponent = last_digit > 0 || first_digit < -4 ? first_digit : 0;
+  const int decimals = exponent - last_digit;
+  // An error that straddles the decimal point shows it.
+  const int error_decimals = decimals == 1 ? 1 : 0;
+  return fmt::format("{:.{}f}({:.{}f}){}", mean / std::pow(10, exponent), decimals,
+                     error / std::pow(10, last_digit + error_decimals), error_decimals,
+                     exponent == 0 ? "" : fmt::format("e{}", exponent));
+}
+
+std::string progress_text(const Progress& progress) {
+  if (progress.tuning) return fmt::format("tuning {} points", progress.points_total);
+  return fmt::format("{:5.1f}%  {}/{} points  {}  {} left", 100 * progress.fraction(),
+                     progress.points_done, progress.points_total,
+                     with_prefix(progress.updates_per_second, " hits/s"),
+                     duration_text(progress.seconds_left()));
+}
+
+std::string results_table(const Status& status) {
+  constexpr std::array shown{"energy", "phi2", "abs_m", "susceptibility", "binder", "xi"};
+  Table table{{"point"}};
+  table[0].insert(table[0].end(), shown.begin(), shown.end());
+  table[0].insert(table[0].end(), {"tau(m2)", "accept"});
+  for (const Status::Entry& point : status.points) {
+    const auto estimate = [&](const char* name) {
+      const Result* result = point.summary.find(name);
+      return result != nullptr ? result->values[0] : Estimate{};
+    };
+    const auto plain = [](double value, int decimals) {
+      return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
+    };
+    auto& row = table.emplace_back(1, point.id);
+    for (const char* name : shown) row.push_back(estimate_text(estimate(name)));
+    row.insert(row.end(), {plain(estimate("m2").tau, 1), plain(estimate("acceptance").mean, 2)});
+  }
+  return aligned(table);
+}
+
+std::string warning_lines(const Status& status) {
+  using Mention = std::pair<std::string_view, std::string_view>;
+  std::vector<Mention> mentions;
+  for (const Status::Entry& point : status.points) {
+    for (const std::string& warning : point.summary.warnings)
+      mentions.emplace_back(warning, point.id);
+  }
+  std::string text;
+  for (const auto& [warning, group] :
+       group_by(mentions, [](const Mention& mention) { return mention.first; })) {
+    constexpr size_t named = 3;
+    std::string points;
+    for (size_t number = 0; number < std::min(named, group.size()); ++number) {
+      points += fmt::format("{}{}", number == 0 ? "" : ", ", group[number].second);
+    }
+    if (group.size() > named) points += fmt::format(" and {} more", group.size() - named);
+    if (group.size() == status.points.size()) points = "every point";
+    text += fmt::format("warning: {}\n", warning);
+    if (status.points.size() > 1) text += fmt::format("         at {}\n", points);
+  }
+  return text;
+}
+
+}  // namespace phisweep::cli

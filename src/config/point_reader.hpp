@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "config/section.hpp"
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// Reads run files that have no scan.
+class PointReader {
+ public:
+  explicit PointReader(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  // Leaves `settings` resolved. The point has no id or parameters yet.
+  Point read(Json& settings);
+
+ private:
+  Start read_start(const Value& value, const Point& point);
+
+  std::filesystem::path directory_;
+  std::map<std::string, uint64_t> checksums_;  // of start files, which many points may share
+};
+
+}  // namespace phisweep

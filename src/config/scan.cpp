@@ -1,0 +1,177 @@
+#include "config/scan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "storage/checksum.hpp"
+
+namespace phisweep {
+namespace {
+
+// So that a range and a list that name the same value give the same point.
+double to_12_digits(double value) {
+  return std::strtod(fmt::format("{:.11e}", value).c_str(), nullptr);
+}
+
+std::vector<Json> expand_range(const Value& value) {
+  const Section range(value, {"from", "to", "count", "log"});
+  const double from = range.required("from", "0").number();
+  const double to = range.required("to", "1").number();
+  const int count = range.required("count", "5").small_count(1, max_points);
+  const bool log = range.get("log", false).flag();
+  if (log && !(to / from > 0 && std::isfinite(to / from))) {
+    range.fail("log", "a geometric range needs \"from\" and \"to\" of one sign, and neither 0");
+  }
+  if (count == 1 && from != to) range.fail("count", "must be 2 or more to reach \"to\"");
+  std::vector<Json> values;
+  for (int index = 0; index < count; ++index) {
+    const double along = count == 1 ? 0 : static_cast<double>(index) / (count - 1);
+    const double step = log ? from * std::pow(to / from, along) : std::lerp(from, to, along);
+    const bool rounding_of_zero = !log && std::abs(step) < 1e-13 * std::abs(to - from);
+    values.emplace_back(rounding_of_zero ? 0 : to_12_digits(step));
+  }
+  return values;
+}
+
+std::vector<Json> values_of(const Value& value) {
+  if (value.json().is_object()) return expand_range(value);
+  if (!value.json().is_array() || value.json().empty()) {
+    value.expected(R"(a list of values, or a range such as {"from": 0, "to": 1, "count": 5})");
+  }
+  return value.json().get<std::vector<Json>>();
+}
+
+std::string short_key(const std::string& key) {
+  const std::string last = key.substr(key.rfind('.') + 1);
+  return full_path(last) == key ? last : key;
+}
+
+// A dotted path is checked where it lands.
+void require_known(const std::string& key, const Value& axis) {
+  Names known = action_keys();
+  known.insert(known.end(), {"size", "components"});
+  known.insert(known.end(), run_keys().begin(), run_keys().end());
+  if (key.find('.') != std::string::npos) return;
+  if (std::find(known.begin(), known.end(), key) != known.end()) return;
+  axis.fail("unknown key." + suggest(key, known) + " Others need their path, as in update.hits.");
+}
+
+void append_product(const Value& block, std::vector<Assignments>& points) {
+  if (!block.json().is_object()) block.expected(R"(an object, such as {"gamma": [6, 12]})");
+  std::vector<std::pair<std::string, std::vector<Json>>> axes;
+  size_t count = 1;
+  for (const auto& [written, json] : block.json().items()) {
+    const Value axis(json, block.path() + '.' + written);
+    const std::string key = short_key(written);
+    require_known(key, axis);
+    for (const auto& earlier : axes) {
+      if (earlier.first == key) axis.fail("is scanned twice; remove one");
+    }
+    count *= axes.emplace_back(key, values_of(axis)).second.size();
+    if (points.size() + count > max_points) {
+      block.fail(fmt::format("has more than {} points; split it into several runs", max_points));
+    }
+  }
+  for (size_t number = 0; number < count; ++number) {
+    Assignments& point = points.emplace_back();
+    size_t period = count;
+    for (const auto& [key, values] : axes) {
+      period /= values.size();
+      point.emplace_back(key, values[number / period % values.size()]);
+    }
+  }
+}
+
+std::string as_label(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_structured()) return value.dump();
+  Names parts;
+  for (const Json& element : value) parts.push_back(as_label(element));
+  return fmt::format("{}", fmt::join(parts, value.is_array() ? "x" : "-"));
+}
+
+bool is_plain(const Json& value) {
+  if (!value.is_array()) return value.is_primitive();
+  return std::all_of(value.begin(), value.end(), [](const Json& each) { return each.is_number(); });
+}
+
+}  // namespace
+
+const Names& run_keys() {
+  static const Names keys{"lattice",     "action",    "scan",      "replicas", "seed",
+                          "start",       "precision", "rng",       "update",   "schedule",
+                          "observables", "couplings", "save_field"};
+  return keys;
+}
+
+const Names& action_keys() {
+  static const Names keys{"mass2",       "gamma", "lambda", "stiffness", "field",
+                          "temperature", "kappa", "beta",   "quartic"};
+  return keys;
+}
+
+std::string full_path(const std::string& key) {
+  if (key == "size" || key == "components") return "lattice." + key;
+  const Names& action = action_keys();
+  return std::find(action.begin(), action.end(), key) != action.end() ? "action." + key : key;
+}
+
+Json& at_path(Json& run, const std::string& path) {
+  Json* place = &run;
+  std::istringstream parts(path + '.');
+  std::string walked = "the run file";
+  int depth = 0;
+  for (std::string part; std::getline(parts, part, '.');) {
+    if (++depth > 8) throw InputError(fmt::format("{:.80}: no key lies that deep", path));
+    if (place->is_array()) {
+      const Json index = Json::parse(part, nullptr, false);
+      if (!index.is_number_unsigned() || index.get<size_t>() >= place->size()) {
+        throw InputError(
+            fmt::format("{}: {} has {} entries, numbered from 0", path, walked, place->size()));
+      }
+      place = &(*place)[index.get<size_t>()];
+    } else if (place->is_object() || place->is_null()) {
+      place = &(*place)[part];
+    } else {
+      throw InputError(fmt::format("{}: {} is {:.80}, which has no keys; write it as an object",
+                                   path, walked, place->dump()));
+    }
+    walked = part;
+  }
+  return *place;
+}
+
+std::vector<Assignments> expand_scan(const Value& scan) {
+  std::vector<Assignments> points;
+  if (scan.json().is_array() && !scan.json().empty()) {
+    for (const Value& block : scan.list("")) append_product(block, points);
+  } else {
+    append_product(scan, points);
+  }
+  return points;
+}
+
+std::string point_id(const Assignments& assignments) {
+  if (assignments.empty()) return "point";
+  Names parts;
+  bool faithful = true;
+  for (const auto& [key, value] : assignments) {
+    parts.push_back(key + '=' + as_label(value));
+    faithful = faithful && is_plain(value);
+  }
+  std::string id = fmt::format("{}", fmt::join(parts, "_"));
+  for (char& letter : id) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) continue;
+    if (std::string_view("=_.+-").find(letter) != std::string_view::npos) continue;
+    letter = '-';
+    faithful = false;
+  }
+  constexpr size_t longest = 100;
+  if (faithful && id.size() <= longest) return id;
+  return fmt::format("{}_{:012x}", id.substr(0, longest), checksum(Json(assignments).dump()) >> 16);
+}
+
+}  // namespace phisweep

@@ -1,0 +1,153 @@
+#include "diagnostics/selftest.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "phisweep/run.hpp"
+#include "sampling/start.hpp"
+
+namespace phisweep {
+namespace {
+
+template <class T>
+bool same_bits(const std::vector<T>& one, const std::vector<T>& other) {
+  return one.size() == other.size() &&
+         std::memcmp(one.data(), other.data(), one.size() * sizeof(T)) == 0;
+}
+
+std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const Backend& backend) {
+  std::vector<Chain> chains;
+  for (int replica = 0; replica < point.replicas; ++replica) {
+    // Chains that share a launch may differ in their couplings and their mix.
+    Chain& chain =
+        chains.emplace_back(Chain{point.action, point.update, chain_key(point, replica)});
+    chain.action.gamma += replica;
+    chain.update.overrelaxation += replica % 2;
+  }
+  const auto ensemble = backend.create(point.shape, chains);
+  const int64_t bytes = point.shape.field_bytes();
+  std::vector<std::byte> fields(bytes * point.replicas);
+  for (int replica = 0; replica < point.replicas; ++replica) {
+    start_chain(point, replica, *ensemble, replica);
+  }
+  // The steps cross 2^32, where the counter carries.
+  Samples samples = ensemble->sample((uint64_t{1} << 32) - 1, 2, 1);
+  for (int replica = 0; replica < point.replicas; ++replica) {
+    ensemble->read_field(replica, 0, std::span(fields).subspan(replica * bytes, bytes));
+  }
+  return {samples, fields};
+}
+
+// <phi(x) . phi(x + r e_x)> at gamma = 0, by summing over plane waves.
+double free_correlation(const Point& point, int r) {
+  const Lattice& lattice = point.lattice();
+  double sum = 0;
+  for (int64_t mode = 0; mode < lattice.volume; ++mode) {
+    const Coordinates n = lattice.coordinates(mode);
+    const auto angle = [&](int axis) {
+      return 2 * std::numbers::pi * n[axis] / lattice.side[axis];
+    };
+    double k = 0;
+    for (int axis = 0; axis < lattice.dimensions; ++axis) k += 2 - 2 * std::cos(angle(axis));
+    sum += std::cos(angle(0) * r) / point.action.dispersion(k);
+  }
+  return sum * lattice.components / static_cast<double>(lattice.volume);
+}
+
+Check agreement(const std::vector<Point>& points, const Backend& reference, const Backend& backend,
+                const std::string& name) {
+  for (const Point& point : points) {
+    const std::string difference = difference_between(point, reference, backend);
+    if (!difference.empty()) return {name, false, difference + " in " + point.settings};
+  }
+  return {name, true, fmt::format("{} cases, bit for bit", points.size())};
+}
+
+Check exact_result(const std::string& lattice, double gamma, const Backend& backend) {
+  const Point point = parse_run(fmt::format(R"({{"lattice": {},
+    "action": {{"mass2": 1, "gamma": {}, "lambda": 0.3}}, "replicas": 4,
+    "update": {{"overrelaxation": 1}}, "observables": ["correlation"],
+    "schedule": {{"thermalisation": 200, "measurements": 500}}}})",
+                                            lattice, gamma))
+                          .points[0];
+  const Summary summary = simulate(point, backend);
+  const auto pull = [](const Estimate& estimate, double exact) {
+    return std::abs(estimate.mean - exact) / estimate.error;
+  };
+  double worst = pull(summary.find("virial")->values[0], 1);
+  const std::vector<Estimate>& correlation = summary.find("correlation_x")->values;
+  for (int r = 0; gamma == 0 && r < static_cast<int>(correlation.size()); ++r) {
+    worst = std::max(worst, pull(correlation[r], free_correlation(point, r)));
+  }
+  return {fmt::format("{}, {}, on {}", gamma == 0 ? "free-field G(r)" : "virial = 1",
+                      fmt::join(point.lattice().sides(), "x"), backend.name()),
+          worst < 4, fmt::format("within {:.1f} errors", worst)};
+}
+
+}  // namespace
+
+std::string difference_between(const Point& point, const Backend& one, const Backend& other) {
+  const auto [samples, fields] = short_run(point, one);
+  const auto [other_samples, other_fields] = short_run(point, other);
+  if (!same_bits(fields, other_fields)) return "the fields differ";
+  if (!same_bits(samples.sums, other_samples.sums)) return "the sums differ";
+  return samples.accepted == other_samples.accepted ? "" : "the acceptances differ";
+}
+
+std::vector<std::string> kernel_cases(bool thorough) {
+  constexpr std::array sizes{"2",           "7",         "40001",    "3,2",      "16,16",
+                             "64,64",       "300,130",   "256,256",  "2,2,2",    "8,8,8",
+                             "5,6,7",       "12,12,12",  "32,32,32", "64,32,32", "37,35,33",
+                             "3,200,70",    "130,2,130", "4,4,4,6",  "3,2,5,3",  "16,16,16,16",
+                             "17,14,13,11", "64,16,8,8"};
+  constexpr std::array components{1, 2, 1, 3, 1, 4, 1, 16, 5};
+  std::vector<std::string> cases;
+  for (size_t shape = 0; shape < sizes.size(); ++shape) {
+    for (size_t kind = 0; kind < 8; ++kind) {
+      if (!thorough && kind != shape % 8 && kind != (shape + 3) % 8) continue;
+      cases.push_back(fmt::format(
+          R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
+          "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1}}, "replicas": 2,
+          "update": {{"hits": 3, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1}},
+          "observables": [{{"type": "correlation", "max_distance": 150}}]}})",
+          sizes[shape], kind < 2 ? 1 : components[(shape + kind) % components.size()],
+          (kind & 2) == 0 ? "float32" : "float64", (kind & 4) == 0 ? "hybrid_taus" : "philox",
+          (kind & 1) == 0 ? 0.5 : 0));
+    }
+  }
+  return cases;
+}
+
+void selftest(const std::vector<const Backend*>& gpus, int threads,
+              const std::function<void(const Check&)>& report) {
+  std::vector<Point> points;
+  for (const std::string& text : kernel_cases(false)) points.push_back(parse_run(text).points[0]);
+  const auto cpu = cpu_backend(threads);
+  for (const auto instructions : {InstructionSet::portable, InstructionSet::avx2}) {
+    if (instructions > best_instruction_set()) continue;
+    const auto other = cpu_backend(1, instructions);
+    // Without fused multiply-adds in hardware, the large cases would take minutes.
+    std::vector<Point> affordable;
+    std::copy_if(
+        points.begin(), points.end(), std::back_inserter(affordable), [&](const Point& point) {
+          return instructions != InstructionSet::portable || point.lattice().values() < 70000;
+        });
+    report(agreement(affordable, *cpu, *other,
+                     fmt::format("{} against {}", other->name(), cpu->name())));
+  }
+  for (const Backend* gpu : gpus) {
+    report(agreement(points, *cpu, *gpu,
+                     fmt::format("{}, {} kernels, against the CPU", gpu->name(),
+                                 gpu == gpus[0] ? "tuned" : "general")));
+  }
+  std::vector<const Backend*> backends{cpu.get()};
+  if (!gpus.empty()) backends.push_back(gpus[0]);
+  for (const Backend* backend : backends) {
+    report(exact_result(R"({"size": [8, 6, 5], "components": 2})", 0, *backend));
+    report(exact_result(R"({"size": [40, 32, 30]})", 0, *backend));
+    report(exact_result(R"({"size": [24, 24], "components": 3})", 12, *backend));
+  }
+}
+
+}  // namespace phisweep

@@ -1,0 +1,27 @@
+// Checks a machine's back ends against each other and against exact results.
+#pragma once
+
+#include <functional>
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// Runs a few steps of the point on both. Empty if they agree bit for bit, else what differs.
+std::string difference_between(const Point& point, const Backend& one, const Backend& other);
+
+// Run files that between them take every path through the kernels. The thorough set has every
+// combination of shape, stencil, precision and generator.
+std::vector<std::string> kernel_cases(bool thorough);
+
+struct Check {
+  std::string name;
+  bool passed;
+  std::string detail;
+};
+
+// `gpus` holds the tuned and the general kernels, or nothing.
+void selftest(const std::vector<const Backend*>& gpus, int threads,
+              const std::function<void(const Check&)>& report);
+
+}  // namespace phisweep

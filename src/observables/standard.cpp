@@ -1,0 +1,125 @@
+#include "observables/standard.hpp"
+
+#include <algorithm>
+
+namespace phisweep {
+namespace {
+
+// The parts of H/V, by their degree in the field.
+struct Energies {
+  double linear, quadratic, quartic;
+
+  Energies(const Action& action, const SumsLayout& layout, const double* sums) {
+    const auto mean = [&](int place) {
+      return sums[place] / static_cast<double>(layout.lattice.volume);
+    };
+    linear = -action.field * mean(layout.total(0));
+    quadratic = action.stiffness / 2 * mean(SumsLayout::gradient2) +
+                action.mass2 / 2 * mean(SumsLayout::phi2) +
+                action.lambda / 2 * mean(SumsLayout::laplacian2);
+    quartic = action.gamma / 24 * mean(SumsLayout::phi4);
+  }
+};
+
+// The second-moment correlation length, from the susceptibility and the lowest mode's power.
+Linearised correlation_length(const Linearised& susceptibility, const Linearised& lowest_mode,
+                              int side) {
+  return sqrt(susceptibility / lowest_mode - 1) / (2 * std::sin(std::numbers::pi / side));
+}
+
+void add_correlation_lengths(const std::string& name, const Linearised& susceptibility,
+                             const Lattice& lattice, const Averages& averages,
+                             std::vector<Derived>& derived) {
+  const std::string if_missing =
+      name + " is null where a lowest mode exceeds the susceptibility, through noise or modulation";
+  const int longest = *std::max_element(lattice.side.begin(), lattice.side.end());
+  Linearised longest_modes;
+  int longest_axes = 0;
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    const Linearised mode = averages.mean(on_axis("lowest_mode", axis));
+    derived.push_back({on_axis(name, axis),
+                       {correlation_length(susceptibility, mode, lattice.side[axis])},
+                       false,
+                       if_missing});
+    if (lattice.side[axis] == longest) {
+      longest_modes = longest_modes + mode;
+      ++longest_axes;
+    }
+  }
+  derived.push_back({name,
+                     {correlation_length(susceptibility, longest_modes / longest_axes, longest)},
+                     false,
+                     if_missing});
+}
+
+class Standard final : public Observable {
+ public:
+  [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
+    std::vector<Column> columns{{"energy"},    {"phi2"},       {"phi4"},
+                                {"gradient2"}, {"laplacian2"}, {"m", point.lattice().components},
+                                {"abs_m"},     {"m2"},         {"m4"},
+                                {"virial"}};
+    for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
+      columns.push_back({on_axis("lowest_mode", axis)});
+    }
+    return columns;
+  }
+
+  void record(const Point& point, const double* sums, std::vector<double>& row) const override {
+    const SumsLayout& layout = point.shape.sums;
+    const Lattice& lattice = layout.lattice;
+    const auto volume = static_cast<double>(lattice.volume);
+    const Energies energy(point.action, layout, sums);
+    row.push_back(energy.linear + energy.quadratic + energy.quartic);
+    for (int term = 0; term < SumsLayout::terms; ++term) row.push_back(sums[term] / volume);
+    double m2 = 0;
+    for (int component = 0; component < lattice.components; ++component) {
+      const double m = row.emplace_back(sums[layout.total(component)] / volume);
+      m2 += m * m;
+    }
+    row.insert(row.end(), {std::sqrt(m2), m2, m2 * m2, virial(point.action, layout, sums)});
+    for (int axis = 0; axis < lattice.dimensions; ++axis) {
+      double power = 0;
+      for (int component = 0; component < lattice.components; ++component) {
+        const double* mode = sums + layout.lowest_mode(component, axis);
+        power += mode[0] * mode[0] + mode[1] * mode[1];
+      }
+      row.push_back(power / volume);
+    }
+  }
+
+  [[nodiscard]] std::vector<Derived> derive(const Point& point,
+                                            const Averages& averages) const override {
+    const auto volume = static_cast<double>(point.lattice().volume);
+    const Linearised m2 = averages.mean("m2");
+    const Linearised abs_m = averages.mean("abs_m");
+    const Linearised susceptibility = volume * m2;
+    const Linearised connected = volume * (m2 - abs_m * abs_m);
+    std::vector<Derived> derived{
+        {"binder",
+         {averages.mean("m4") / (m2 * m2)},
+         false,
+         "binder is null because m is always 0"},
+        {"susceptibility", {susceptibility}, false, ""},
+        {"connected_susceptibility", {connected}, false, ""},
+        {"heat_capacity", {volume * averages.variance("energy")}, false, ""}};
+    add_correlation_lengths("xi", susceptibility, point.lattice(), averages, derived);
+    add_correlation_lengths("connected_xi", connected, point.lattice(), averages, derived);
+    return derived;
+  }
+};
+
+}  // namespace
+
+double virial(const Action& action, const SumsLayout& layout, const double* sums) {
+  const Energies energy(action, layout, sums);
+  return (energy.linear + 2 * energy.quadratic + 4 * energy.quartic) /
+         (layout.lattice.components * action.temperature);
+}
+
+std::shared_ptr<const Observable> standard_observable() {
+  static const auto standard = std::make_shared<const Standard>();
+  return standard;
+}
+
+}  // namespace phisweep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "phisweep/observable.hpp"
+
+namespace phisweep {
+
+// The columns that every series has: the terms of H, the magnetisation and the lowest modes.
+std::shared_ptr<const Observable> standard_observable();
+
+// The site mean of phi . dH/dphi over N and the temperature. Its expectation is exactly 1.
+double virial(const Action& action, const SumsLayout& layout, const double* sums);
+
+}  // namespace phisweep

@@ -1,0 +1,105 @@
+#include "storage/checkpoint.hpp"
+
+#include "storage/checksum.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr int64_t piece_bytes = 8 << 20;
+
+struct Header {
+  std::array<char, 8> magic{'p', 'h', 'i', 's', 'w', 'e', 'e', 'p'};
+  uint64_t format = 1;
+  uint64_t replicas = 0, field_bytes = 0, log_bytes = 0;
+  double step = 0;
+  int32_t hits = 0, local_sweeps = 0, overrelaxation = 0, cluster = 0;
+};
+
+uint64_t checksum_of(const Header& header, const std::vector<ChainState>& chains) {
+  return checksum(std::as_bytes(std::span(chains)), checksum(bytes_in(header)));
+}
+
+Header header_of(const PointState& state, uint64_t log_bytes, int64_t field_bytes) {
+  const Update& update = state.update;
+  return {.replicas = state.chains.size(),
+          .field_bytes = static_cast<uint64_t>(field_bytes),
+          .log_bytes = log_bytes,
+          .step = update.step,
+          .hits = update.hits,
+          .local_sweeps = update.local_sweeps,
+          .overrelaxation = update.overrelaxation};
+}
+
+// Calls visit(bytes) for each piece of the stored fields.
+template <class Visit>
+void for_each_stored_piece(const PointState& state, int64_t field_bytes, const FieldSource& fields,
+                           const Visit& visit) {
+  for (int replica = 0; replica < static_cast<int>(state.chains.size()); ++replica) {
+    if (state.chains[replica].position.rows == 0) continue;
+    for_each_piece(field_bytes, [&](int64_t offset, std::span<std::byte> bytes) {
+      fields(replica, offset, bytes);
+      visit(bytes);
+    });
+  }
+}
+
+}  // namespace
+
+void for_each_piece(int64_t field_bytes,
+                    const std::function<void(int64_t offset, std::span<std::byte> bytes)>& visit) {
+  std::vector<std::byte> buffer(std::min(piece_bytes, field_bytes));
+  for (int64_t offset = 0; offset < field_bytes; offset += piece_bytes) {
+    visit(offset, std::span(buffer).first(std::min(piece_bytes, field_bytes - offset)));
+  }
+}
+
+void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_bytes,
+                       int64_t field_bytes, const FieldSource& fields) {
+  const Header header = header_of(state, log_bytes, field_bytes);
+  file.append(bytes_in(header));
+  file.append(std::as_bytes(std::span(state.chains)));
+  uint64_t sum = checksum_of(header, state.chains);
+  for_each_stored_piece(state, field_bytes, fields, [&](std::span<const std::byte> bytes) {
+    file.append(bytes);
+    sum = checksum(bytes, sum);
+  });
+  file.append(bytes_in(sum));
+}
+
+Checkpoint::Checkpoint(const fs::path& path, int replicas, int64_t field_bytes)
+    : path_(path), field_bytes_(field_bytes) {
+  const File file(path, File::Mode::read);
+  const auto header = file.read_value<Header>(0);
+  if (header.magic != Header{}.magic || header.format != Header{}.format ||
+      header.replicas != static_cast<uint64_t>(replicas) ||
+      header.field_bytes != static_cast<uint64_t>(field_bytes)) {
+    throw std::runtime_error(path.string() + " is damaged");
+  }
+  log_bytes = header.log_bytes;
+  state.update = {header.hits, header.local_sweeps, header.step, header.overrelaxation};
+  state.chains.resize(replicas);
+  file.read(sizeof header, std::as_writable_bytes(std::span(state.chains)));
+  field_offsets_ = {sizeof header + replicas * sizeof(ChainState)};
+  for (const ChainState& chain : state.chains) {
+    field_offsets_.push_back(field_offsets_.back() + (chain.position.rows > 0 ? field_bytes : 0));
+  }
+}
+
+void Checkpoint::verify() const {
+  const File file(path_, File::Mode::read);
+  uint64_t sum = checksum_of(file.read_value<Header>(0), state.chains);
+  for_each_stored_piece(
+      state, field_bytes_,
+      [&](int replica, int64_t offset, auto bytes) { read_field(replica, offset, bytes); },
+      [&](std::span<const std::byte> bytes) { sum = checksum(bytes, sum); });
+  if (file.read_value<uint64_t>(field_offsets_.back()) != sum) {
+    throw std::runtime_error(path_.string() + " is damaged");
+  }
+}
+
+void Checkpoint::read_field(int replica, int64_t offset, std::span<std::byte> bytes) const {
+  // A run can have more points than it may keep files open.
+  File(path_, File::Mode::read).read(field_offsets_[replica] + offset, bytes);
+}
+
+}  // namespace phisweep

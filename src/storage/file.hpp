@@ -1,0 +1,85 @@
+// Files whose every failure is an exception that names them.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace phisweep {
+
+static_assert(std::endian::native == std::endian::little, "stored data is little-endian");
+
+namespace fs = std::filesystem;
+
+template <class T>
+std::span<const std::byte> bytes_in(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+class File {
+ public:
+  enum class Mode { read, update, replace };  // `update` creates the file if need be
+
+  File(fs::path path, Mode mode);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] uint64_t size() const;
+  void read(uint64_t offset, std::span<std::byte> bytes) const;
+  void write(uint64_t offset, std::span<const std::byte> bytes);
+  void truncate(uint64_t size);
+  void sync();
+
+  template <class T>
+  [[nodiscard]] T read_value(uint64_t offset) const {
+    T value{};
+    read(offset, std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+  }
+
+  // The lock lasts until the file is closed, which the system does when a process dies.
+  [[nodiscard]] bool try_lock();
+  [[nodiscard]] bool is_locked() const;
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  [[noreturn]] void fail(const char* doing) const;
+
+  fs::path path_;
+  int descriptor_;
+};
+
+// Takes the place of a file all at once, so that readers, and a run that is killed, see either the
+// old or the new one. Without commit() nothing changes.
+class Replacement {
+ public:
+  explicit Replacement(const fs::path& path);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void append(std::span<const std::byte> bytes);
+  void append(std::string_view text) { append(std::as_bytes(std::span(text))); }
+  File& file() { return file_; }
+
+  enum class Durability { survives_power_loss, survives_kill };
+  // What stood there before is kept as `previous`, if that is given.
+  void commit(Durability durability = Durability::survives_power_loss,
+              const fs::path& previous = {});
+
+ private:
+  fs::path path_, temporary_;
+  File file_;
+  uint64_t end_ = 0;
+};
+
+// Makes the folder's renames survive a power loss.
+void sync_folder(const fs::path& folder);
+
+std::string read_text(const fs::path& path);
+
+}  // namespace phisweep

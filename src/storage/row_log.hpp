@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "storage/file.hpp"
+
+namespace phisweep {
+
+// Consecutive rows of consecutive replicas. Rows are numbered as in Timetable.
+struct Chunk {
+  uint64_t first_row, rows;
+  uint64_t first_replica, replicas;
+};
+
+// The rows of an unfinished point, as chunks that are only ever appended. Each is a Chunk, its
+// values as [row][replica][place], and a checksum of both.
+class RowLog {
+ public:
+  RowLog(fs::path path, int64_t row_width) : path_(std::move(path)), row_width_(row_width) {}
+
+  void append(const Chunk& chunk, std::span<const double> values);
+  [[nodiscard]] uint64_t size() const { return size_; }
+  void sync() const;
+
+  // Throws std::runtime_error at a damaged chunk.
+  using Visit = std::function<void(const Chunk&, std::span<const double>)>;
+  void read(uint64_t size, const Visit& visit) const;
+  // Drops what was appended after the log had this size.
+  void cut_back(uint64_t size);
+  void remove() const { fs::remove(path_); }
+
+ private:
+  fs::path path_;
+  int64_t row_width_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace phisweep

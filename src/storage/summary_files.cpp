@@ -1,0 +1,175 @@
+#include "storage/summary_files.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "config/json_text.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr const char* summary_name = "summary.json";
+
+// The library writes NaN as null.
+Json to_json(const Result& result) {
+  const auto part = [&](double Estimate::*member) {
+    if (!result.is_array) return Json(result.values[0].*member);
+    Json values = Json::array();
+    for (const Estimate& estimate : result.values) values.push_back(estimate.*member);
+    return values;
+  };
+  return {{"mean", part(&Estimate::mean)},
+          {"error", part(&Estimate::error)},
+          {"tau", part(&Estimate::tau)}};
+}
+
+Json entry_of(const Point& point, const Summary& summary, bool finished) {
+  Json entry = {{"id", point.id},
+                {"parameters", Json::parse(point.parameters)},
+                {"finished", finished},
+                {"replicas", point.replicas},
+                {"measurements", summary.measurements},
+                {"observables", Json::object()},
+                {"warnings", summary.warnings}};
+  for (const Result& result : summary.results) entry["observables"][result.name] = to_json(result);
+  if (!finished) entry["warnings"].insert(entry["warnings"].begin(), "the point is not finished");
+  return entry;
+}
+
+// Null where the point has none yet.
+Json stored_entry(const fs::path& folder) {
+  if (!fs::exists(folder / summary_name)) return nullptr;
+  Json entry = Json::parse(read_text(folder / summary_name), nullptr, false);
+  if (!entry.is_object()) {
+    throw std::runtime_error(fmt::format("{} is damaged; remove it to run that point again",
+                                         (folder / summary_name).string()));
+  }
+  return entry;
+}
+
+// One observable to a line.
+std::string laid_out(const Json& entry) {
+  std::vector<std::string> lines;
+  for (const auto& [key, value] : entry.items()) {
+    std::vector<std::string> inner;
+    if (key == "observables") {
+      for (const auto& [name, result] : value.items()) {
+        inner.push_back(fmt::format("\n    \"{}\": {}", name, result.dump()));
+      }
+    }
+    lines.push_back(fmt::format(
+        "  \"{}\": {}", key,
+        inner.empty() ? value.dump() : fmt::format("{{{}\n  }}", fmt::join(inner, ","))));
+  }
+  return fmt::format("{{\n{}\n}}", fmt::join(lines, ",\n"));
+}
+
+std::string csv_cell(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_number() || value.is_boolean()) return value.dump();
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  // A spreadsheet would take these first characters for the start of a formula.
+  std::string quoted = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+// Calls cell(group, column, value) for all of an entry. Columns stand in the order of their groups.
+template <class Cell>
+void for_each_cell(const Json& entry, const Cell& cell) {
+  cell(0, "id", entry["id"]);
+  for (const auto& [key, value] : entry["parameters"].items()) cell(0, key, value);
+  for (const char* key : {"finished", "replicas", "measurements"}) cell(1, key, entry[key]);
+  std::vector<std::string> warnings = entry["warnings"];
+  cell(3, "warnings", fmt::format("{}", fmt::join(warnings, " | ")));
+  for (const auto& [name, result] : entry["observables"].items()) {
+    const bool is_array = result["mean"].is_array();
+    for (size_t index = 0; index < (is_array ? result["mean"].size() : 1); ++index) {
+      const std::string column = is_array ? fmt::format("{}_{}", name, index) : name;
+      for (const auto& [part, values] : result.items()) {
+        cell(is_array ? 4 : 2, part == "mean" ? column : fmt::format("{}_{}", column, part),
+             is_array ? values[index] : values);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void write_point_summary(const fs::path& folder, const Point& point, const Update& update,
+                         const Summary& summary, bool finished) {
+  Json entry = entry_of(point, summary, finished);
+  entry["update"] = {{"hits", update.hits},
+                     {"local_sweeps", update.local_sweeps},
+                     {"step", update.step},
+                     {"overrelaxation", update.overrelaxation}};
+  entry["sampled_mass2"] = sampled_mass2(point.action, point.lattice(), point.shape.precision);
+  Replacement file(folder / summary_name);
+  file.append(laid_out(entry) + '\n');
+  file.commit();
+}
+
+std::optional<Update> update_if_finished(const fs::path& folder) {
+  const Json entry = stored_entry(folder);
+  if (entry.is_null() || !entry.at("finished").get<bool>()) return std::nullopt;
+  const Json& update = entry.at("update");
+  return Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
+                update.at("overrelaxation")};
+}
+
+Status::Entry read_point_summary(const fs::path& run_folder, const std::string& id) {
+  const Json entry = stored_entry(point_folder(run_folder, id));
+  if (entry.is_null()) return {id, false, {}};
+  Summary summary{entry.at("measurements"), {}, entry.at("warnings")};
+  for (const auto& item : entry.at("observables").items()) {
+    const Json& result = item.value();
+    if (result.at("mean").is_array()) continue;
+    const auto part = [&](const char* key) {
+      return result.at(key).is_null() ? Estimate::none : result.at(key).get<double>();
+    };
+    summary.results.push_back({item.key(), {{part("mean"), part("error"), part("tau")}}});
+  }
+  return {id, entry.at("finished"), summary};
+}
+
+void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points) {
+  // Entries are read twice rather than held, since a scan's can be large.
+  const auto entry_for = [&](const Point& point) {
+    Json entry = stored_entry(point_folder(run_folder, point.id));
+    return entry.is_null() ? entry_of(point, {}, false) : entry;
+  };
+  std::array<std::vector<std::string>, 5> groups;
+  std::unordered_map<std::string, size_t> place;
+  Replacement json(run_folder / summary_name);
+  json.append(fmt::format(R"({{"format": {}, "points": [)", results_format));
+  for (const Point& point : points) {
+    const Json entry = entry_for(point);
+    json.append((&point == points.data() ? "\n" : ",\n") + laid_out(entry));
+    for_each_cell(entry, [&](int group, const std::string& column, const Json&) {
+      if (place.emplace(column, 0).second) groups[group].push_back(column);
+    });
+  }
+  json.append("\n]}\n");
+
+  std::vector<std::string> cells;
+  for (const auto& group : groups) {
+    for (const std::string& column : group) {
+      place[column] = cells.size();
+      cells.push_back(column);
+    }
+  }
+  Replacement csv(run_folder / "summary.csv");
+  csv.append(fmt::format("{}\n", fmt::join(cells, ",")));
+  for (const Point& point : points) {
+    cells.assign(cells.size(), "");
+    for_each_cell(entry_for(point), [&](int, const std::string& column, const Json& value) {
+      cells[place.at(column)] = csv_cell(value);
+    });
+    csv.append(fmt::format("{}\n", fmt::join(cells, ",")));
+  }
+  json.commit();
+  csv.commit();
+}
+
+}  // namespace phisweep
