@@ -1,0 +1,29 @@
+# Sourced by the scripts that install Debian or Ubuntu packages.
+
+has_apt() { command -v apt-get >/dev/null; }
+
+as_root() { if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi; }
+
+install_missing() {
+  local package missing=()
+  if ! has_apt; then
+    echo "There is no apt-get here; assuming that these are installed: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >&2
+}
+
+# Whether apt-get would install the package at this version or later.
+offers_version() {
+  local candidate
+  candidate=$(LC_ALL=C apt-cache policy "$1" | awk '/Candidate: [0-9]/ {print $2}')
+  [[ -n $candidate ]] && dpkg --compare-versions "$candidate" ge "$2"
+}

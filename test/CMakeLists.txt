@@ -1,0 +1,27 @@
+find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/gpu_test.cpp$")
+add_executable(cpu_tests ${test_sources})
+add_executable(gpu_tests gpu/gpu_test.cpp)
+foreach(program cpu_tests gpu_tests)
+  target_include_directories(${program} PRIVATE .)
+  target_link_libraries(${program} PRIVATE phisweep Boost::unit_test_framework)
+  # The work is in the library, and Boost.Test's macros are slow to optimise.
+  target_compile_options(${program} PRIVATE -O1)
+endforeach()
+
+foreach(suite arithmetic config cpu physics statistics storage sweep)
+  add_test(NAME ${suite} COMMAND cpu_tests --run_test=${suite})
+endforeach()
+foreach(suite gpu_bits gpu_physics)
+  add_test(NAME ${suite} COMMAND gpu_tests --run_test=${suite})
+  set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME program COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider
+                                ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(program PROPERTIES ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
+endif()

@@ -1,0 +1,96 @@
+// The tests that need a GPU. Without one the program exits with the status that CTest calls
+// skipped.
+#define BOOST_TEST_MODULE phisweep_gpu
+#include <iostream>
+
+#include "diagnostics/selftest.hpp"
+#include "support.hpp"
+
+using namespace phisweep;
+using namespace support;
+
+namespace {
+
+struct NeedsGpu {
+  NeedsGpu() {
+    const GpuSearch gpu = find_gpu();
+    if (gpu.backend) return;
+    std::cout << "skipped: " << gpu.why_not << std::endl;
+    std::_Exit(77);
+  }
+};
+
+void expect_same_as_cpu(bool thorough) {
+  const auto cpu = cpu_backend();
+  for (const auto kernels : {GpuKernels::tuned, GpuKernels::general}) {
+    const auto gpu = find_gpu(kernels).backend;
+    for (const std::string& text : kernel_cases(thorough)) {
+      BOOST_TEST(difference_between(point_of(text), *cpu, *gpu) == "", text);
+    }
+  }
+}
+
+Settings run_of(int replicas, int measurements, int interval, const std::string& update) {
+  return {fmt::format("replicas={}", replicas),
+          fmt::format("schedule.measurements={}", measurements),
+          fmt::format("schedule.interval={}", interval), "schedule.thermalisation=2000",
+          "update=" + update};
+}
+
+const std::string mixed = R"({"hits": 4, "overrelaxation": 5})";
+
+}  // namespace
+
+BOOST_TEST_GLOBAL_FIXTURE(NeedsGpu);
+
+BOOST_AUTO_TEST_SUITE(gpu_bits)
+
+BOOST_AUTO_TEST_CASE(every_kernel_follows_the_cpu) { expect_same_as_cpu(true); }
+
+// Small enough to run under compute-sanitizer.
+BOOST_AUTO_TEST_CASE(a_selection_does) { expect_same_as_cpu(false); }
+
+BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
+  const auto gpu = find_gpu().backend;
+  for (const Settings& shape :
+       std::vector<Settings>{{"size=[16,16,16]", "replicas=700"},
+                             {"size=[64,64]", "replicas=700", "lambda=0"},
+                             {"size=[16,16,8]", "replicas=700", "precision=float64"},
+                             {"size=[32,32,32]", "replicas=1", "lambda=0"},
+                             {"size=[64,64,64]", "replicas=60"},
+                             {"size=[256,256,256]", "replicas=1"},
+                             {"size=[256,256,128]", "replicas=2", "lambda=0"}}) {
+    BOOST_TEST(
+        difference_between(point_of(kernel_cases(true)[0], shape), *cpu_backend(), *gpu) == "",
+        shape[0]);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(gpu_physics)
+
+BOOST_AUTO_TEST_CASE(interacting_fields_match_an_independent_program_at_its_precision) {
+  const auto gpu = find_gpu().backend;
+  for (const reference::Case& known : reference::interacting) {
+    const bool large = known.name == "tiled_3d";
+    expect_reference(known.name, large ? run_of(64, 500, 10, mixed) : run_of(512, 3000, 20, mixed),
+                     *gpu, 2);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(published_values_are_reproduced) {
+  const auto gpu = find_gpu().backend;
+  for (const char* name : {"tan_2d_16", "tan_3d_16", "free_3d", "free_2d"}) {
+    expect_reference(name, run_of(128, 500, 10, mixed), *gpu, 2);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_tiled_free_field_has_the_exact_correlations_at_every_distance) {
+  Settings settings = run_of(64, 1000, 3, R"({"local_sweeps": 5, "overrelaxation": 2})");
+  settings.insert(settings.end(), {"size=[48,36,34]", "gamma=0", "mass2=0.5", "lambda=0.5",
+                                   R"(observables=["correlation"])"});
+  expect_free_field(small_point(settings), *find_gpu().backend);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
