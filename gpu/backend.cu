@@ -210,6 +210,16 @@ class GpuBackend final : public Backend {
 };
 
 }  // namespace
+
+bool has_hopper_code() {
+  static const bool has = [] {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, fill_kernel<float>), "loading a kernel");
+    return attributes.ptxVersion >= 90;
+  }();
+  return has;
+}
+
 }  // namespace gpu
 
 GpuSearch find_gpu(GpuKernels kernels) {
@@ -224,6 +234,7 @@ GpuSearch find_gpu(GpuKernels kernels) {
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::fill_kernel<float>);
   if (status != cudaSuccess)
     return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
+  if (getenv("XL2")) cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, atoi(getenv("XL2")));
   return {std::make_unique<gpu::GpuBackend>(card.name, kernels), ""};
 }
 

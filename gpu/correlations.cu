@@ -3,7 +3,7 @@
 // value loaded serves 16 products.
 #include <cuda_pipeline_primitives.h>
 
-#include "block_sweep.cuh"
+#include "team_sweep.cuh"
 
 namespace phisweep::gpu {
 namespace {

@@ -1,5 +1,5 @@
 // Runs any schedule in global memory, for cards whose shared memory is too small for a shape.
-#include "block_sweep.cuh"
+#include "team_sweep.cuh"
 
 namespace phisweep::gpu {
 namespace {
@@ -17,7 +17,7 @@ __global__ __launch_bounds__(general_threads) void general_kernel(
   const Tile tile = range.tiles[tile_number];
   uint64_t hits = 0;
   const auto sweep = [&]<class Region>(const Region& region) {
-    hits += BlockSweep<Family, Lanes, Real, Region>(region, chain, tile_number, pass)
+    hits += TeamSweep<Family, Lanes, Real, Region>(region, chain, tile_number, pass)
                 .run(chain.sweeps_in(pass, Whole));
   };
   for (int component = 0; component < lattice.components; ++component) {

@@ -1,63 +1,84 @@
-// A small lattice stays in one block's shared memory for many steps.
-#include "block_sweep.cuh"
+// A small lattice stays with one team of threads for many steps. The team is a block, with the
+// field in its shared memory; or, where there are too few chains to fill the card, a cluster of
+// blocks, with the field in the L2 cache.
+#include <cooperative_groups.h>
+
+#include "team_sweep.cuh"
 
 namespace phisweep::gpu {
 namespace {
 
 constexpr int resident_threads = 1024;
+constexpr int cluster_blocks = 8;
 
-template <class Real>
+struct ClusterTeam {
+  __device__ static int size() { return cluster_blocks * blockDim.x; }
+  __device__ static int rank() { return blockIdx.x % cluster_blocks * blockDim.x + threadIdx.x; }
+  __device__ static int number() { return blockIdx.x / cluster_blocks; }
+  __device__ static void sync() {
+#if __CUDA_ARCH__ >= 900
+    cooperative_groups::this_cluster().sync();
+#endif
+  }
+};
+
+template <class Team, class Real>
 __device__ __forceinline__ void copy_field(Real* to, const Real* from, int values) {
 #pragma unroll 8
-  for (int index = threadIdx.x; index < values; index += blockDim.x) to[index] = from[index];
-  __syncthreads();
+  for (int index = Team::rank(); index < values; index += Team::size()) to[index] = from[index];
+  Team::sync();
 }
 
-template <class Stencil, class Real, class Family, int Lanes>
-__global__ __launch_bounds__(resident_threads,
-                             1) void resident_kernel(Stencil stencil,
-                                                     const __grid_constant__ Chains<Real> chains,
-                                                     const __grid_constant__ Rounds rounds,
-                                                     const __grid_constant__ Stretch<Real> stretch,
-                                                     uint64_t* accepted) {
-  using Region = WholeLattice<Stencil, Real>;
+template <class Stencil, class Real, class Family, class Known, int Lanes, class Team>
+__global__ __launch_bounds__(resident_threads, 1) void resident_kernel(
+    Stencil stencil, const __grid_constant__ Chains<Real> chains,
+    const __grid_constant__ Rounds rounds, const __grid_constant__ Stretch<Real> stretch,
+    uint64_t* accepted) {
+  using Region = WholeLattice<Stencil, Real, Known>;
+  constexpr bool copied = !std::is_same_v<Team, ClusterTeam>;
   const Lattice& lattice = chains.lattice;
-  const ChainConstants<Real> chain = chains.constants[blockIdx.x];
+  const ChainConstants<Real> chain = chains.constants[Team::number()];
   const int values = static_cast<int>(lattice.values());
-  Real* const field = shared_buffer<Real>();
-  copy_field(field, chains.field(blockIdx.x), values);
+  Real* const field = copied ? shared_buffer<Real>() : chains.field(Team::number());
+  if (copied) copy_field<Team>(field, chains.field(Team::number()), values);
 
   uint64_t step = stretch.steps_done;
   for (int row = 0; row < stretch.rows; ++row) {
     uint64_t hits = 0;
     for (const uint64_t end = step + stretch.interval; step < end; ++step) {
       for_each_pass(step, true, chain.local_sweeps, chain.overrelaxation, [&](const Pass& pass) {
-        for (int component = 0; component < lattice.components; ++component) {
-          const Region region{stencil,   chain.couplings,
-                              lattice,   rounds,
-                              component, field + component * static_cast<int>(lattice.volume)};
-          hits += BlockSweep<Family, Lanes, Real, Region>(region, chain, 0, pass).run(1);
+        for (int component = 0; component < (Known::scalar ? 1 : lattice.components); ++component) {
+          const Region region{stencil, chain.couplings, lattice, rounds, component,
+                              field + component * static_cast<int>(lattice.volume)};
+          hits += TeamSweep<Family, Lanes, Real, Region, Team>(region, chain, 0, pass).run(1);
         }
       });
     }
-    const int64_t frame = int64_t{row} * chains.count + blockIdx.x;
+    const int64_t frame = int64_t{row} * chains.count + Team::number();
     count_accepted(accepted + frame, hits);
-    copy_field(stretch.frames + frame * values, field, values);
+    if (stretch.frames != nullptr) copy_field<Team>(stretch.frames + frame * values, field, values);
   }
-  copy_field(chains.field(blockIdx.x), field, values);
+  if (copied) copy_field<Team>(chains.field(Team::number()), field, values);
 }
 
-template <class Family, class Stencil, class Real>
+template <class Family, class Known, class Stencil, class Real>
 void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& rounds,
                      const Stretch<Real>& stretch, uint64_t* accepted) {
+  const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
+  if (rounds.cells >= 1024 && chains.count * cluster_blocks <= 2 * processors && has_hopper_code()) {
+    return launch(resident_kernel<Stencil, Real, Family, Known, 1, ClusterTeam>,
+                  {.blocks = chains.count * cluster_blocks,
+                   .threads = threads_for(rounds.cells, cluster_blocks),
+                   .cluster_blocks = cluster_blocks},
+                  stencil, chains, rounds, stretch, accepted);
+  }
   // Several cells to a thread cost fewer instructions, but need enough cells to fill the card.
   constexpr int many = 16 / sizeof(Real);
-  const int64_t cells_per_processor =
-      int64_t{rounds.cells} * chains.count / device_attribute(cudaDevAttrMultiProcessorCount);
-  const bool plenty = rounds.cells >= 256 && cells_per_processor >= 512 * many;
+  const bool plenty =
+      rounds.cells >= 256 && int64_t{rounds.cells} * chains.count >= 512 * many * processors;
   const int lanes = plenty || rounds.cells > resident_threads ? many : 1;
-  launch(lanes == 1 ? resident_kernel<Stencil, Real, Family, 1>
-                    : resident_kernel<Stencil, Real, Family, many>,
+  launch(lanes == 1 ? resident_kernel<Stencil, Real, Family, Known, 1, BlockTeam<>>
+                    : resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<>>,
          {chains.count, threads_for(rounds.cells, lanes),
           static_cast<int>(chains.lattice.values() * sizeof(Real))},
          stencil, chains, rounds, stretch, accepted);
@@ -69,17 +90,17 @@ template <class Real>
 void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stretch<Real>& stretch,
                     uint64_t* accepted) {
   with_generator(chains.generator, [&]<class Family>(Family) {
-    const auto run = [&](auto stencil) {
-      launch_resident<Family>(stencil, chains, rounds, stretch, accepted);
-    };
-    // Only the commonest cases get a kernel of their own, to keep the build short.
-    if constexpr (sizeof(Real) == 4 && std::is_same_v<Family, GeneratorFamily<HybridTaus>>) {
-      if (chains.stencil == FixedStencil<3, true>::any()) return run(FixedStencil<3, true>{});
-      if (chains.stencil == FixedStencil<3, false>::any()) return run(FixedStencil<3, false>{});
-      if (chains.stencil == FixedStencil<2, true>::any()) return run(FixedStencil<2, true>{});
-      if (chains.stencil == FixedStencil<2, false>::any()) return run(FixedStencil<2, false>{});
-    }
-    run(chains.stencil);
+    with_stencil(chains.stencil, [&]<class Stencil>(Stencil stencil) {
+      // Only the commonest cases get kernels of their own, to keep the build short.
+      if constexpr (sizeof(Real) == 4 && std::is_same_v<Family, GeneratorFamily<HybridTaus>> &&
+                    (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
+        if (chains.lattice.components == 1) {
+          return launch_resident<Family, Granted<true, false>>(stencil, chains, rounds, stretch,
+                                                               accepted);
+        }
+      }
+      launch_resident<Family, Nothing>(chains.stencil, chains, rounds, stretch, accepted);
+    });
   });
 }
 

@@ -28,22 +28,50 @@ inline int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
+// Whether the card runs this build's code for sm_90 or later, which has clusters and early starts.
+bool has_hopper_code();
+
 struct Grid {
   int64_t blocks;
   int threads;
   int shared_bytes = 0;
+  int rows = 1;  // of blocks, numbered by blockIdx.y
+  int cluster_blocks = 1;
+  // Blocks may start while the kernel before is ending. They must call follow_previous_kernel().
+  bool starts_early = false;
 };
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), Grid grid, const Arguments&... arguments) {
+void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
   if (grid.blocks > INT32_MAX) throw std::runtime_error("too many blocks for one CUDA launch");
   if (grid.shared_bytes > 48 << 10) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                grid.shared_bytes),
           "reserving shared memory");
   }
-  kernel<<<static_cast<unsigned>(grid.blocks), grid.threads, grid.shared_bytes>>>(arguments...);
-  check(cudaGetLastError(), "launching a kernel");
+  cudaLaunchAttribute attribute{};
+  if (grid.cluster_blocks > 1) {
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {static_cast<unsigned>(grid.cluster_blocks), 1, 1};
+  } else if (grid.starts_early && has_hopper_code()) {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(grid.blocks), grid.rows),
+                                  dim3(grid.threads),
+                                  static_cast<size_t>(grid.shared_bytes),
+                                  nullptr,
+                                  &attribute,
+                                  attribute.id == cudaLaunchAttributeIgnore ? 0U : 1U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+// Waits for all that the kernel before has written, and lets the next one start early.
+__device__ __forceinline__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
 }
 
 template <class T>

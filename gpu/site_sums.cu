@@ -1,5 +1,5 @@
 // The reductions behind the scalar columns: a warp to each parcel of sites.
-#include "block_sweep.cuh"
+#include "team_sweep.cuh"
 
 namespace phisweep::gpu {
 namespace {

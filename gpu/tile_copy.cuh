@@ -9,7 +9,7 @@
 namespace phisweep::gpu {
 
 // `Width` values at a time: a chunk where the tile is aligned, else one.
-template <class Stencil, class Real, int Width>
+template <class Stencil, class Real, int Width, class Team>
 struct TileCopy {
   using Layout = HaloLayout<Stencil, Real>;
   struct alignas(Width * sizeof(Real)) Piece {
@@ -23,7 +23,7 @@ struct TileCopy {
     constexpr int before = Width > 1 ? Width : reach;
     constexpr int in_row = (Layout::extent(0) + 2 * before) / Width;
     const int places = in_row * (tile.extent[1] + 2 * Layout::margin(1));
-    for (int place = threadIdx.x; place < places; place += blockDim.x) {
+    for (int place = Team::rank(); place < places; place += Team::size()) {
       const int x = place % in_row * Width - before;
       const int y = place / in_row - Layout::margin(1);
       const int depth =
@@ -43,7 +43,7 @@ struct TileCopy {
     // A sheet can have fewer places than the block has threads, so two are taken at a time.
     constexpr int sheets = Stencil::dimensions > 2 ? 2 : 1;
     constexpr int in_sheet = in_row * Layout::extent(1);
-    for (int place = threadIdx.x; place < sheets * in_sheet; place += blockDim.x) {
+    for (int place = Team::rank(); place < sheets * in_sheet; place += Team::size()) {
       const Coordinates first{place % in_row * Width, place % in_sheet / in_row, place / in_sheet};
       if (first[0] >= tile.extent[0] || first[1] >= tile.extent[1]) continue;
       for (int w = 0; w < (Stencil::dimensions > 3 ? tile.extent[3] : 1); ++w) {
@@ -87,17 +87,5 @@ struct TileCopy {
     }
   }
 };
-
-// Calls work(TileCopy<...>{}) with the widest pieces that the tile allows.
-template <class Stencil, class Real, class Work>
-__device__ __forceinline__ void with_tile_copy(const Lattice& lattice, const Tile& tile,
-                                               Work&& work) {
-  constexpr int chunk = HaloLayout<Stencil, Real>::chunk;
-  if ((lattice.side[0] | tile.origin[0] | tile.extent[0]) % chunk == 0) {
-    work(TileCopy<Stencil, Real, chunk>{});
-  } else {
-    work(TileCopy<Stencil, Real, 1>{});
-  }
-}
 
 }  // namespace phisweep::gpu

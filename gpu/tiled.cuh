@@ -2,7 +2,7 @@
 // writes it back, one component after another.
 #pragma once
 
-#include "block_sweep.cuh"
+#include "team_sweep.cuh"
 #include "tile_copy.cuh"
 
 namespace phisweep::gpu {
@@ -12,43 +12,57 @@ inline constexpr int tile_threads = 256;
 template <class Stencil, class Real>
 inline constexpr int tile_lanes = ceil_div(HaloLayout<Stencil, Real>::cells, tile_threads);
 
-template <class Stencil, class Real, class Family>
-__global__ __launch_bounds__(tile_threads,
-                             3) void tiled_kernel(const __grid_constant__ Chains<Real> chains,
-                                                  const __grid_constant__ TileRange range,
-                                                  const __grid_constant__ Pass pass,
-                                                  uint64_t* accepted) {
-  using Region = BufferedTile<Stencil, Real>;
-  constexpr int lanes = tile_lanes<Stencil, Real>;
+// As many blocks as an H100's shared memory holds, which decides the registers of a thread.
+template <class Stencil, class Real, class Known>
+inline constexpr int tile_blocks =
+    !Known::full ? 3
+                 : (227 << 10) / ((1 << 10) + sizeof(Real) * BufferedTile<Stencil, Real>::buffer_size(
+                                                                 Known::scalar ? 1 : 2));
+
+template <class Stencil, class Real, class Family, class Known>
+__global__ __launch_bounds__(tile_threads, std::min(tile_blocks<Stencil, Real, Known>, 4)) void tiled_kernel(
+    const __grid_constant__ Chains<Real> chains, const __grid_constant__ TileRange range,
+    const __grid_constant__ Pass pass, uint64_t* accepted) {
+  using Region = BufferedTile<Stencil, Real, Known>;
+  using Team = BlockTeam<Known::full ? tile_threads : 0>;
   const Lattice& lattice = chains.lattice;
-  const int chain_number = blockIdx.x / range.count;
-  const int tile_number = range.first + blockIdx.x % range.count;
+  const int chain_number = blockIdx.y;
+  const int tile_number = range.first + blockIdx.x;
   const ChainConstants<Real> chain = chains.constants[chain_number];
-  const Tile tile = range.tiles[tile_number];
+  Tile tile = range.tiles[tile_number];
+  if (Known::full) tile.extent = largest_tile(Stencil::any(), sizeof(Real));
   const int sweeps = chain.sweeps_in(pass, false);
+  follow_previous_kernel();
   if (sweeps == 0) return;
 
   Real* const field = chains.field(chain_number);
   Real* const buffer = shared_buffer<Real>();
+  const auto with_copy = [&](auto work) {
+    constexpr int chunk = Region::Layout::chunk;
+    if (Known::full || (lattice.side[0] | tile.origin[0] | tile.extent[0]) % chunk == 0) {
+      work(TileCopy<Stencil, Real, chunk, Team>{});
+    } else {
+      work(TileCopy<Stencil, Real, 1, Team>{});
+    }
+  };
   uint64_t hits = 0;
-  for (int component = 0; component < lattice.components; ++component) {
+  for (int component = 0; component < (Known::scalar ? 1 : lattice.components); ++component) {
     Real* const values = field + component * lattice.volume;
-    if (component > 0) __syncthreads();
-    with_tile_copy<Stencil, Real>(lattice, tile,
-                                  [&](auto copy) { copy.load(lattice, tile, values, buffer); });
+    if (component > 0) Team::sync();
+    with_copy([&](auto copy) { copy.load(lattice, tile, values, buffer); });
     const Region region(chain.couplings, lattice, tile, component, buffer);
-    if (lattice.components > 1) {
-#pragma unroll 1
-      for (int cell = threadIdx.x; cell < region.cells(); cell += blockDim.x) {
+    if (region.several_components) {
+#pragma unroll(Known::full ? 4 : 1)
+      for (int cell = Team::rank(); cell < region.cells(); cell += Team::size()) {
         region.find_quadratics(lattice, tile, field, cell);
       }
     }
-    BlockSweep<Family, lanes, Real, Region> sweep(region, chain, tile_number, pass);
+    TeamSweep<Family, tile_lanes<Stencil, Real>, Real, Region, Team> sweep(region, chain,
+                                                                           tile_number, pass);
     __pipeline_wait_prior(0);
-    __syncthreads();
+    Team::sync();
     hits += sweep.run(sweeps);
-    with_tile_copy<Stencil, Real>(lattice, tile,
-                                  [&](auto copy) { copy.store(lattice, tile, values, buffer); });
+    with_copy([&](auto copy) { copy.store(lattice, tile, values, buffer); });
   }
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + chain_number, hits);
 }
@@ -56,14 +70,30 @@ __global__ __launch_bounds__(tile_threads,
 template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
                  uint64_t* accepted) {
+  const Lattice& lattice = chains.lattice;
+  const Coordinates largest = largest_tile(chains.stencil, sizeof(Real));
+  bool full = true;
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    full = full && lattice.side[axis] % (2 * largest[axis]) == 0;
+  }
+  const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
   with_stencil(chains.stencil, [&]<class Stencil>(Stencil) {
-    const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
-    const Grid grid{int64_t{range.count} * chains.count,
-                    threads_for(cells, tile_lanes<Stencil, Real>),
-                    BufferedTile<Stencil, Real>::buffer_size(chains.lattice.components) *
-                        static_cast<int>(sizeof(Real))};
+    const Grid grid{.blocks = range.count,
+                    .threads = threads_for(cells, tile_lanes<Stencil, Real>),
+                    .shared_bytes = BufferedTile<Stencil, Real>::buffer_size(lattice.components) *
+                                    static_cast<int>(sizeof(Real)),
+                    .rows = chains.count,
+                    .starts_early = true};
     with_generator(chains.generator, [&]<class Family>(Family) {
-      launch(tiled_kernel<Stencil, Real, Family>, grid, chains, range, pass, accepted);
+      auto kernel = tiled_kernel<Stencil, Real, Family, Nothing>;
+      // Only the commonest cases get kernels of their own, to keep the build short.
+      if constexpr (Stencil::dimensions == 3 || (Stencil::dimensions == 2 && sizeof(Real) == 4)) {
+        if (full) {
+          kernel = lattice.components == 1 ? tiled_kernel<Stencil, Real, Family, Granted<true, true>>
+                                           : tiled_kernel<Stencil, Real, Family, Granted<false, true>>;
+        }
+      }
+      launch(kernel, grid, chains, range, pass, accepted);
     });
   });
 }

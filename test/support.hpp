@@ -73,7 +73,7 @@ inline void expect_reference(const std::string& name, Settings settings,
     const bool indexed = key.starts_with("correlation_x_");
     const phisweep::Estimate found =
         indexed ? estimate(summary, "correlation_x", key.back() - '0') : estimate(summary, key);
-    expect_near(found, mean, error, name + ' ' + key);
+    expect_near(found, mean, error, fmt::format("{} {}", name, key));
     if (error > 0) BOOST_TEST(found.error <= error_ratio * error, name << ' ' << key << "'s error");
   }
   expect_near(estimate(summary, "virial"), 1, 0, name + " virial");

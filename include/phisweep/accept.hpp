@@ -38,25 +38,25 @@ PHISWEEP_INLINE bool accepts(double rise, uint32_t word, uint32_t spare) {
   return rise < 60 && (number + 0.5) * 0x1p-48 < portable::exp2(-rise);
 }
 
-// Sets margin[lane] above zero exactly where accepts() holds.
+// Sets excess[lane] below zero exactly where accepts() holds.
 template <class Real, size_t Lanes, class Streams>
 PHISWEEP_INLINE void test_moves(const std::array<Real, Lanes>& rise,
                                 const std::array<uint32_t, Lanes>& words, const Streams& streams,
-                                std::array<float, Lanes>& margin) {
+                                std::array<float, Lanes>& excess) {
   int ties = 0;
   PHISWEEP_EACH_LANE
   for (size_t lane = 0; lane < Lanes; ++lane) {
-    margin[lane] = fma(static_cast<float>(words[lane]), -0x1p-32F,
-                       rough_exp2(-static_cast<float>(rise[lane])));
-    ties |= static_cast<int>(std::abs(margin[lane]) < near_tie);
+    excess[lane] = fma(static_cast<float>(words[lane]), 0x1p-32F,
+                       -rough_exp2(-static_cast<float>(rise[lane])));
+    ties |= static_cast<int>(std::abs(excess[lane]) < near_tie);
   }
   if (ties == 0) [[likely]] {
     return;
   }
   PHISWEEP_EACH_LANE
   for (size_t lane = 0; lane < Lanes; ++lane) {
-    if (std::abs(margin[lane]) <= near_tie) {
-      margin[lane] = accepts(rise[lane], words[lane], streams.spare(lane)) ? 1 : -1;
+    if (std::abs(excess[lane]) <= near_tie) {
+      excess[lane] = accepts(rise[lane], words[lane], streams.spare(lane)) ? -1 : 1;
     }
   }
 }

@@ -48,26 +48,27 @@ SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice)
 // The mass2 that the couplings stand for once they are rounded to `precision`.
 double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision);
 
-// hop(axis, distance) gives the offset of a neighbour from `site`.
-template <class Stencil, class Real, class Hop>
+// site[hop(axis, distance)] is a neighbour's value, and hops can be added.
+template <class Stencil, class Real, class Site, class Hop>
 PHISWEEP_INLINE Real pull(Stencil stencil, const SiteCouplings<Real>& couplings, int component,
-                          const Real* site, Hop hop) {
+                          const Site& site, const Hop& hop) {
+  const decltype(hop(0, 1)) here{};
   const auto pair = [&](auto centre, int axis, int distance) {
     return site[centre + hop(axis, distance)] + site[centre + hop(axis, -distance)];
   };
-  Real near = pair(0, 0, 1);
+  Real near = pair(here, 0, 1);
   PHISWEEP_UNROLL
   for (int axis = 1; axis < max_dimensions; ++axis) {
-    if (axis < stencil.dimensions) near += pair(0, axis, 1);
+    if (axis < stencil.dimensions) near += pair(here, axis, 1);
   }
   Real b = fma(couplings.near, near, component == 0 ? couplings.field : Real{0});
   if (!stencil.wide) return b;
 
-  b = fma(couplings.two_step[0], pair(0, 0, 2), b);
+  b = fma(couplings.two_step[0], pair(here, 0, 2), b);
   PHISWEEP_UNROLL
   for (int axis = 1; axis < max_dimensions; ++axis) {
     if (axis >= stencil.dimensions) break;
-    b = fma(couplings.two_step[axis], pair(0, axis, 2), b);
+    b = fma(couplings.two_step[axis], pair(here, axis, 2), b);
     PHISWEEP_UNROLL
     for (int other = 0; other < axis; ++other) {
       b = fma(couplings.diagonal, pair(hop(axis, 1), other, 1) + pair(hop(axis, -1), other, 1), b);

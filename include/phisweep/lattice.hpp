@@ -60,8 +60,13 @@ struct Lattice {
     Coordinates x{};
     PHISWEEP_UNROLL
     for (int axis = 0; axis < max_dimensions; ++axis) {
-      x[axis] = static_cast<int>(index % side[axis]);
-      index /= side[axis];
+      if (axis >= dimensions) break;
+      // Division is several times faster in 32 bits.
+      const int64_t rest = index >> 32 == 0
+                               ? static_cast<uint32_t>(index) / static_cast<uint32_t>(side[axis])
+                               : index / side[axis];
+      x[axis] = static_cast<int>(index - rest * side[axis]);
+      index = rest;
     }
     return x;
   }
@@ -70,6 +75,15 @@ struct Lattice {
   [[nodiscard]] PHISWEEP_INLINE int64_t hop(int axis, int x, int distance) const {
     return (wrap(axis, x + distance) - x) * stride[axis];
   }
+
+  struct Hops {
+    const Lattice& lattice;
+    Coordinates from;
+    PHISWEEP_INLINE int64_t operator()(int axis, int distance) const {
+      return lattice.hop(axis, from[axis], distance);
+    }
+  };
+  [[nodiscard]] PHISWEEP_INLINE Hops hops_from(const Coordinates& x) const { return {*this, x}; }
 
   bool operator==(const Lattice&) const = default;
 };

@@ -10,15 +10,14 @@
 
 namespace phisweep {
 
+// The phi of a lane that has no site. No move from it is accepted.
+template <class Real>
+inline constexpr Real no_site = std::numeric_limits<Real>::quiet_NaN();
+
 // One component of each site, with the energy a phi^2 + quartic phi^4 - b phi.
 template <class Real, int Lanes>
 struct Sites {
   std::array<Real, Lanes> phi, a, b;
-
-  // A lane with no site holds NaN, for which no move is accepted.
-  PHISWEEP_INLINE void leave_empty(int lane) {
-    phi[lane] = a[lane] = b[lane] = std::numeric_limits<Real>::quiet_NaN();
-  }
 };
 
 // Proposes phi + shift(lane, word) in each lane, and returns the number of moves accepted.
@@ -36,15 +35,15 @@ PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& 
     next[lane] = phi + shift;
     rise[lane] = energy_rise(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
   }
-  std::array<float, Lanes> margin;
-  test_moves(rise, words, streams, margin);
+  std::array<float, Lanes> excess;
+  test_moves(rise, words, streams, excess);
   int accepted = 0;
   PHISWEEP_EACH_LANE
   for (int lane = 0; lane < Lanes; ++lane) {
     const Real proposed = next[lane];
     const Real present = sites.phi[lane];
-    sites.phi[lane] = margin[lane] > 0 ? proposed : present;
-    accepted += static_cast<int>(margin[lane] > 0);
+    sites.phi[lane] = excess[lane] < 0 ? proposed : present;
+    accepted += count_negative(excess[lane]);
   }
   return accepted;
 }

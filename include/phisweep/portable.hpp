@@ -38,6 +38,38 @@ constexpr Integer ceil_div(Integer numerator, Integer denominator) {
   return (numerator + denominator - 1) / denominator;
 }
 
+// 1 if a result of arithmetic, other than zero, is negative. The GPU's NaN has no sign.
+PHISWEEP_INLINE int count_negative(float result) {
+#ifdef __CUDA_ARCH__
+  return static_cast<int>(__float_as_uint(result) >> 31);
+#else
+  return static_cast<int>(result < 0);
+#endif
+}
+
+// `value` if any bit of `mask` is set in `bits`, else 0. Left to itself the GPU's compiler spends
+// three instructions on this, not one.
+PHISWEEP_INLINE int if_bit(uint32_t bits, uint32_t mask, int value) {
+#ifdef __CUDA_ARCH__
+  asm("{.reg .pred p; .reg .b32 t; and.b32 t, %1, %2; setp.ne.b32 p, t, 0; selp.b32 %0, %0, 0, p;}"
+      : "+r"(value)
+      : "r"(bits), "r"(mask));
+  return value;
+#else
+  return (bits & mask) != 0 ? value : 0;
+#endif
+}
+
+// Its argument, hidden from the GPU's compiler, which would otherwise save a register by working
+// it out again in every round of a loop. All threads of a warp must call it.
+PHISWEEP_INLINE int held(int value) {
+#ifdef __CUDA_ARCH__
+  return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x));
+#else
+  return value;
+#endif
+}
+
 // The upper word of (high, low) << Shift.
 template <int Shift>
 PHISWEEP_INLINE uint32_t funnel_left(uint32_t high, uint32_t low) {

@@ -14,28 +14,39 @@ inline constexpr int chain_version = 1;
 // A lattice whose field is no larger is one periodic tile.
 inline constexpr int64_t whole_lattice_bytes = 128 << 10;
 
-// One site of a whole-lattice schedule: its index, and which of its hops cross the boundary.
+// One site of a whole-lattice schedule: its index, and which of its hops cross the boundary. An
+// empty slot names another site of its colour, whose neighbours are safe to read.
 struct Slot {
-  uint32_t bits = empty;
+  uint32_t bits;
 
   static constexpr uint32_t empty = 0x8000;
+  static constexpr int hop_number(int axis, int distance) {
+    return 4 * axis + (distance > 0 ? distance + 1 : distance + 2);
+  }
   static constexpr uint32_t crossing(int axis, int distance) {
-    return 0x10000U << (4 * axis + (distance > 0 ? distance + 1 : distance + 2));
+    return 0x10000U << hop_number(axis, distance);
   }
   [[nodiscard]] constexpr bool holds_site() const { return (bits & empty) == 0; }
   [[nodiscard]] constexpr int site() const { return static_cast<int>(bits & 0x7FFF); }
-  [[nodiscard]] constexpr bool crosses(int axis, int distance) const {
-    return (bits & crossing(axis, distance)) != 0;
-  }
 };
 
 // A sweep of a whole lattice goes through rounds, in each of which a cell updates at most one site.
 // A colour is one or more rounds whose sites are not neighbours.
 struct Rounds {
+  struct Hop {
+    int bytes, more_if_crossing;
+  };
+
   int cells = 0;
   int count = 0;
-  uint64_t colour_ends = 0;     // bit r: round r is the last of its colour
-  const Slot* slots = nullptr;  // [round][cell]
+  uint64_t colour_ends = 0;  // bit r: round r is the last of its colour
+  std::array<Hop, 4 * max_dimensions> hops{};
+  const Slot* slots = nullptr;
+
+  // Any cell below max_cells may be asked for.
+  [[nodiscard]] constexpr Slot slot(int round, int cell) const {
+    return slots[static_cast<unsigned>(round * max_cells + cell)];
+  }
 };
 
 class Schedule {
@@ -62,7 +73,9 @@ class Schedule {
   // Of a whole lattice.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
   [[nodiscard]] Rounds rounds() const {
-    return {cells_, static_cast<int>(slots_.size()) / cells_, colour_ends_, slots_.data()};
+    Rounds rounds = rounds_;
+    rounds.slots = slots_.data();
+    return rounds;
   }
 
  private:
@@ -73,8 +86,7 @@ class Schedule {
   std::vector<int> phase_start_;
   Coordinates largest_extent_{};
   std::vector<Slot> slots_;
-  int cells_ = 1;
-  uint64_t colour_ends_ = 0;
+  Rounds rounds_;
 };
 
 }  // namespace phisweep

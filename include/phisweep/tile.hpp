@@ -63,6 +63,8 @@ class TileCells {
   }
 
   [[nodiscard]] PHISWEEP_INLINE int count() const { return count_; }
+  // How many cells of a row are numbered consecutively.
+  [[nodiscard]] PHISWEEP_INLINE int in_band() const { return radix_[0]; }
 
   // Within the tile. The last band may stick out along x.
   [[nodiscard]] PHISWEEP_INLINE Coordinates first_site(int cell) const {

@@ -1,9 +1,9 @@
-// Sweeps a tile with one thread. The neighbours of 32 cells' sites are summed one by one, and their
-// hits are made in vector lanes.
+// Sweeps a tile with one thread, making the hits of 32 cells in vector lanes.
 #include "cpu/sweep.hpp"
 
 #include <algorithm>
 
+#include "cpu/column_tile.hpp"
 #include "cpu/vectorised.hpp"
 #include "phisweep/regions.hpp"
 
@@ -15,14 +15,16 @@ namespace {
 template <class Real>
 class Updater {
  public:
-  Updater(const TileVisit<Real>& visit, int component, int cells) : visit_(visit) {
+  Updater(const TileVisit<Real>& visit, int component) : visit_(visit), component_(component) {
+    with_streams([](auto& all) { return all.clear(), 0; });
+  }
+
+  // Adds the group of cells `first`, `first` + `spacing`, ...
+  [[gnu::noinline]] void add_group(int first, uint32_t spacing) const {
+    const uint64_t cell = uint64_t{max_cells} * visit_.tile + first;
+    const StreamOrigin origin{visit_.chain.key, counter_at(cell, visit_.pass, component_), spacing};
     with_streams([&]<class Streams>(std::vector<Streams>& all) {
-      all.clear();
-      for (int first = 0; first < cells; first += lanes) {
-        const uint64_t cell = uint64_t{max_cells} * visit.tile + first;
-        const StreamOrigin origin{visit.chain.key, counter_at(cell, visit.pass, component), 1};
-        all.push_back(vectorised(visit.instructions, [&] { return Streams(origin); }));
-      }
+      all.push_back(vectorised(visit_.instructions, [origin] { return Streams(origin); }));
       return 0;
     });
   }
@@ -61,6 +63,7 @@ class Updater {
   }
 
   const TileVisit<Real>& visit_;
+  int component_;
 };
 
 template <class Real, class Region>
@@ -68,8 +71,11 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
   thread_local std::vector<CellGroup<Region, lanes>> groups_of_thread;
   auto& groups = groups_of_thread;
   groups.clear();
-  for (int first = 0; first < region.cells(); first += lanes) groups.emplace_back(region, first, 1);
-  const Updater<Real> updater(visit, region.component, region.cells());
+  const Updater<Real> updater(visit, region.component);
+  for (int first = 0; first < region.cells(); first += lanes) {
+    groups.emplace_back(region, first, 1);
+    updater.add_group(first, 1);
+  }
 
   // Scalar code needs fused multiply-adds, and gains nothing from wider vectors.
   return vectorised(std::min(visit.instructions, InstructionSet::avx2), [&, region] {
@@ -86,18 +92,35 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
   });
 }
 
-// Calls visit(x, depth) for the rows of a tile that are at most `reach` deep in its halo.
-template <class Stencil, class Visit>
-void for_each_row(const Tile& tile, int reach, const Visit& visit) {
+// Calls visit(row, its first value in the field, depth) for the rows of a tile's component that are
+// at most `reach` deep in its halo. The first value is that at x = 0 of the lattice.
+template <class Stencil, class Real, class Visit>
+void for_each_row(const TileVisit<Real>& of, int component, int reach, const Visit& visit) {
+  const Lattice& lattice = of.shape.lattice();
+  const Tile& tile = of.schedule.tiles()[of.tile];
   const auto margin = [&](int axis) { return axis < Stencil::dimensions ? reach : 0; };
+  const auto offset = [&](int axis, int x) {
+    return lattice.wrap(axis, tile.origin[axis] + x) * lattice.stride[axis];
+  };
   for (int w = -margin(3); w < tile.extent[3] + margin(3); ++w) {
     for (int z = -margin(2); z < tile.extent[2] + margin(2); ++z) {
+      Real* sheet = of.field + component * lattice.volume + offset(3, w) + offset(2, z);
+      const int outside = halo_depth(z, tile.extent[2]) + halo_depth(w, tile.extent[3]);
       for (int y = -margin(1); y < tile.extent[1] + margin(1); ++y) {
-        const int depth = halo_depth(y, tile.extent[1]) + halo_depth(z, tile.extent[2]) +
-                          halo_depth(w, tile.extent[3]);
-        if (depth <= reach) visit(Coordinates{0, y, z, w}, depth);
+        const int depth = outside + halo_depth(y, tile.extent[1]);
+        if (depth <= reach) visit(Coordinates{0, y, z, w}, sheet + offset(1, y), depth);
       }
     }
+  }
+}
+
+// Calls visit(x in the tile, x in the lattice) for the halo before and after a row.
+template <class Visit>
+void beside_row(const Lattice& lattice, const Tile& tile, int depth, const Visit& visit) {
+  for (int out = 1; out <= depth; ++out) {
+    const int after = tile.extent[0] - 1 + out;
+    visit(-out, lattice.wrap(0, tile.origin[0] - out));
+    visit(after, lattice.wrap(0, tile.origin[0] + after));
   }
 }
 
@@ -105,27 +128,16 @@ template <class Stencil, class Real>
 uint64_t sweep_buffered(const TileVisit<Real>& visit, int component, int sweeps) {
   using Region = BufferedTile<Stencil, Real>;
   using Layout = typename Region::Layout;
+  constexpr int reach = Stencil::any().reach();
   const Lattice& lattice = visit.shape.lattice();
   const Tile& tile = visit.schedule.tiles()[visit.tile];
   thread_local std::vector<Real> buffer(Region::buffer_size(max_components));
   const Region region(visit.chain.couplings, lattice, tile, component, buffer.data());
-  const auto row_in_field = [&](Coordinates x) {
-    for (int axis = 1; axis < max_dimensions; ++axis) {
-      x[axis] = lattice.wrap(axis, tile.origin[axis] + x[axis]);
-    }
-    return visit.field + component * lattice.volume + lattice.index(x);
-  };
 
-  constexpr int reach = Stencil::any().reach();
-  for_each_row<Stencil>(tile, reach, [&](const Coordinates& x, int depth) {
-    const Real* from = row_in_field(x);
-    Real* to = region.values + Layout::index(x);
+  for_each_row<Stencil>(visit, component, reach, [&](const Coordinates& row, Real* from, int depth) {
+    Real* to = region.values + Layout::index(row);
     std::copy_n(from + tile.origin[0], tile.extent[0], to);
-    for (int out = 1; out <= reach - depth; ++out) {
-      for (const int beside : {-out, tile.extent[0] - 1 + out}) {
-        to[beside] = from[lattice.wrap(0, tile.origin[0] + beside)];
-      }
-    }
+    beside_row(lattice, tile, reach - depth, [&](int x, int wrapped) { to[x] = from[wrapped]; });
   });
   if (lattice.components > 1) {
     vectorised(visit.instructions, [&] {
@@ -135,10 +147,60 @@ uint64_t sweep_buffered(const TileVisit<Real>& visit, int component, int sweeps)
     });
   }
   const uint64_t accepted = sweep_region(visit, region, sweeps);
-  for_each_row<Stencil>(tile, 0, [&](const Coordinates& x, int) {
-    std::copy_n(region.values + Layout::index(x), tile.extent[0], row_in_field(x) + tile.origin[0]);
+  for_each_row<Stencil>(visit, component, 0, [&](const Coordinates& row, Real* to, int) {
+    std::copy_n(region.values + Layout::index(row), tile.extent[0], to + tile.origin[0]);
   });
   return accepted;
+}
+
+template <class Stencil, class Real>
+uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) {
+  using Columns = ColumnTile<Stencil, Real>;
+  constexpr int reach = Stencil::any().reach();
+  constexpr int longest = Columns::Layout::extent(0);
+  const Lattice& lattice = visit.shape.lattice();
+  const Tile& tile = visit.schedule.tiles()[visit.tile];
+  const int width = tile.extent[0];
+  thread_local std::vector<Real> buffer(2 * Columns::size);
+  Real* const values = buffer.data();
+  Real* const quadratics = lattice.components > 1 ? values + Columns::size : nullptr;
+  const Columns columns(visit.chain.couplings, tile, component);
+  const Updater<Real> updater(visit, component);
+  for (const auto& group : columns.groups()) updater.add_group(group.first, group.spacing);
+
+  return vectorised(visit.instructions, [&] {
+    for_each_row<Stencil>(visit, component, reach, [&](const Coordinates& row, Real* from, int depth) {
+      const Real* first = from + tile.origin[0];
+      Columns::along_row(row, width, [&](int x, int place) { values[place] = first[x]; });
+      beside_row(lattice, tile, reach - depth,
+                 [&](int x, int wrapped) { values[Columns::place_at(row, x)] = from[wrapped]; });
+      if (quadratics == nullptr || depth > 0) return;
+      const auto a = quadratics_of_run<longest>(visit.chain.couplings, lattice, component,
+                                                first - component * lattice.volume, width);
+      Columns::along_row(row, width, [&](int x, int place) { quadratics[place] = a[x]; });
+    });
+    uint64_t accepted = 0;
+    for (int round = 0; round < sweeps * Columns::colours; ++round) {
+      for (size_t group = 0; group < columns.groups().size(); ++group) {
+        accepted += columns.update(columns.groups()[group], round % Columns::colours, values, quadratics,
+                                   [&](auto& sites) { return updater.update(group, sites); });
+      }
+    }
+    for_each_row<Stencil>(visit, component, 0, [&](const Coordinates& row, Real* to, int) {
+      Columns::along_row(row, width, [&](int x, int place) { to[tile.origin[0] + x] = values[place]; });
+    });
+    return accepted;
+  });
+}
+
+template <class Stencil, class Real>
+uint64_t sweep_with_halo(const TileVisit<Real>& visit, int component, int sweeps) {
+  if constexpr (Stencil::dimensions > 1) {
+    if (ColumnTile<Stencil, Real>::suits(visit.schedule.tiles()[visit.tile])) {
+      return sweep_columns<Stencil>(visit, component, sweeps);
+    }
+  }
+  return sweep_buffered<Stencil>(visit, component, sweeps);
 }
 
 }  // namespace
@@ -151,7 +213,7 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
   uint64_t accepted = 0;
   for (int component = 0; component < lattice.components && sweeps > 0; ++component) {
     accepted += with_stencil(visit.shape.stencil(), [&]<class Stencil>(Stencil stencil) {
-      if (!visit.schedule.whole()) return sweep_buffered<Stencil>(visit, component, sweeps);
+      if (!visit.schedule.whole()) return sweep_with_halo<Stencil>(visit, component, sweeps);
       const WholeLattice<Stencil, Real> region{stencil,   visit.chain.couplings,
                                                lattice,   rounds,
                                                component, visit.field + component * lattice.volume};

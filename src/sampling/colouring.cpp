@@ -25,8 +25,7 @@ int periodic_modulus(const Lattice& lattice) {
 // The lowest colour that no neighbour has yet. On even sides and a narrow stencil it is red-black.
 int first_free_colour(const Lattice& lattice, AnyStencil stencil, const std::vector<int>& colour,
                       int site) {
-  const Coordinates x = lattice.coordinates(site);
-  const auto hop = [&](int axis, int distance) { return lattice.hop(axis, x[axis], distance); };
+  const auto hop = lattice.hops_from(lattice.coordinates(site));
   uint64_t taken = 0;
   const auto avoid = [&](int64_t offset) {
     if (offset < 0) taken |= uint64_t{1} << colour[site + offset];

@@ -58,12 +58,18 @@ int phase_of(const Coordinates& piece, const Cuts& cuts, bool wide) {
   return 8 * thirds + parity;
 }
 
+// Two steps on a side of 2 have no weight. One step is taken instead, so as not to read the site.
+int hop_length(const Lattice& lattice, int axis, int distance) {
+  return lattice.side[axis] == 2 ? std::clamp(distance, -1, 1) : distance;
+}
+
 Slot slot_of(const Lattice& lattice, int site) {
   Slot slot{static_cast<uint32_t>(site)};
   const Coordinates x = lattice.coordinates(site);
   for (int axis = 0; axis < lattice.dimensions; ++axis) {
     for (const int distance : {-2, -1, 1, 2}) {
-      if (lattice.wrap(axis, x[axis] + distance) != x[axis] + distance) {
+      const int reached = x[axis] + hop_length(lattice, axis, distance);
+      if (lattice.wrap(axis, reached) != reached) {
         slot.bits |= Slot::crossing(axis, distance);
       }
     }
@@ -140,14 +146,24 @@ void Schedule::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Prec
   const int wanted =
       std::min(static_cast<int>(int64_t{8} * largest / lattice.volume), largest / 32);
   const int needed = ceil_div(largest, max_cells * 4 / bytes_of(precision));
-  cells_ = ceil_div(largest, std::max(wanted, needed));
+  rounds_.cells = ceil_div(largest, std::max(wanted, needed));
 
   for (std::vector<int>& sites : colours) {
     spread_over_banks(sites);
-    for (const int site : sites) slots_.push_back(slot_of(lattice, site));
-    const int rounds = ceil_div(static_cast<int>(slots_.size()), cells_);
-    slots_.resize(static_cast<size_t>(rounds) * cells_);
-    colour_ends_ |= uint64_t{1} << (rounds - 1);
+    for (int first = 0; first < std::ssize(sites); first += rounds_.cells, ++rounds_.count) {
+      const int end = std::min(first + rounds_.cells, static_cast<int>(sites.size()));
+      for (int place = first; place < end; ++place) slots_.push_back(slot_of(lattice, sites[place]));
+      slots_.resize(size_t{max_cells} * (rounds_.count + 1), {slots_.back().bits | Slot::empty});
+    }
+    rounds_.colour_ends |= uint64_t{1} << (rounds_.count - 1);
+  }
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    const int stride = static_cast<int>(lattice.stride[axis]) * bytes_of(precision);
+    for (const int distance : {-2, -1, 1, 2}) {
+      const int period = (distance > 0 ? stride : -stride) * lattice.side[axis];
+      rounds_.hops[Slot::hop_number(axis, distance)] = {hop_length(lattice, axis, distance) * stride,
+                                                        -period};
+    }
   }
 }
 

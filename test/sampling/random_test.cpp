@@ -77,11 +77,11 @@ BOOST_AUTO_TEST_CASE(the_quick_accept_test_decides_as_the_full_one) {
     // Probabilities from well inside to well outside the band of near ties.
     const double probability = words[0] * 0x1p-32 + std::normal_distribution(0.0, 3e-5)(random);
     const std::array rise{static_cast<float>(-std::log2(probability))};
-    std::array<float, 1> margin{};
-    test_moves(rise, words, streams, margin);
+    std::array<float, 1> excess{};
+    test_moves(rise, words, streams, excess);
     const double number = ((words[0] >> 16) + (streams.spare(0) + 0.5) * 0x1p-32) * 0x1p-16;
-    BOOST_TEST_REQUIRE((margin[0] > 0) == (number < std::exp2(-double{rise[0]})));
-    accepted += static_cast<int>(margin[0] > 0);
+    BOOST_TEST_REQUIRE((excess[0] < 0) == (number < std::exp2(-double{rise[0]})));
+    accepted += static_cast<int>(excess[0] < 0);
   }
   BOOST_TEST((accepted > 50000 && accepted < 150000));
 }

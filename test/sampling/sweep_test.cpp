@@ -19,9 +19,9 @@ void expect_local_energies(const Action& action, const Lattice& lattice, std::mt
     int visited = 0;
     for (int place = 0; place < region.rounds() * region.cells(); ++place) {
       Sites<double, 1> site{};
-      const auto index =
+      const auto [index, exists] =
           region.open(region.cell(place % region.cells()), place / region.cells(), site, 0);
-      if (index < 0) continue;
+      if (!exists) continue;
       ++visited;
       const double shift = std::normal_distribution()(random);
       const double next = region.values[index] += shift;
@@ -57,7 +57,7 @@ std::vector<Turn> turns_of(const Lattice& lattice, AnyStencil stencil, Precision
   BOOST_TEST((rounds.count <= 64 && rounds.cells * bytes_of(precision) <= 4 * max_cells));
   for (int place = 0; place < rounds.count * rounds.cells; ++place) {
     const uint64_t earlier = (uint64_t{1} << place / rounds.cells) - 1;
-    const Slot slot = rounds.slots[place];
+    const Slot slot = rounds.slot(place / rounds.cells, place % rounds.cells);
     if (slot.holds_site()) visit(slot.site(), {0, 0, std::popcount(rounds.colour_ends & earlier)});
   }
   for (int phase = 0; !schedule.whole() && phase < schedule.phases(); ++phase) {

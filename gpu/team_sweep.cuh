@@ -1,4 +1,4 @@
-// How a block of threads sweeps a region, whichever kernel holds it.
+// How a team of threads sweeps a region, whichever kernel holds it.
 #pragma once
 
 #include "kernels.cuh"
@@ -27,20 +27,32 @@ inline int threads_for(int cells, int lanes) {
   return ceil_div(cells, lanes * warp_lanes) * warp_lanes;
 }
 
+// The usual team is a block. `Threads` is its size where the compiler may know it, else 0.
+template <int Threads = 0>
+struct BlockTeam {
+  __device__ static int size() { return Threads > 0 ? Threads : blockDim.x; }
+  __device__ static int rank() {
+    if (Threads > 0) __builtin_assume(threadIdx.x < unsigned{Threads + (Threads == 0)});
+    return threadIdx.x;
+  }
+  __device__ static int number() { return blockIdx.x; }
+  __device__ static void sync() { __syncthreads(); }
+};
+
 // Each thread takes `Lanes` cells. Making one seeds the streams and reads no site, so it can
 // overlap with the loading of a tile.
-template <class Family, int Lanes, class Real, class Region>
-class BlockSweep {
+template <class Family, int Lanes, class Real, class Region, class Team = BlockTeam<>>
+class TeamSweep {
  public:
-  __device__ __forceinline__ BlockSweep(const Region& region, const ChainConstants<Real>& chain,
-                                        int tile, const Pass& pass)
+  __device__ __forceinline__ TeamSweep(const Region& region, const ChainConstants<Real>& chain,
+                                       int tile, const Pass& pass)
       : region_(region),
         chain_(chain),
         purpose_(pass.purpose),
-        cells_(region, threadIdx.x, blockDim.x),
+        cells_(region, Team::rank(), Team::size()),
         streams_({chain.key,
-                  counter_at(uint64_t{max_cells} * tile + threadIdx.x, pass, region.component),
-                  blockDim.x}) {}
+                  counter_at(uint64_t{max_cells} * tile + Team::rank(), pass, region.component),
+                  static_cast<uint32_t>(Team::size())}) {}
 
   // Returns the thread's accepted Metropolis hits, after a barrier.
   __device__ __forceinline__ int run(int sweeps) {
@@ -58,7 +70,7 @@ class BlockSweep {
       for (int round = 0; round < region_.rounds(); ++round) {
         accepted +=
             cells_.update(region_, round, [&](auto& sites) { return rule(sites, streams_); });
-        if (region_.ends_colour(round)) __syncthreads();
+        if (region_.ends_colour(round)) Team::sync();
       }
     }
     return accepted;
