@@ -29,7 +29,7 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 file(GLOB gpu_sources CONFIGURE_DEPENDS *.cu)
 add_library(phisweep_gpu OBJECT ${gpu_sources})
 set_target_properties(phisweep_gpu PROPERTIES CUDA_STANDARD 20)
-target_link_libraries(phisweep_gpu PRIVATE phisweep_options PUBLIC CUDA::cudart_static)
+target_link_libraries(phisweep_gpu PRIVATE phisweep_options PUBLIC CUDA::cudart_static CUDA::cufft)
 target_compile_options(phisweep_gpu PRIVATE
-  --fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off
+  --fmad=false --expt-relaxed-constexpr --extended-lambda -Xcompiler=-Wall,-Wextra,-ffp-contract=off
   $<$<BOOL:${PHISWEEP_WERROR}>:--Werror=all-warnings -Xcompiler=-Werror>)

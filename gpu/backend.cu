@@ -1,7 +1,7 @@
 // The CUDA back end: holds an ensemble on the device and decides which kernels run it.
 #include <algorithm>
 
-#include "kernels.cuh"
+#include "nonlocal.cuh"
 #include "phisweep/regions.hpp"
 
 namespace phisweep {
@@ -14,7 +14,7 @@ Kernel choose_kernel(const Shape& shape, GpuKernels allowed) {
   const bool whole = Schedule::is_whole(shape.lattice(), shape.precision);
   const int64_t shared_bytes =
       whole ? shape.field_bytes() : with_real(shape.precision, [&]<class Real>(Real) {
-        return with_stencil(shape.stencil(), [&]<class Stencil>(Stencil) {
+        return with_tiling<Real>(shape.stencil(), [&]<class Stencil>(Stencil) {
           return BufferedTile<Stencil, Real>::buffer_size(shape.lattice().components) *
                  int64_t{sizeof(Real)};
         });
@@ -37,6 +37,17 @@ __global__ void fill_kernel(Lattice lattice, Real* field, Fill fill, Key key) {
 }
 
 template <class Real>
+__global__ void swap_kernel(Real* fields, int64_t values, const std::array<int, 2>* pairs) {
+  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index >= values) return;
+  Real* const one = fields + pairs[blockIdx.y][0] * values + index;
+  Real* const other = fields + pairs[blockIdx.y][1] * values + index;
+  const Real held_value = *one;
+  *one = *other;
+  *other = held_value;
+}
+
+template <class Real>
 class GpuEnsemble final : public Ensemble {
  public:
   GpuEnsemble(const Shape& shape, std::span<const Chain> chains, Kernel kernel)
@@ -56,6 +67,7 @@ class GpuEnsemble final : public Ensemble {
     host_constants_ = constants_of<Real>(chains, shape_.lattice());
     constants_.write(0, host_constants_);
     most_ = most_of(chains);
+    trajectories_.set_chains(chains, shape_);
   }
 
   void fill(int chain, const Fill& fill) override {
@@ -73,27 +85,41 @@ class GpuEnsemble final : public Ensemble {
     fields_.read(chain * shape_.field_bytes() + offset, bytes);
   }
 
+  void swap_fields(std::span<const std::array<int, 2>> pairs) override {
+    pairs_.reserve(count_);
+    pairs_.write(0, pairs);
+    const int64_t values = shape_.lattice().values();
+    launch(swap_kernel<Real>,
+           {.blocks = ceil_div<int64_t>(values, 256),
+            .threads = 256,
+            .rows = static_cast<int>(pairs.size())},
+           view().fields, values, pairs_.data());
+  }
+
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
     const SumsLayout& layout = shape_.sums;
     const int64_t all_frames = int64_t{rows} * count_;
-    Samples samples{std::vector<double>(all_frames * layout.size()),
-                    std::vector<uint64_t>(all_frames)};
     const int at_once = static_cast<int>(
         std::clamp<int64_t>(sample_buffer_bytes / (count_ * sample_bytes(shape_)), 1, rows));
-    sums_.reserve(samples.sums.size());
-    accepted_.zero(all_frames);
+    sums_.reserve(all_frames * layout.size());
+    accepted_.zero(2 * all_frames);
     for (int row = 0; row < rows; row += at_once) {
       const int now = std::min(at_once, rows - row);
       const int64_t frames = int64_t{now} * count_;
       accumulators_.zero(frames * layout.accumulators());
       values_.reserve(frames * layout.accumulators());
       advance_and_measure(steps_done + row * interval, now, interval,
-                          accepted_.data() + int64_t{row} * count_);
+                          accepted_.data() + int64_t{row} * count_,
+                          accepted_.data() + all_frames + int64_t{row} * count_);
       finish_sums(layout, frames, accumulators_.data(), values_.data(),
                   sums_.data() + int64_t{row} * count_ * layout.size());
     }
+    // Made only now, while the device is busy.
+    Samples samples{std::vector<double>(all_frames * layout.size()), {}};
+    std::vector<uint64_t> counts(2 * all_frames);
     sums_.read(0, samples.sums);
-    accepted_.read(0, samples.accepted);
+    accepted_.read(0, counts);
+    samples.take_counts(counts);
     return samples;
   }
 
@@ -113,8 +139,9 @@ class GpuEnsemble final : public Ensemble {
     return rounds;
   }
 
-  void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted) {
-    if (kernel_ == Kernel::resident) {
+  void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted,
+                           uint64_t* accepted_trajectories) {
+    if (kernel_ == Kernel::resident && most_.cluster == 0 && most_.hmc == 0) {
       // Measuring copies lets all rows be measured at once, by the whole card.
       const int64_t frames = int64_t{rows} * count_;
       frames_.reserve(frames * shape_.lattice().values());
@@ -124,14 +151,22 @@ class GpuEnsemble final : public Ensemble {
     }
     for (int64_t row = 0; row < rows; ++row) {
       for (const uint64_t end = step + interval; step < end; ++step) {
-        make_step(step, accepted + row * count_);
+        sweep(step, accepted + row * count_);
+        for (int number = 0; number < most_.cluster; ++number)
+          clusters_.update(view(), step, number);
+        for (int number = 0; number < most_.hmc; ++number) {
+          trajectories_.run(view(), waves_.data(), step, number,
+                            accepted_trajectories + row * count_);
+        }
       }
       measure({view().fields, count_,
                accumulators_.data() + row * count_ * shape_.sums.accumulators()});
     }
   }
 
-  void make_step(uint64_t step, uint64_t* accepted) {
+  void sweep(uint64_t step, uint64_t* accepted) {
+    if (kernel_ == Kernel::resident)
+      return sweep_resident<Real>(view(), rounds(), {step, 1, 1, nullptr}, accepted);
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
       if (kernel_ == Kernel::tiled) {
@@ -163,6 +198,9 @@ class GpuEnsemble final : public Ensemble {
   DeviceArray<ExactSum> accumulators_;
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
+  DeviceArray<std::array<int, 2>> pairs_;
+  Clusters<Real> clusters_;
+  Trajectories<Real> trajectories_;
 };
 
 class GpuBackend final : public Backend {
@@ -234,7 +272,6 @@ GpuSearch find_gpu(GpuKernels kernels) {
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::fill_kernel<float>);
   if (status != cudaSuccess)
     return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
-  if (getenv("XL2")) cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, atoi(getenv("XL2")));
   return {std::make_unique<gpu::GpuBackend>(card.name, kernels), ""};
 }
 

@@ -3,24 +3,40 @@
 // blocks, with the field in the L2 cache.
 #include <cooperative_groups.h>
 
+#include "phisweep/periodic_cube.hpp"
 #include "team_sweep.cuh"
 
 namespace phisweep::gpu {
 namespace {
 
 constexpr int resident_threads = 1024;
-constexpr int cluster_blocks = 8;
 
 struct ClusterTeam {
-  __device__ static int size() { return cluster_blocks * blockDim.x; }
-  __device__ static int rank() { return blockIdx.x % cluster_blocks * blockDim.x + threadIdx.x; }
-  __device__ static int number() { return blockIdx.x / cluster_blocks; }
+  __device__ static int size() { return gridDim.x * blockDim.x; }
+  __device__ static int rank() { return blockIdx.x * blockDim.x + threadIdx.x; }
+  __device__ static int number() { return blockIdx.y; }
   __device__ static void sync() {
 #if __CUDA_ARCH__ >= 900
     cooperative_groups::this_cluster().sync();
 #endif
   }
 };
+
+// As `Known`, it selects PeriodicCube.
+struct KnownCube : Granted<true, false> {};
+
+template <class Known, class Stencil, class Real>
+__device__ __forceinline__ auto region_of(Stencil stencil, const SiteCouplings<Real>& couplings,
+                                          const Lattice& lattice, const Rounds& rounds,
+                                          int component, Real* field) {
+  if constexpr (std::is_same_v<Known, KnownCube>) {
+    return PeriodicCube<Stencil::wide>{couplings, field};
+  } else {
+    return WholeLattice<Stencil, Real, Known>{
+        stencil, couplings, lattice,
+        rounds,  component, field + component * static_cast<int>(lattice.volume)};
+  }
+}
 
 template <class Team, class Real>
 __device__ __forceinline__ void copy_field(Real* to, const Real* from, int values) {
@@ -30,11 +46,12 @@ __device__ __forceinline__ void copy_field(Real* to, const Real* from, int value
 }
 
 template <class Stencil, class Real, class Family, class Known, int Lanes, class Team>
-__global__ __launch_bounds__(resident_threads, 1) void resident_kernel(
-    Stencil stencil, const __grid_constant__ Chains<Real> chains,
-    const __grid_constant__ Rounds rounds, const __grid_constant__ Stretch<Real> stretch,
-    uint64_t* accepted) {
-  using Region = WholeLattice<Stencil, Real, Known>;
+__global__ __launch_bounds__(resident_threads,
+                             1) void resident_kernel(Stencil stencil,
+                                                     const __grid_constant__ Chains<Real> chains,
+                                                     const __grid_constant__ Rounds rounds,
+                                                     const __grid_constant__ Stretch<Real> stretch,
+                                                     uint64_t* accepted) {
   constexpr bool copied = !std::is_same_v<Team, ClusterTeam>;
   const Lattice& lattice = chains.lattice;
   const ChainConstants<Real> chain = chains.constants[Team::number()];
@@ -48,9 +65,10 @@ __global__ __launch_bounds__(resident_threads, 1) void resident_kernel(
     for (const uint64_t end = step + stretch.interval; step < end; ++step) {
       for_each_pass(step, true, chain.local_sweeps, chain.overrelaxation, [&](const Pass& pass) {
         for (int component = 0; component < (Known::scalar ? 1 : lattice.components); ++component) {
-          const Region region{stencil, chain.couplings, lattice, rounds, component,
-                              field + component * static_cast<int>(lattice.volume)};
-          hits += TeamSweep<Family, Lanes, Real, Region, Team>(region, chain, 0, pass).run(1);
+          auto region =
+              region_of<Known>(stencil, chain.couplings, lattice, rounds, component, field);
+          hits +=
+              TeamSweep<Family, Lanes, Real, decltype(region), Team>(region, chain, 0, pass).run(1);
         }
       });
     }
@@ -65,23 +83,32 @@ template <class Family, class Known, class Stencil, class Real>
 void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& rounds,
                      const Stretch<Real>& stretch, uint64_t* accepted) {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
-  if (rounds.cells >= 1024 && chains.count * cluster_blocks <= 2 * processors && has_hopper_code()) {
+  if (rounds.cells >= 1024 && chains.count * 4 <= processors && has_hopper_code()) {
+    // Clusters of 16 fit only once in each group of processors.
+    const int blocks = chains.count * 32 <= processors && processors >= 128 ? 16 : 8;
     return launch(resident_kernel<Stencil, Real, Family, Known, 1, ClusterTeam>,
-                  {.blocks = chains.count * cluster_blocks,
-                   .threads = threads_for(rounds.cells, cluster_blocks),
-                   .cluster_blocks = cluster_blocks},
+                  {.blocks = blocks,
+                   .threads = threads_for(rounds.cells, blocks),
+                   .rows = chains.count,
+                   .cluster_blocks = blocks},
                   stencil, chains, rounds, stretch, accepted);
   }
-  // Several cells to a thread cost fewer instructions, but need enough cells to fill the card.
+  const int shared_bytes = static_cast<int>(chains.lattice.values() * sizeof(Real));
   constexpr int many = 16 / sizeof(Real);
-  const bool plenty =
-      rounds.cells >= 256 && int64_t{rounds.cells} * chains.count >= 512 * many * processors;
-  const int lanes = plenty || rounds.cells > resident_threads ? many : 1;
-  launch(lanes == 1 ? resident_kernel<Stencil, Real, Family, Known, 1, BlockTeam<>>
-                    : resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<>>,
-         {chains.count, threads_for(rounds.cells, lanes),
-          static_cast<int>(chains.lattice.values() * sizeof(Real))},
-         stencil, chains, rounds, stretch, accepted);
+  if constexpr (std::is_same_v<Known, KnownCube>) {
+    launch(resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<resident_threads>>,
+           {chains.count, resident_threads, shared_bytes}, stencil, chains, rounds, stretch,
+           accepted);
+  } else {
+    // Several cells to a thread cost fewer instructions, but need enough cells to fill the card.
+    const bool plenty =
+        rounds.cells >= 256 && int64_t{rounds.cells} * chains.count >= 512 * many * processors;
+    const int lanes = plenty || rounds.cells > resident_threads ? many : 1;
+    launch(lanes == 1 ? resident_kernel<Stencil, Real, Family, Known, 1, BlockTeam<>>
+                      : resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<>>,
+           {chains.count, threads_for(rounds.cells, lanes), shared_bytes}, stencil, chains, rounds,
+           stretch, accepted);
+  }
 }
 
 }  // namespace
@@ -94,6 +121,11 @@ void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stre
       // Only the commonest cases get kernels of their own, to keep the build short.
       if constexpr (sizeof(Real) == 4 && std::is_same_v<Family, GeneratorFamily<HybridTaus>> &&
                     (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
+        if constexpr (Stencil::dimensions == 3) {
+          if (PeriodicCube<Stencil::wide>::suits(chains.lattice)) {
+            return launch_resident<Family, KnownCube>(stencil, chains, rounds, stretch, accepted);
+          }
+        }
         if (chains.lattice.components == 1) {
           return launch_resident<Family, Granted<true, false>>(stencil, chains, rounds, stretch,
                                                                accepted);

@@ -49,6 +49,10 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
                                grid.shared_bytes),
           "reserving shared memory");
   }
+  if (grid.cluster_blocks > 8) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+          "allowing large clusters");
+  }
   cudaLaunchAttribute attribute{};
   if (grid.cluster_blocks > 1) {
     attribute.id = cudaLaunchAttributeClusterDimension;

@@ -15,14 +15,18 @@ inline constexpr int tile_lanes = ceil_div(HaloLayout<Stencil, Real>::cells, til
 // As many blocks as an H100's shared memory holds, which decides the registers of a thread.
 template <class Stencil, class Real, class Known>
 inline constexpr int tile_blocks =
-    !Known::full ? 3
-                 : (227 << 10) / ((1 << 10) + sizeof(Real) * BufferedTile<Stencil, Real>::buffer_size(
-                                                                 Known::scalar ? 1 : 2));
+    !Known::full
+        ? 3
+        : (227 << 10) / ((1 << 10) + sizeof(Real) * BufferedTile<Stencil, Real>::buffer_size(
+                                                        Known::scalar ? 1 : 2));
 
 template <class Stencil, class Real, class Family, class Known>
-__global__ __launch_bounds__(tile_threads, std::min(tile_blocks<Stencil, Real, Known>, 4)) void tiled_kernel(
-    const __grid_constant__ Chains<Real> chains, const __grid_constant__ TileRange range,
-    const __grid_constant__ Pass pass, uint64_t* accepted) {
+__global__ __launch_bounds__(
+    tile_threads, std::min(tile_blocks<Stencil, Real, Known>,
+                           4)) void tiled_kernel(const __grid_constant__ Chains<Real> chains,
+                                                 const __grid_constant__ TileRange range,
+                                                 const __grid_constant__ Pass pass,
+                                                 uint64_t* accepted) {
   using Region = BufferedTile<Stencil, Real, Known>;
   using Team = BlockTeam<Known::full ? tile_threads : 0>;
   const Lattice& lattice = chains.lattice;
@@ -77,7 +81,7 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
     full = full && lattice.side[axis] % (2 * largest[axis]) == 0;
   }
   const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
-  with_stencil(chains.stencil, [&]<class Stencil>(Stencil) {
+  with_tiling<Real>(chains.stencil, [&]<class Stencil>(Stencil) {
     const Grid grid{.blocks = range.count,
                     .threads = threads_for(cells, tile_lanes<Stencil, Real>),
                     .shared_bytes = BufferedTile<Stencil, Real>::buffer_size(lattice.components) *
@@ -85,12 +89,16 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
                     .rows = chains.count,
                     .starts_early = true};
     with_generator(chains.generator, [&]<class Family>(Family) {
-      auto kernel = tiled_kernel<Stencil, Real, Family, Nothing>;
-      // Only the commonest cases get kernels of their own, to keep the build short.
-      if constexpr (Stencil::dimensions == 3 || (Stencil::dimensions == 2 && sizeof(Real) == 4)) {
+      // Long tiles are always full. Of other full ones only the commonest get kernels of their own,
+      // to keep the build short.
+      constexpr bool always = Stencil::any().long_tiles;
+      using Fallback = std::conditional_t<always, Granted<false, true>, Nothing>;
+      auto kernel = tiled_kernel<Stencil, Real, Family, Fallback>;
+      if constexpr (sizeof(Real) == 4 && (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
         if (full) {
-          kernel = lattice.components == 1 ? tiled_kernel<Stencil, Real, Family, Granted<true, true>>
-                                           : tiled_kernel<Stencil, Real, Family, Granted<false, true>>;
+          kernel = lattice.components == 1
+                       ? tiled_kernel<Stencil, Real, Family, Granted<true, true>>
+                       : tiled_kernel<Stencil, Real, Family, Granted<false, true>>;
         }
       }
       launch(kernel, grid, chains, range, pass, accepted);

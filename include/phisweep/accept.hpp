@@ -23,9 +23,10 @@ PHISWEEP_INLINE float rough_exp2(float x) {
   x = x < 2 ? x : 2;
   constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
   const float rounded = x + rounder;
-  const float t = (x - (rounded - rounder)) * std::numbers::ln2_v<float>;
-  const float high_orders = fma(fma(fma(1.0F / 720, t, 1.0F / 120), t, 1.0F / 24), t, 1.0F / 6);
-  const float series = fma(fma(fma(high_orders, t, 0.5F), t, 1.0F), t, 1.0F);
+  // Chebyshev's interpolant of 2^t for |t| <= 1/2.
+  const float t = x - (rounded - rounder);
+  const float high_orders = fma(fma(0.00133908634F, t, 0.00967603192F), t, 0.0555035711F);
+  const float series = fma(fma(fma(high_orders, t, 0.240221075F), t, 0.693147188F), t, 1.00000008F);
   return std::bit_cast<float>(std::bit_cast<uint32_t>(series) +
                               (std::bit_cast<uint32_t>(rounded) << 23));
 #endif

@@ -19,12 +19,10 @@ struct Action {
   double temperature = 1;
 
   // H of a plane wave with K = sum 4 sin^2(k/2) is dispersion(K)/2 times its squared norm.
-  [[nodiscard]] double dispersion(double k) const { return mass2 + k * (stiffness + lambda * k); }
+  [[nodiscard]] constexpr double dispersion(double k) const {
+    return mass2 + k * (stiffness + lambda * k);
+  }
 };
-
-inline AnyStencil stencil_of(const Action& action, const Lattice& lattice) {
-  return {lattice.dimensions, action.lambda != 0};
-}
 
 // The least dispersion among the lattice's plane waves.
 double softest_mode(const Action& action, const Lattice& lattice);

@@ -18,17 +18,37 @@ struct Shape {
   bool wide = false;
   Precision precision = Precision::float32;
   Generator generator = Generator::hybrid_taus;
+  // Whether memory is to be set aside for these updates.
+  bool clusters = false;
+  bool hmc = false;
 
   [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
-  [[nodiscard]] AnyStencil stencil() const { return {lattice().dimensions, wide}; }
+  [[nodiscard]] AnyStencil stencil() const {
+    return {lattice().dimensions, wide, has_long_tiles(lattice(), precision)};
+  }
   [[nodiscard]] int64_t field_bytes() const { return lattice().values() * bytes_of(precision); }
   bool operator==(const Shape&) const = default;
+};
+
+struct Accepted {
+  uint64_t hits = 0;
+  uint64_t trajectories = 0;
+
+  bool operator==(const Accepted&) const = default;
 };
 
 // Both are indexed by [row][chain].
 struct Samples {
   std::vector<double> sums;        // SumsLayout::size() values each
-  std::vector<uint64_t> accepted;  // Metropolis hits since the row before
+  std::vector<Accepted> accepted;  // since the row before
+
+  // From all counts of hits, followed by all counts of trajectories.
+  void take_counts(const std::vector<uint64_t>& counts) {
+    accepted.resize(counts.size() / 2);
+    for (size_t frame = 0; frame < accepted.size(); ++frame) {
+      accepted[frame] = {counts[frame], counts[accepted.size() + frame]};
+    }
+  }
 };
 
 // Chains of one shape, with their fields held where they are updated.
@@ -43,6 +63,8 @@ class Ensemble {
   // `offset` counts bytes from the start of the chain's field.
   virtual void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const = 0;
+  // No chain may be in two of the pairs.
+  virtual void swap_fields(std::span<const std::array<int, 2>> pairs) = 0;
 
   // Continues chains that have done `steps_done` steps: `rows` times, makes `interval` steps and
   // measures. The interval may be 0.
@@ -74,6 +96,14 @@ int64_t sample_bytes(const Shape& shape);
 
 // The memory that an ensemble needs, besides the sample buffer.
 int64_t ensemble_bytes(const Shape& shape, int chains);
+
+// The most chains of a shape that run at once.
+int chains_at_once(const Shape& shape, const Backend& backend);
+
+// A GPU makes its Fourier transforms this many at a time.
+inline int hmc_transforms_at_once(const Lattice& lattice) {
+  return static_cast<int>(std::clamp<int64_t>((1 << 19) / lattice.volume, 1, 512));
+}
 
 enum class InstructionSet { portable, avx2, avx512 };
 InstructionSet best_instruction_set();

@@ -8,16 +8,23 @@ namespace phisweep {
 
 inline constexpr int max_hits = 1024;
 
-// One step is `local_sweeps` Metropolis sweeps, then `overrelaxation` reflection sweeps.
+// One step is `local_sweeps` Metropolis sweeps, then `overrelaxation` reflection sweeps, `cluster`
+// cluster updates and `hmc` trajectories.
 struct Update {
   int hits = 4;
   int local_sweeps = 1;
   double step = 0;  // the proposal's half-width; 0 until it is tuned
   int overrelaxation = 0;
+  int cluster = 0;
+  int hmc = 0;
+  int hmc_steps = 0;     // leapfrog steps of a trajectory; 0 until it is tuned
+  double hmc_mass2 = 0;  // the kinetic mass of the softest wave; 0 until it is tuned
 
   // Each for one component of one site.
   [[nodiscard]] int hits_per_step() const { return hits * local_sweeps; }
-  [[nodiscard]] int updates_per_step() const { return hits_per_step() + overrelaxation; }
+  [[nodiscard]] int updates_per_step() const {
+    return hits_per_step() + overrelaxation + cluster + hmc * hmc_steps;
+  }
 
   bool operator==(const Update&) const = default;
 };
@@ -34,7 +41,7 @@ struct ChainConstants {
   SiteCouplings<Real> couplings;
   Proposal<Real> proposal;
   Key key;
-  int hits, local_sweeps, overrelaxation;
+  int hits, local_sweeps, overrelaxation, cluster;
 
   ChainConstants() = default;
   ChainConstants(const Chain& chain, const Lattice& lattice)
@@ -43,7 +50,8 @@ struct ChainConstants {
         key(chain.key),
         hits(chain.update.hits),
         local_sweeps(chain.update.local_sweeps),
-        overrelaxation(chain.update.overrelaxation) {}
+        overrelaxation(chain.update.overrelaxation),
+        cluster(chain.update.cluster) {}
 
   // How often a pass sweeps each component of each tile. Only Metropolis repeats inside a tile:
   // its frozen halo would pin the slow modes that reflections are there to move.
@@ -69,10 +77,12 @@ std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
 
 // The most passes of each kind that any of the chains makes in a step.
 inline Update most_of(std::span<const Chain> chains) {
-  Update most;
+  Update most{.local_sweeps = 0};
   for (const Chain& chain : chains) {
-    most.local_sweeps = std::max(most.local_sweeps, chain.update.local_sweeps);
-    most.overrelaxation = std::max(most.overrelaxation, chain.update.overrelaxation);
+    for (const auto count : {&Update::local_sweeps, &Update::overrelaxation, &Update::cluster,
+                             &Update::hmc, &Update::hmc_steps}) {
+      most.*count = std::max(most.*count, chain.update.*count);
+    }
   }
   return most;
 }
@@ -81,7 +91,7 @@ inline Update most_of(std::span<const Chain> chains) {
 template <class Visit>
 constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int overrelaxation,
                              Visit&& visit) {
-  const int metropolis = whole ? local_sweeps : 1;
+  const int metropolis = whole ? local_sweeps : std::min(local_sweeps, 1);
   for (int index = 0; index < metropolis + overrelaxation; ++index) {
     visit(index < metropolis ? Pass{step, Purpose::metropolis, index}
                              : Pass{step, Purpose::reflection, index - metropolis});

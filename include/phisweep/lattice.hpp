@@ -93,21 +93,22 @@ struct Lattice {
 struct AnyStencil {
   int dimensions;
   bool wide;
+  bool long_tiles = false;  // see has_long_tiles()
 
   [[nodiscard]] constexpr int reach() const { return wide ? 2 : 1; }
   bool operator==(const AnyStencil&) const = default;
 };
 
 // The same, known to the compiler.
-template <int Dimensions, bool Wide>
+template <int Dimensions, bool Wide, bool LongTiles = false>
 struct FixedStencil {
   static constexpr int dimensions = Dimensions;
   static constexpr bool wide = Wide;
 
-  static constexpr AnyStencil any() { return {Dimensions, Wide}; }
+  static constexpr AnyStencil any() { return {Dimensions, Wide, LongTiles}; }
 };
 
-// Calls work(FixedStencil<...>{}).
+// Calls work(FixedStencil<...>{}), for work that involves no tiles.
 template <int Dimensions = 1, class Work>
 decltype(auto) with_stencil(AnyStencil stencil, Work&& work) {
   if constexpr (Dimensions < max_dimensions) {

@@ -52,8 +52,15 @@ class Observable {
 // All columns of a point's series. The first is `step`, an integer stored in the bits of a double.
 std::vector<Column> series_columns(const Point& point);
 int64_t row_width(const std::vector<Column>& columns);
-void record_row(const Point& point, uint64_t step, double acceptance, const double* sums,
-                std::vector<double>& row);
+
+// How a chain fared in the `steps` steps that led to a row.
+struct Fortunes {
+  uint64_t steps = 0;
+  Accepted accepted;
+  double swap_probability = 0;
+};
+void record_row(const Point& point, const Update& update, uint64_t step, const Fortunes& fortunes,
+                const double* sums, std::vector<double>& row);
 
 inline std::string on_axis(std::string_view name, int axis) {
   return std::string(name) + '_' + axis_names[axis];

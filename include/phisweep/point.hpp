@@ -49,6 +49,13 @@ struct Timetable {
   bool operator==(const Timetable&) const = default;
 };
 
+// A point's place on its replica-exchange ladder.
+struct Rung {
+  int number = 0;
+  int count = 1;
+  size_t bottom = 0;  // the index, among the run's points, of rung 0
+};
+
 struct Point {
   std::string id;  // its folder's name
   Shape shape;
@@ -58,6 +65,8 @@ struct Point {
   Start start;
   Update update;
   bool automatic_mix = false;  // the run file has no `update`
+  std::string exchange;        // the coupling along which replicas are exchanged, if any
+  Rung rung;
   Timetable timetable;
   std::vector<std::shared_ptr<const Observable>> observables;
   bool save_field = true;
@@ -72,5 +81,8 @@ struct Point {
 // Keys hash the seed, the lattice and the action; a chain's also hashes the start.
 Key chain_key(const Point& point, int replica);
 Key pilot_key(const Point& point, int pilot);
+
+// One for each replica.
+std::vector<Chain> chains_of(const Point& point, const Update& update);
 
 }  // namespace phisweep

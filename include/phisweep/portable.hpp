@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define PHISWEEP_INLINE __host__ __device__ __forceinline__
+#define PHISWEEP_WORK __device__  // marks a lambda that a back end runs
 #else
 #define PHISWEEP_INLINE inline
+#define PHISWEEP_WORK
 #endif
 
 // A loop over lanes is unrolled into a thread's registers on the device, and left to the
@@ -67,16 +69,6 @@ PHISWEEP_INLINE int held(int value) {
   return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x));
 #else
   return value;
-#endif
-}
-
-// The upper word of (high, low) << Shift.
-template <int Shift>
-PHISWEEP_INLINE uint32_t funnel_left(uint32_t high, uint32_t low) {
-#ifdef __CUDA_ARCH__
-  return __funnelshift_l(low, high, Shift);
-#else
-  return high << Shift | low >> (32 - Shift);
 #endif
 }
 

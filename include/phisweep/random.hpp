@@ -32,7 +32,17 @@ PHISWEEP_INLINE Block philox(const Block& counter, Key key) {
 #endif
 }
 
-enum class Purpose : uint32_t { start, metropolis, reflection };
+enum class Purpose : uint32_t {
+  start,
+  metropolis,
+  reflection,
+  direction,
+  bond,
+  flip,
+  momentum,
+  trajectory,
+  exchange
+};
 
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;
 inline constexpr int max_passes = 1 << 12;
@@ -85,7 +95,7 @@ struct StreamOrigin {
 };
 
 // The bit sequence x[n + Degree] = x[n + Tap] ^ x[n], read in steps of Shift bits. A state is 32
-// consecutive bits, the oldest highest; holding them all makes a step four instructions.
+// consecutive bits, the oldest highest; holding them all saves a step its masks.
 template <int Degree, int Tap, int Shift>
 struct Tausworthe {
   static constexpr int surplus = 32 - Degree;
@@ -96,7 +106,11 @@ struct Tausworthe {
     return z | (z << Tap ^ z) >> Degree;
   }
   PHISWEEP_INLINE static uint32_t advanced(uint32_t z) {
-    return funnel_left<Shift>(z, z << (surplus + Tap) ^ z << surplus);
+#ifdef __CUDA_ARCH__
+    return __funnelshift_l(z << (surplus + Tap) ^ z << surplus, z, Shift);
+#else
+    return z << Shift | (z << Tap ^ z) >> (Degree - Shift);
+#endif
   }
 };
 

@@ -31,16 +31,17 @@ struct Granted {
 };
 
 // The first `length` of `Size` consecutive values, and zeros after them.
-template <int Size, class Real>
+template <int Size, bool Aligned, class Real>
 PHISWEEP_INLINE std::array<Real, Size> load_run(const Real* first, int length) {
   struct alignas(chunk_bytes) Run {
     std::array<Real, Size> values;
   };
   Run run{};
 #ifdef __CUDA_ARCH__
-  if (length >= Size && reinterpret_cast<uintptr_t>(first) % chunk_bytes == 0) {
+  const bool whole = Aligned || (length >= Size && reinterpret_cast<uintptr_t>(first) % chunk_bytes == 0);
+  if (whole) {
     run = *reinterpret_cast<const Run*>(first);
-    return run.values;
+    length = 0;
   }
 #endif
   PHISWEEP_UNROLL
@@ -52,16 +53,19 @@ PHISWEEP_INLINE std::array<Real, Size> load_run(const Real* first, int length) {
 
 // The coefficients of phi^2 for one component of `length` sites, the first of which is `site` in
 // component 0.
-template <int Size, class Real>
+template <int Size, bool Aligned = false, class Real>
 PHISWEEP_INLINE std::array<Real, Size> quadratics_of_run(const SiteCouplings<Real>& couplings,
                                                          const Lattice& lattice, int component,
                                                          const Real* site, int length) {
   std::array<Real, Size> a;
   PHISWEEP_UNROLL
   for (Real& value : a) value = couplings.a;
-  for (int other = 0; other < lattice.components; ++other) {
-    if (other == component) continue;
-    const auto run = load_run<Size>(site + other * lattice.volume, length);
+#ifdef __CUDA_ARCH__
+#pragma unroll(Aligned ? 3 : 1)  // so that the loads are in flight together
+#endif
+  for (int count = 1; count < lattice.components; ++count) {
+    const int other = count > component ? count : count - 1;
+    const auto run = load_run<Size, Aligned>(site + other * lattice.volume, length);
     PHISWEEP_UNROLL
     for (int along = 0; along < Size; ++along) {
       a[along] = stiffened(a[along], couplings.quartic, run[along]);
@@ -132,7 +136,7 @@ struct BufferedTile {
   PHISWEEP_INLINE void find_quadratics(const Lattice& lattice, const Tile& tile, const Real* field,
                                        int cell_number) const {
     const Coordinates x = numbering.first_site(cell_number);
-    const auto a = quadratics_of_run<Layout::colours>(
+    const auto a = quadratics_of_run<Layout::colours, Known::full>(
         couplings, lattice, component, field + lattice.index(tile.origin) + lattice.index(x),
         width - x[0]);
     PHISWEEP_UNROLL
@@ -245,8 +249,8 @@ struct WholeLattice {
     const Slot slot = table.slot(round, cell);
     const Real* site = values + slot.site();
     sites.phi[lane] = slot.holds_site() ? *site : no_site<Real>;
-    sites.a[lane] =
-        Known::scalar ? couplings.a : quadratic_in_field<Index>(couplings, lattice, component, site);
+    sites.a[lane] = Known::scalar ? couplings.a
+                                  : quadratic_in_field<Index>(couplings, lattice, component, site);
     sites.b[lane] = pull(stencil, couplings, component, ByBytes{site}, [&](int axis, int distance) {
       const Rounds::Hop& hop = table.hops[Slot::hop_number(axis, distance)];
       return hop.bytes + if_bit(slot.bits, Slot::crossing(axis, distance), hop.more_if_crossing);
@@ -262,7 +266,8 @@ class CellGroup {
   PHISWEEP_INLINE CellGroup(const Region& region, int first, int spacing) {
     cells_[0] = region.cell(first);
     PHISWEEP_EACH_LANE
-    for (int lane = 1; lane < Lanes; ++lane) cells_[lane] = region.beyond(cells_[0], lane * spacing);
+    for (int lane = 1; lane < Lanes; ++lane)
+      cells_[lane] = region.beyond(cells_[0], lane * spacing);
   }
 
   // Applies update(sites) to the cells' sites of one round, and returns what it returns.

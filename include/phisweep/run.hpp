@@ -21,10 +21,9 @@ Run load_run(const std::filesystem::path& file, const std::vector<std::string>& 
 Run parse_run(std::string_view text, const std::filesystem::path& directory = ".",
               const std::vector<std::string>& overrides = {});
 
-// Throws InputError unless one chain of each point fits in the back end's memory.
+// Throws InputError unless one chain of each point, or of each rung of a ladder, fits in the back
+// end's memory.
 void require_fit(const Run& run, const Backend& backend);
-// The most chains of a shape that run at once.
-int chains_at_once(const Shape& shape, const Backend& backend);
 // The most memory that the run takes on the back end.
 int64_t peak_bytes(const Run& run, const Backend& backend);
 // The size of a point's finished results.
@@ -61,7 +60,8 @@ enum class Outcome { finished, stopped };
 // Resumes if the folder holds the same run, and throws InputError if it holds anything else.
 Outcome execute(const Run& run, const Backend& backend, const RunOptions& options);
 
-// Runs one point in memory, and stores nothing. The chains are those that execute() would run.
+// Runs one point, which is on no ladder, in memory, and stores nothing. The chains are those that
+// execute() would run.
 Summary simulate(const Point& point, const Backend& backend);
 
 // What a results folder holds, also while a run writes to it.

@@ -32,11 +32,31 @@ constexpr Coordinates largest_tile(AnyStencil stencil, int value_bytes) {
     case 2:
       return {single ? 128 : 64, 64, 1, 1};
     case 3:
+      if (stencil.long_tiles) return {64, 16, 8, 1};
       return {single ? 32 : 16, 16, 16, 1};
     default:
       if (single) return {stencil.wide ? 16 : 32, 8, 8, 4};
       return {16, 8, 4, 4};
   }
+}
+
+// Memory is read 64 bytes at a time, so the halo along x costs the most, and longer rows save
+// traffic. They pay only where they fill the lattice exactly.
+constexpr bool has_long_tiles(const Lattice& lattice, Precision precision) {
+  return lattice.dimensions == 3 && precision == Precision::float32 && lattice.side[0] % 128 == 0 &&
+         lattice.side[1] % 32 == 0 && lattice.side[2] % 16 == 0;
+}
+
+// Calls work(FixedStencil<...>{}), with the shape of the tiles.
+template <class Real, class Work>
+decltype(auto) with_tiling(AnyStencil stencil, Work&& work) {
+  if constexpr (sizeof(Real) == 4) {
+    if (stencil.long_tiles) {
+      return stencil.wide ? work(FixedStencil<3, true, true>{})
+                          : work(FixedStencil<3, false, true>{});
+    }
+  }
+  return with_stencil(stencil, work);
 }
 
 // A site's colour is (x + 3y + 2z + 4w) mod colours, and no two neighbours share one. The odd

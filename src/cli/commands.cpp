@@ -152,7 +152,7 @@ ExitStatus bench(const Arguments& arguments) {
     json["rows"].push_back(
         {{"work", row.work}, {"value", row.value}, {"unit", row.unit}, {"note", row.note}});
     if (arguments.json) return;
-    fmt::print("{:<58} {:>7} {:<15}{}\n", row.work,
+    fmt::print("{:<61} {:>7} {:<15}{}\n", row.work,
                std::isnan(row.value) ? "-" : fmt::format("{:#.4g}", row.value), row.unit, row.note);
     std::fflush(stdout);
   });

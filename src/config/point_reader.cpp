@@ -4,12 +4,15 @@
 
 #include "config/scan.hpp"
 #include "observables/catalogue.hpp"
+#include "phisweep/cluster.hpp"
 #include "storage/field_file.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr int max_replicas = 1'000'000;
+// Clusters triple the memory of a field, which the largest lattices cannot spare.
+constexpr int64_t max_automatic_cluster_volume = 1 << 30;
 
 Lattice read_lattice(const Section& lattice) {
   const Value size = lattice.required("size", "[32, 32, 32]");
@@ -106,23 +109,44 @@ Action read_action(const Section& section, const Lattice& lattice) {
   return action;
 }
 
-Update read_update(const Value& value) {
-  const Section section(value,
-                        {"hits", "local_sweeps", "step", "overrelaxation", "cluster", "hmc"});
+Update read_update(const Value& value, const Lattice& lattice) {
+  const Section section(value, {"hits", "local_sweeps", "step", "overrelaxation", "cluster", "hmc",
+                                "hmc_steps", "hmc_mass2"});
+  // 0 stands for "auto".
+  const auto scale = [&](const char* key) {
+    const Value given = section.get(key, "auto");
+    if (given.is_word("auto")) return 0.0;
+    const double number = given.positive_number();
+    if (number < 1e-20 || number > 1e20) given.expected("a number from 1e-20 to 1e20");
+    return number;
+  };
   Update update;
   update.hits = section.get("hits", update.hits).small_count(1, max_hits);
-  update.local_sweeps = section.get("local_sweeps", update.local_sweeps).small_count(1, max_passes);
-  if (const Value step = section.get("step", "auto"); !step.is_word("auto")) {
-    update.step = step.positive_number();
-    if (update.step < 1e-20 || update.step > 1e20) step.expected("a step from 1e-20 to 1e20");
-  }
+  update.local_sweeps = section.get("local_sweeps", update.local_sweeps).small_count(0, max_passes);
+  update.step = scale("step");
   update.overrelaxation = section.get("overrelaxation", 0).small_count(0, max_passes);
-  for (const char* key : {"cluster", "hmc"}) {
-    if (section.get(key, 0).small_count(0, max_passes) > 0) {
-      section.fail(key, "is not available in this version; set it to 0, and use overrelaxation");
-    }
+  update.cluster = section.get("cluster", 0).small_count(0, max_passes);
+  update.hmc = section.get("hmc", 0).small_count(0, max_passes);
+  update.hmc_mass2 = scale("hmc_mass2");
+  if (const Value steps = section.get("hmc_steps", "auto"); !steps.is_word("auto")) {
+    update.hmc_steps = steps.small_count(1, max_passes);
+  }
+  if (update.local_sweeps == 0 && update.hmc == 0) {
+    section.fail(
+        "local_sweeps",
+        "reflections and clusters alone cannot reach every field; make it 1 or more, or add hmc");
+  }
+  if (update.cluster > 0 && lattice.volume > max_cluster_volume) {
+    section.fail("cluster", "needs fewer than 2^32 - 1 sites; set it to 0, and use overrelaxation");
   }
   return update;
+}
+
+std::string read_exchange(const Value& value, const Json& action) {
+  Names choices{"none"};
+  for (const auto& item : action.items()) choices.push_back(item.key());
+  const size_t choice = value.choice(choices);
+  return choice == 0 ? "" : choices[choice];
 }
 
 Timetable read_timetable(const Section& section) {
@@ -185,7 +209,7 @@ Point PointReader::read(Json& settings) {
   Shape& shape = point.shape;
   shape.sums.lattice = read_lattice(run.section("lattice", {"size", "components"}));
   point.action = read_action(run.section("action", action_keys()), point.lattice());
-  shape.wide = stencil_of(point.action, point.lattice()).wide;
+  shape.wide = point.action.lambda != 0;
   shape.precision =
       static_cast<Precision>(run.get("precision", "float32").choice({"float32", "float64"}));
   shape.generator =
@@ -197,7 +221,13 @@ Point PointReader::read(Json& settings) {
   point.start = read_start(run.get("start", "alternating"), point);
   const Value update = run.get("update", "auto");
   point.automatic_mix = update.is_word("auto");
-  if (!point.automatic_mix) point.update = read_update(update);
+  if (!point.automatic_mix) point.update = read_update(update, point.lattice());
+  shape.hmc = point.update.hmc > 0;
+  shape.clusters =
+      point.update.cluster > 0 || (point.automatic_mix && !shape.wide &&
+                                   point.lattice().volume <= max_automatic_cluster_volume);
+  const Json action = settings["action"];
+  point.exchange = read_exchange(run.get("exchange", "none"), action);
   point.timetable =
       read_timetable(run.section("schedule", {"thermalisation", "measurements", "interval"}));
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "config/ladders.hpp"
 #include "config/point_reader.hpp"
 #include "config/scan.hpp"
 #include "phisweep/run.hpp"
@@ -108,6 +109,7 @@ Run parse_run(std::string_view text, const std::filesystem::path& directory,
                                    run.points.back().id));
     }
   }
+  form_ladders(run.points);
   return run;
 }
 

@@ -101,9 +101,9 @@ bool is_plain(const Json& value) {
 }  // namespace
 
 const Names& run_keys() {
-  static const Names keys{"lattice",     "action",    "scan",      "replicas", "seed",
-                          "start",       "precision", "rng",       "update",   "schedule",
-                          "observables", "couplings", "save_field"};
+  static const Names keys{"lattice",     "action",    "scan",       "replicas", "seed",
+                          "start",       "precision", "rng",        "update",   "schedule",
+                          "observables", "couplings", "save_field", "exchange"};
   return keys;
 }
 

@@ -8,24 +8,14 @@
 #include <fstream>
 
 #include "cpu/measure.hpp"
+#include "cpu/nonlocal.hpp"
 #include "cpu/sweep.hpp"
-#include "cpu/vectorised.hpp"
 #include "sampling/ceiling.hpp"
 #include "sampling/stopwatch.hpp"
 
 namespace phisweep {
 namespace cpu {
 namespace {
-
-template <class Work>
-void parallel_for(int threads, int64_t count, const Work& work) {
-  if (threads == 1 || count == 1) {
-    for (int64_t index = 0; index < count; ++index) work(index);
-    return;
-  }
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (int64_t index = 0; index < count; ++index) work(index);
-}
 
 template <class Real>
 class CpuEnsemble final : public Ensemble {
@@ -35,6 +25,7 @@ class CpuEnsemble final : public Ensemble {
       : shape_(shape),
         schedule_(shape.lattice(), shape.stencil(), shape.precision),
         measurer_(shape.sums, schedule_.tiles(), instructions),
+        nonlocal_(shape),
         threads_(threads),
         instructions_(instructions),
         count_(static_cast<int>(chains.size())),
@@ -46,21 +37,22 @@ class CpuEnsemble final : public Ensemble {
   void set_chains(std::span<const Chain> chains) override {
     constants_ = constants_of<Real>(chains, shape_.lattice());
     most_ = most_of(chains);
+    nonlocal_.set_chains(chains);
   }
 
   void fill(int chain, const Fill& fill) override {
-    constexpr int64_t piece = 1 << 14;
-    const Lattice& lattice = shape_.lattice();
-    parallel_for(threads_, ceil_div(lattice.values(), piece), [&](int64_t number) {
-      vectorised(instructions_, [&] {
-        const int64_t end = std::min((number + 1) * piece, lattice.values());
-        for (int64_t index = number * piece; index < end; ++index) {
-          field(chain)[index] =
-              static_cast<Real>(fill.at(constants_[chain].key, index % lattice.volume,
-                                        static_cast<int>(index / lattice.volume)));
-        }
-      });
+    const int64_t volume = shape_.lattice().volume;
+    const Team team{chain, 1, threads_, instructions_};
+    team.for_each(shape_.lattice().values(), [&](int64_t, int64_t index) {
+      field(chain)[index] = static_cast<Real>(
+          fill.at(constants_[chain].key, index % volume, static_cast<int>(index / volume)));
     });
+  }
+
+  void swap_fields(std::span<const std::array<int, 2>> pairs) override {
+    for (const auto& [one, other] : pairs) {
+      std::swap_ranges(field(one), field(one) + shape_.lattice().values(), field(other));
+    }
   }
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
@@ -75,46 +67,36 @@ class CpuEnsemble final : public Ensemble {
 
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
     const int64_t frames = int64_t{rows} * count_;
-    Samples samples{std::vector<double>(frames * shape_.sums.size()),
-                    std::vector<uint64_t>(frames)};
+    Samples samples{std::vector<double>(frames * shape_.sums.size()), {}};
+    std::vector<uint64_t> counts(2 * frames);
     const auto run = [&](Team team) {
       uint64_t step = steps_done;
       for (int64_t row = 0; row < rows; ++row) {
         for (const uint64_t end = step + interval; step < end; ++step) {
-          make_step(team, step, &samples.accepted[row * count_]);
+          sweep(team, step, &counts[row * count_]);
+          nonlocal_.make_step(team, constants_.data(), fields_.data(), step,
+                              &counts[frames + row * count_]);
         }
         measure(team, &samples.sums[row * count_ * shape_.sums.size()]);
       }
     };
     if (schedule_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
-      parallel_for(threads_, count_, [&](int64_t chain) { run({chain, 1, 1}); });
+      parallel_for(threads_, count_, [&](int64_t chain) { run({chain, 1, 1, instructions_}); });
     } else {
-      run({0, count_, threads_});
+      run({0, count_, threads_, instructions_});
     }
+    samples.take_counts(counts);
     return samples;
   }
 
  private:
-  // Threads that work together on some of the chains.
-  struct Team {
-    int64_t first_chain;
-    int chains, threads;
-
-    // Calls work(chain, job) for `jobs` jobs of each chain.
-    template <class Work>
-    void share(int64_t jobs, const Work& work) const {
-      parallel_for(threads, chains * jobs,
-                   [&](int64_t index) { work(first_chain + index / jobs, index % jobs); });
-    }
-  };
-
   [[nodiscard]] int64_t start_of(int chain) const { return chain * shape_.field_bytes(); }
   Real* field(int64_t chain) { return &fields_[chain * shape_.lattice().values()]; }
   ExactSum* accumulators(int64_t chain) {
     return &accumulators_[chain * shape_.sums.accumulators()];
   }
 
-  void make_step(Team team, uint64_t step, uint64_t* accepted) {
+  void sweep(Team team, uint64_t step, uint64_t* accepted) {
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       team.share(schedule_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
         const uint64_t hits =
@@ -138,6 +120,7 @@ class CpuEnsemble final : public Ensemble {
   Shape shape_;
   Schedule schedule_;
   Measurer measurer_;
+  NonlocalUpdates<Real> nonlocal_;
   int threads_;
   InstructionSet instructions_;
   int count_;

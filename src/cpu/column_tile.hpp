@@ -19,7 +19,8 @@ template <class Real>
 Real blend(bool condition, Real one, Real other) {
   using Bits = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
   const Bits mask = -static_cast<Bits>(condition);
-  return std::bit_cast<Real>((std::bit_cast<Bits>(one) & mask) | (std::bit_cast<Bits>(other) & ~mask));
+  return std::bit_cast<Real>((std::bit_cast<Bits>(one) & mask) |
+                             (std::bit_cast<Bits>(other) & ~mask));
 }
 
 template <class Stencil, class Real>
@@ -65,7 +66,8 @@ class ColumnTile {
 
   // For x from -colours on.
   static constexpr int place_at(const Coordinates& row, int x) {
-    return ((x + colour_sum(row)) & (colours - 1)) * plane + (x + colours) / colours * rows + row_of(row);
+    return ((x + colour_sum(row)) & (colours - 1)) * plane + (x + colours) / colours * rows +
+           row_of(row);
   }
 
   // Calls visit(x, place) for the first `width` sites of a row.
@@ -100,8 +102,9 @@ class ColumnTile {
       const int component = component_;
       PHISWEEP_INDEPENDENT
       for (int row = 0; row < run; ++row) {
-        const Neighbours around{values + first + row, colour,
-                                (colour - first_colour - colour_sum({0, row, 0, 0})) & (colours - 1)};
+        const Neighbours around{
+            values + first + row, colour,
+            (colour - first_colour - colour_sum({0, row, 0, 0})) & (colours - 1)};
         sites.phi[part * run + row] = blend(around.along < length, around[Offset{}], no_site<Real>);
         sites.b[part * run + row] = pull(Stencil{}, couplings, component, around, hop);
       }

@@ -77,8 +77,7 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
     updater.add_group(first, 1);
   }
 
-  // Scalar code needs fused multiply-adds, and gains nothing from wider vectors.
-  return vectorised(std::min(visit.instructions, InstructionSet::avx2), [&, region] {
+  return scalar(visit.instructions, [&, region] {
     uint64_t accepted = 0;
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       for (int round = 0; round < region.rounds(); ++round) {
@@ -134,13 +133,15 @@ uint64_t sweep_buffered(const TileVisit<Real>& visit, int component, int sweeps)
   thread_local std::vector<Real> buffer(Region::buffer_size(max_components));
   const Region region(visit.chain.couplings, lattice, tile, component, buffer.data());
 
-  for_each_row<Stencil>(visit, component, reach, [&](const Coordinates& row, Real* from, int depth) {
-    Real* to = region.values + Layout::index(row);
-    std::copy_n(from + tile.origin[0], tile.extent[0], to);
-    beside_row(lattice, tile, reach - depth, [&](int x, int wrapped) { to[x] = from[wrapped]; });
-  });
+  for_each_row<Stencil>(visit, component, reach,
+                        [&](const Coordinates& row, Real* from, int depth) {
+                          Real* to = region.values + Layout::index(row);
+                          std::copy_n(from + tile.origin[0], tile.extent[0], to);
+                          beside_row(lattice, tile, reach - depth,
+                                     [&](int x, int wrapped) { to[x] = from[wrapped]; });
+                        });
   if (lattice.components > 1) {
-    vectorised(visit.instructions, [&] {
+    scalar(visit.instructions, [&] {
       for (int cell = 0; cell < region.cells(); ++cell) {
         region.find_quadratics(lattice, tile, visit.field, cell);
       }
@@ -169,25 +170,29 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
   for (const auto& group : columns.groups()) updater.add_group(group.first, group.spacing);
 
   return vectorised(visit.instructions, [&] {
-    for_each_row<Stencil>(visit, component, reach, [&](const Coordinates& row, Real* from, int depth) {
-      const Real* first = from + tile.origin[0];
-      Columns::along_row(row, width, [&](int x, int place) { values[place] = first[x]; });
-      beside_row(lattice, tile, reach - depth,
-                 [&](int x, int wrapped) { values[Columns::place_at(row, x)] = from[wrapped]; });
-      if (quadratics == nullptr || depth > 0) return;
-      const auto a = quadratics_of_run<longest>(visit.chain.couplings, lattice, component,
-                                                first - component * lattice.volume, width);
-      Columns::along_row(row, width, [&](int x, int place) { quadratics[place] = a[x]; });
-    });
+    for_each_row<Stencil>(
+        visit, component, reach, [&](const Coordinates& row, Real* from, int depth) {
+          const Real* first = from + tile.origin[0];
+          Columns::along_row(row, width, [&](int x, int place) { values[place] = first[x]; });
+          beside_row(lattice, tile, reach - depth, [&](int x, int wrapped) {
+            values[Columns::place_at(row, x)] = from[wrapped];
+          });
+          if (quadratics == nullptr || depth > 0) return;
+          const auto a = quadratics_of_run<longest>(visit.chain.couplings, lattice, component,
+                                                    first - component * lattice.volume, width);
+          Columns::along_row(row, width, [&](int x, int place) { quadratics[place] = a[x]; });
+        });
     uint64_t accepted = 0;
     for (int round = 0; round < sweeps * Columns::colours; ++round) {
       for (size_t group = 0; group < columns.groups().size(); ++group) {
-        accepted += columns.update(columns.groups()[group], round % Columns::colours, values, quadratics,
-                                   [&](auto& sites) { return updater.update(group, sites); });
+        accepted +=
+            columns.update(columns.groups()[group], round % Columns::colours, values, quadratics,
+                           [&](auto& sites) { return updater.update(group, sites); });
       }
     }
     for_each_row<Stencil>(visit, component, 0, [&](const Coordinates& row, Real* to, int) {
-      Columns::along_row(row, width, [&](int x, int place) { to[tile.origin[0] + x] = values[place]; });
+      Columns::along_row(row, width,
+                         [&](int x, int place) { to[tile.origin[0] + x] = values[place]; });
     });
     return accepted;
   });
@@ -195,12 +200,16 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
 
 template <class Stencil, class Real>
 uint64_t sweep_with_halo(const TileVisit<Real>& visit, int component, int sweeps) {
-  if constexpr (Stencil::dimensions > 1) {
-    if (ColumnTile<Stencil, Real>::suits(visit.schedule.tiles()[visit.tile])) {
-      return sweep_columns<Stencil>(visit, component, sweeps);
+  if constexpr (Stencil::any().long_tiles) {
+    return sweep_columns<Stencil>(visit, component, sweeps);
+  } else {
+    if constexpr (Stencil::dimensions > 1) {
+      if (ColumnTile<Stencil, Real>::suits(visit.schedule.tiles()[visit.tile])) {
+        return sweep_columns<Stencil>(visit, component, sweeps);
+      }
     }
+    return sweep_buffered<Stencil>(visit, component, sweeps);
   }
-  return sweep_buffered<Stencil>(visit, component, sweeps);
 }
 
 }  // namespace
@@ -212,8 +221,13 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
   const int sweeps = visit.chain.sweeps_in(visit.pass, visit.schedule.whole());
   uint64_t accepted = 0;
   for (int component = 0; component < lattice.components && sweeps > 0; ++component) {
+    if (!visit.schedule.whole()) {
+      accepted += with_tiling<Real>(visit.shape.stencil(), [&]<class Stencil>(Stencil) {
+        return sweep_with_halo<Stencil>(visit, component, sweeps);
+      });
+      continue;
+    }
     accepted += with_stencil(visit.shape.stencil(), [&]<class Stencil>(Stencil stencil) {
-      if (!visit.schedule.whole()) return sweep_with_halo<Stencil>(visit, component, sweeps);
       const WholeLattice<Stencil, Real> region{stencil,   visit.chain.couplings,
                                                lattice,   rounds,
                                                component, visit.field + component * lattice.volume};

@@ -34,4 +34,13 @@ template <class Work>
   return work();
 }
 
+// For code that needs fused multiply-adds, and gains nothing from wider vectors.
+template <class Work>
+[[gnu::noinline]] auto scalar([[maybe_unused]] InstructionSet instructions, const Work& work) {
+#ifdef __x86_64__
+  if (instructions != InstructionSet::portable) return with_avx2(work);
+#endif
+  return work();
+}
+
 }  // namespace phisweep::cpu

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "diagnostics/sample_rate.hpp"
 #include "observables/standard.hpp"
 #include "phisweep/run.hpp"
 #include "sampling/pilot.hpp"
@@ -32,12 +33,7 @@ class Timer {
  public:
   Timer(const Point& point, const Backend& backend)
       : point_(point), update_(tune({&point}, backend)[0]) {
-    std::vector<Chain> chains;
-    chains.reserve(point.replicas);
-    for (int replica = 0; replica < point.replicas; ++replica) {
-      chains.push_back({point.action, update_, chain_key(point, replica)});
-    }
-    ensemble_ = backend.create(point.shape, chains);
+    ensemble_ = backend.create(point.shape, chains_of(point, update_));
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
@@ -121,6 +117,40 @@ class Bench {
     });
   }
 
+  // Independent samples of m2 in a second: the automatic mix against plain Metropolis. If that is
+  // run on a smaller lattice, its tau is scaled up as L^2, and its speed taken at the full size.
+  void gain(const std::string& work, const Settings& model, const Settings& mix,
+            const Settings& plain) {
+    const auto with = [&](const Settings& more, const Settings& yet_more = {}) {
+      Settings all = model;
+      for (const Settings* part : {&more, &yet_more})
+        all.insert(all.end(), part->begin(), part->end());
+      return all;
+    };
+    with_point(work, with(mix, {"update=auto"}), [&](const Point& point) {
+      constexpr uint64_t warm_steps = 300;
+      const Update chosen = tune({&point}, backend_)[0];
+      const SampleRate fast = sample_rate(point, chosen, warm_steps, backend_);
+      const Point small = standard_run(with(plain)).points[0];
+      SampleRate slow = sample_rate(small, chosen, warm_steps, backend_);
+      const double scale = 1.0 * point.lattice().side[0] / small.lattice().side[0];
+      if (scale > 1) {
+        const Point large =
+            standard_run(with(plain, {mix[0], mix[1], "schedule.interval=20"})).points[0];
+        slow.tau_steps *= scale * scale;
+        slow.steps_per_second =
+            Timer(large, backend_).updates_per_second() /
+            static_cast<double>(large.lattice().values() * slow.update.updates_per_step());
+      }
+      report_(
+          {work, fast.samples_per_second() / slow.samples_per_second(), "times",
+           fmt::format(
+               "{:.3g}/s with tau {:.3g} steps, against {:.3g}/s with tau {:.0f}{}",
+               fast.samples_per_second(), fast.tau_steps, slow.samples_per_second(), slow.tau_steps,
+               scale > 1 ? fmt::format(" (scaled from L = {})", small.lattice().side[0]) : "")});
+    });
+  }
+
   void whole_run(const std::string& work, const Settings& settings) {
     with_point(work, settings, [&](const Point&) {
       RunOptions options;
@@ -184,6 +214,16 @@ void gpu_table(Bench& table) {
   table.measurement("a measurement of 256^3", {cube(256)});
   table.measurement("a measurement of 256^3 with correlation",
                     {cube(256), R"(observables=["correlation"])"});
+  table.gain("samples of 64^3, gamma = 24, lambda = 1: mix over Metropolis",
+             {"mass2=-0.79", "gamma=24", "lambda=1"},
+             {cube(64), "replicas=99", "schedule.interval=1", "schedule.measurements=600"},
+             {cube(64), "replicas=99", "update.hits=2", "update.local_sweeps=4",
+              "schedule.interval=200", "schedule.measurements=150"});
+  table.gain("samples of 128^3, quartic = 0.9: mix over Metropolis",
+             {R"(action={"kappa": 0.19225, "quartic": 0.9})"},
+             {cube(128), "replicas=16", "schedule.interval=2", "schedule.measurements=500"},
+             {cube(64), "replicas=99", "update.hits=2", "update.local_sweeps=4",
+              "schedule.interval=100", "schedule.measurements=150"});
 }
 
 void cpu_table(Bench& table) {

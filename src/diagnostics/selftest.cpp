@@ -17,13 +17,13 @@ bool same_bits(const std::vector<T>& one, const std::vector<T>& other) {
 }
 
 std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const Backend& backend) {
-  std::vector<Chain> chains;
+  std::vector<Chain> chains = chains_of(point, point.update);
   for (int replica = 0; replica < point.replicas; ++replica) {
     // Chains that share a launch may differ in their couplings and their mix.
-    Chain& chain =
-        chains.emplace_back(Chain{point.action, point.update, chain_key(point, replica)});
+    Chain& chain = chains[replica];
     chain.action.gamma += replica;
     chain.update.overrelaxation += replica % 2;
+    chain.update.cluster *= replica % 2;
   }
   const auto ensemble = backend.create(point.shape, chains);
   const int64_t bytes = point.shape.field_bytes();
@@ -64,12 +64,13 @@ Check agreement(const std::vector<Point>& points, const Backend& reference, cons
   return {name, true, fmt::format("{} cases, bit for bit", points.size())};
 }
 
-Check exact_result(const std::string& lattice, double gamma, const Backend& backend) {
+Check exact_result(const std::string& lattice, double gamma, const std::string& update,
+                   const Backend& backend) {
   const Point point = parse_run(fmt::format(R"({{"lattice": {},
     "action": {{"mass2": 1, "gamma": {}, "lambda": 0.3}}, "replicas": 4,
-    "update": {{"overrelaxation": 1}}, "observables": ["correlation"],
+    "update": {{"{}": 1}}, "observables": ["correlation"],
     "schedule": {{"thermalisation": 200, "measurements": 500}}}})",
-                                            lattice, gamma))
+                                            lattice, gamma, update))
                           .points[0];
   const Summary summary = simulate(point, backend);
   const auto pull = [](const Estimate& estimate, double exact) {
@@ -80,8 +81,8 @@ Check exact_result(const std::string& lattice, double gamma, const Backend& back
   for (int r = 0; gamma == 0 && r < static_cast<int>(correlation.size()); ++r) {
     worst = std::max(worst, pull(correlation[r], free_correlation(point, r)));
   }
-  return {fmt::format("{}, {}, on {}", gamma == 0 ? "free-field G(r)" : "virial = 1",
-                      fmt::join(point.lattice().sides(), "x"), backend.name()),
+  return {fmt::format("{}, {}, with {}, on {}", gamma == 0 ? "free-field G(r)" : "virial = 1",
+                      fmt::join(point.lattice().sides(), "x"), update, backend.name()),
           worst < 4, fmt::format("within {:.1f} errors", worst)};
 }
 
@@ -100,7 +101,7 @@ std::vector<std::string> kernel_cases(bool thorough) {
                              "64,64",       "300,130",   "256,256",  "2,2,2",    "8,8,8",
                              "5,6,7",       "12,12,12",  "32,32,32", "64,32,32", "37,35,33",
                              "3,200,70",    "130,2,130", "4,4,4,6",  "3,2,5,3",  "16,16,16,16",
-                             "17,14,13,11", "64,16,8,8"};
+                             "17,14,13,11", "64,16,8,8", "128,32,16"};
   constexpr std::array components{1, 2, 1, 3, 1, 4, 1, 16, 5};
   std::vector<std::string> cases;
   for (size_t shape = 0; shape < sizes.size(); ++shape) {
@@ -109,11 +110,11 @@ std::vector<std::string> kernel_cases(bool thorough) {
       cases.push_back(fmt::format(
           R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
           "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1}}, "replicas": 2,
-          "update": {{"hits": 3, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1}},
+          "update": {{"hits": 3, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1, "cluster": {}}},
           "observables": [{{"type": "correlation", "max_distance": 150}}]}})",
           sizes[shape], kind < 2 ? 1 : components[(shape + kind) % components.size()],
           (kind & 2) == 0 ? "float32" : "float64", (kind & 4) == 0 ? "hybrid_taus" : "philox",
-          (kind & 1) == 0 ? 0.5 : 0));
+          (kind & 1) == 0 ? 0.5 : 0, (shape + kind / 2 + kind) % 3));
     }
   }
   return cases;
@@ -144,9 +145,9 @@ void selftest(const std::vector<const Backend*>& gpus, int threads,
   std::vector<const Backend*> backends{cpu.get()};
   if (!gpus.empty()) backends.push_back(gpus[0]);
   for (const Backend* backend : backends) {
-    report(exact_result(R"({"size": [8, 6, 5], "components": 2})", 0, *backend));
-    report(exact_result(R"({"size": [40, 32, 30]})", 0, *backend));
-    report(exact_result(R"({"size": [24, 24], "components": 3})", 12, *backend));
+    report(exact_result(R"({"size": [8, 6, 5], "components": 2})", 0, "hmc", *backend));
+    report(exact_result(R"({"size": [40, 32, 30]})", 0, "overrelaxation", *backend));
+    report(exact_result(R"({"size": [24, 24], "components": 3})", 12, "cluster", *backend));
   }
 }
 

@@ -69,8 +69,7 @@ class Standard final : public Observable {
     const SumsLayout& layout = point.shape.sums;
     const Lattice& lattice = layout.lattice;
     const auto volume = static_cast<double>(lattice.volume);
-    const Energies energy(point.action, layout, sums);
-    row.push_back(energy.linear + energy.quadratic + energy.quartic);
+    row.push_back(energy(point.action, layout, sums));
     for (int term = 0; term < SumsLayout::terms; ++term) row.push_back(sums[term] / volume);
     double m2 = 0;
     for (int component = 0; component < lattice.components; ++component) {
@@ -111,9 +110,14 @@ class Standard final : public Observable {
 
 }  // namespace
 
+double energy(const Action& action, const SumsLayout& layout, const double* sums) {
+  const Energies parts(action, layout, sums);
+  return parts.linear + parts.quadratic + parts.quartic;
+}
+
 double virial(const Action& action, const SumsLayout& layout, const double* sums) {
-  const Energies energy(action, layout, sums);
-  return (energy.linear + 2 * energy.quadratic + 4 * energy.quartic) /
+  const Energies parts(action, layout, sums);
+  return (parts.linear + 2 * parts.quadratic + 4 * parts.quartic) /
          (layout.lattice.components * action.temperature);
 }
 

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <tuple>
+#include <utility>
 
-#include "phisweep/run.hpp"
-#include "sampling/grouping.hpp"
+#include "sampling/exchange.hpp"
 #include "sampling/start.hpp"
 
 namespace phisweep {
@@ -14,60 +13,7 @@ namespace {
 // Of sums in one leg, which bounds the host's memory.
 constexpr int64_t leg_bytes = 32 << 20;
 
-Position position_of(const Member& member) {
-  return member.store->state.chains[member.first_replica].position;
-}
-
-std::vector<Member> unfinished_members(std::vector<PointStore>& stores) {
-  std::vector<Member> members;
-  for (PointStore& store : stores) {
-    for (int replica = 0; replica < store.point().replicas; ++replica) {
-      const Position& position = store.state.chains[replica].position;
-      if (position.rows == store.point().timetable.rows()) continue;
-      if (replica > 0 && position == store.state.chains[replica - 1].position) {
-        ++members.back().replicas;
-      } else {
-        members.push_back({&store, replica, 1});
-      }
-    }
-  }
-  return members;
-}
-
 }  // namespace
-
-std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Backend& backend) {
-  const auto common = [](const Member& member) {
-    const Point& point = member.store->point();
-    return std::tuple(point.shape, point.timetable, position_of(member));
-  };
-  std::vector<std::vector<Member>> batches;
-  for (const auto& [key, members] : group_by(unfinished_members(stores), common)) {
-    const int64_t most = chains_at_once(std::get<Shape>(key), backend);
-    int64_t chains = 0;
-    for (const Member& member : members) chains += member.replicas;
-    // Equal batches leave no small one at the end. A point is split only if it must be.
-    const int64_t aim = ceil_div(chains, ceil_div(chains, most));
-    int64_t filled = aim;
-    for (Member rest : members) {
-      while (rest.replicas > 0) {
-        const int64_t taken =
-            ceil_div<int64_t>(rest.replicas, ceil_div<int64_t>(rest.replicas, most));
-        const bool same_point = filled < aim && batches.back().back().store == rest.store;
-        if (filled >= aim || filled + taken > most || same_point) {
-          batches.emplace_back();
-          filled = 0;
-        }
-        batches.back().push_back({rest.store, rest.first_replica, static_cast<int>(taken)});
-        filled += taken;
-        rest.first_replica += static_cast<int>(taken);
-        rest.replicas -= static_cast<int>(taken);
-      }
-    }
-  }
-  return batches;
-}
 
 double updates_per_step(const PointStore& store) {
   return static_cast<double>(store.point().lattice().values()) *
@@ -75,19 +21,22 @@ double updates_per_step(const PointStore& store) {
 }
 
 Batch::Batch(std::vector<Member> members, const Backend& backend)
-    : members_(std::move(members)), first_chain_{0}, position_(position_of(members_[0])) {
-  std::vector<Chain> chains;
+    : members_(std::move(members)), first_chain_{0}, position_(members_[0].position()) {
   for (const Member& member : members_) {
     const Point& point = member.store->point();
     for (int offset = 0; offset < member.replicas; ++offset) {
-      chains.push_back({point.action, member.store->state.update,
-                        chain_key(point, member.first_replica + offset)});
+      chains_.push_back({point.action, member.store->state.update,
+                         chain_key(point, member.first_replica + offset)});
     }
-    first_chain_.push_back(static_cast<int>(chains.size()));
+    first_chain_.push_back(static_cast<int>(chains_.size()));
   }
-  ensemble_ = backend.create(first_point().shape, chains);
+  ensemble_ = backend.create(first_point().shape, chains_);
   for (size_t member = 0; member < members_.size(); ++member) {
     start(members_[member], first_chain_[member]);
+  }
+  const auto on_ladder = [](const Member& member) { return member.store->point().rung.count > 1; };
+  if (std::any_of(members_.begin(), members_.end(), on_ladder)) {
+    last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
   }
 }
 
@@ -116,14 +65,45 @@ Batch::Leg Batch::next_leg(uint64_t steps) const {
   const uint64_t last_step =
       position_.steps < table.thermalisation ? table.thermalisation : table.steps();
   const int64_t row_bytes = first_chain_.back() * first_point().shape.sums.size() * 8;
+  if (!last_row_.empty()) return {1, gap, true};
   const uint64_t rows = std::min<uint64_t>(std::min(steps, last_step - position_.steps) / gap,
                                            ceil_div(leg_bytes, row_bytes));
   return {static_cast<int>(rows), gap, true};
 }
 
+double Batch::swap_gain_of(size_t member, int offset, const double* row) const {
+  const Point& point = members_[member].store->point();
+  const size_t other = point.rung.number + 1 < point.rung.count ? member + 1 : member - 1;
+  const auto sums = [&](size_t of) {
+    return row + (first_chain_[of] + offset) * point.shape.sums.size();
+  };
+  return swap_gain(point, sums(member), members_[other].store->point(), sums(other));
+}
+
+// Even and odd pairs take turns. Swapping before the steps that follow a row, rather than after the
+// row, keeps a stored field the one that its last row measured.
+void Batch::exchange_replicas() {
+  if (position_.rows == 0 || position_.steps != timetable().step_of(position_.rows - 1)) return;
+  std::vector<std::array<int, 2>> pairs;
+  for (size_t member = 0; member < members_.size(); ++member) {
+    const Rung& rung = members_[member].store->point().rung;
+    if (rung.number + 1 == rung.count || (rung.number + position_.rows) % 2 == 0) continue;
+    for (int offset = 0; offset < members_[member].replicas; ++offset) {
+      const int chain = first_chain_[member] + offset;
+      if (swaps(swap_gain_of(member, offset, last_row_.data()), chains_[chain].key,
+                position_.steps)) {
+        pairs.push_back({chain, first_chain_[member + 1] + offset});
+      }
+    }
+  }
+  if (!pairs.empty()) ensemble_->swap_fields(pairs);
+}
+
 uint64_t Batch::advance(uint64_t steps) {
+  if (!last_row_.empty()) exchange_replicas();
   const Leg leg = next_leg(steps);
   Samples samples = ensemble_->sample(position_.steps, leg.rows, leg.interval);
+  if (!last_row_.empty()) last_row_ = samples.sums;
   settle();
   storing_ = std::async(
       std::launch::async,
@@ -143,8 +123,6 @@ void Batch::store(const Leg& leg, Position from, const Samples& samples) const {
   for (size_t number = 0; number < members_.size(); ++number) {
     const auto& [store, first_replica, replicas] = members_[number];
     const Point& point = store->point();
-    const double hits_per_step =
-        static_cast<double>(point.lattice().values()) * store->state.update.hits_per_step();
     values.clear();
     for (int64_t row = 0; row < leg.rows; ++row) {
       for (int offset = 0; offset < replicas; ++offset) {
@@ -152,18 +130,22 @@ void Batch::store(const Leg& leg, Position from, const Samples& samples) const {
         const double* sums = &samples.sums[frame * sample_size];
         auto& [position, accepted] = store->state.chains[first_replica + offset];
         position.steps += leg.interval;
-        accepted += samples.accepted[frame];
+        accepted.hits += samples.accepted[frame].hits;
+        accepted.trajectories += samples.accepted[frame].trajectories;
         if (!std::isfinite(sums[SumsLayout::phi4])) {
           throw std::runtime_error(fmt::format(
               "the field of replica {} of {} is no longer finite at step {}; rescale the action",
               first_replica + offset, point.id, position.steps));
         }
         if (!leg.recorded) continue;
-        const uint64_t since =
-            position.rows == 0 ? 1 : position.steps - timetable().step_of(position.rows - 1);
-        const auto hits = hits_per_step * static_cast<double>(since);
-        record_row(point, position.steps, static_cast<double>(accepted) / hits, sums, values);
-        accepted = 0;
+        Fortunes fortunes{0, std::exchange(accepted, {})};
+        if (position.rows > 0)
+          fortunes.steps = position.steps - timetable().step_of(position.rows - 1);
+        if (point.rung.count > 1) {
+          fortunes.swap_probability =
+              swap_probability(swap_gain_of(number, offset, samples.sums.data()));
+        }
+        record_row(point, store->state.update, position.steps, fortunes, sums, values);
         ++position.rows;
       }
     }

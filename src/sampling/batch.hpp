@@ -3,19 +3,9 @@
 
 #include <future>
 
-#include "storage/point_store.hpp"
+#include "sampling/batch_plan.hpp"
 
 namespace phisweep {
-
-// Consecutive replicas of one point.
-struct Member {
-  PointStore* store;
-  int first_replica, replicas;
-};
-
-// Divides all that is left to do into batches that fit the back end.
-std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Backend& backend);
 
 // Updates of one component of one site that a chain makes in a step.
 double updates_per_step(const PointStore& store);
@@ -48,11 +38,16 @@ class Batch {
   [[nodiscard]] const Timetable& timetable() const { return first_point().timetable; }
   void start(const Member& member, int first_chain);
   [[nodiscard]] Leg next_leg(uint64_t steps) const;
+  void exchange_replicas();
+  // With the next rung up, or for the top rung with the one below. `row` holds all chains' sums.
+  [[nodiscard]] double swap_gain_of(size_t member, int offset, const double* row) const;
   void store(const Leg& leg, Position from, const Samples& samples) const;
 
   std::vector<Member> members_;
   std::vector<int> first_chain_;  // of each member, and one past the last
+  std::vector<Chain> chains_;
   Position position_;
+  std::vector<double> last_row_;  // of sums, kept only where there is a ladder
   std::unique_ptr<Ensemble> ensemble_;
   std::future<void> storing_;
 };

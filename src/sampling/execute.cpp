@@ -24,6 +24,7 @@ class Execution {
     for (const Point& point : folder_.points()) {
       stores_.emplace_back(point, point_folder(options.folder, point.id), options.on_notice);
     }
+    for (const auto& ladder : ladders_of(stores_)) align_rungs(ladder);
     progress_.points_total = static_cast<int>(stores_.size());
   }
 
@@ -120,10 +121,12 @@ class Execution {
   }
 
   void close(Batch& batch) {
+    // No rung may finish, and so drop its checkpoints, until all of them could.
     for_each_store(batch, [](PointStore& store, const FieldSource& fields) {
-      if (at_end(store)) return store.finish(fields);
-      store.save_checkpoint(fields);
-      store.publish();
+      if (!at_end(store) || store.point().rung.count > 1) store.save_checkpoint(fields);
+    });
+    for_each_store(batch, [](PointStore& store, const FieldSource& fields) {
+      at_end(store) ? store.finish(fields) : store.publish();
     });
     for (const Member& member : batch.members()) {
       progress_.points_done += static_cast<int>(member.store->finished());

@@ -39,6 +39,15 @@ Key chain_key(const Point& point, int replica) {
   return key_of(fmt::format("{};replica={}", text, replica));
 }
 
+std::vector<Chain> chains_of(const Point& point, const Update& update) {
+  std::vector<Chain> chains;
+  chains.reserve(point.replicas);
+  for (int replica = 0; replica < point.replicas; ++replica) {
+    chains.push_back({point.action, update, chain_key(point, replica)});
+  }
+  return chains;
+}
+
 Key pilot_key(const Point& point, int pilot) {
   return key_of(fmt::format("{};pilot={}", model_of(point), pilot));
 }

@@ -1,6 +1,7 @@
 // How much memory chains need, and how many fit.
 #include <fmt/format.h>
 
+#include "phisweep/hmc.hpp"
 #include "phisweep/run.hpp"
 #include "sampling/grouping.hpp"
 
@@ -18,7 +19,15 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
   int64_t tables =
       Schedule::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
   for (const int side : lattice.sides()) tables += side * int64_t{sizeof(portable::Phase)};
-  return tables + chains * (shape.field_bytes() + sample_bytes(shape));
+  int64_t each = shape.field_bytes() + sample_bytes(shape);
+  if (shape.clusters) each += 8 * lattice.volume;
+  if (shape.hmc) {
+    // Three arrays of doubles and up to two of modes; the transforms' padding and work space.
+    const int64_t component = 24 * lattice.volume + 32 * half_spectrum(lattice).volume;
+    each += component * lattice.components;
+    tables += 2 * component * hmc_transforms_at_once(lattice);
+  }
+  return tables + chains * each;
 }
 
 int chains_at_once(const Shape& shape, const Backend& backend) {
@@ -35,7 +44,8 @@ int64_t peak_bytes(const Run& run, const Backend& backend) {
   for (const auto& [shape, group] : group_by(points, [](auto* point) { return point->shape; })) {
     int64_t chains = 0;
     for (const Point* point : group) chains += point->replicas;
-    chains = std::min<int64_t>(chains, chains_at_once(shape, backend));
+    chains =
+        std::min<int64_t>(chains, std::max(chains_at_once(shape, backend), group[0]->rung.count));
     peak = std::max(peak, ensemble_bytes(shape, static_cast<int>(chains)));
   }
   return peak + sample_buffer_bytes;
@@ -44,13 +54,13 @@ int64_t peak_bytes(const Run& run, const Backend& backend) {
 void require_fit(const Run& run, const Backend& backend) {
   const int64_t free = backend.free_bytes();
   for (const Point& point : run.points) {
-    const int64_t needed = ensemble_bytes(point.shape, 1) + sample_buffer_bytes;
+    const int64_t needed = ensemble_bytes(point.shape, point.rung.count) + sample_buffer_bytes;
     if (needed <= free) continue;
     throw InputError(fmt::format(
-        "lattice.size: one chain of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "
+        "lattice.size: one {} of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "
         "lattice{}{}",
-        fmt::join(point.lattice().sides(), ", "), static_cast<double>(needed) / 1e9, backend.name(),
-        static_cast<double>(free) / 1e9,
+        point.rung.count > 1 ? "ladder" : "chain", fmt::join(point.lattice().sides(), ", "),
+        static_cast<double>(needed) / 1e9, backend.name(), static_cast<double>(free) / 1e9,
         point.lattice().components > 1 ? ", or fewer components" : "",
         point.shape.precision == Precision::float64 ? R"(, or "precision": "float32")" : ""));
   }

@@ -1,3 +1,5 @@
+// Pilots use only IEEE arithmetic on sums that are the same everywhere, so what they choose is too.
+// HMC's are the exception: they run trajectories, and so depend on the kind of device.
 #include "sampling/pilot.hpp"
 
 #include <algorithm>
@@ -7,21 +9,15 @@
 namespace phisweep {
 namespace {
 
-constexpr double target_acceptance = 0.45;
-constexpr int tuning_rounds = 12;
-constexpr int sweeps_per_round = 8;
+using Sides = std::array<int, max_dimensions>;  // the longest side, for each dimension
 
-// Acceptance depends on a site's neighbours alone, so a few hundred sites tell it.
-Shape pilot_shape(const Point& point) {
-  constexpr std::array longest{512, 24, 8, 4};
-  std::vector<int> sides = point.lattice().sides();
-  for (int& side : sides) side = std::min(side, longest[sides.size() - 1]);
-  Shape shape = point.shape;
-  shape.sums = {Lattice(sides, point.lattice().components)};
-  return shape;
-}
+// A point, and its update as far as that is settled.
+struct Tuning {
+  const Point* point;
+  Update* update;
+};
 
-// The uniform field of least energy, found by bisection so that it is the same on any machine.
+// The uniform field of least energy, by bisection.
 double classical_field(const Action& action) {
   const auto slope = [&](double phi) {
     return phi * (action.mass2 + action.gamma / 6 * phi * phi) - std::abs(action.field);
@@ -35,59 +31,238 @@ double classical_field(const Action& action) {
   return action.field < 0 ? -low : low;
 }
 
-// About three standard deviations of one site.
-double first_step(const Action& action, const Lattice& lattice) {
+// About the standard deviation of one site, with its neighbours held.
+double site_width(const Action& action, const Lattice& lattice) {
   const auto couplings = site_couplings<double>(action, lattice);
   const double phi = classical_field(action);
   const double a = std::abs(couplings.a + 6 * couplings.quartic * phi * phi);
-  return 3 / std::sqrt(a + std::sqrt(a * a + 12 * couplings.quartic));
+  return 1 / std::sqrt(a + std::sqrt(a * a + 12 * couplings.quartic));
 }
 
-void tune_steps(const Shape& shape, std::span<Chain> pilots, const Backend& backend) {
-  const Lattice& lattice = shape.lattice();
-  const auto ensemble = backend.create(shape, pilots);
-  for (int pilot = 0; pilot < static_cast<int>(pilots.size()); ++pilot) {
-    ensemble->fill(pilot, {classical_field(pilots[pilot].action), pilots[pilot].update.step / 3});
-  }
-  const auto sweeps = std::max<uint64_t>(sweeps_per_round, 1024 / lattice.volume);
-  for (int round = 0; round < tuning_rounds; ++round) {
-    const Samples samples = ensemble->sample(round * sweeps, 1, sweeps);
-    for (size_t pilot = 0; pilot < pilots.size(); ++pilot) {
-      Update& update = pilots[pilot].update;
-      const auto hits = static_cast<double>(sweeps * update.hits * lattice.values());
-      const double acceptance = static_cast<double>(samples.accepted[pilot]) / hits;
-      update.step *= std::max(acceptance / target_acceptance, 0.1);
+// Averages of one chain, each for one component.
+struct Survey {
+  double phi2 = 0, m2 = 0, abs_m = 0, lowest_mode = 0;
+};
+
+// One pilot chain for each of some points, on a lattice cut down to size.
+class Pilots {
+ public:
+  Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
+         const Backend& backend)
+      : shape(pilot_shape), points(pilot_points) {
+    for (const auto& [point, update] : points) {
+      const double step =
+          update->step > 0 ? update->step : 3 * site_width(point->action, shape.lattice());
+      chains.push_back({point->action, {.step = step}, pilot_key(*point, stage)});
     }
-    ensemble->set_chains(pilots);
+    ensemble_ = backend.create(shape, chains);
+    for (int pilot = 0; pilot < std::ssize(chains); ++pilot) {
+      const Action& action = chains[pilot].action;
+      ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
+    }
+  }
+
+  // Runs the chains with the updates that they have now.
+  Samples sample(int rows, uint64_t interval) {
+    ensemble_->set_chains(chains);
+    return ensemble_->sample(std::exchange(steps_, steps_ + rows * interval), rows, interval);
+  }
+
+  std::vector<Survey> survey() {
+    for (Chain& chain : chains) chain.update = {2, 1, chain.update.step, 6};
+    sample(1, 50);
+    constexpr int rows = 120;
+    const Samples samples = sample(rows, 1);
+    const Lattice& lattice = shape.lattice();
+    const auto volume = static_cast<double>(lattice.volume);
+    const int longest = *std::max_element(lattice.side.begin(), lattice.side.end());
+    const auto long_axes =
+        static_cast<double>(std::count(lattice.side.begin(), lattice.side.end(), longest));
+    const double weight = 1.0 / (rows * lattice.components);
+    std::vector<Survey> surveys(chains.size());
+    for (size_t frame = 0; frame < samples.accepted.size(); ++frame) {
+      const double* sums = &samples.sums[frame * shape.sums.size()];
+      Survey& survey = surveys[frame % chains.size()];
+      survey.phi2 += weight * sums[SumsLayout::phi2] / volume;
+      for (int component = 0; component < lattice.components; ++component) {
+        const double m = sums[shape.sums.total(component)] / volume;
+        survey.m2 += weight * m * m;
+        survey.abs_m += weight * std::abs(m);
+        for (int axis = 0; axis < lattice.dimensions; ++axis) {
+          if (lattice.side[axis] < longest) continue;
+          const double* mode = sums + shape.sums.lowest_mode(component, axis);
+          survey.lowest_mode +=
+              weight * (mode[0] * mode[0] + mode[1] * mode[1]) / (volume * long_axes);
+        }
+      }
+    }
+    return surveys;
+  }
+
+  const Shape shape;
+  const std::span<const Tuning> points;
+  std::vector<Chain> chains;
+
+ private:
+  std::unique_ptr<Ensemble> ensemble_;
+  uint64_t steps_ = 0;
+};
+
+// K of the longest wave.
+double least_wave_number2(const Lattice& lattice) {
+  return 2 -
+         2 * portable::phase(1.0 / *std::max_element(lattice.side.begin(), lattice.side.end())).cos;
+}
+
+// Acceptance depends on a site's neighbours alone, so a few hundred sites tell it.
+constexpr Sides step_sides{512, 24, 8, 4};
+
+void tune_steps(Pilots& pilots) {
+  constexpr double target_acceptance = 0.45;
+  const Lattice& lattice = pilots.shape.lattice();
+  const auto sweeps = std::max<uint64_t>(8, 1024 / lattice.volume);
+  for (int round = 0; round < 12; ++round) {
+    const Samples samples = pilots.sample(1, sweeps);
+    for (size_t pilot = 0; pilot < pilots.chains.size(); ++pilot) {
+      Update& update = pilots.chains[pilot].update;
+      const auto hits = static_cast<double>(sweeps * update.hits * lattice.values());
+      const double acceptance = static_cast<double>(samples.accepted[pilot].hits) / hits;
+      update.step *= std::max(acceptance / target_acceptance, 0.1);
+      pilots.points[pilot].update->step = update.step;
+    }
+  }
+}
+
+// Enough to tell a correlation length of a few sites from a longer one. Beyond that the best mix
+// changes little.
+constexpr Sides mix_sides{256, 48, 16, 10};
+
+// Where the field is disordered, the second-moment length. Order makes that one large, so it is
+// capped by the length at which a free field has the same lowest mode.
+double correlation_length(const Action& action, const Lattice& lattice, const Survey& survey) {
+  const double k = least_wave_number2(lattice);
+  const double moment = static_cast<double>(lattice.volume) * survey.m2 / survey.lowest_mode - 1;
+  const double share =
+      survey.lowest_mode * (action.dispersion(k) - action.mass2) / action.temperature;
+  const double free = share < 1 ? share / (1 - share) : moment;
+  return std::sqrt(std::max(std::min(moment, free), 0.0) / k);
+}
+
+void choose_mixes(Pilots& pilots) {
+  const std::vector<Survey> surveys = pilots.survey();
+  for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+    const auto& [point, update] = pilots.points[pilot];
+    const Action& action = point->action;
+    // Without stiffness the slow waves are not the longest, and their length is not measured.
+    const double length = action.stiffness > 0 && action.lambda >= 0
+                              ? correlation_length(action, pilots.shape.lattice(), surveys[pilot])
+                              : 3;
+    const int longest =
+        *std::max_element(point->lattice().side.begin(), point->lattice().side.end());
+    const int pilot_longest =
+        *std::max_element(pilots.shape.lattice().side.begin(), pilots.shape.lattice().side.end());
+    // A length that fills the pilot's lattice may well fill the point's.
+    const double reach = length > pilot_longest / 4.0 ? length * longest / pilot_longest : length;
+    update->overrelaxation = static_cast<int>(std::clamp(2 * reach, 1.0, 24.0));
+    // Reflections cannot cross the barrier of a double well, and clusters beat them at long
+    // lengths.
+    const bool double_well = site_couplings<double>(action, point->lattice()).a < 0;
+    if (point->shape.clusters && action.lambda == 0 && (reach > 8 || (double_well && length > 1))) {
+      update->cluster = 1;
+      update->overrelaxation = 2;
+    }
+  }
+}
+
+// The kinetic mass of the softest wave should be its curvature in the interacting field.
+double hmc_mass2(const Action& action, const Lattice& lattice, const Survey& survey) {
+  const double softest = softest_mode(action, lattice);
+  const double hartree = softest + action.gamma / 6 * (lattice.components + 2) * survey.phi2;
+  const double k = least_wave_number2(lattice);
+  const double floor = (std::abs(action.stiffness) + std::abs(action.lambda) * k) * k / 2;
+  const double order = lattice.components == 1 ? survey.abs_m * survey.abs_m : 0;
+  const double uniform =
+      action.temperature / (static_cast<double>(lattice.volume) * (survey.m2 - order));
+  const double curvature = softest < action.mass2 ? hartree : std::min(hartree, uniform);
+  return std::max({curvature, action.gamma > 0 ? floor : 0, 1e-6 * std::abs(hartree)});
+}
+
+void tune_trajectories(Pilots& pilots) {
+  const Lattice& lattice = pilots.shape.lattice();
+  const std::vector<Survey> surveys = pilots.survey();
+  std::vector<bool> settled(surveys.size());
+  for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+    Update& update = *pilots.points[pilot].update;
+    if (update.hmc_mass2 == 0)
+      update.hmc_mass2 = hmc_mass2(pilots.chains[pilot].action, lattice, surveys[pilot]);
+    settled[pilot] = update.hmc_steps > 0;
+    // The error of the energy grows as the root of the volume, and falls as the square of the step.
+    const double fewest = 2 + std::sqrt(std::sqrt(static_cast<double>(lattice.values()))) / 2;
+    if (!settled[pilot]) update.hmc_steps = static_cast<int>(fewest);
+  }
+  constexpr int trials = 24;
+  while (std::find(settled.begin(), settled.end(), false) != settled.end()) {
+    for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+      const Update& update = *pilots.points[pilot].update;
+      pilots.chains[pilot].update = {.step = update.step,
+                                     .hmc = settled[pilot] ? 0 : 1,
+                                     .hmc_steps = update.hmc_steps,
+                                     .hmc_mass2 = update.hmc_mass2};
+    }
+    const Samples samples = pilots.sample(1, trials);
+    for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+      int& steps = pilots.points[pilot].update->hmc_steps;
+      const uint64_t accepted = samples.accepted[pilot].trajectories;
+      if (settled[pilot]) continue;
+      settled[pilot] = 4 * accepted >= 3 * trials || steps == max_passes;
+      if (!settled[pilot])
+        steps = std::min(accepted == 0 ? 2 * steps : steps + 1 + steps / 3, max_passes);
+    }
+  }
+}
+
+// Runs one stage of tuning for the points that need it, as many at a time as the back end holds.
+template <class Needs>
+void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, const Sides& longest,
+               void (*tune_together)(Pilots&), const Backend& backend) {
+  std::vector<Tuning> open;
+  std::copy_if(all.begin(), all.end(), std::back_inserter(open), needs);
+  const auto pilot_shape = [&](const Tuning& tuning) {
+    std::vector<int> sides = tuning.point->lattice().sides();
+    for (int& side : sides) side = std::min(side, longest[sides.size() - 1]);
+    Shape shape = tuning.point->shape;
+    shape.sums = {Lattice(sides, shape.lattice().components)};
+    return shape;
+  };
+  for (const auto& [shape, group] : group_by(open, pilot_shape)) {
+    const size_t at_once = chains_at_once(shape, backend);
+    for (size_t first = 0; first < group.size(); first += at_once) {
+      Pilots pilots(shape, std::span(group).subspan(first, std::min(at_once, group.size() - first)),
+                    stage, backend);
+      tune_together(pilots);
+    }
   }
 }
 
 }  // namespace
 
 std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend) {
-  std::vector<Update> updates;
-  std::vector<size_t> open;
-  for (const Point* point : points) {
-    if (point->update.step == 0) open.push_back(updates.size());
-    updates.push_back(point->update);
+  std::vector<Update> updates(points.size());
+  std::vector<Tuning> all;
+  for (size_t number = 0; number < points.size(); ++number) {
+    updates[number] = points[number]->update;
+    all.push_back({points[number], &updates[number]});
   }
-  for (const auto& [shape, members] :
-       group_by(open, [&](size_t number) { return pilot_shape(*points[number]); })) {
-    std::vector<Chain> pilots;
-    for (const size_t number : members) {
-      const Point& point = *points[number];
-      pilots.push_back(
-          {point.action, {.step = first_step(point.action, shape.lattice())}, pilot_key(point, 0)});
-    }
-    const size_t at_once = backend.chains_to_fill(shape);
-    for (size_t first = 0; first < pilots.size(); first += at_once) {
-      tune_steps(shape, std::span(pilots).subspan(first, std::min(at_once, pilots.size() - first)),
-                 backend);
-    }
-    for (size_t pilot = 0; pilot < pilots.size(); ++pilot) {
-      updates[members[pilot]].step = pilots[pilot].update.step;
-    }
-  }
+  const auto lacks_step = [](const Tuning& tuning) { return tuning.update->step == 0; };
+  const auto lacks_mix = [](const Tuning& tuning) { return tuning.point->automatic_mix; };
+  const auto lacks_hmc = [](const Tuning& tuning) {
+    return tuning.update->hmc > 0 &&
+           (tuning.update->hmc_steps == 0 || tuning.update->hmc_mass2 == 0);
+  };
+  run_stage(all, lacks_step, 0, step_sides, tune_steps, backend);
+  run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, backend);
+  run_stage(all, lacks_hmc, 2, {max_side, max_side, max_side, max_side}, tune_trajectories,
+            backend);
   return updates;
 }
 

@@ -5,7 +5,7 @@
 namespace phisweep {
 
 // The update of each point, with what its run file left open filled in by pilot chains. A point's
-// result depends on nothing but its own model, seed, precision and generator.
+// result depends on nothing but its own model, seed, precision, generator and update.
 std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend);
 
 }  // namespace phisweep

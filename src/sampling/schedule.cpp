@@ -83,8 +83,7 @@ void spread_over_banks(std::vector<int>& sites) {
   std::array<int, banks> seen{};
   std::vector<std::pair<int, int>> ranked;
   ranked.reserve(sites.size());
-  for (const int site : sites)
-    ranked.emplace_back(seen[site % banks]++ * banks + site % banks, site);
+  for (const int site : sites) ranked.emplace_back(seen[site % banks]++, site);
   std::sort(ranked.begin(), ranked.end());
   for (size_t place = 0; place < sites.size(); ++place) sites[place] = ranked[place].second;
 }
@@ -152,7 +151,8 @@ void Schedule::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Prec
     spread_over_banks(sites);
     for (int first = 0; first < std::ssize(sites); first += rounds_.cells, ++rounds_.count) {
       const int end = std::min(first + rounds_.cells, static_cast<int>(sites.size()));
-      for (int place = first; place < end; ++place) slots_.push_back(slot_of(lattice, sites[place]));
+      for (int place = first; place < end; ++place)
+        slots_.push_back(slot_of(lattice, sites[place]));
       slots_.resize(size_t{max_cells} * (rounds_.count + 1), {slots_.back().bits | Slot::empty});
     }
     rounds_.colour_ends |= uint64_t{1} << (rounds_.count - 1);
@@ -161,8 +161,8 @@ void Schedule::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Prec
     const int stride = static_cast<int>(lattice.stride[axis]) * bytes_of(precision);
     for (const int distance : {-2, -1, 1, 2}) {
       const int period = (distance > 0 ? stride : -stride) * lattice.side[axis];
-      rounds_.hops[Slot::hop_number(axis, distance)] = {hop_length(lattice, axis, distance) * stride,
-                                                        -period};
+      rounds_.hops[Slot::hop_number(axis, distance)] = {
+          hop_length(lattice, axis, distance) * stride, -period};
     }
   }
 }

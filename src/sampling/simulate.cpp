@@ -6,13 +6,9 @@
 namespace phisweep {
 
 Summary simulate(const Point& point, const Backend& backend) {
+  if (point.rung.count > 1) throw InputError("exchange: a ladder needs execute(), not simulate()");
   const Update update = tune({&point}, backend)[0];
-  std::vector<Chain> chains;
-  chains.reserve(point.replicas);
-  for (int replica = 0; replica < point.replicas; ++replica) {
-    chains.push_back({point.action, update, chain_key(point, replica)});
-  }
-  const auto ensemble = backend.create(point.shape, chains);
+  const auto ensemble = backend.create(point.shape, chains_of(point, update));
   for (int replica = 0; replica < point.replicas; ++replica) {
     start_chain(point, replica, *ensemble, replica);
   }
@@ -21,12 +17,10 @@ Summary simulate(const Point& point, const Backend& backend) {
   ensemble->sample(0, 1, table.thermalisation);
   const Samples samples =
       ensemble->sample(table.thermalisation, static_cast<int>(table.measurements), table.interval);
-  const double hits =
-      static_cast<double>(point.lattice().values() * table.interval) * update.hits_per_step();
   std::vector<double> rows;
   for (size_t frame = 0; frame < samples.accepted.size(); ++frame) {
-    record_row(point, table.step_of(table.thermalisation_rows() + frame / point.replicas),
-               static_cast<double>(samples.accepted[frame]) / hits,
+    record_row(point, update, table.step_of(table.thermalisation_rows() + frame / point.replicas),
+               {table.interval, samples.accepted[frame]},
                &samples.sums[frame * point.shape.sums.size()], rows);
   }
   return summarise(point, Series::in_memory(rows, table.measurements, point.replicas));

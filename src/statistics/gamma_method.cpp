@@ -1,15 +1,14 @@
 #include "statistics/gamma_method.hpp"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <memory>
-#include <mutex>
+#include <map>
 #include <numeric>
 #include <vector>
+
+#include "cpu/fourier.hpp"
 
 namespace phisweep {
 namespace {
@@ -19,38 +18,6 @@ constexpr double tail_factor = 2;
 
 // Most windows close before this, and need no transform.
 constexpr size_t direct_lags = 128;
-
-// Of a real array, zero-padded so that its correlations do not wrap around.
-class Transform {
- public:
-  explicit Transform(size_t size) : values(size), modes(size / 2 + 1) {
-    const std::lock_guard lock(planner());
-    auto* const complex = reinterpret_cast<fftw_complex*>(modes.data());
-    forward_ = fftw_plan_dft_r2c_1d(static_cast<int>(size), values.data(), complex, FFTW_ESTIMATE);
-    backward_ = fftw_plan_dft_c2r_1d(static_cast<int>(size), complex, values.data(), FFTW_ESTIMATE);
-  }
-  Transform(const Transform&) = delete;
-  Transform& operator=(const Transform&) = delete;
-  ~Transform() {
-    const std::lock_guard lock(planner());
-    fftw_destroy_plan(forward_);
-    fftw_destroy_plan(backward_);
-  }
-
-  void forward() { fftw_execute(forward_); }
-  void backward() { fftw_execute(backward_); }
-
-  std::vector<double> values;
-  std::vector<std::complex<double>> modes;
-
- private:
-  static std::mutex& planner() {
-    static std::mutex mutex;
-    return mutex;
-  }
-
-  fftw_plan forward_, backward_;
-};
 
 class Autocovariance {
  public:
@@ -80,21 +47,21 @@ class Autocovariance {
   }
 
   void transform() {
+    // Padded with zeros, so that the lags that are used do not wrap around.
     const size_t size = std::bit_ceil(length_ + length_ / 2 + 1);
-    thread_local std::unique_ptr<Transform> fft;
-    if (!fft || fft->values.size() != size) fft = std::make_unique<Transform>(size);
-    std::vector<double> power(fft->modes.size());
+    thread_local std::map<size_t, cpu::RealTransform> plans;
+    const auto& fft = plans.try_emplace(size, std::vector{static_cast<int>(size)}).first->second;
+    std::vector<std::complex<double>> modes(size / 2 + 1);
+    std::vector<std::complex<double>> power(modes.size());
+    by_lag_.assign(size, 0);
     for (size_t replica = 0; replica < replicas_; ++replica) {
-      const auto end = std::copy_n(&deviations_[replica * length_], length_, fft->values.begin());
-      std::fill(end, fft->values.end(), 0);
-      fft->forward();
+      std::copy_n(&deviations_[replica * length_], length_, by_lag_.begin());
+      fft.forward(by_lag_.data(), modes.data());
       for (size_t mode = 0; mode < power.size(); ++mode) {
-        power[mode] += std::norm(fft->modes[mode]) / static_cast<double>(size);
+        power[mode] += std::norm(modes[mode]) / static_cast<double>(size);
       }
     }
-    std::copy(power.begin(), power.end(), fft->modes.begin());
-    fft->backward();
-    by_lag_ = fft->values;
+    fft.backward(power.data(), by_lag_.data());
   }
 
   std::span<const double> deviations_;

@@ -43,8 +43,21 @@ void check_sampling(Summary& summary, const std::map<std::string, Analysed>& sca
          "virial is more than 5 errors from 1, so the chains are not in equilibrium; "
          "raise schedule.thermalisation");
   }
-  if (const double rate = scalars.at("acceptance").estimate.mean; rate < 0.15 || rate > 0.85) {
+}
+
+void check_acceptances(Summary& summary, const Point& point) {
+  const auto rate = [&](const char* name) {
+    const Result* result = summary.find(name);
+    return result != nullptr ? result->values[0].mean : Estimate::none;
+  };
+  if (point.update.local_sweeps > 0 && (rate("acceptance") < 0.15 || rate("acceptance") > 0.85)) {
     warn(summary, "acceptance is outside 0.15 to 0.85; change update.step");
+  }
+  if (rate("hmc_acceptance") < 0.4) {
+    warn(summary, "hmc_acceptance is below 0.4; raise update.hmc_steps, or add Metropolis sweeps");
+  }
+  if (rate("exchange_acceptance") < 0.05) {
+    warn(summary, "exchange_acceptance is below 0.05; put the ladder's rungs closer together");
   }
 }
 
@@ -106,6 +119,7 @@ Summary summarise(const Point& point, const Series& series) {
   }
 
   check_sampling(summary, scalars);
+  check_acceptances(summary, point);
   check_rounding(summary, point, analysis.variance("phi2").value, scalars["phi2"].estimate.error);
   if (series.rows * series.replicas < 2)
     warn(summary, "errors are null: they need two measurements");

@@ -11,23 +11,19 @@ struct Header {
   std::array<char, 8> magic{'p', 'h', 'i', 's', 'w', 'e', 'e', 'p'};
   uint64_t format = 1;
   uint64_t replicas = 0, field_bytes = 0, log_bytes = 0;
-  double step = 0;
-  int32_t hits = 0, local_sweeps = 0, overrelaxation = 0, cluster = 0;
+  Update update;
 };
+static_assert(sizeof(Header) == 80 && sizeof(ChainState) == 32, "they are stored as they lie");
 
 uint64_t checksum_of(const Header& header, const std::vector<ChainState>& chains) {
   return checksum(std::as_bytes(std::span(chains)), checksum(bytes_in(header)));
 }
 
 Header header_of(const PointState& state, uint64_t log_bytes, int64_t field_bytes) {
-  const Update& update = state.update;
   return {.replicas = state.chains.size(),
           .field_bytes = static_cast<uint64_t>(field_bytes),
           .log_bytes = log_bytes,
-          .step = update.step,
-          .hits = update.hits,
-          .local_sweeps = update.local_sweeps,
-          .overrelaxation = update.overrelaxation};
+          .update = state.update};
 }
 
 // Calls visit(bytes) for each piece of the stored fields.
@@ -76,7 +72,7 @@ Checkpoint::Checkpoint(const fs::path& path, int replicas, int64_t field_bytes)
     throw std::runtime_error(path.string() + " is damaged");
   }
   log_bytes = header.log_bytes;
-  state.update = {header.hits, header.local_sweeps, header.step, header.overrelaxation};
+  state.update = header.update;
   state.chains.resize(replicas);
   file.read(sizeof header, std::as_writable_bytes(std::span(state.chains)));
   field_offsets_ = {sizeof header + replicas * sizeof(ChainState)};

@@ -18,7 +18,7 @@ struct Position {
 
 struct ChainState {
   Position position;
-  uint64_t accepted = 0;  // since its last row
+  Accepted accepted{};  // since its last row
 };
 
 struct PointState {

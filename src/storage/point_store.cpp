@@ -46,32 +46,46 @@ class SeriesFile {
 }  // namespace
 
 PointStore::PointStore(const Point& point, fs::path folder,
-                       const std::function<void(const std::string&)>& notice)
-    : state{point.update, std::vector<ChainState>(point.replicas)},
-      point_(point),
+                       std::function<void(const std::string&)> notice)
+    : point_(point),
       folder_(std::move(folder)),
+      notice_(std::move(notice)),
       log_(folder_ / "rows.log", row_width(series_columns(point))) {
+  restore();
+}
+
+void PointStore::step_back() {
+  const bool newest = fs::exists(folder_ / newest_checkpoint);
+  fs::remove(folder_ /
+             (finished_ ? summary_name : (newest ? newest_checkpoint : previous_checkpoint)));
+  restore();
+}
+
+void PointStore::restore() {
+  state = {point_.update, std::vector<ChainState>(point_.replicas)};
+  finished_ = false;
+  checkpoint_.reset();
   if (const auto update = update_if_finished(folder_)) {
     finished_ = true;
     state.update = *update;
-    const Position end{point.timetable.steps(), point.timetable.rows()};
-    state.chains.assign(point.replicas, {end});
+    const Position end{point_.timetable.steps(), point_.timetable.rows()};
+    state.chains.assign(point_.replicas, {end});
     remove_working_files();
     return;
   }
   for (const char* name : {newest_checkpoint, previous_checkpoint}) {
     if (checkpoint_ || !fs::exists(folder_ / name)) continue;
     try {
-      Checkpoint found(folder_ / name, point.replicas, point.shape.field_bytes());
+      Checkpoint found(folder_ / name, point_.replicas, point_.shape.field_bytes());
       found.verify();
       log_.read(found.log_bytes, [](const Chunk&, std::span<const double>) {});
       checkpoint_ = std::move(found);
     } catch (const std::system_error& error) {
       // A file that cannot be read just now may well be whole.
       if (error.code() != std::errc::no_such_file_or_directory) throw;
-      notice(fmt::format("{}; repeating the steps that are lost", error.what()));
+      notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
     } catch (const std::runtime_error& error) {
-      notice(fmt::format("{}; repeating the steps that are lost", error.what()));
+      notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
     }
     if (!checkpoint_) fs::remove(folder_ / name);
   }

@@ -13,8 +13,7 @@ namespace phisweep {
 class PointStore {
  public:
   // Picks up from the newest checkpoint that is whole, telling `notice` of any that is not.
-  PointStore(const Point& point, fs::path folder,
-             const std::function<void(const std::string&)>& notice);
+  PointStore(const Point& point, fs::path folder, std::function<void(const std::string&)> notice);
 
   [[nodiscard]] const Point& point() const { return point_; }
   [[nodiscard]] bool finished() const { return finished_; }
@@ -30,6 +29,9 @@ class PointStore {
     checkpoint_->read_field(replica, offset, bytes);
   }
 
+  // Gives up the newest state for the one before it, or for the start.
+  void step_back();
+
   void save_checkpoint(const FieldSource& fields);
   // Brings the series and the point's summary up to date.
   void publish();
@@ -37,12 +39,14 @@ class PointStore {
   void finish(const FieldSource& fields);
 
  private:
+  void restore();
   void write_series();
   void write_summary(bool finished);
   void remove_working_files() const;
 
   const Point& point_;
   fs::path folder_;
+  std::function<void(const std::string&)> notice_;
   RowLog log_;
   std::optional<Checkpoint> checkpoint_;
   bool finished_ = false;

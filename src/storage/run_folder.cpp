@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "config/ladders.hpp"
 #include "config/point_reader.hpp"
 #include "phisweep/observable.hpp"
 #include "storage/summary_files.hpp"
@@ -144,6 +145,7 @@ void RunFolder::inspect(const Run& run) {
       point.parameters = points_[number].parameters;
       points_[number] = std::move(point);
     }
+    form_ladders(points_);
   }
   const std::string difference = first_difference(stored, points_);
   if (!difference.empty()) refuse("holds another run: " + difference);

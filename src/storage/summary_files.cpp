@@ -9,8 +9,6 @@
 namespace phisweep {
 namespace {
 
-constexpr const char* summary_name = "summary.json";
-
 // The library writes NaN as null.
 Json to_json(const Result& result) {
   const auto part = [&](double Estimate::*member) {
@@ -100,10 +98,11 @@ void for_each_cell(const Json& entry, const Cell& cell) {
 void write_point_summary(const fs::path& folder, const Point& point, const Update& update,
                          const Summary& summary, bool finished) {
   Json entry = entry_of(point, summary, finished);
-  entry["update"] = {{"hits", update.hits},
-                     {"local_sweeps", update.local_sweeps},
-                     {"step", update.step},
-                     {"overrelaxation", update.overrelaxation}};
+  entry["update"] = {{"hits", update.hits},       {"local_sweeps", update.local_sweeps},
+                     {"step", update.step},       {"overrelaxation", update.overrelaxation},
+                     {"cluster", update.cluster}, {"hmc", update.hmc}};
+  if (update.hmc > 0)
+    entry["update"].update({{"hmc_steps", update.hmc_steps}, {"hmc_mass2", update.hmc_mass2}});
   entry["sampled_mass2"] = sampled_mass2(point.action, point.lattice(), point.shape.precision);
   Replacement file(folder / summary_name);
   file.append(laid_out(entry) + '\n');
@@ -114,8 +113,14 @@ std::optional<Update> update_if_finished(const fs::path& folder) {
   const Json entry = stored_entry(folder);
   if (entry.is_null() || !entry.at("finished").get<bool>()) return std::nullopt;
   const Json& update = entry.at("update");
-  return Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
-                update.at("overrelaxation")};
+  return Update{update.at("hits"),
+                update.at("local_sweeps"),
+                update.at("step"),
+                update.at("overrelaxation"),
+                update.at("cluster"),
+                update.at("hmc"),
+                update.value("hmc_steps", 0),
+                update.value("hmc_mass2", 0.0)};
 }
 
 Status::Entry read_point_summary(const fs::path& run_folder, const std::string& id) {

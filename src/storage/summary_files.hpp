@@ -8,6 +8,7 @@
 namespace phisweep {
 
 inline constexpr int results_format = 1;
+inline constexpr const char* summary_name = "summary.json";
 
 inline fs::path point_folder(const fs::path& run_folder, const std::string& id) {
   return run_folder / "points" / id;

@@ -210,6 +210,44 @@ def test_replicas_stuck_in_different_states_are_reported(run_file, tmp_path):
     assert "replicas disagree" in phisweep("run", run_file, "--out", tmp_path / "o", *settings).stderr
 
 
+LADDER = ["--set", "exchange=lambda", "--set", "scan.lambda=[0, 0.1, 0.2]"]
+
+
+def test_replica_exchange_keeps_each_rung_exact(run_file, tmp_path):
+    settings = ["gamma=0", "mass2=1", "size=[4,3]", "update={}", "schedule.measurements=20000"]
+    settings += ["schedule.interval=1", "schedule.thermalisation=200"]
+    words = [word for setting in settings for word in ("--set", setting)]
+    phisweep("run", run_file, "--out", tmp_path / "out", *LADDER, *words)
+    waves = [4 * np.sin(np.pi * np.arange(side) / side) ** 2 for side in (4, 3)]
+    k = np.add.outer(*waves)
+    for point in strict_json(tmp_path / "out/summary.json")["points"]:
+        power = 2 / (1 + k + point["parameters"]["lambda"] * k**2)
+        for name, exact in (("phi2", power.mean()), ("laplacian2", (power * k**2).mean())):
+            found = point["observables"][name]
+            assert abs(found["mean"] - exact) < 4 * found["error"] < 0.03 * exact
+        assert 0.3 < point["observables"]["exchange_acceptance"]["mean"] < 0.9
+
+
+def test_replica_exchange_frees_a_trapped_field(run_file, tmp_path):
+    settings = ["size=[4,4]", "components=1", "gamma=6", "lambda=0", "start=cold", "update={}"]
+    settings += ["scan.mass2=[-6, -5, -4, -3, -2, -1]", "schedule.measurements=3000"]
+    words = [word for setting in settings for word in ("--set", setting)]
+    for exchange, least, most in (("none", 0, 0), ("mass2", 0.35, 0.65)):
+        out = tmp_path / exchange
+        phisweep("run", run_file, "--out", out, *words, "--set", f"exchange={exchange}")
+        assert least <= (np.load(out / "points/mass2=-6/series.npy")["m"] < 0).mean() <= most
+
+
+def test_a_ladder_whose_checkpoints_differ_goes_back_to_a_common_one(run_file, tmp_path):
+    words = ["run", run_file, *LADDER, "--set", "schedule.interval=300"]
+    phisweep(*words, "--out", tmp_path / "whole")
+    for _ in range(2):
+        phisweep(*words, "--out", tmp_path / "cut", "--time-limit", 0.25, status=75)
+    (tmp_path / "cut/points/gamma=6_lambda=0.1/checkpoint").unlink(missing_ok=True)
+    phisweep(*words, "--out", tmp_path / "cut")
+    assert arrays(tmp_path / "cut") == arrays(tmp_path / "whole")
+
+
 def wait_for(path):
     deadline = time.monotonic() + 60
     while not path.exists():

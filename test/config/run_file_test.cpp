@@ -139,6 +139,8 @@ BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_its_mend) {
            {{"mass2=1e30"}, {"action", "rescale"}},
            {{"precision=double"}, {"precision", "float64"}},
            {{"update.step=0"}, {"update.step", "above 0"}},
+           {{"exchange=gamma"}, {"exchange", "scan"}},
+           {{"update.local_sweeps=0"}, {"update.local_sweeps", "hmc"}},
            {{"update.hits=0"}, {"update.hits", "from 1"}},
            {{"schedule.interval=1e12"}, {"schedule.measurements", "2^40"}},
            {{R"(observables=["corelation"])"}, {"observables.0", "Did you mean"}},

@@ -57,7 +57,10 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
                              {"size=[64,64]", "replicas=700", "lambda=0"},
                              {"size=[16,16,8]", "replicas=700", "precision=float64"},
                              {"size=[32,32,32]", "replicas=1", "lambda=0"},
-                             {"size=[64,64,64]", "replicas=60"},
+                             {"size=[32,32,32]", "replicas=40"},
+                             {"size=[32,32,32]", "replicas=40", "lambda=0"},
+                             {"size=[28,28,28]", "replicas=40"},
+                             {"size=[64,64,64]", "replicas=60", "update.cluster=1"},
                              {"size=[256,256,256]", "replicas=1"},
                              {"size=[256,256,128]", "replicas=2", "lambda=0"}}) {
     BOOST_TEST(
@@ -84,6 +87,31 @@ BOOST_AUTO_TEST_CASE(published_values_are_reproduced) {
   for (const char* name : {"tan_2d_16", "tan_3d_16", "free_3d", "free_2d"}) {
     expect_reference(name, run_of(128, 500, 10, mixed), *gpu, 2);
   }
+}
+
+BOOST_AUTO_TEST_CASE(each_update_keeps_the_distribution) {
+  const auto gpu = find_gpu().backend;
+  for (const reference::Case& known : reference::interacting) {
+    const bool large = known.name == "tiled_3d";
+    for (const auto& [update, interval] : {std::pair{R"({"local_sweeps": 10})", 10},
+                                           {R"({"local_sweeps": 4, "cluster": 1})", 2},
+                                           {R"({"local_sweeps": 0, "hmc": 1})", 1},
+                                           {"auto", 2}}) {
+      Settings settings = run_of(large ? 16 : 256, 300, interval, update);
+      settings.insert(settings.end(),
+                      {"start=hot", "start.amplitude=0.2", "schedule.thermalisation=250"});
+      BOOST_TEST_MESSAGE(update);
+      expect_reference(known.name, settings, *gpu, 20);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_automatic_mix_reaches_the_large_critical_lattices) {
+  const auto gpu = find_gpu().backend;
+  expect_reference("tan_2d_128", run_of(64, 500, 4, "auto"), *gpu, 2);
+  Settings settings = run_of(16, 800, 5, "auto");
+  settings.emplace_back("schedule.thermalisation=500");
+  expect_reference("tan_3d_128", settings, *gpu, 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_tiled_free_field_has_the_exact_correlations_at_every_distance) {

@@ -1,5 +1,5 @@
 // What a sweep is made of: the local energy, and the order of the sites.
-#include "phisweep/regions.hpp"
+#include "phisweep/periodic_cube.hpp"
 #include "sampling/pilot.hpp"
 #include "support.hpp"
 
@@ -12,7 +12,7 @@ void expect_local_energies(const Action& action, const Lattice& lattice, std::mt
   reference::Field phi = random_field(lattice, random);
   const double before = reference::hamiltonian(couplings_of(action), phi);
   const auto couplings = site_couplings<double>(action, lattice);
-  const AnyStencil stencil = stencil_of(action, lattice);
+  const AnyStencil stencil{lattice.dimensions, action.lambda != 0};
   const Schedule schedule(lattice, stencil, Precision::float64);
   const Rounds rounds = schedule.rounds();
   const auto check = [&](const auto& region) {
@@ -85,7 +85,8 @@ std::vector<Turn> turns_of(const Lattice& lattice, AnyStencil stencil, Precision
 void expect_no_neighbours_together(const std::vector<int>& sides, int components, bool wide,
                                    Precision precision) {
   const Lattice lattice(sides, components);
-  const std::vector<Turn> turns = turns_of(lattice, {lattice.dimensions, wide}, precision);
+  const std::vector<Turn> turns =
+      turns_of(lattice, {lattice.dimensions, wide, has_long_tiles(lattice, precision)}, precision);
   int faults = 0;
   for (int site = 0; site < lattice.volume; ++site) {
     const Turn mine = turns[site];
@@ -154,8 +155,9 @@ BOOST_AUTO_TEST_CASE(the_softest_mode_is_the_least_of_all) {
 
 BOOST_AUTO_TEST_CASE(no_two_sites_updated_together_are_neighbours) {
   std::vector<std::vector<int>> shapes{
-      {32, 32, 32}, {28, 28, 28},     {12, 12, 12},    {181, 181},      {32768},      {32767},
-      {9, 9, 9, 9}, {16, 16, 16, 16}, {3, 3, 3, 3000}, {2, 2, 2, 5000}, {3, 3, 4000}, {64, 64, 64}};
+      {32, 32, 32}, {28, 28, 28}, {12, 12, 12},     {181, 181},      {32768},
+      {32767},      {9, 9, 9, 9}, {16, 16, 16, 16}, {3, 3, 3, 3000}, {2, 2, 2, 5000},
+      {3, 3, 4000}, {64, 64, 64}, {128, 32, 32}};
   std::mt19937 random(3);
   constexpr std::array longest{70000, 400, 70, 22};
   for (int trial = 0; trial < 240; ++trial) {
@@ -172,6 +174,32 @@ BOOST_AUTO_TEST_CASE(no_two_sites_updated_together_are_neighbours) {
                                     Precision::float64);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_periodic_cube_is_the_whole_lattice_of_its_size) {
+  const Lattice lattice({32, 32, 32}, 1);
+  std::mt19937 random(4);
+  const std::vector<double> phi = random_field(lattice, random).values;
+  std::vector<float> values(phi.begin(), phi.end());
+  const auto compare = [&]<bool Wide>(std::bool_constant<Wide>) {
+    const auto couplings = site_couplings<float>({.gamma = 1, .lambda = Wide ? 0.5 : 0}, lattice);
+    const Schedule schedule(lattice, {3, Wide}, Precision::float32);
+    const Rounds rounds = schedule.rounds();
+    const WholeLattice<AnyStencil, float> table{{3, Wide}, couplings, lattice,
+                                                rounds,    0,         values.data()};
+    const PeriodicCube<Wide> cube{couplings, values.data()};
+    BOOST_TEST_REQUIRE((table.cells() == cube.cells() && table.rounds() == cube.rounds()));
+    for (int place = 0; place < lattice.volume; ++place) {
+      const int round = place / cube.cells();
+      Sites<float, 2> sites{};
+      BOOST_TEST_REQUIRE(table.open(place % cube.cells(), round, sites, 0).index ==
+                         cube.open(cube.beyond(cube.cell(place % 1024), place % cube.cells() / 1024 * 1024), round, sites, 1).index);
+      BOOST_TEST_REQUIRE(
+          (sites.b[0] == sites.b[1] && table.ends_colour(round) == cube.ends_colour(round)));
+    }
+  };
+  compare(std::true_type{});
+  compare(std::false_type{});
 }
 
 BOOST_AUTO_TEST_CASE(the_step_is_tuned_whatever_the_sign_or_scale_of_the_couplings) {

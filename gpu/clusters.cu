@@ -1,0 +1,140 @@
+// Labels clusters in two levels: each block joins the bonds inside a box in shared memory, then the
+// few bonds between boxes are joined in global memory.
+#include "for_each.cuh"
+#include "nonlocal.cuh"
+#include "phisweep/cluster.hpp"
+
+namespace phisweep::gpu {
+namespace {
+
+constexpr int box_sites = 2048;
+constexpr int box_threads = 256;
+
+// Sides that are powers of 2, so that a site's number within a box is its coordinates' bits.
+struct Boxes {
+  Coordinates bits{};
+  Lattice grid;
+
+  explicit Boxes(const Lattice& lattice) {
+    // Rows of a whole warp first, then as near to a cube as the lattice allows.
+    for (int left = std::countr_zero(unsigned{box_sites}); left > 0; --left) {
+      int grown = 0;
+      const auto size = [&](int axis) {
+        return lattice.side[axis] <= 1 << bits[axis] ? 64 : bits[axis] - (axis == 0 ? 2 : 0);
+      };
+      for (int axis = 1; axis < lattice.dimensions; ++axis) {
+        if (size(axis) < size(grown)) grown = axis;
+      }
+      if (size(grown) < 64) ++bits[grown];
+    }
+    std::vector<int> sides = lattice.sides();
+    for (size_t axis = 0; axis < sides.size(); ++axis)
+      sides[axis] = ceil_div(sides[axis], 1 << bits[axis]);
+    grid = Lattice(sides, 1);
+  }
+
+  __host__ __device__ int sites() const { return 1 << (bits[0] + bits[1] + bits[2] + bits[3]); }
+};
+
+// Leaves each site's parent at the lowest site of its cluster within the box, and the bonds that
+// leave the box in `crossing`.
+template <int Dimensions, class Real>
+__global__ __launch_bounds__(box_threads) void label_boxes_kernel(
+    const __grid_constant__ ClusterUpdate<Real> update, const __grid_constant__ Boxes boxes,
+    uint32_t* crossing) {
+  __shared__ uint32_t parents[box_sites];
+  const Lattice& lattice = update.lattice;
+  __builtin_assume(lattice.dimensions == Dimensions);
+  const int64_t chain = blockIdx.y;
+  if (!update.takes_part(chain)) return;
+  const Coordinates box = boxes.grid.coordinates(blockIdx.x);
+  const auto site_of = [&](int number) {
+    Coordinates x{};
+#pragma unroll
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      x[axis] = (box[axis] << boxes.bits[axis]) + (number & ((1 << boxes.bits[axis]) - 1));
+      number >>= boxes.bits[axis];
+    }
+    return x;
+  };
+  // The number within the box of x + step, or -1 if that is outside the box or the lattice.
+  const auto number_of = [&](const Coordinates& x, const Coordinates& step) {
+    int number = 0;
+    bool inside = true;
+#pragma unroll
+    for (int axis = Dimensions - 1; axis >= 0; --axis) {
+      const int end = x[axis] + step[axis];
+      inside &= end >> boxes.bits[axis] == box[axis] && end < lattice.side[axis];
+      number = (number << boxes.bits[axis]) + (end & ((1 << boxes.bits[axis]) - 1));
+    }
+    return inside ? number : -1;
+  };
+  const auto for_each_site = [&](auto visit) {
+    for (int number = threadIdx.x; number < boxes.sites(); number += blockDim.x) {
+      const Coordinates x = site_of(number);
+      if (number_of(x, {}) >= 0) visit(number, x);
+    }
+    __syncthreads();
+  };
+
+  const Forest forest{parents};
+  for_each_site([&](int number, const Coordinates&) { parents[number] = number; });
+  for_each_site([&](int number, const Coordinates& x) {
+    uint32_t set = update.bonds_at(chain, x);
+    for (uint32_t left = set & ~Bonds::to_field; left != 0; left &= left - 1) {
+      const int end = number_of(x, update.bonds.steps[lowest_bit(left)]);
+      if (end < 0) continue;
+      forest.join(number, end);
+      set ^= left & -left;
+    }
+    crossing[chain * lattice.volume + lattice.index(x)] = set;
+  });
+  uint32_t* const nodes = update.forest(chain).parents;
+  for_each_site([&](int number, const Coordinates& x) {
+    nodes[lattice.index(x) + 1] = lattice.index(site_of(forest.root(number))) + 1;
+  });
+  if (blockIdx.x == 0 && threadIdx.x == 0) nodes[0] = 0;
+}
+
+}  // namespace
+
+template <class Real>
+void Clusters<Real>::update(const Chains<Real>& chains, uint64_t step, int number) {
+  const Lattice& lattice = chains.lattice;
+  parents_.reserve(chains.count * (lattice.volume + 1));
+  crossing_.reserve(chains.count * lattice.volume);
+  directions_.reserve(chains.count * max_components);
+  const ClusterUpdate<Real> update{lattice,
+                                   Bonds(lattice, chains.stencil),
+                                   chains.constants,
+                                   chains.fields,
+                                   parents_.data(),
+                                   directions_.data(),
+                                   step,
+                                   number};
+  uint32_t* const crossing = crossing_.data();
+  if (lattice.components > 1) {
+    for_each(chains.count, 1,
+             [update] __device__(int64_t chain, int64_t) { update.choose_direction(chain); });
+  }
+  const Boxes boxes(lattice);
+  with_stencil({lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
+    launch(label_boxes_kernel<Stencil::dimensions, Real>,
+           {.blocks = boxes.grid.volume, .threads = box_threads, .rows = chains.count}, update,
+           boxes, crossing);
+  });
+  for_each(chains.count, lattice.volume,
+           [update, crossing] __device__(int64_t chain, int64_t site) {
+             if (!update.takes_part(chain)) return;
+             const uint32_t set = crossing[chain * update.lattice.volume + site];
+             if (set != 0) update.join_bonds(chain, update.lattice.coordinates(site), set);
+           });
+  for_each(chains.count, lattice.volume, [update] __device__(int64_t chain, int64_t site) {
+    if (update.takes_part(chain)) update.flip(chain, site);
+  });
+}
+
+template class Clusters<float>;
+template class Clusters<double>;
+
+}  // namespace phisweep::gpu

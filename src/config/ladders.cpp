@@ -1,0 +1,41 @@
+#include "config/ladders.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "config/json_text.hpp"
+#include "phisweep/errors.hpp"
+
+namespace phisweep {
+
+void form_ladders(std::vector<Point>& points) {
+  constexpr size_t max_rungs = 1024;
+  std::map<std::string, std::vector<size_t>> ladders;
+  for (size_t number = 0; number < points.size(); ++number) {
+    if (points[number].exchange.empty()) continue;
+    // Sorted keys, since the blocks of a scan may write them in any order.
+    auto others = nlohmann::json::parse(points[number].settings);
+    others["action"].erase(points[number].exchange);
+    ladders[others.dump()].push_back(number);
+  }
+  for (const auto& [others, rungs] : ladders) {
+    Shape shape = points[rungs[0]].shape;
+    if (rungs.size() < 2 || rungs.size() > max_rungs) {
+      throw InputError(fmt::format(
+          "exchange: needs 2 to {0} points that differ only in {1}, and {2} has {3}; put {1} in "
+          "\"scan\", or remove \"exchange\"",
+          max_rungs, points[rungs[0]].exchange, points[rungs[0]].id, rungs.size()));
+    }
+    for (const size_t number : rungs) {
+      shape.wide |= points[number].shape.wide;
+      shape.clusters |= points[number].shape.clusters;
+    }
+    for (size_t rung = 0; rung < rungs.size(); ++rung) {
+      points[rungs[rung]].shape = shape;
+      points[rungs[rung]].rung = {static_cast<int>(rung), static_cast<int>(rungs.size()), rungs[0]};
+    }
+  }
+}
+
+}  // namespace phisweep

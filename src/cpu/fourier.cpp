@@ -1,0 +1,45 @@
+#include "cpu/fourier.hpp"
+
+#include <fftw3.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace phisweep::cpu {
+namespace {
+
+std::mutex planner;
+
+fftw_complex* as_fftw(std::complex<double>* modes) {
+  return reinterpret_cast<fftw_complex*>(modes);
+}
+
+}  // namespace
+
+RealTransform::RealTransform(std::vector<int> sides) {
+  std::reverse(sides.begin(), sides.end());
+  const auto rank = static_cast<int>(sides.size());
+  // Such a plan depends neither on the clock nor on where arrays lie, and touches none while made.
+  constexpr unsigned flags = FFTW_ESTIMATE | FFTW_UNALIGNED;
+  double value = 0;
+  std::complex<double> mode;
+  const std::lock_guard lock(planner);
+  forward_ = fftw_plan_dft_r2c(rank, sides.data(), &value, as_fftw(&mode), flags);
+  backward_ = fftw_plan_dft_c2r(rank, sides.data(), as_fftw(&mode), &value, flags);
+}
+
+RealTransform::~RealTransform() {
+  const std::lock_guard lock(planner);
+  fftw_destroy_plan(forward_);
+  fftw_destroy_plan(backward_);
+}
+
+void RealTransform::forward(double* values, std::complex<double>* modes) const {
+  fftw_execute_dft_r2c(forward_, values, as_fftw(modes));
+}
+
+void RealTransform::backward(std::complex<double>* modes, double* values) const {
+  fftw_execute_dft_c2r(backward_, as_fftw(modes), values);
+}
+
+}  // namespace phisweep::cpu

@@ -1,0 +1,103 @@
+#include "sampling/batch_plan.hpp"
+
+#include <tuple>
+
+#include "sampling/grouping.hpp"
+
+namespace phisweep {
+namespace {
+
+// Consecutive replicas of a ladder, all at one position.
+struct Share {
+  const std::vector<PointStore*>* ladder;
+  Member bottom;
+
+  [[nodiscard]] int64_t rungs() const { return std::ssize(*ladder); }
+};
+
+void add_unfinished(const std::vector<PointStore*>& ladder, std::vector<Share>& shares) {
+  PointStore& store = *ladder[0];
+  for (int replica = 0; replica < store.point().replicas; ++replica) {
+    const Position& position = store.state.chains[replica].position;
+    if (position.rows == store.point().timetable.rows()) continue;
+    if (replica > 0 && position == store.state.chains[replica - 1].position) {
+      ++shares.back().bottom.replicas;
+    } else {
+      shares.push_back({&ladder, {&store, replica, 1}});
+    }
+  }
+}
+
+// Equal batches leave no small one at the end. A point is split only if it must be.
+void add_batches(const std::vector<Share>& shares, int64_t most,
+                 std::vector<std::vector<Member>>& batches) {
+  int64_t chains = 0;
+  for (const Share& share : shares) chains += share.rungs() * share.bottom.replicas;
+  const int64_t aim = ceil_div(chains, ceil_div(chains, most));
+  int64_t filled = aim;
+  for (const Share& share : shares) {
+    const int64_t most_replicas = std::max<int64_t>(most / share.rungs(), 1);
+    for (Member rest = share.bottom; rest.replicas > 0;) {
+      const auto taken = static_cast<int>(
+          ceil_div<int64_t>(rest.replicas, ceil_div<int64_t>(rest.replicas, most_replicas)));
+      if (filled >= aim || filled + taken * share.rungs() > most ||
+          batches.back().back().store == share.ladder->back()) {
+        batches.emplace_back();
+        filled = 0;
+      }
+      for (PointStore* rung : *share.ladder)
+        batches.back().push_back({rung, rest.first_replica, taken});
+      filled += taken * share.rungs();
+      rest.first_replica += taken;
+      rest.replicas -= taken;
+    }
+  }
+}
+
+double work_done(const PointStore* store) {
+  double done = 0;
+  for (const ChainState& chain : store->state.chains) {
+    done += static_cast<double>(chain.position.steps + chain.position.rows);
+  }
+  return done;
+}
+
+}  // namespace
+
+std::vector<std::vector<PointStore*>> ladders_of(std::vector<PointStore>& stores) {
+  std::vector<std::vector<PointStore*>> ladders(stores.size());
+  for (size_t number = 0; number < stores.size(); ++number) {
+    const Rung& rung = stores[number].point().rung;
+    ladders[rung.count > 1 ? rung.bottom : number].push_back(&stores[number]);
+  }
+  std::erase_if(ladders, [](const auto& ladder) { return ladder.empty(); });
+  return ladders;
+}
+
+void align_rungs(const std::vector<PointStore*>& ladder) {
+  while (true) {
+    const auto [behind, ahead] = std::minmax_element(
+        ladder.begin(), ladder.end(),
+        [](auto* one, auto* other) { return work_done(one) < work_done(other); });
+    if (work_done(*behind) == work_done(*ahead)) return;
+    (*ahead)->step_back();
+  }
+}
+
+std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
+                                              const Backend& backend) {
+  const auto ladders = ladders_of(stores);
+  std::vector<Share> shares;
+  for (const auto& ladder : ladders) add_unfinished(ladder, shares);
+  const auto common = [](const Share& share) {
+    const Point& point = share.bottom.store->point();
+    return std::tuple(point.shape, point.timetable, share.bottom.position());
+  };
+  std::vector<std::vector<Member>> batches;
+  for (const auto& [key, group] : group_by(shares, common)) {
+    add_batches(group, chains_at_once(std::get<Shape>(key), backend), batches);
+  }
+  return batches;
+}
+
+}  // namespace phisweep
