@@ -39,6 +39,11 @@ add_subdirectory(gpu)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/main.cpp$")
 add_library(phisweep STATIC ${library_sources})
+# These have no hot loops, and build much faster without -O3.
+set(cold_sources ${library_sources} src/cli/main.cpp)
+list(FILTER cold_sources INCLUDE REGEX "src/(cli|config|diagnostics|storage)/")
+list(FILTER cold_sources EXCLUDE REGEX "checksum")
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(phisweep PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(phisweep SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
 target_link_libraries(phisweep

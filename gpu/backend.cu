@@ -103,21 +103,28 @@ class GpuEnsemble final : public Ensemble {
         std::clamp<int64_t>(sample_buffer_bytes / (count_ * sample_bytes(shape_)), 1, rows));
     sums_.reserve(all_frames * layout.size());
     accepted_.zero(2 * all_frames);
-    for (int row = 0; row < rows; row += at_once) {
-      const int now = std::min(at_once, rows - row);
-      const int64_t frames = int64_t{now} * count_;
+    const auto start = [&](int row, int count) {
+      const int64_t frames = int64_t{count} * count_;
+      uint64_t* const accepted = accepted_.data() + int64_t{row} * count_;
       accumulators_.zero(frames * layout.accumulators());
       values_.reserve(frames * layout.accumulators());
-      advance_and_measure(steps_done + row * interval, now, interval,
-                          accepted_.data() + int64_t{row} * count_,
-                          accepted_.data() + all_frames + int64_t{row} * count_);
+      advance_and_measure(steps_done + row * interval, count, interval, accepted,
+                          accepted + all_frames);
       finish_sums(layout, frames, accumulators_.data(), values_.data(),
                   sums_.data() + int64_t{row} * count_ * layout.size());
-    }
-    // Made only now, while the device is busy.
-    Samples samples{std::vector<double>(all_frames * layout.size()), {}};
+    };
+    // Each group of rows is copied to the host while the next one runs.
+    start(0, at_once);
+    Samples samples;
+    samples.sums.reserve(all_frames * layout.size());
     std::vector<uint64_t> counts(2 * all_frames);
-    sums_.read(0, samples.sums);
+    for (int row = at_once; row - at_once < rows; row += at_once) {
+      side_stream_.wait_for_work_so_far();
+      if (row < rows) start(row, std::min(at_once, rows - row));
+      const size_t copied = samples.sums.size();
+      samples.sums.resize(int64_t{std::min(row, rows)} * count_ * layout.size());
+      sums_.read(copied, std::span(samples.sums).subspan(copied), side_stream_.get());
+    }
     accepted_.read(0, counts);
     samples.take_counts(counts);
     return samples;
@@ -199,6 +206,7 @@ class GpuEnsemble final : public Ensemble {
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
+  SideStream side_stream_;
   Clusters<Real> clusters_;
   Trajectories<Real> trajectories_;
 };

@@ -14,8 +14,9 @@ constexpr int box_threads = 256;
 struct Boxes {
   Coordinates bits{};
   Lattice grid;
+  std::array<int, 20> offsets{};  // of the number, along each bond
 
-  explicit Boxes(const Lattice& lattice) {
+  Boxes(const Lattice& lattice, const Bonds& bonds) {
     // Rows of a whole warp first, then as near to a cube as the lattice allows.
     for (int left = std::countr_zero(unsigned{box_sites}); left > 0; --left) {
       int grown = 0;
@@ -31,6 +32,9 @@ struct Boxes {
     for (size_t axis = 0; axis < sides.size(); ++axis)
       sides[axis] = ceil_div(sides[axis], 1 << bits[axis]);
     grid = Lattice(sides, 1);
+    const Lattice box({1 << bits[0], 1 << bits[1], 1 << bits[2], 1 << bits[3]}, 1);
+    for (int bond = 0; bond < bonds.count; ++bond)
+      offsets[bond] = static_cast<int>(box.index(bonds.steps[bond]));
   }
 
   __host__ __device__ int sites() const { return 1 << (bits[0] + bits[1] + bits[2] + bits[3]); }
@@ -57,41 +61,59 @@ __global__ __launch_bounds__(box_threads) void label_boxes_kernel(
     }
     return x;
   };
-  // The number within the box of x + step, or -1 if that is outside the box or the lattice.
-  const auto number_of = [&](const Coordinates& x, const Coordinates& step) {
-    int number = 0;
-    bool inside = true;
+  const auto inside = [&](const Coordinates& x, const Coordinates& step) {
+    bool all = true;
 #pragma unroll
-    for (int axis = Dimensions - 1; axis >= 0; --axis) {
+    for (int axis = 0; axis < Dimensions; ++axis) {
       const int end = x[axis] + step[axis];
-      inside &= end >> boxes.bits[axis] == box[axis] && end < lattice.side[axis];
-      number = (number << boxes.bits[axis]) + (end & ((1 << boxes.bits[axis]) - 1));
+      all &= end >> boxes.bits[axis] == box[axis] && end < lattice.side[axis];
     }
-    return inside ? number : -1;
+    return all;
   };
-  const auto for_each_site = [&](auto visit) {
-    for (int number = threadIdx.x; number < boxes.sites(); number += blockDim.x) {
+  // Warps are kept together, or threads that the joins part would go on alone.
+  const auto for_each_number = [&](auto visit) {
+    for (int first = 0; first < boxes.sites(); first += box_threads) {
+      const int number = first + threadIdx.x;
       const Coordinates x = site_of(number);
-      if (number_of(x, {}) >= 0) visit(number, x);
+      visit(number, x, number < boxes.sites() && inside(x, {}));
+      __syncwarp();
     }
     __syncthreads();
   };
 
-  const Forest forest{parents};
-  for_each_site([&](int number, const Coordinates&) { parents[number] = number; });
-  for_each_site([&](int number, const Coordinates& x) {
-    uint32_t set = update.bonds_at(chain, x);
-    for (uint32_t left = set & ~Bonds::to_field; left != 0; left &= left - 1) {
-      const int end = number_of(x, update.bonds.steps[lowest_bit(left)]);
-      if (end < 0) continue;
-      forest.join(number, end);
-      set ^= left & -left;
+  __shared__ uint32_t inner_bonds[box_sites];
+  for_each_number([&](int number, const Coordinates& x, bool exists) {
+    const uint32_t set = exists ? update.template bonds_at<Dimensions>(chain, x) : 0;
+    uint32_t inner = 0;
+#pragma unroll
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      const int next = x[axis] + 1;
+      if (next >> boxes.bits[axis] == box[axis] && next < lattice.side[axis])
+        inner |= set & 1U << axis;
     }
-    crossing[chain * lattice.volume + lattice.index(x)] = set;
+#pragma unroll 1
+    for (int bond = Dimensions; bond < update.bonds.count; ++bond) {
+      if (inside(x, update.bonds.steps[bond])) inner |= set & 1U << bond;
+    }
+    if (exists) crossing[chain * lattice.volume + lattice.index(x)] = set ^ inner;
+    // Bond 0 leads to the next thread's site, so a warp finds its runs along x without a join.
+    const int lane = threadIdx.x % warp_lanes;
+    const uint32_t run_starts = ~(__ballot_sync(~0U, inner & 1) << 1);
+    parents[number] = number - __clz(run_starts << (warp_lanes - 1 - lane));
+    inner_bonds[number] = lane + 1 < warp_lanes ? inner & ~1U : inner;
   });
+  const Forest forest{parents};
+  for (int first = 0; first < boxes.sites(); first += box_threads) {
+    const int number = first + threadIdx.x;
+    for (uint32_t left = inner_bonds[number]; __any_sync(~0U, left != 0); left &= left - 1) {
+      if (left != 0) forest.join(number, number + boxes.offsets[lowest_bit(left)]);
+    }
+  }
+  __syncthreads();
   uint32_t* const nodes = update.forest(chain).parents;
-  for_each_site([&](int number, const Coordinates& x) {
-    nodes[lattice.index(x) + 1] = lattice.index(site_of(forest.root(number))) + 1;
+  for_each_number([&](int number, const Coordinates& x, bool exists) {
+    if (exists)
+      nodes[lattice.index(x) + 1] = lattice.index(site_of(forest.settled_root(number))) + 1;
   });
   if (blockIdx.x == 0 && threadIdx.x == 0) nodes[0] = 0;
 }
@@ -117,9 +139,9 @@ void Clusters<Real>::update(const Chains<Real>& chains, uint64_t step, int numbe
     for_each(chains.count, 1,
              [update] __device__(int64_t chain, int64_t) { update.choose_direction(chain); });
   }
-  const Boxes boxes(lattice);
-  with_stencil({lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
-    launch(label_boxes_kernel<Stencil::dimensions, Real>,
+  const Boxes boxes(lattice, update.bonds);
+  with_dimensions(lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+    launch(label_boxes_kernel<Dimensions, Real>,
            {.blocks = boxes.grid.volume, .threads = box_threads, .rows = chains.count}, update,
            boxes, crossing);
   });

@@ -12,6 +12,7 @@ namespace {
 constexpr int resident_threads = 1024;
 
 struct ClusterTeam {
+  static constexpr int most_threads = max_cells / 8;
   __device__ static int size() { return gridDim.x * blockDim.x; }
   __device__ static int rank() { return blockIdx.x * blockDim.x + threadIdx.x; }
   __device__ static int number() { return blockIdx.y; }
@@ -23,14 +24,21 @@ struct ClusterTeam {
 };
 
 // As `Known`, it selects PeriodicCube.
-struct KnownCube : Granted<true, false> {};
+template <int Side>
+struct KnownCube : Granted<true, false> {
+  static constexpr int side = Side;
+};
+template <class Known>
+concept IsCube = requires {
+  Known::side;
+};
 
 template <class Known, class Stencil, class Real>
 __device__ __forceinline__ auto region_of(Stencil stencil, const SiteCouplings<Real>& couplings,
                                           const Lattice& lattice, const Rounds& rounds,
                                           int component, Real* field) {
-  if constexpr (std::is_same_v<Known, KnownCube>) {
-    return PeriodicCube<Stencil::wide>{couplings, field};
+  if constexpr (IsCube<Known>) {
+    return PeriodicCube<Known::side, Stencil::wide>{couplings, field};
   } else {
     return WholeLattice<Stencil, Real, Known>{
         stencil, couplings, lattice,
@@ -46,12 +54,11 @@ __device__ __forceinline__ void copy_field(Real* to, const Real* from, int value
 }
 
 template <class Stencil, class Real, class Family, class Known, int Lanes, class Team>
-__global__ __launch_bounds__(resident_threads,
-                             1) void resident_kernel(Stencil stencil,
-                                                     const __grid_constant__ Chains<Real> chains,
-                                                     const __grid_constant__ Rounds rounds,
-                                                     const __grid_constant__ Stretch<Real> stretch,
-                                                     uint64_t* accepted) {
+__global__
+__launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void resident_kernel(
+    Stencil stencil, const __grid_constant__ Chains<Real> chains,
+    const __grid_constant__ Rounds rounds, const __grid_constant__ Stretch<Real> stretch,
+    uint64_t* accepted) {
   constexpr bool copied = !std::is_same_v<Team, ClusterTeam>;
   const Lattice& lattice = chains.lattice;
   const ChainConstants<Real> chain = chains.constants[Team::number()];
@@ -95,10 +102,11 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
   }
   const int shared_bytes = static_cast<int>(chains.lattice.values() * sizeof(Real));
   constexpr int many = 16 / sizeof(Real);
-  if constexpr (std::is_same_v<Known, KnownCube>) {
-    launch(resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<resident_threads>>,
-           {chains.count, resident_threads, shared_bytes}, stencil, chains, rounds, stretch,
-           accepted);
+  if constexpr (IsCube<Known>) {
+    constexpr int cells = PeriodicCube<Known::side, true>::cells();
+    constexpr int threads = std::min(cells, resident_threads);
+    launch(resident_kernel<Stencil, Real, Family, Known, cells / threads, BlockTeam<threads>>,
+           {chains.count, threads, shared_bytes}, stencil, chains, rounds, stretch, accepted);
   } else {
     // Several cells to a thread cost fewer instructions, but need enough cells to fill the card.
     const bool plenty =
@@ -122,8 +130,13 @@ void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stre
       if constexpr (sizeof(Real) == 4 && std::is_same_v<Family, GeneratorFamily<HybridTaus>> &&
                     (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
         if constexpr (Stencil::dimensions == 3) {
-          if (PeriodicCube<Stencil::wide>::suits(chains.lattice)) {
-            return launch_resident<Family, KnownCube>(stencil, chains, rounds, stretch, accepted);
+          if (chains.lattice == Lattice({8, 8, 8}, 1)) {
+            return launch_resident<Family, KnownCube<8>>(stencil, chains, rounds, stretch,
+                                                         accepted);
+          }
+          if (chains.lattice == Lattice({32, 32, 32}, 1)) {
+            return launch_resident<Family, KnownCube<32>>(stencil, chains, rounds, stretch,
+                                                          accepted);
           }
         }
         if (chains.lattice.components == 1) {

@@ -84,6 +84,31 @@ __device__ T* shared_buffer() {
   return reinterpret_cast<T*>(shared_bytes);
 }
 
+// A stream that runs beside the default one.
+class SideStream {
+ public:
+  SideStream() {
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+    check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
+  }
+  SideStream(const SideStream&) = delete;
+  SideStream& operator=(const SideStream&) = delete;
+  ~SideStream() {
+    cudaEventDestroy(event_);
+    cudaStreamDestroy(stream_);
+  }
+
+  void wait_for_work_so_far() const {
+    check(cudaEventRecord(event_), "ordering streams");
+    check(cudaStreamWaitEvent(stream_, event_), "ordering streams");
+  }
+  cudaStream_t get() const { return stream_; }
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  cudaEvent_t event_ = nullptr;
+};
+
 template <class T>
 class DeviceArray {
  public:
@@ -114,9 +139,12 @@ class DeviceArray {
           "copying to the GPU");
   }
 
-  void read(size_t offset, std::span<T> values) const {
-    check(cudaMemcpy(values.data(), data_ + offset, values.size_bytes(), cudaMemcpyDeviceToHost),
-          "waiting for the GPU's results");
+  void read(size_t offset, std::span<T> values, cudaStream_t stream = nullptr) const {
+    const char* const doing = "waiting for the GPU's results";
+    check(cudaMemcpyAsync(values.data(), data_ + offset, values.size_bytes(),
+                          cudaMemcpyDeviceToHost, stream),
+          doing);
+    check(cudaStreamSynchronize(stream), doing);
   }
 
   T* data() const { return data_; }

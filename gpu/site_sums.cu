@@ -10,20 +10,24 @@ __device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + t
 
 Grid grid_of(int64_t threads) { return {ceil_div<int64_t>(threads, sum_threads), sum_threads}; }
 
-template <int Dimensions, class Real>
-__global__ __launch_bounds__(sum_threads) void site_sums_kernel(
-    const __grid_constant__ SumsLayout layout, Frames<Real> frames, int64_t accumulators,
-    TileRange range, int parcels_in_tile, const portable::Phase* waves) {
+template <int Dimensions, class Index, class Real>
+__global__ __launch_bounds__(sum_threads,
+                             6) void site_sums_kernel(const __grid_constant__ SumsLayout layout,
+                                                      Frames<Real> frames, int64_t accumulators,
+                                                      TileRange range, unsigned parcels_in_tile,
+                                                      unsigned blocks_in_frame,
+                                                      const portable::Phase* waves) {
   const Lattice& lattice = layout.lattice;
   const int lane = threadIdx.x % warp_lanes;
-  const int64_t warp = thread_number() / warp_lanes;
-  const int64_t frame = warp / parcels_in_tile / range.count;
-  if (frame >= frames.count) return;
-  const Tile tile = range.tiles[warp / parcels_in_tile - frame * range.count];
-  const int parcel = static_cast<int>(warp % parcels_in_tile);
+  const int64_t frame = blockIdx.x / blocks_in_frame;
+  const unsigned warp =
+      blockIdx.x % blocks_in_frame * (blockDim.x / warp_lanes) + threadIdx.x / warp_lanes;
+  if (warp / parcels_in_tile >= static_cast<unsigned>(range.count)) return;
+  const Tile tile = range.tiles[warp / parcels_in_tile];
+  const int parcel = warp % parcels_in_tile;
 
   for (int component = 0; component < lattice.components; ++component) {
-    const SiteSums<Dimensions> sums = sum_lane<Dimensions>(
+    const SiteSums<Dimensions> sums = sum_lane<Dimensions, Index>(
         lattice, waves, frames.fields + frame * lattice.values(), component, tile, parcel, lane);
     // Lane n adds sum n, so that the atomic additions go out together.
     double mine = 0;
@@ -57,10 +61,14 @@ template <class Real>
 void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                const portable::Phase* waves) {
   const int parcels = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), parcel_sites);
-  with_stencil({layout.lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
-    launch(site_sums_kernel<Stencil::dimensions, Real>,
-           grid_of(frames.count * all_tiles.count * parcels * warp_lanes), layout, frames,
-           layout.accumulators(), all_tiles, parcels, waves);
+  const int64_t in_frame = int64_t{all_tiles.count} * parcels;
+  const int warps = static_cast<int>(std::min<int64_t>(in_frame, sum_threads / warp_lanes));
+  const auto blocks = static_cast<unsigned>(ceil_div<int64_t>(in_frame, warps));
+  with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+    launch(layout.lattice.volume <= 1 << 30 ? site_sums_kernel<Dimensions, int, Real>
+                                            : site_sums_kernel<Dimensions, int64_t, Real>,
+           {frames.count * blocks, warps * warp_lanes}, layout, frames, layout.accumulators(),
+           all_tiles, parcels, blocks, waves);
   });
 }
 

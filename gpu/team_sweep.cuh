@@ -30,6 +30,7 @@ inline int threads_for(int cells, int lanes) {
 // The usual team is a block. `Threads` is its size where the compiler may know it, else 0.
 template <int Threads = 0>
 struct BlockTeam {
+  static constexpr int most_threads = Threads > 0 ? Threads : 1024;
   __device__ static int size() { return Threads > 0 ? Threads : blockDim.x; }
   __device__ static int rank() {
     if (Threads > 0) __builtin_assume(threadIdx.x < unsigned{Threads + (Threads == 0)});

@@ -1,6 +1,8 @@
 // What defines a Markov chain, and what one of its steps consists of.
 #pragma once
 
+#include <span>
+
 #include "phisweep/local_updates.hpp"
 #include "phisweep/schedule.hpp"
 

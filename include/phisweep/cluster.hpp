@@ -12,7 +12,7 @@ namespace phisweep {
 // Site n is node n + 1. Node 0 stands for the external field, and its cluster is never flipped.
 inline constexpr int64_t max_cluster_volume = UINT32_MAX - 1;
 
-// Each pair of sites in H once, as the step from one to the other.
+// Each pair of sites in H once, as the step from one to the other. The nearest come first, by axis.
 struct Bonds {
   enum Kind { near, diagonal, two_step };  // two_step + axis
   static constexpr uint32_t to_field = 1U << 31;
@@ -27,10 +27,10 @@ struct Bonds {
       steps[count][other] += other_distance;
       kinds[count++] = kind;
     };
-    for (int axis = 0; axis < lattice.dimensions; ++axis) {
-      add(near, axis, 1);
-      if (stencil.wide && lattice.side[axis] > 2) add(two_step + axis, axis, 2);
-      for (int other = 0; stencil.wide && other < axis; ++other) {
+    for (int axis = 0; axis < lattice.dimensions; ++axis) add(near, axis, 1);
+    for (int axis = 0; stencil.wide && axis < lattice.dimensions; ++axis) {
+      if (lattice.side[axis] > 2) add(two_step + axis, axis, 2);
+      for (int other = 0; other < axis; ++other) {
         add(diagonal, axis, 1, other, 1);
         add(diagonal, axis, 1, other, -1);
       }
@@ -84,6 +84,7 @@ struct ClusterUpdate {
 
   // Bit n says whether bond n of the site is set, and Bonds::to_field whether it is held by the
   // field.
+  template <int Dimensions>
   [[nodiscard]] PHISWEEP_INLINE uint32_t bonds_at(int64_t chain, const Coordinates& x) const {
     const SiteCouplings<Real>& couplings = chains[chain].couplings;
     const int64_t site = lattice.index(x);
@@ -98,11 +99,17 @@ struct ClusterUpdate {
       return excess[0] > 0;
     };
     uint32_t set = 0;
-    for (int bond = 0; bond < bonds.count; ++bond) {
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      const bool last = x[axis] + 1 == lattice.side[axis];
+      const int64_t next = site + (last ? -x[axis] : 1) * lattice.stride[axis];
+      if (is_set(twice * couplings.near * spin(chain, next))) set |= 1U << axis;
+    }
+    PHISWEEP_ROLLED
+    for (int bond = Dimensions; bond < bonds.count; ++bond) {
       const int kind = bonds.kinds[bond];
-      const Real weight = kind == Bonds::near       ? couplings.near
-                          : kind == Bonds::diagonal ? couplings.diagonal
-                                                    : couplings.two_step[kind - Bonds::two_step];
+      const Real weight =
+          kind == Bonds::diagonal ? couplings.diagonal : couplings.two_step[kind - Bonds::two_step];
       if (is_set(twice * weight * spin(chain, end_of(x, bond)))) set |= 1U << bond;
     }
     if (couplings.field != 0 && is_set(twice * couplings.field * direction(chain, 0))) {
@@ -121,7 +128,7 @@ struct ClusterUpdate {
 
   // Once all bonds are joined: reflects the site if its cluster's coin says so.
   PHISWEEP_INLINE void flip(int64_t chain, int64_t site) const {
-    const uint32_t root = forest(chain).root(static_cast<uint32_t>(site + 1));
+    const uint32_t root = forest(chain).settled_root(static_cast<uint32_t>(site + 1));
     const Block coin =
         philox(counter_at(root, {step, Purpose::flip, number}, 0), chains[chain].key);
     if (root == 0 || coin[0] >> 31 == 0) return;

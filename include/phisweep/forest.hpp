@@ -52,6 +52,13 @@ struct Forest {
     return node;
   }
 
+  // Once all joins are done. Plain loads can be served by a cache, which matters for a large
+  // cluster.
+  [[nodiscard]] PHISWEEP_INLINE uint32_t settled_root(uint32_t node) const {
+    while (parents[node] != node) node = parents[node];
+    return node;
+  }
+
   PHISWEEP_INLINE void join(uint32_t one, uint32_t other) const {
     do {
       one = root(one);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <algorithm>
 #include <vector>
 
 #include "phisweep/portable.hpp"
@@ -45,6 +45,7 @@ struct Lattice {
   }
 
   [[nodiscard]] std::vector<int> sides() const { return {side.begin(), side.begin() + dimensions}; }
+  [[nodiscard]] int longest_side() const { return *std::max_element(side.begin(), side.end()); }
   [[nodiscard]] PHISWEEP_INLINE int64_t values() const { return volume * components; }
 
   // For a coordinate at most one period outside the lattice.
@@ -116,6 +117,14 @@ decltype(auto) with_stencil(AnyStencil stencil, Work&& work) {
   }
   return stencil.wide ? work(FixedStencil<Dimensions, true>{})
                       : work(FixedStencil<Dimensions, false>{});
+}
+
+// Calls work(std::integral_constant<int, dimensions>{}).
+template <class Work>
+void with_dimensions(const Lattice& lattice, Work&& work) {
+  with_stencil({lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
+    work(std::integral_constant<int, Stencil::dimensions>{});
+  });
 }
 
 }  // namespace phisweep

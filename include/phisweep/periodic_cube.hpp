@@ -4,14 +4,14 @@
 
 namespace phisweep {
 
-// The region that WholeLattice is for a scalar field on 32^3 in float32, the largest cube that is
-// one tile. Its slots follow a formula, so it needs no table, and a thread's cells share most of
-// their index arithmetic.
-template <bool Wide>
+// The region that WholeLattice is for a scalar field in float32 on 8^3 or 32^3. Their slots follow
+// a formula, so it needs no table, and a thread's cells share most of their index arithmetic.
+template <int Side, bool Wide>
 struct PeriodicCube {
   using Stencil = FixedStencil<3, Wide>;
   using Index = int;
-  static constexpr int side = 32;
+  static constexpr int side = Side;
+  static constexpr int side_bits = std::countr_zero(unsigned{Side});
   static constexpr int colours = Wide ? 8 : 2;
   static constexpr int cells_in_plane = side * side / colours;
 
@@ -25,13 +25,13 @@ struct PeriodicCube {
   float* values;
   static constexpr int component = 0;
 
-  static bool suits(const Lattice& lattice) { return lattice == Lattice({side, side, side}, 1); }
-
   static constexpr int cells() { return side * side * side / rounds(); }
   static constexpr int rounds() { return 8; }
   static constexpr bool ends_colour(int round) { return (round + 1) % (rounds() / colours) == 0; }
   static constexpr Cell cell(int number) { return {number, 0}; }
-  static constexpr Cell beyond(Cell first, int further) { return {first.first, further / cells_in_plane}; }
+  static constexpr Cell beyond(Cell first, int further) {
+    return {first.first, further / cells_in_plane};
+  }
 
   struct Step {
     Coordinates x{};
@@ -46,12 +46,14 @@ struct PeriodicCube {
 
     [[nodiscard]] constexpr int bytes(const Step& step) const {
       const auto wrapped = [&](int axis, int more) {
-        const int shift = 2 + 5 * axis;
+        const int shift = 2 + side_bits * axis;
         return ((x[axis] << shift) + more * (1 << shift)) & ((side - 1) << shift);
       };
-      // A thread with several cells has its first in the lowest eight planes, so most need no wrapping.
+      // A thread with several cells has its first in the lowest eight planes, so most need no
+      // wrapping.
       const int up = raised + step.x[2];
-      const int plane = Wide && raised > 0 && up + 7 < side ? wrapped(2, 0) + (up << 12) : wrapped(2, up);
+      const int plane = Wide && raised > 0 && up + 7 < side ? wrapped(2, 0) + up * 4 * side * side
+                                                            : wrapped(2, up);
       return wrapped(0, step.x[0]) + wrapped(1, step.x[1]) + plane;
     }
     PHISWEEP_INLINE float operator[](const Step& step) const {
@@ -60,10 +62,11 @@ struct PeriodicCube {
   };
 
   template <int Lanes>
-  PHISWEEP_INLINE Place<Index> open(Cell cell, int round, Sites<float, Lanes>& sites, int lane) const {
+  PHISWEEP_INLINE Place<Index> open(Cell cell, int round, Sites<float, Lanes>& sites,
+                                    int lane) const {
     constexpr int rounds_in_colour = rounds() / colours;
     const int run = ((round & (rounds_in_colour - 1)) * cells() + cell.first) * colours;
-    Coordinates x{run & (side - 1), run >> 5 & (side - 1), run >> 10};
+    Coordinates x{run & (side - 1), run >> side_bits & (side - 1), run >> 2 * side_bits};
     x[0] += (round / rounds_in_colour - (Wide ? colour_sum(x) : x[1] + x[2])) & (colours - 1);
     const Neighbours around{values, x, cell.raised};
     sites.phi[lane] = around[{}];

@@ -38,7 +38,8 @@ PHISWEEP_INLINE std::array<Real, Size> load_run(const Real* first, int length) {
   };
   Run run{};
 #ifdef __CUDA_ARCH__
-  const bool whole = Aligned || (length >= Size && reinterpret_cast<uintptr_t>(first) % chunk_bytes == 0);
+  const bool whole =
+      Aligned || (length >= Size && reinterpret_cast<uintptr_t>(first) % chunk_bytes == 0);
   if (whole) {
     run = *reinterpret_cast<const Run*>(first);
     length = 0;

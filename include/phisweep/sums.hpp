@@ -92,69 +92,117 @@ PHISWEEP_INLINE int place_of(const SumsLayout& layout, int component, int number
   return number < SumsLayout::terms ? number : layout.total(component) + number - SumsLayout::terms;
 }
 
-template <int Dimensions, class Real>
+// Walks through the sites of one lane of a parcel. `Index` can hold the volume.
+template <int Dimensions, class Index>
+class LaneWalk {
+ public:
+  PHISWEEP_INLINE LaneWalk(const Lattice& lattice, const Tile& tile, int first)
+      : lattice_(lattice), tile_(tile), advance_(digits(parcel_lanes)), x_(digits(first)) {
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Dimensions; ++axis) x_[axis] += tile.origin[axis];
+  }
+
+  PHISWEEP_INLINE void advance() {
+    int carry = 0;
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      x_[axis] += advance_[axis] + carry;
+      carry = static_cast<int>(x_[axis] >= tile_.origin[axis] + tile_.extent[axis]);
+      if (axis + 1 < Dimensions && carry != 0) x_[axis] -= tile_.extent[axis];
+    }
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE int x(int axis) const { return x_[axis]; }
+  [[nodiscard]] PHISWEEP_INLINE Index site() const {
+    Index index = x_[0];
+    PHISWEEP_UNROLL
+    for (int axis = 1; axis < Dimensions; ++axis) index += x_[axis] * stride(axis);
+    return index;
+  }
+  [[nodiscard]] PHISWEEP_INLINE Index ahead(int axis) const {
+    return site() + (x_[axis] + 1 < lattice_.side[axis] ? stride(axis) : -across(axis));
+  }
+  [[nodiscard]] PHISWEEP_INLINE Index behind(int axis) const {
+    return site() + (x_[axis] > 0 ? -stride(axis) : across(axis));
+  }
+
+ private:
+  [[nodiscard]] PHISWEEP_INLINE Index stride(int axis) const {
+    return axis == 0 ? 1 : static_cast<Index>(lattice_.stride[axis]);
+  }
+  [[nodiscard]] PHISWEEP_INLINE Index across(int axis) const {
+    return stride(axis) * (lattice_.side[axis] - 1);
+  }
+  [[nodiscard]] PHISWEEP_INLINE Coordinates digits(int number) const {
+    Coordinates x{};
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis + 1 < Dimensions; ++axis) {
+      x[axis] = number % tile_.extent[axis];
+      number /= tile_.extent[axis];
+    }
+    x[Dimensions - 1] = number;
+    return x;
+  }
+
+  const Lattice& lattice_;
+  const Tile& tile_;
+  Coordinates advance_, x_;
+};
+
+// `values` is one component of the field.
+template <int Dimensions, class Index, class Real>
 PHISWEEP_INLINE void add_site(SiteSums<Dimensions>& sums, const Lattice& lattice,
-                              const portable::Phase* waves, const Real* field, int component,
-                              const Coordinates& x) {
-  const Real* site = field + component * lattice.volume + lattice.index(x);
-  const double phi = *site;
+                              const portable::Phase* waves, const Real* values, int component,
+                              const LaneWalk<Dimensions, Index>& walk) {
+  // All loads come first, so that they are in flight together.
+  const Real own = values[walk.site()];
+  std::array<std::array<Real, 2>, Dimensions> beside;
+  std::array<portable::Phase, Dimensions> own_waves;
+  Index first_wave = 0;
+  PHISWEEP_UNROLL
+  for (int axis = 0; axis < Dimensions; ++axis) {
+    beside[axis] = {values[walk.ahead(axis)], values[walk.behind(axis)]};
+    own_waves[axis] = waves[first_wave + walk.x(axis)];
+    first_wave += lattice.side[axis];
+  }
+
+  const double phi = own;
   double laplacian = -2 * Dimensions * phi;
   sums[SumsLayout::terms] += phi;
   PHISWEEP_UNROLL
   for (int axis = 0; axis < Dimensions; ++axis) {
-    const int64_t stride = lattice.stride[axis];
-    const int64_t across = stride * (lattice.side[axis] - 1);
-    const double ahead = site[x[axis] + 1 < lattice.side[axis] ? stride : -across];
-    const double behind = site[x[axis] > 0 ? -stride : across];
+    const double ahead = beside[axis][0];
+    const double behind = beside[axis][1];
     laplacian += ahead + behind;
     sums[SumsLayout::gradient2] = fma(ahead - phi, ahead - phi, sums[SumsLayout::gradient2]);
-    const portable::Phase wave = waves[x[axis]];
+    const portable::Phase wave = own_waves[axis];
     const int mode = SumsLayout::terms + 1 + 2 * axis;
     sums[mode] = fma(phi, wave.cos, sums[mode]);
     sums[mode + 1] = fma(phi, wave.sin, sums[mode + 1]);
-    waves += lattice.side[axis];
   }
   sums[SumsLayout::laplacian2] = fma(laplacian, laplacian, sums[SumsLayout::laplacian2]);
   if (component != 0) return;
   double length2 = phi * phi;
+  PHISWEEP_ROLLED
   for (int other = 1; other < lattice.components; ++other) {
-    const double value = site[other * lattice.volume];
+    const double value = values[other * lattice.volume + walk.site()];
     length2 = fma(value, value, length2);
   }
   sums[SumsLayout::phi2] += length2;
   sums[SumsLayout::phi4] = fma(length2, length2, sums[SumsLayout::phi4]);
 }
 
-template <int Dimensions, class Real>
+template <int Dimensions, class Index, class Real>
 PHISWEEP_INLINE SiteSums<Dimensions> sum_lane(const Lattice& lattice, const portable::Phase* waves,
                                               const Real* field, int component, const Tile& tile,
                                               int parcel, int lane) {
-  const auto digits = [&](int number) {
-    Coordinates x{};
-    PHISWEEP_UNROLL
-    for (int axis = 0; axis + 1 < Dimensions; ++axis) {
-      x[axis] = number % tile.extent[axis];
-      number /= tile.extent[axis];
-    }
-    x[Dimensions - 1] = number;
-    return x;
-  };
-  const Coordinates advance = digits(parcel_lanes);
-  Coordinates x = digits(parcel * parcel_sites + lane);
-  PHISWEEP_UNROLL
-  for (int axis = 0; axis < Dimensions; ++axis) x[axis] += tile.origin[axis];
-
-  SiteSums<Dimensions> sums{};
+  const int first = parcel * parcel_sites + lane;
   const int end = std::min((parcel + 1) * parcel_sites, tile.volume());
-  for (int site = parcel * parcel_sites + lane; site < end; site += parcel_lanes) {
-    add_site<Dimensions>(sums, lattice, waves, field, component, x);
-    int carry = 0;
-    PHISWEEP_UNROLL
-    for (int axis = 0; axis < Dimensions; ++axis) {
-      x[axis] += advance[axis] + carry;
-      carry = static_cast<int>(x[axis] >= tile.origin[axis] + tile.extent[axis]);
-      x[axis] -= carry * tile.extent[axis];
-    }
+  const Real* values = field + component * lattice.volume;
+  LaneWalk<Dimensions, Index> walk(lattice, tile, first);
+  SiteSums<Dimensions> sums{};
+  for (int site = first; site < end; site += parcel_lanes, walk.advance()) {
+    add_site<Dimensions>(sums, lattice, waves, values, component, walk);
   }
   return sums;
 }

@@ -126,6 +126,8 @@ Json& at_path(Json& run, const std::string& path) {
   int depth = 0;
   for (std::string part; std::getline(parts, part, '.');) {
     if (++depth > 8) throw InputError(fmt::format("{:.80}: no key lies that deep", path));
+    // A word is short for an object with that type, and "auto" for one with no keys.
+    if (place->is_string()) *place = *place == "auto" ? Json::object() : Json{{"type", *place}};
     if (place->is_array()) {
       const Json index = Json::parse(part, nullptr, false);
       if (!index.is_number_unsigned() || index.get<size_t>() >= place->size()) {

@@ -26,8 +26,8 @@ void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Rea
     for (int parcel = 0; parcel * parcel_sites < tile.volume(); ++parcel) {
       std::array<SiteSums<Dimensions>, parcel_lanes> lanes;
       for (int lane = 0; lane < parcel_lanes; ++lane) {
-        lanes[lane] =
-            sum_lane<Dimensions>(layout.lattice, waves, field, component, tile, parcel, lane);
+        lanes[lane] = sum_lane<Dimensions, int64_t>(layout.lattice, waves, field, component, tile,
+                                                    parcel, lane);
       }
       add_lanes(lanes);
       for (int number = 0; number < static_cast<int>(lanes[0].size()); ++number) {
@@ -116,13 +116,12 @@ Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
 template <class Real>
 void Measurer::run(int64_t job, const Real* field, ExactSum* accumulators) const {
   if (job < first_job_.front()) {
-    return with_stencil({layout_.lattice.dimensions, false}, [&]<class Stencil>(Stencil) {
-      if constexpr (!Stencil::wide) {
-        vectorised(instructions_, [&] {
-          sum_sites<Stencil::dimensions>(layout_, waves_.data(), field, tiles_[job], accumulators);
+    return with_dimensions(
+        layout_.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+          vectorised(instructions_, [&] {
+            sum_sites<Dimensions>(layout_, waves_.data(), field, tiles_[job], accumulators);
+          });
         });
-      }
-    });
   }
   int axis = 0;
   while (job >= first_job_[axis + 1]) ++axis;

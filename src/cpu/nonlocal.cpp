@@ -14,10 +14,12 @@ void update_clusters(const Team& team, const ClusterUpdate<Real>& update) {
     update.choose_direction(chain);
     std::iota(update.forest(chain).parents, update.forest(chain).parents + volume + 1, 0);
   });
-  team.for_each(volume, [&](int64_t chain, int64_t site) {
-    if (!update.takes_part(chain)) return;
-    const Coordinates x = update.lattice.coordinates(site);
-    update.join_bonds(chain, x, update.bonds_at(chain, x));
+  with_dimensions(update.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+    team.for_each(volume, [&](int64_t chain, int64_t site) {
+      if (!update.takes_part(chain)) return;
+      const Coordinates x = update.lattice.coordinates(site);
+      update.join_bonds(chain, x, update.template bonds_at<Dimensions>(chain, x));
+    });
   });
   team.for_each(volume, [&](int64_t chain, int64_t site) {
     if (update.takes_part(chain)) update.flip(chain, site);

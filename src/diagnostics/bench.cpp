@@ -93,6 +93,8 @@ class Bench {
 
   void sweeps(const std::string& work, const Settings& settings) {
     with_point(work, settings, [&](const Point& point) {
+      const int64_t free = backend_.free_bytes();
+      const auto field = static_cast<double>(point.shape.field_bytes());
       Timer timer(point, backend_);
       const double rate = timer.updates_per_second();
       // A tiled pass reads and writes the field at least once.
@@ -102,7 +104,12 @@ class Bench {
       const bool whole = Schedule::is_whole(point.lattice(), point.shape.precision);
       const double ceiling = whole ? register_rate_ : std::min(register_rate_, copies);
       report_({work, rate / 1e9, "G hits/s",
-               fmt::format("ceiling {:.4g}, virial {:.4f}", ceiling / 1e9, timer.mean_virial())});
+               fmt::format(
+                   "ceiling {:.4g}, virial {:.4f}{}", ceiling / 1e9, timer.mean_virial(),
+                   field < 1e10
+                       ? ""
+                       : fmt::format(", memory {:.3f} fields",
+                                     static_cast<double>(free - backend_.free_bytes()) / field))});
     });
   }
 
@@ -210,20 +217,21 @@ void gpu_table(Bench& table) {
   }
   table.whole_run("a run of 33 points x 32 chains of 32^3, measured every 10",
                   {cube(32), R"(scan.gamma={"from": 2, "to": 10, "count": 33})", "replicas=32",
-                   every_10, "schedule.measurements=1000"});
+                   every_10, "schedule.measurements=2000"});
   table.measurement("a measurement of 256^3", {cube(256)});
   table.measurement("a measurement of 256^3 with correlation",
                     {cube(256), R"(observables=["correlation"])"});
+  table.sweeps("2048^3", {cube(2048), "schedule.interval=10"});
   table.gain("samples of 64^3, gamma = 24, lambda = 1: mix over Metropolis",
              {"mass2=-0.79", "gamma=24", "lambda=1"},
-             {cube(64), "replicas=99", "schedule.interval=1", "schedule.measurements=600"},
-             {cube(64), "replicas=99", "update.hits=2", "update.local_sweeps=4",
-              "schedule.interval=200", "schedule.measurements=150"});
+             {cube(64), "replicas=99", "schedule.interval=1", "schedule.measurements=400"},
+             {cube(64), "replicas=99", "update.local_sweeps=2", "schedule.interval=250",
+              "schedule.measurements=150"});
   table.gain("samples of 128^3, quartic = 0.9: mix over Metropolis",
              {R"(action={"kappa": 0.19225, "quartic": 0.9})"},
              {cube(128), "replicas=16", "schedule.interval=2", "schedule.measurements=500"},
-             {cube(64), "replicas=99", "update.hits=2", "update.local_sweeps=4",
-              "schedule.interval=100", "schedule.measurements=150"});
+             {cube(64), "replicas=99", "update.local_sweeps=2", "schedule.interval=80",
+              "schedule.measurements=150"});
 }
 
 void cpu_table(Bench& table) {

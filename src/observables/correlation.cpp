@@ -97,7 +97,7 @@ class Correlation final : public Observable {
 
 ObservablePointer make_correlation(const Value& options, const Lattice& lattice) {
   const Section section(options, {"type", "max_distance"});
-  const int longest = *std::max_element(lattice.side.begin(), lattice.side.end());
+  const int longest = lattice.longest_side();
   return std::make_shared<Correlation>(
       section.get("max_distance", longest / 2).small_count(0, max_side));
 }

@@ -32,7 +32,7 @@ void add_correlation_lengths(const std::string& name, const Linearised& suscepti
                              std::vector<Derived>& derived) {
   const std::string if_missing =
       name + " is null where a lowest mode exceeds the susceptibility, through noise or modulation";
-  const int longest = *std::max_element(lattice.side.begin(), lattice.side.end());
+  const int longest = lattice.longest_side();
   Linearised longest_modes;
   int longest_axes = 0;
   for (int axis = 0; axis < lattice.dimensions; ++axis) {

@@ -14,7 +14,7 @@ namespace {
 
 // How long the back end runs before a signal or the clock is heeded. No result depends on it.
 constexpr double leg_seconds = 0.2;
-constexpr double first_publication_seconds = 5;
+constexpr double first_publication_seconds = 10;
 
 class Execution {
  public:

@@ -75,7 +75,7 @@ class Pilots {
     const Samples samples = sample(rows, 1);
     const Lattice& lattice = shape.lattice();
     const auto volume = static_cast<double>(lattice.volume);
-    const int longest = *std::max_element(lattice.side.begin(), lattice.side.end());
+    const int longest = lattice.longest_side();
     const auto long_axes =
         static_cast<double>(std::count(lattice.side.begin(), lattice.side.end(), longest));
     const double weight = 1.0 / (rows * lattice.components);
@@ -110,8 +110,7 @@ class Pilots {
 
 // K of the longest wave.
 double least_wave_number2(const Lattice& lattice) {
-  return 2 -
-         2 * portable::phase(1.0 / *std::max_element(lattice.side.begin(), lattice.side.end())).cos;
+  return 2 - 2 * portable::phase(1.0 / lattice.longest_side()).cos;
 }
 
 // Acceptance depends on a site's neighbours alone, so a few hundred sites tell it.
@@ -137,39 +136,39 @@ void tune_steps(Pilots& pilots) {
 // changes little.
 constexpr Sides mix_sides{256, 48, 16, 10};
 
-// Where the field is disordered, the second-moment length. Order makes that one large, so it is
-// capped by the length at which a free field has the same lowest mode.
-double correlation_length(const Action& action, const Lattice& lattice, const Survey& survey) {
-  const double k = least_wave_number2(lattice);
-  const double moment = static_cast<double>(lattice.volume) * survey.m2 / survey.lowest_mode - 1;
+// In sites, and at most the point's longest side.
+double correlation_length(const Point& point, const Lattice& pilot_lattice, const Survey& survey) {
+  const Action& action = point.action;
+  // Here the slow waves are not the longest, and their length is not measured.
+  if (action.stiffness <= 0 || action.lambda < 0) return 3;
+  const double k = least_wave_number2(pilot_lattice);
+  const double moment =
+      static_cast<double>(pilot_lattice.volume) * survey.m2 / survey.lowest_mode - 1;
+  const double length = std::sqrt(std::max(moment, 0.0) / k);
+  // Ordered, or near a transition: if m then fluctuates freely, the length may fill any lattice.
+  const double longest = point.lattice().longest_side();
+  if (length > 0.35 * pilot_lattice.longest_side() &&
+      survey.m2 > 1.05 * survey.abs_m * survey.abs_m) {
+    return longest;
+  }
+  // Order or noise can inflate that length, but not that of a free field with the same lowest mode.
   const double share =
       survey.lowest_mode * (action.dispersion(k) - action.mass2) / action.temperature;
-  const double free = share < 1 ? share / (1 - share) : moment;
-  return std::sqrt(std::max(std::min(moment, free), 0.0) / k);
+  return std::min({length, share < 1 ? std::sqrt(share / (1 - share) / k) : length, longest});
 }
 
 void choose_mixes(Pilots& pilots) {
   const std::vector<Survey> surveys = pilots.survey();
   for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
     const auto& [point, update] = pilots.points[pilot];
-    const Action& action = point->action;
-    // Without stiffness the slow waves are not the longest, and their length is not measured.
-    const double length = action.stiffness > 0 && action.lambda >= 0
-                              ? correlation_length(action, pilots.shape.lattice(), surveys[pilot])
-                              : 3;
-    const int longest =
-        *std::max_element(point->lattice().side.begin(), point->lattice().side.end());
-    const int pilot_longest =
-        *std::max_element(pilots.shape.lattice().side.begin(), pilots.shape.lattice().side.end());
-    // A length that fills the pilot's lattice may well fill the point's.
-    const double reach = length > pilot_longest / 4.0 ? length * longest / pilot_longest : length;
-    update->overrelaxation = static_cast<int>(std::clamp(2 * reach, 1.0, 24.0));
-    // Reflections cannot cross the barrier of a double well, and clusters beat them at long
-    // lengths.
-    const bool double_well = site_couplings<double>(action, point->lattice()).a < 0;
-    if (point->shape.clusters && action.lambda == 0 && (reach > 8 || (double_well && length > 1))) {
-      update->cluster = 1;
-      update->overrelaxation = 2;
+    const double length = correlation_length(*point, pilots.shape.lattice(), surveys[pilot]);
+    // Odd, since two reflections of a site that is nearly alone undo each other.
+    update->overrelaxation = static_cast<int>(std::min(2.5 * length, 25.0)) | 1;
+    // Clusters win at long lengths, and sooner where a site's double well stops reflections.
+    const bool double_well = site_couplings<double>(point->action, point->lattice()).a < 0;
+    if (point->shape.clusters && point->action.lambda == 0 && length > (double_well ? 8 : 96)) {
+      *update = {
+          .hits = 4, .local_sweeps = 3, .step = update->step, .overrelaxation = 1, .cluster = 1};
     }
   }
 }

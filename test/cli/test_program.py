@@ -118,7 +118,10 @@ def test_a_chain_ignores_threads_other_points_and_other_replicas(run_file, resul
 
 def test_results_go_to_stdout_and_progress_to_stderr(run_file, tmp_path):
     done = phisweep("run", run_file, "--out", tmp_path / "out")
-    assert [line.split()[0] for line in done.stdout.splitlines()][:2] == ["point", "gamma=6_lambda=0"]
+    assert [line.split()[0] for line in done.stdout.splitlines()][:2] == [
+        "point",
+        "gamma=6_lambda=0",
+    ]
     assert all(word in done.stderr for word in ("device:", "hits/s", "left"))
     assert "\r" not in done.stderr
     assert done.stdout in phisweep("status", tmp_path / "out").stdout
@@ -197,7 +200,14 @@ def test_a_bad_start_file_is_refused(run_file, tmp_path, field, word):
 
 
 def test_one_measurement_gives_nulls_with_a_warning(run_file, tmp_path):
-    settings = ["--set", "replicas=1", "--set", "schedule.measurements=1", "--set", "save_field=false"]
+    settings = [
+        "--set",
+        "replicas=1",
+        "--set",
+        "schedule.measurements=1",
+        "--set",
+        "save_field=false",
+    ]
     phisweep("run", run_file, "--out", tmp_path / "out", *settings)
     point = strict_json(tmp_path / "out/summary.json")["points"][0]
     assert point["observables"]["phi2"]["error"] is None
@@ -207,7 +217,9 @@ def test_one_measurement_gives_nulls_with_a_warning(run_file, tmp_path):
 
 def test_replicas_stuck_in_different_states_are_reported(run_file, tmp_path):
     settings = ["--set", "mass2=-60", "--set", "components=1", "--set", "replicas=4"]
-    assert "replicas disagree" in phisweep("run", run_file, "--out", tmp_path / "o", *settings).stderr
+    assert (
+        "replicas disagree" in phisweep("run", run_file, "--out", tmp_path / "o", *settings).stderr
+    )
 
 
 LADDER = ["--set", "exchange=lambda", "--set", "scan.lambda=[0, 0.1, 0.2]"]
@@ -230,7 +242,7 @@ def test_replica_exchange_keeps_each_rung_exact(run_file, tmp_path):
 
 def test_replica_exchange_frees_a_trapped_field(run_file, tmp_path):
     settings = ["size=[4,4]", "components=1", "gamma=6", "lambda=0", "start=cold", "update={}"]
-    settings += ["scan.mass2=[-6, -5, -4, -3, -2, -1]", "schedule.measurements=3000"]
+    settings += ["scan.mass2=[-6, -5, -4, -3, -2, -1]", "schedule.measurements=30000"]
     words = [word for setting in settings for word in ("--set", setting)]
     for exchange, least, most in (("none", 0, 0), ("mass2", 0.35, 0.65)):
         out = tmp_path / exchange
@@ -288,6 +300,8 @@ def test_selftest_passes():
 
 
 def test_bench_prints_json():
-    rows = json.loads(phisweep("bench", "--json", "--device", "cpu", "--only", "float64").stdout)["rows"]
+    rows = json.loads(phisweep("bench", "--json", "--device", "cpu", "--only", "float64").stdout)[
+        "rows"
+    ]
     assert [row["work"] for row in rows[2:]] == ["64^3, float64"]
     assert all(row["value"] > 0 for row in rows)

@@ -42,14 +42,14 @@ BOOST_AUTO_TEST_CASE(a_forest_names_each_cluster_by_its_lowest_node) {
     const uint32_t lower = std::min(names[one], names[other]);
     std::replace(names.begin(), names.end(), higher, lower);
   }
-  for (uint32_t node = 0; node < 500; ++node) BOOST_TEST(forest.root(node) == names[node]);
+  for (uint32_t node = 0; node < 500; ++node) BOOST_TEST(forest.settled_root(node) == names[node]);
 }
 
 BOOST_AUTO_TEST_CASE(clusters_keep_the_distribution) {
   const std::string update = R"({"hits": 4, "local_sweeps": 2, "cluster": 1})";
   expect_reference("tan_2d_16", run_of(10000, update), *cpu_backend(), 3);
   for (const char* name : {"o3_2d", "odd_sides"}) {
-    expect_reference(name, run_of(6000, update), *cpu_backend(), error_ratio);
+    expect_reference(name, run_of(15000, update), *cpu_backend(), error_ratio);
   }
 }
 

@@ -177,29 +177,34 @@ BOOST_AUTO_TEST_CASE(no_two_sites_updated_together_are_neighbours) {
 }
 
 BOOST_AUTO_TEST_CASE(the_periodic_cube_is_the_whole_lattice_of_its_size) {
-  const Lattice lattice({32, 32, 32}, 1);
   std::mt19937 random(4);
-  const std::vector<double> phi = random_field(lattice, random).values;
-  std::vector<float> values(phi.begin(), phi.end());
-  const auto compare = [&]<bool Wide>(std::bool_constant<Wide>) {
+  const auto compare = [&]<int Side, bool Wide>(const PeriodicCube<Side, Wide>*) {
+    const Lattice lattice({Side, Side, Side}, 1);
+    const std::vector<double> phi = random_field(lattice, random).values;
+    std::vector<float> values(phi.begin(), phi.end());
     const auto couplings = site_couplings<float>({.gamma = 1, .lambda = Wide ? 0.5 : 0}, lattice);
     const Schedule schedule(lattice, {3, Wide}, Precision::float32);
     const Rounds rounds = schedule.rounds();
     const WholeLattice<AnyStencil, float> table{{3, Wide}, couplings, lattice,
                                                 rounds,    0,         values.data()};
-    const PeriodicCube<Wide> cube{couplings, values.data()};
+    const PeriodicCube<Side, Wide> cube{couplings, values.data()};
     BOOST_TEST_REQUIRE((table.cells() == cube.cells() && table.rounds() == cube.rounds()));
     for (int place = 0; place < lattice.volume; ++place) {
       const int round = place / cube.cells();
       Sites<float, 2> sites{};
       BOOST_TEST_REQUIRE(table.open(place % cube.cells(), round, sites, 0).index ==
-                         cube.open(cube.beyond(cube.cell(place % 1024), place % cube.cells() / 1024 * 1024), round, sites, 1).index);
+                         cube.open(cube.beyond(cube.cell(place % cube.cells() % 1024),
+                                               place % cube.cells() / 1024 * 1024),
+                                   round, sites, 1)
+                             .index);
       BOOST_TEST_REQUIRE(
           (sites.b[0] == sites.b[1] && table.ends_colour(round) == cube.ends_colour(round)));
     }
   };
-  compare(std::true_type{});
-  compare(std::false_type{});
+  compare(static_cast<PeriodicCube<8, true>*>(nullptr));
+  compare(static_cast<PeriodicCube<8, false>*>(nullptr));
+  compare(static_cast<PeriodicCube<32, true>*>(nullptr));
+  compare(static_cast<PeriodicCube<32, false>*>(nullptr));
 }
 
 BOOST_AUTO_TEST_CASE(the_step_is_tuned_whatever_the_sign_or_scale_of_the_couplings) {
