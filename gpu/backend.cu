@@ -119,11 +119,11 @@ class GpuEnsemble final : public Ensemble {
     samples.sums.reserve(all_frames * layout.size());
     std::vector<uint64_t> counts(2 * all_frames);
     for (int row = at_once; row - at_once < rows; row += at_once) {
-      side_stream_.wait_for_work_so_far();
+      copy_stream_.wait_for_default();
       if (row < rows) start(row, std::min(at_once, rows - row));
       const size_t copied = samples.sums.size();
       samples.sums.resize(int64_t{std::min(row, rows)} * count_ * layout.size());
-      sums_.read(copied, std::span(samples.sums).subspan(copied), side_stream_.get());
+      sums_.read(copied, std::span(samples.sums).subspan(copied), copy_stream_.get());
     }
     accepted_.read(0, counts);
     samples.take_counts(counts);
@@ -174,14 +174,17 @@ class GpuEnsemble final : public Ensemble {
   void sweep(uint64_t step, uint64_t* accepted) {
     if (kernel_ == Kernel::resident)
       return sweep_resident<Real>(view(), rounds(), {step, 1, 1, nullptr}, accepted);
+    // With half of the chains in each of two streams, one launch fills the card as another drains.
+    const int aside =
+        kernel_ == Kernel::tiled && int64_t{count_} * schedule_.tiles_in(0) > 256 ? count_ / 2 : 0;
+    if (aside > 0) sweep_stream_.wait_for_default();
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
-      if (kernel_ == Kernel::tiled) {
-        sweep_tiles(view(), tiles, pass, accepted);
-      } else {
-        sweep_general(view(), tiles, rounds(), pass, accepted);
-      }
+      if (kernel_ == Kernel::general) return sweep_general(view(), tiles, rounds(), pass, accepted);
+      sweep_tiles(view().part(aside, count_ - aside), tiles, pass, accepted + aside, nullptr);
+      if (aside > 0) sweep_tiles(view().part(0, aside), tiles, pass, accepted, sweep_stream_.get());
     });
+    if (aside > 0) sweep_stream_.make_default_wait();
   }
 
   void measure(const Frames<Real>& frames) {
@@ -206,7 +209,7 @@ class GpuEnsemble final : public Ensemble {
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
-  SideStream side_stream_;
+  SideStream copy_stream_, sweep_stream_;
   Clusters<Real> clusters_;
   Trajectories<Real> trajectories_;
 };

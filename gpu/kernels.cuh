@@ -16,6 +16,11 @@ struct Chains {
   const ChainConstants<Real>* constants;
   Real* fields;
 
+  Chains part(int first, int chains) const {
+    return {lattice, stencil,           generator,
+            chains,  constants + first, fields + first * lattice.values()};
+  }
+
   __device__ Real* field(int chain) const { return fields + chain * lattice.values(); }
 };
 
@@ -38,7 +43,7 @@ struct Stretch {
 // `accepted` counts Metropolis hits for each chain, or each row and chain of a stretch.
 template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
-                 uint64_t* accepted);
+                 uint64_t* accepted, cudaStream_t stream);
 template <class Real>
 void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stretch<Real>& stretch,
                     uint64_t* accepted);

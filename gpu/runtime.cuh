@@ -39,6 +39,7 @@ struct Grid {
   int cluster_blocks = 1;
   // Blocks may start while the kernel before is ending. They must call follow_previous_kernel().
   bool starts_early = false;
+  cudaStream_t stream = nullptr;
 };
 
 template <class... Parameters, class... Arguments>
@@ -64,7 +65,7 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
   const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(grid.blocks), grid.rows),
                                   dim3(grid.threads),
                                   static_cast<size_t>(grid.shared_bytes),
-                                  nullptr,
+                                  grid.stream,
                                   &attribute,
                                   attribute.id == cudaLaunchAttributeIgnore ? 0U : 1U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
@@ -98,13 +99,17 @@ class SideStream {
     cudaStreamDestroy(stream_);
   }
 
-  void wait_for_work_so_far() const {
-    check(cudaEventRecord(event_), "ordering streams");
-    check(cudaStreamWaitEvent(stream_, event_), "ordering streams");
-  }
+  // Each makes one of the two streams wait for what the other has been given so far.
+  void wait_for_default() const { order(nullptr, stream_); }
+  void make_default_wait() const { order(stream_, nullptr); }
   cudaStream_t get() const { return stream_; }
 
  private:
+  void order(cudaStream_t first, cudaStream_t second) const {
+    check(cudaEventRecord(event_, first), "ordering streams");
+    check(cudaStreamWaitEvent(second, event_), "ordering streams");
+  }
+
   cudaStream_t stream_ = nullptr;
   cudaEvent_t event_ = nullptr;
 };

@@ -73,7 +73,7 @@ __global__ __launch_bounds__(
 
 template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
-                 uint64_t* accepted) {
+                 uint64_t* accepted, cudaStream_t stream) {
   const Lattice& lattice = chains.lattice;
   const Coordinates largest = largest_tile(chains.stencil, sizeof(Real));
   bool full = true;
@@ -87,7 +87,8 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
                     .shared_bytes = BufferedTile<Stencil, Real>::buffer_size(lattice.components) *
                                     static_cast<int>(sizeof(Real)),
                     .rows = chains.count,
-                    .starts_early = true};
+                    .starts_early = true,
+                    .stream = stream};
     with_generator(chains.generator, [&]<class Family>(Family) {
       // Long tiles are always full. Of other full ones only the commonest get kernels of their own,
       // to keep the build short.

@@ -3,6 +3,7 @@
 
 namespace phisweep::gpu {
 
-template void sweep_tiles(const Chains<double>&, const TileRange&, const Pass&, uint64_t*);
+template void sweep_tiles(const Chains<double>&, const TileRange&, const Pass&, uint64_t*,
+                          cudaStream_t);
 
 }  // namespace phisweep::gpu

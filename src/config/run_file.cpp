@@ -62,19 +62,22 @@ std::string describe(const Assignments& assignments) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-Point read_point(PointReader& reader, Json settings, Assignments assignments) {
-  for (const auto& [key, value] : assignments) at_path(settings, full_path(key)) = value;
+Point read_point(PointReader& reader, Json settings, const Assignments& scanned) {
+  for (const auto& [key, value] : scanned) at_path(settings, full_path(key)) = value;
   Point point = reader.read(settings);
 
   Json parameters = {{"size", settings["lattice"]["size"]},
                      {"components", settings["lattice"]["components"]}};
   parameters.update(settings["action"]);
-  for (auto& [key, value] : assignments) {
+  Assignments assignments;
+  for (const auto& [key, written] : scanned) {
+    Json value = written;
     // The canonical spelling, unless resolving turned a word into an object.
     const Json& resolved = at_path(settings, full_path(key));
     if (!resolved.is_object()) value = resolved;
     if (value.is_string() && resolved.is_object()) value = lower_case(value.get<std::string>());
     parameters[key] = value;
+    assignments.emplace_back(key, value);
   }
   point.id = point_id(assignments);
   point.parameters = parameters.dump();

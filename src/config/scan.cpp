@@ -23,7 +23,7 @@ std::vector<Json> expand_range(const Value& value) {
   const int count = range.required("count", "5").small_count(1, max_points);
   const bool log = range.get("log", false).flag();
   if (log && !(to / from > 0 && std::isfinite(to / from))) {
-    range.fail("log", "a geometric range needs \"from\" and \"to\" of one sign, and neither 0");
+    range.fail("log", R"(a geometric range needs "from" and "to" of one sign, and neither 0)");
   }
   if (count == 1 && from != to) range.fail("count", "must be 2 or more to reach \"to\"");
   std::vector<Json> values;

@@ -22,7 +22,7 @@ class AxisCut {
     pieces_ = 2 * ceil_div(side_, 2 * largest);
     // Along x, whole cells waste no lanes, and whole chunks are copied faster.
     if (axis == 0) grain_ = std::gcd(side_, colours_of(stencil));
-    while (side_ / grain_ < pieces_) grain_ /= 2;
+    while (grain_ > 1 && side_ / grain_ < pieces_) grain_ /= 2;
   }
 
   [[nodiscard]] int pieces() const { return pieces_; }

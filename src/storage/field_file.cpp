@@ -64,9 +64,9 @@ void FieldFile::require_shape(const Lattice& lattice, int replicas) const {
 double FieldFile::value(int64_t index) const {
   if (header_.fortran_order) {
     int64_t transposed = 0;
-    for (auto side = header_.shape.rbegin(); side != header_.shape.rend(); ++side) {
-      transposed = transposed * *side + index % *side;
-      index /= *side;
+    for (size_t axis = header_.shape.size(); axis-- > 0;) {
+      transposed = transposed * header_.shape[axis] + index % header_.shape[axis];
+      index /= header_.shape[axis];
     }
     index = transposed;
   }

@@ -73,7 +73,7 @@ void File::sync() {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("write");
 }
 
-bool File::try_lock() {
+bool File::try_lock() const {
   struct flock lock = whole_file_lock();
   // A file system without locks should not keep a run from starting.
   return ::fcntl(descriptor_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);

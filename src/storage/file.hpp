@@ -41,7 +41,7 @@ class File {
   }
 
   // The lock lasts until the file is closed, which the system does when a process dies.
-  [[nodiscard]] bool try_lock();
+  [[nodiscard]] bool try_lock() const;
   [[nodiscard]] bool is_locked() const;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }

@@ -1,6 +1,7 @@
 // The tests that need a GPU. Without one the program exits with the status that CTest calls
 // skipped.
 #define BOOST_TEST_MODULE phisweep_gpu
+#include <boost/test/data/test_case.hpp>
 #include <iostream>
 
 #include "diagnostics/selftest.hpp"
@@ -37,6 +38,21 @@ Settings run_of(int replicas, int measurements, int interval, const std::string&
           "update=" + update};
 }
 
+const std::vector<Settings> shared_memory_cases{
+    {"size=[64,32,32]"},
+    {"size=[128,32,16]", "lambda=0", "components=2"},
+    {"size=[37,35,33]", "rng=philox"},
+    {"size=[130,2,70]", "precision=float64"},
+    {"size=[3,90,50]", "components=3"},
+    {"size=[300,130]", "lambda=0"},
+    {"size=[17,9,10,7]", "components=2", "precision=float64"},
+    {"size=[40001]"},
+    {"size=[32,32,32]", "replicas=34", "lambda=0", "observables=[]", "update.overrelaxation=0"},
+    {"size=[8,8,8]"},
+    {"size=[5,6,7]", "components=2", "replicas=2", "update.cluster=1"},
+    {"size=[3,2,5,3]", "precision=float64", "replicas=2", "update.cluster=1"},
+    {"size=[40,20,12]", "lambda=0", "replicas=2", "update.cluster=1"}};
+
 const std::string mixed = R"({"hits": 4, "overrelaxation": 5})";
 
 }  // namespace
@@ -47,8 +63,19 @@ BOOST_AUTO_TEST_SUITE(gpu_bits)
 
 BOOST_AUTO_TEST_CASE(every_kernel_follows_the_cpu) { expect_same_as_cpu(true); }
 
-// Small enough to run under compute-sanitizer.
+// Small enough to run under memcheck.
 BOOST_AUTO_TEST_CASE(a_selection_does) { expect_same_as_cpu(false); }
+
+// Small enough to run under racecheck, with each way in which a kernel uses shared memory.
+BOOST_DATA_TEST_CASE(each_use_of_shared_memory_does,
+                     boost::unit_test::data::xrange(shared_memory_cases.size()), number) {
+  Settings settings{"replicas=1", R"(update={"hits": 1, "step": 0.6, "overrelaxation": 1})",
+                    "observables.0.max_distance=20"};
+  settings.insert(settings.end(), shared_memory_cases[number].begin(),
+                  shared_memory_cases[number].end());
+  BOOST_TEST(difference_between(point_of(kernel_cases(true)[0], settings), *cpu_backend(),
+                                *find_gpu().backend) == "");
+}
 
 BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
   const auto gpu = find_gpu().backend;
@@ -97,7 +124,7 @@ BOOST_AUTO_TEST_CASE(each_update_keeps_the_distribution) {
                                            {R"({"local_sweeps": 4, "cluster": 1})", 2},
                                            {R"({"local_sweeps": 0, "hmc": 1})", 1},
                                            {"auto", 2}}) {
-      Settings settings = run_of(large ? 16 : 256, 300, interval, update);
+      Settings settings = run_of(large ? 16 : 256, 600, interval, update);
       settings.insert(settings.end(),
                       {"start=hot", "start.amplitude=0.2", "schedule.thermalisation=250"});
       BOOST_TEST_MESSAGE(update);
