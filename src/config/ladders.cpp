@@ -10,7 +10,6 @@
 namespace phisweep {
 
 void form_ladders(std::vector<Point>& points) {
-  constexpr size_t max_rungs = 1024;
   std::map<std::string, std::vector<size_t>> ladders;
   for (size_t number = 0; number < points.size(); ++number) {
     if (points[number].exchange.empty()) continue;

@@ -1,9 +1,11 @@
 // From the text of a run file to its points.
 #include <fmt/format.h>
 
-#include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "config/ladders.hpp"
+#include "config/overrides.hpp"
 #include "config/point_reader.hpp"
 #include "config/scan.hpp"
 #include "phisweep/run.hpp"
@@ -11,77 +13,125 @@
 namespace phisweep {
 namespace {
 
-// An override's value is JSON, or else a word that the shell has stripped of its quotes.
-Json override_value(const std::string& text) {
-  try {
-    return parse_json(text);
-  } catch (const InputError&) {
-    if (text.starts_with('[') || text.starts_with('{')) throw;
-    return parse_json('"' + text + '"');
+// The canonical spelling of a scanned value, without the defaults that reading added to it.
+Json respelt(const Json& written, const Json& resolved) {
+  if (!resolved.is_object()) return resolved;
+  if (written.is_string()) return lower_case(written.get<std::string>());
+  Json value = written;
+  for (const auto& [key, member] : value.items()) {
+    if (resolved.contains(key)) member = respelt(member, resolved[key]);
   }
+  return value;
 }
 
-// A value that is set is no longer scanned, or the scan would silently undo it.
-void stop_scanning(Json& run, const std::string& path) {
-  if (!run.contains("scan")) return;
-  const auto erase_from = [&](Json& block) {
-    if (!block.is_object()) return;
-    for (auto axis = block.begin(); axis != block.end();) {
-      axis = full_path(axis.key()) == path ? block.erase(axis) : std::next(axis);
+class ScanReader {
+ public:
+  ScanReader(Json common, Scan scan, const std::filesystem::path& directory)
+      : common_(std::move(common)), scan_(std::move(scan)), reader_(directory) {}
+
+  // Keeps no point, so that a mistake at the end of a long scan costs little memory.
+  void check() {
+    // A range most often goes wrong at an end.
+    for (const size_t end : {size_t{0}, scan_.size() - 1}) resolve(end);
+    std::unordered_set<std::string> ids;
+    std::unordered_map<std::string, size_t> rungs;
+    for (size_t number = 0; number < scan_.size(); ++number) {
+      Resolved found = resolve(number);
+      const std::string id = point_id(found.scanned);
+      if (!ids.insert(id).second) {
+        throw InputError(
+            fmt::format("scan: holds the point {} twice; remove one, or raise replicas", id));
+      }
+      const std::string& exchange = found.point.exchange;
+      if (exchange.empty()) continue;
+      std::erase_if(found.scanned, [&](const auto& each) { return each.first == exchange; });
+      if (++rungs[point_id(found.scanned)] > max_rungs) {
+        throw InputError(fmt::format("exchange: a ladder has more than {} rungs; scan fewer of {}",
+                                     max_rungs, exchange));
+      }
     }
+  }
+
+  std::vector<Point> points() {
+    std::vector<Point> points;
+    points.reserve(scan_.size());
+    for (size_t number = 0; number < scan_.size(); ++number) {
+      auto [point, settings, scanned] = resolve(number);
+      Json parameters = {{"size", settings["lattice"]["size"]},
+                         {"components", settings["lattice"]["components"]}};
+      parameters.update(settings["action"]);
+      for (const auto& [key, value] : scanned) parameters[key] = value;
+      point.id = point_id(scanned);
+      point.parameters = parameters.dump();
+      points.push_back(std::move(point));
+    }
+    return points;
+  }
+
+ private:
+  struct Resolved {
+    Point point;
+    Json settings;
+    Assignments scanned;
   };
-  Json& scan = run["scan"];
-  erase_from(scan);
-  if (scan.is_array()) std::for_each(scan.begin(), scan.end(), erase_from);
-}
 
-void apply_override(Json& run, const std::string& assignment) {
-  try {
-    const size_t equals = assignment.find('=');
-    if (equals == std::string::npos) throw InputError("write it as path=value");
-    const std::string key = assignment.substr(0, equals);
-    const std::string path =
-        full_path(canonical_key(parse_json('"' + key + '"').get<std::string>()));
-    Json value = override_value(assignment.substr(equals + 1));
-    if (path.starts_with("scan.") && run.value("scan", Json::object()).is_object()) {
-      run["scan"][path.substr(5)] = std::move(value);  // A scan's keys hold dots themselves.
-      return;
+  Resolved read(size_t number) {
+    Resolved found{{}, common_, scan_[number]};
+    assign(found.settings, found.scanned);
+    found.point = reader_.read(found.settings);
+    for (auto& [key, value] : found.scanned) {
+      value = respelt(value, at_path(found.settings, full_path(key)));
     }
-    stop_scanning(run, path);
-    at_path(run, path) = std::move(value);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--set {}: {}", assignment, error.what()));
+    return found;
   }
+
+  // A mistake is the scan's if it is in a scanned value, or if another point does not share it.
+  bool is_due_to_scan(const std::string& mistake, size_t number) {
+    const Assignments scanned = scan_[number];
+    if (scanned.empty()) return false;
+    if (number > 0) return true;
+    for (const auto& [key, value] : scanned) {
+      const std::string path = full_path(key);
+      if (mistake.starts_with(path + ':') || mistake.starts_with(path + '.')) return true;
+    }
+    try {
+      read(scan_.size() - 1);
+      return true;
+    } catch (const InputError& error) {
+      return error.what() != mistake;
+    }
+  }
+
+  Resolved resolve(size_t number) {
+    try {
+      return read(number);
+    } catch (const InputError& error) {
+      if (!is_due_to_scan(error.what(), number)) throw;
+      Names parts;
+      for (const auto& [key, value] : scan_[number]) {
+        parts.push_back(fmt::format("{:.60} = {:.60}", key, value.dump()));
+      }
+      throw InputError(
+          fmt::format("{}\n  (at the scan's point {})", error.what(), fmt::join(parts, ", ")));
+    }
+  }
+
+  Json common_;
+  Scan scan_;
+  PointReader reader_;
+};
+
+// It is for editors alone, so it must not reach what is stored or compared.
+void drop_schema(Json& run) {
+  if (!run.contains("$schema")) return;
+  (void)Value(run["$schema"], "$schema").text();
+  run.erase("$schema");
 }
 
-std::string describe(const Assignments& assignments) {
-  Names parts;
-  for (const auto& [key, value] : assignments) {
-    parts.push_back(fmt::format("{} = {:.60}", key, value.dump()));
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-Point read_point(PointReader& reader, Json settings, const Assignments& scanned) {
-  for (const auto& [key, value] : scanned) at_path(settings, full_path(key)) = value;
-  Point point = reader.read(settings);
-
-  Json parameters = {{"size", settings["lattice"]["size"]},
-                     {"components", settings["lattice"]["components"]}};
-  parameters.update(settings["action"]);
-  Assignments assignments;
-  for (const auto& [key, written] : scanned) {
-    Json value = written;
-    // The canonical spelling, unless resolving turned a word into an object.
-    const Json& resolved = at_path(settings, full_path(key));
-    if (!resolved.is_object()) value = resolved;
-    if (value.is_string() && resolved.is_object()) value = lower_case(value.get<std::string>());
-    parameters[key] = value;
-    assignments.emplace_back(key, value);
-  }
-  point.id = point_id(assignments);
-  point.parameters = parameters.dump();
-  return point;
+void require_in_place(const Value& value) {
+  const std::string path = full_path(value.path());
+  if (path == value.path()) return;
+  value.fail(fmt::format(R"(belongs in "{}", or in "scan")", path.substr(0, path.find('.'))));
 }
 
 }  // namespace
@@ -93,25 +143,18 @@ Run parse_run(std::string_view text, const std::filesystem::path& directory,
   Json json = parse_json(text);
   if (!json.is_object()) Value(json, "").expected(R"(an object with "lattice" and "action")");
   for (const std::string& assignment : overrides) apply_override(json, assignment);
+  drop_schema(json);
   Run run{{}, json.dump(), directory};
 
-  Json scan = json.value("scan", Json::object());
+  Json blocks = json.contains("scan") ? std::move(json["scan"]) : Json::object();
   json.erase("scan");
-  PointReader reader(directory);
-  std::set<std::string> ids;
-  for (const Assignments& assignments : expand_scan({scan, "scan"})) {
-    try {
-      run.points.push_back(read_point(reader, json, assignments));
-    } catch (const InputError& error) {
-      if (assignments.empty()) throw;
-      throw InputError(
-          fmt::format("{}\n  (at the scan's point {})", error.what(), describe(assignments)));
-    }
-    if (!ids.insert(run.points.back().id).second) {
-      throw InputError(fmt::format("scan: holds the point {} twice; remove one, or raise replicas",
-                                   run.points.back().id));
-    }
+  for (const auto& [key, value] : json.items()) {
+    require_in_place({value, key});
+    require_brief({value, key});
   }
+  ScanReader reader(std::move(json), Scan({blocks, "scan"}), directory);
+  reader.check();
+  run.points = reader.points();
   form_ladders(run.points);
   return run;
 }

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <sstream>
+#include <map>
 
 #include "storage/checksum.hpp"
 
@@ -30,7 +31,8 @@ std::vector<Json> expand_range(const Value& value) {
   for (int index = 0; index < count; ++index) {
     const double along = count == 1 ? 0 : static_cast<double>(index) / (count - 1);
     const double step = log ? from * std::pow(to / from, along) : std::lerp(from, to, along);
-    const bool rounding_of_zero = !log && std::abs(step) < 1e-13 * std::abs(to - from);
+    const bool inner = index > 0 && index < count - 1;
+    const bool rounding_of_zero = inner && !log && std::abs(step) < 1e-13 * std::abs(to - from);
     values.emplace_back(rounding_of_zero ? 0 : to_12_digits(step));
   }
   return values;
@@ -41,6 +43,7 @@ std::vector<Json> values_of(const Value& value) {
   if (!value.json().is_array() || value.json().empty()) {
     value.expected(R"(a list of values, or a range such as {"from": 0, "to": 1, "count": 5})");
   }
+  for (Json& element : value.json()) require_brief({element, value.path()});
   return value.json().get<std::vector<Json>>();
 }
 
@@ -59,30 +62,24 @@ void require_known(const std::string& key, const Value& axis) {
   axis.fail("unknown key." + suggest(key, known) + " Others need their path, as in update.hits.");
 }
 
-void append_product(const Value& block, std::vector<Assignments>& points) {
-  if (!block.json().is_object()) block.expected(R"(an object, such as {"gamma": [6, 12]})");
-  std::vector<std::pair<std::string, std::vector<Json>>> axes;
-  size_t count = 1;
-  for (const auto& [written, json] : block.json().items()) {
-    const Value axis(json, block.path() + '.' + written);
-    const std::string key = short_key(written);
-    require_known(key, axis);
-    for (const auto& earlier : axes) {
-      if (earlier.first == key) axis.fail("is scanned twice; remove one");
-    }
-    count *= axes.emplace_back(key, values_of(axis)).second.size();
-    if (points.size() + count > max_points) {
-      block.fail(fmt::format("has more than {} points; split it into several runs", max_points));
-    }
+// Only plain digits, since a scanned key names a column and a folder.
+Json& entry_of(Json& list, const std::string& digits, const std::string& path,
+               const std::string& list_name) {
+  size_t index = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), index);
+  if (digits == std::to_string(index) && index < list.size()) return list[index];
+  throw InputError(
+      fmt::format("{:.80}: {:.80} has {} entries, numbered from 0", path, list_name, list.size()));
+}
+
+// The length of the text, roughly, without making it.
+size_t weight(const Json& value) {
+  if (value.is_string()) return 2 + value.get_ref<const std::string&>().size();
+  size_t sum = 2;
+  for (auto member = value.begin(); value.is_structured() && member != value.end(); ++member) {
+    sum += weight(*member) + (value.is_object() ? member.key().size() : 0);
   }
-  for (size_t number = 0; number < count; ++number) {
-    Assignments& point = points.emplace_back();
-    size_t period = count;
-    for (const auto& [key, values] : axes) {
-      period /= values.size();
-      point.emplace_back(key, values[number / period % values.size()]);
-    }
-  }
+  return sum;
 }
 
 std::string as_label(const Json& value) {
@@ -121,39 +118,87 @@ std::string full_path(const std::string& key) {
 
 Json& at_path(Json& run, const std::string& path) {
   Json* place = &run;
-  std::istringstream parts(path + '.');
   std::string walked = "the run file";
   int depth = 0;
-  for (std::string part; std::getline(parts, part, '.');) {
+  for (size_t start = 0; start <= path.size(); start += walked.size() + 1) {
+    const std::string part = path.substr(start, path.find('.', start) - start);
     if (++depth > 8) throw InputError(fmt::format("{:.80}: no key lies that deep", path));
     // A word is short for an object with that type, and "auto" for one with no keys.
-    if (place->is_string()) *place = *place == "auto" ? Json::object() : Json{{"type", *place}};
+    if (place->is_string()) {
+      *place = Value(*place, "").is_word("auto") ? Json::object() : Json{{"type", *place}};
+    }
     if (place->is_array()) {
-      const Json index = Json::parse(part, nullptr, false);
-      if (!index.is_number_unsigned() || index.get<size_t>() >= place->size()) {
-        throw InputError(
-            fmt::format("{}: {} has {} entries, numbered from 0", path, walked, place->size()));
-      }
-      place = &(*place)[index.get<size_t>()];
+      place = &entry_of(*place, part, path, walked);
     } else if (place->is_object() || place->is_null()) {
       place = &(*place)[part];
     } else {
-      throw InputError(fmt::format("{}: {} is {:.80}, which has no keys; write it as an object",
-                                   path, walked, place->dump()));
+      throw InputError(
+          fmt::format("{:.80}: {:.80} is {:.80}, which has no keys; write it as an object", path,
+                      walked, place->dump()));
     }
     walked = part;
   }
   return *place;
 }
 
-std::vector<Assignments> expand_scan(const Value& scan) {
-  std::vector<Assignments> points;
-  if (scan.json().is_array() && !scan.json().empty()) {
-    for (const Value& block : scan.list("")) append_product(block, points);
-  } else {
-    append_product(scan, points);
+void assign(Json& run, const Assignments& assignments) {
+  std::multimap<ptrdiff_t, std::pair<std::string, const Json*>> by_depth;
+  for (const auto& [key, value] : assignments) {
+    const std::string path = full_path(key);
+    by_depth.insert({std::count(path.begin(), path.end(), '.'), {path, &value}});
   }
-  return points;
+  for (const auto& [depth, change] : by_depth) at_path(run, change.first) = *change.second;
+}
+
+void require_brief(const Value& value) {
+  constexpr size_t max_value_bytes = 8 << 10;
+  if (weight(value.json()) > max_value_bytes) {
+    value.fail("is longer than 8 KiB, the limit for one value; several values belong in \"scan\"");
+  }
+}
+
+Scan::Scan(const Value& scan) {
+  Json& blocks = scan.json();
+  if (!blocks.is_array() || blocks.empty()) {
+    add_block(scan);
+    return;
+  }
+  for (Json& block : blocks) add_block({block, fmt::format("{}.{}", scan.path(), blocks_.size())});
+}
+
+void Scan::add_block(const Value& product) {
+  if (!product.json().is_object()) product.expected(R"(an object, such as {"gamma": [6, 12]})");
+  Block block{{}, size(), size() + 1};
+  const auto require_room = [&] {
+    if (block.end <= max_points) return;
+    throw InputError(
+        fmt::format("scan: has more than {} points; split it into several runs", max_points));
+  };
+  require_room();
+  for (const auto& [written, json] : product.json().items()) {
+    const Value axis(json, product.path() + '.' + written);
+    const std::string key = short_key(written);
+    require_known(key, axis);
+    for (const Axis& earlier : block.axes) {
+      if (earlier.key == key) axis.fail("is scanned twice; remove one");
+    }
+    block.axes.push_back({key, values_of(axis)});
+    block.end = block.begin + (block.end - block.begin) * block.axes.back().values.size();
+    require_room();
+  }
+  blocks_.push_back(std::move(block));
+}
+
+Assignments Scan::operator[](size_t number) const {
+  const Block& block = *std::partition_point(blocks_.begin(), blocks_.end(),
+                                             [&](const Block& each) { return each.end <= number; });
+  Assignments point;
+  size_t period = block.end - block.begin;
+  for (const auto& [key, values] : block.axes) {
+    period /= values.size();
+    point.emplace_back(key, values[(number - block.begin) / period % values.size()]);
+  }
+  return point;
 }
 
 std::string point_id(const Assignments& assignments) {

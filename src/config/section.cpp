@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -23,17 +25,49 @@ size_t edit_distance(const std::string& from, const std::string& to) {
   return row.back();
 }
 
+template <class Number>
+bool read_whole_text(std::string_view text, Json& into) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) {
+    return false;
+  }
+  into = number;
+  return true;
+}
+
 // Turns a number or a truth value that stands in quotes into what it says.
 void unquote(Json& json) {
   if (!json.is_string()) return;
-  Json inside = Json::parse(lower_case(json.get<std::string>()), nullptr, false);
-  if (inside.is_number() || inside.is_boolean()) json = std::move(inside);
+  std::string text = lower_case(boost::trim_copy(json.get<std::string>()));
+  if (text == "true" || text == "false") {
+    json = text == "true";
+    return;
+  }
+  if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
+  if (!read_whole_text<uint64_t>(text, json)) read_whole_text<double>(text, json);
+}
+
+// "1,000" is one in some countries and a thousand in others.
+void refuse_comma(const Value& value) {
+  if (!value.json().is_string() || value.text().find(',') == std::string::npos) return;
+  value.expected("a number without commas, as in 0.5 or 1000");
+}
+
+// Moves the members, which the library's own growth would copy with all that they hold.
+void make_room(Json::object_t& object, size_t members) {
+  if (object.capacity() >= members) return;
+  Json::object_t larger;
+  larger.reserve(members);
+  for (auto& [key, value] : object) larger.emplace_back(key, std::move(value));
+  object.swap(larger);
 }
 
 }  // namespace
 
 std::string suggest(const std::string& word, const Names& names) {
-  const auto distance = [&](const std::string& name) { return edit_distance(word, name); };
+  const std::string start = word.substr(0, 80);
+  const auto distance = [&](const std::string& name) { return edit_distance(start, name); };
   const auto nearest = std::min_element(names.begin(), names.end(), [&](auto& one, auto& other) {
     return distance(one) < distance(other);
   });
@@ -44,7 +78,7 @@ std::string suggest(const std::string& word, const Names& names) {
 }
 
 void Value::fail(const std::string& problem) const {
-  throw InputError(path_.empty() ? problem : path_ + ": " + problem);
+  throw InputError(path_.empty() ? problem : fmt::format("{:.120}: {}", path_, problem));
 }
 
 void Value::expected(const std::string& wanted) const {
@@ -57,6 +91,7 @@ double Value::number() const {
   if (json_.is_array() || (json_.is_object() && json_.contains("from"))) {
     expected("one number (several values belong in \"scan\")");
   }
+  refuse_comma(*this);
   if (!json_.is_number()) expected("a number, such as 0.5");
   const double number = json_.get<double>() + 0.0;  // Adding 0 turns -0 into 0.
   const bool whole = number == std::floor(number) && std::abs(number) < 0x1p53;
@@ -71,6 +106,10 @@ double Value::positive_number() const {
 
 uint64_t Value::count(uint64_t least, uint64_t most) const {
   unquote(json_);
+  refuse_comma(*this);
+  if (json_.is_number_float() && number() >= 0x1p53 && number() < static_cast<double>(most)) {
+    expected("all digits written out, since a number this large may have lost some");
+  }
   const bool counts = json_.is_number_unsigned() ||
                       (json_.is_number() && number() >= 0 && json_.is_number_integer());
   if (!counts || json_.get<uint64_t>() < least || json_.get<uint64_t>() > most) {
@@ -87,12 +126,16 @@ bool Value::flag() const {
 
 std::string Value::text() const {
   if (!json_.is_string()) expected("text in quotes");
-  return json_.get<std::string>();
+  auto text = json_.get<std::string>();
+  if (text.find('\0') != std::string::npos) expected("text without a zero byte");
+  return text;
 }
 
 bool Value::is_word(const std::string& word) const {
-  if (!json_.is_string() || lower_case(text()) != word) return false;
-  json_ = word;
+  if (!json_.is_string()) return false;
+  auto& written = json_.get_ref<std::string&>();
+  if (written != word && lower_case(boost::trim_copy(written)) != word) return false;
+  written = word;
   return true;
 }
 
@@ -117,11 +160,13 @@ Section::Section(const Value& value, const Names& keys) : json_(value.json()), p
   if (!json_.is_object()) {
     value.expected(fmt::format("an object with keys among {}", fmt::join(keys, ", ")));
   }
-  for (const auto& item : json_.items()) {
-    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
-      fail(item.key(), "unknown key." + suggest(item.key(), keys));
+  auto& members = json_.get_ref<Json::object_t&>();
+  for (const auto& [key, member] : members) {
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+      fail(key, "unknown key." + suggest(key, keys));
     }
   }
+  make_room(members, keys.size());
 }
 
 Value Section::required(const std::string& key, const std::string& example) const {
@@ -129,9 +174,9 @@ Value Section::required(const std::string& key, const std::string& example) cons
   return {json_[key], path_of(key)};
 }
 
-Value Section::get(const std::string& key, const Json& fallback) const {
-  if (!has(key)) json_[key] = fallback;
-  return {json_[key], path_of(key)};
+Value Section::get(const std::string& key, Json fallback) const {
+  auto& members = json_.get_ref<Json::object_t&>();
+  return {members.emplace(key, std::move(fallback)).first->second, path_of(key)};
 }
 
 void Section::fail(const std::string& key, const std::string& problem) const {

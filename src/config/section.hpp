@@ -49,9 +49,8 @@ class Section {
   Section(const Value& value, const Names& keys);
 
   [[nodiscard]] bool has(const std::string& key) const { return json_.contains(key); }
-  // A Value stays valid until the next key is added to its section.
   [[nodiscard]] Value required(const std::string& key, const std::string& example) const;
-  [[nodiscard]] Value get(const std::string& key, const Json& fallback) const;
+  [[nodiscard]] Value get(const std::string& key, Json fallback) const;
   [[nodiscard]] Section section(const std::string& key, const Names& keys) const {
     return {get(key, Json::object()), keys};
   }

@@ -58,6 +58,13 @@ BOOST_AUTO_TEST_CASE(an_override_replaces_a_scan_of_its_key) {
   BOOST_TEST((run.points[1].action.gamma == 9 && run.points[1].update.hits == 4));
 }
 
+BOOST_AUTO_TEST_CASE(an_override_reaches_into_a_range) {
+  const Run run = parse_run(
+      plain, ".", {R"(scan.action.gamma={"from":1,"to":2,"count":2})", "scan.gamma.count=3"});
+  BOOST_TEST_REQUIRE(run.points.size() == 3U);
+  BOOST_TEST(run.points[1].action.gamma == 1.5);
+}
+
 BOOST_AUTO_TEST_CASE(the_hopping_form_gives_its_own_energy) {
   const Point point = point_of(
       R"({"lattice": {"size": [3, 4], "components": 2}, "action": {"beta": 0.5, "quartic": 0.9}})");
@@ -103,9 +110,48 @@ BOOST_AUTO_TEST_CASE(files_as_people_save_them_mean_the_same) {
       "{\"thermalization\": 1e5}}";
   std::string utf16 = "\xFF\xFE";
   for (const char letter : text) utf16 += {letter, '\0'};
-  for (const std::string& variant : {text, "\xEF\xBB\xBF" + text, utf16}) {
+  const std::string unmarked = utf16.substr(2);
+  const std::string big_endian = '\0' + unmarked.substr(0, unmarked.size() - 1);
+  for (const std::string& variant :
+       {text, "\xEF\xBB\xBF" + text, utf16, unmarked, big_endian, "\xFE\xFF" + big_endian}) {
     BOOST_TEST(point_of(variant).settings == expected);
   }
+}
+
+BOOST_AUTO_TEST_CASE(values_as_people_type_them_mean_the_same) {
+  for (const auto& [typed, clean] : std::vector<std::pair<std::string, std::string>>{
+           {"field=.5", "field=0.5"},
+           {"field=-.5", "field=-0.5"},
+           {R"(field=" +5. ")", "field=5"},
+           {R"(replicas="1E2")", "replicas=100"},
+           {R"(seed="18446744073709551615")", "seed=18446744073709551615"},
+           {R"(start=" Hot ")", "start=hot"},
+           {"save_field=False", "save_field=false"},
+           {R"(scan.start=[{"Type": "HOT", "amplitude": "2.0"}])",
+            R"(scan.start=[{"type": "hot", "amplitude": 2}])"}}) {
+    BOOST_TEST(small_point({typed}).settings == small_point({clean}).settings);
+    BOOST_TEST(small_point({typed}).id == small_point({clean}).id);
+  }
+  BOOST_TEST(small_point({"update=AUTO", "update.hits=2"}).update.hits == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_schema_key_leaves_no_trace) {
+  const Run run = parse_run(R"({"$schema": "run.schema.json", )" + plain.substr(1));
+  BOOST_TEST(run.written == parse_run(plain).written);
+  BOOST_TEST(run.points.at(0).settings == point_of(plain).settings);
+}
+
+BOOST_AUTO_TEST_CASE(the_point_is_named_only_if_the_mistake_depends_on_it) {
+  const auto names_point = [](const Settings& settings) {
+    const std::string message = complaint(plain, settings);
+    BOOST_TEST(message != "no complaint");
+    return message.find("scan's point") != std::string::npos;
+  };
+  BOOST_TEST(!names_point({"scan.gamma=[1,2]", "rng=mersenne"}));
+  BOOST_TEST(!names_point({"scan.gamma=[1,2]", "update.hitz=1"}));
+  BOOST_TEST(names_point({"scan.gamma=[-1,-2]"}));
+  BOOST_TEST(names_point({"scan.gamma=[0,1]", "mass2=-1"}));
+  BOOST_TEST(names_point({"scan.gamma=[1,0,2]", "mass2=-1"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_its_mend) {
@@ -113,7 +159,16 @@ BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_its_mend) {
            {{"action.lamda=1"}, {"action.lamda", "Did you mean \"lambda\""}},
            {{"scan.gama=[1]"}, {"gama", "Did you mean \"gamma\""}},
            {{"lattice.gamma=1"}, {"lattice.gamma", "size, components"}},
-           {{"gamma=\"0,5\""}, {"action.gamma", "a number"}},
+           {{"gamma=\"0,5\""}, {"action.gamma", "without commas"}},
+           {{"replicas=1,000"}, {"replicas", "without commas"}},
+           {{"field=inf"}, {"action.field", "a number"}},
+           {{"seed=1e18"}, {"seed", "all digits"}},
+           {{"$schema=1"}, {"$schema", "text"}},
+           {{R"(start.file="a\u0000b")"}, {"start.file", "zero byte"}},
+           {{R"(start.file=a\nb".npy)"}, {R"(a\nb".npy)"}},
+           {{"start.file=\xE9.npy"}, {"--set", "UTF-8"}},
+           {{R"(scan.update=[{"hits":1}])", "update.hits=2"}, {"--set update.hits", "scan"}},
+           {{"scan.lattice.size. 0=[2]"}, {"size has 2 entries"}},
            {{"gamma=[1,2]"}, {"action.gamma", "scan"}},
            {{"gamma=-1"}, {"action.gamma", "not bounded", "0 or more"}},
            {{"gamma=0", "mass2=0"}, {"action.mass2", "raise mass2"}},
@@ -152,7 +207,16 @@ BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_its_mend) {
 
 BOOST_AUTO_TEST_CASE(a_bad_file_is_named_with_its_cause) {
   expect_words(complaint("{\n\"lattice\": {\"size\": [4 4]}}"), {"line 2"});
-  expect_words(complaint(R"({"seed": 1, "Seed": 2})"), {"Seed", "twice"});
+  for (const char* end : {"\n", "\r\n", "\r"}) {
+    expect_words(complaint(fmt::format(R"({{"action": {{{0}"gamma": 1,{0}"Gamma": 2}}}})", end)),
+                 {"line 3", "action.gamma", "twice"});
+  }
+  expect_words(complaint("{\n\"seed\": 1e999}"), {"line 2", "seed", "overflow"});
+  expect_words(complaint("{\n# note\n}"), {"line 2", "//"});
+  expect_words(complaint("{“seed”: 1}"), {"straight"});
+  expect_words(complaint(R"({"action": {"field": NaN}})"), {"action.field", "finite"});
+  expect_words(complaint(plain + '\0' + "more"), {"line 1", "zero byte"});
+  expect_words(complaint(R"({"gamma": 6})"), {"gamma", R"(belongs in "action")"});
   expect_words(complaint(R"({"lattice": {"size": [4]}})"), {"action.mass2", "missing"});
   expect_words(complaint("[]"), {"an object"});
   expect_words(complaint(""), {"not valid JSON"});

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/json_text.hpp"
+
+namespace phisweep {
+
+// Changes a run file as `--set dotted.path=value` says.
+void apply_override(Json& run, const std::string& assignment);
+
+}  // namespace phisweep
