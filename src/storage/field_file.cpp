@@ -13,6 +13,13 @@ namespace {
 
 constexpr int64_t values_at_once = 1 << 18;
 
+// Opening a pipe would wait for a writer.
+const fs::path& regular(const fs::path& path) {
+  std::error_code ignored;  // Opening it says why.
+  if (!fs::exists(path, ignored) || fs::is_regular_file(path, ignored)) return path;
+  throw std::runtime_error(fmt::format("cannot use {}: it is not a file", path.string()));
+}
+
 ArrayHeader header_of(const File& file, const fs::path& path) {
   try {
     return read_array_header(file);
@@ -24,17 +31,26 @@ ArrayHeader header_of(const File& file, const fs::path& path) {
 double from_half(uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10 & 31);
   const auto fraction = static_cast<double>(bits & 1023);
-  if (exponent == 31) return std::numeric_limits<double>::infinity();
-  const double size =
+  double size =
       exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
   return bits >> 15 == 0 ? size : -size;
+}
+
+using Bytes = std::array<char, sizeof(long double)>;
+
+template <class Type>
+Type first_of(const Bytes& bytes) {
+  Type value;
+  std::memcpy(&value, bytes.data(), sizeof(Type));
+  return value;
 }
 
 }  // namespace
 
 FieldFile::FieldFile(const fs::path& path)
     : path_(path),
-      file_(path, File::Mode::read),
+      file_(regular(path), File::Mode::read),
       header_(header_of(file_, path)),
       mapped_bytes_(file_.size()),
       mapped_(::mmap(nullptr, mapped_bytes_, PROT_READ, MAP_PRIVATE, file_.descriptor(), 0)) {
@@ -71,14 +87,13 @@ double FieldFile::value(int64_t index) const {
     index = transposed;
   }
   const int size = header_.value_bytes;
-  std::array<char, 8> bytes{};
+  Bytes bytes{};
   std::memcpy(bytes.data(), static_cast<const char*>(mapped_) + header_.data_offset + index * size,
               size);
   if (header_.big_endian) std::reverse(bytes.begin(), bytes.begin() + size);
-  const auto bits = std::bit_cast<uint64_t>(bytes);
-  if (size == 2) return from_half(bits);
-  return size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
-                   : std::bit_cast<double>(bits);
+  if (size == 2) return from_half(first_of<uint16_t>(bytes));
+  if (size == 4) return first_of<float>(bytes);
+  return size == 8 ? first_of<double>(bytes) : static_cast<double>(first_of<long double>(bytes));
 }
 
 uint64_t FieldFile::checksum() const {
