@@ -3,6 +3,7 @@ project(phisweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(PHISWEEP_TESTS "Build the tests" ON)
 option(PHISWEEP_WERROR "Treat warnings as errors" OFF)
+option(PHISWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(PHISWEEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,34 +27,58 @@ find_library(FFTW_LIBRARY fftw3 REQUIRED)
 
 # Contraction would make results depend on the compiler. The other two flags change no value, and
 # let loops with comparisons and square roots be vectorised.
+add_library(phisweep_headers INTERFACE)
+target_compile_features(phisweep_headers INTERFACE cxx_std_20)
+target_include_directories(phisweep_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(phisweep_headers SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_compile_options(phisweep_headers INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-trapping-math;-fno-math-errno>")
+
+# For the project's own sources.
 add_library(phisweep_options INTERFACE)
-target_include_directories(phisweep_options INTERFACE include src)
-target_include_directories(phisweep_options SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(phisweep_options INTERFACE phisweep_headers)
+target_include_directories(phisweep_options INTERFACE src)
 target_compile_options(phisweep_options INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-trapping-math;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PHISWEEP_WERROR}>>:-Werror>")
+if(PHISWEEP_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(phisweep_headers INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
+  target_link_options(phisweep_headers INTERFACE ${sanitizers})
+endif()
 
+include(cmake/unity.cmake)
 add_subdirectory(gpu)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/main.cpp$")
-add_library(phisweep STATIC ${library_sources})
-# These have no hot loops, and build much faster without -O3.
-set(cold_sources ${library_sources} src/cli/main.cpp)
-list(FILTER cold_sources INCLUDE REGEX "src/(cli|config|diagnostics|storage)/")
-list(FILTER cold_sources EXCLUDE REGEX "checksum")
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set(hot_sources ${library_sources})
+list(FILTER hot_sources INCLUDE REGEX "/src/cpu/|/(checksum|analysis|gamma_method|structure_factor)\\.cpp$")
+list(REMOVE_ITEM library_sources ${hot_sources})
+add_library(phisweep_hot OBJECT ${hot_sources})
+set_target_properties(phisweep_hot PROPERTIES UNITY_BUILD OFF)
+add_library(phisweep STATIC ${library_sources} $<TARGET_OBJECTS:phisweep_hot> $<TARGET_OBJECTS:phisweep_gpu>)
+add_library(phisweep::phisweep ALIAS phisweep)
+# The others build much faster without -O3.
+target_compile_options(phisweep PRIVATE $<$<CONFIG:Release>:-O1>)
+unite_by_folder(phisweep)
 target_compile_definitions(phisweep PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
-target_include_directories(phisweep SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
-target_link_libraries(phisweep
-  PUBLIC phisweep_options fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE phisweep_gpu OpenMP::OpenMP_CXX ${FFTW_LIBRARY})
+foreach(part phisweep phisweep_hot)
+  target_include_directories(${part} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
+  target_link_libraries(${part}
+    PUBLIC phisweep_headers fmt::fmt $<BUILD_INTERFACE:phisweep_options>
+           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+    PRIVATE OpenMP::OpenMP_CXX ${FFTW_LIBRARY} ${gpu_libraries})
+endforeach()
 
 add_executable(phisweep_program src/cli/main.cpp)
 set_target_properties(phisweep_program PROPERTIES OUTPUT_NAME phisweep)
 target_link_libraries(phisweep_program PRIVATE phisweep Boost::program_options)
-install(TARGETS phisweep_program)
+target_compile_options(phisweep_program PRIVATE $<$<CONFIG:Release>:-O1>)
+
+include(cmake/install.cmake)
 
 if(PHISWEEP_TESTS)
   enable_testing()

@@ -7,6 +7,7 @@ elseif(PHISWEEP_CUDA)
   set(with_cuda TRUE)
 endif()
 
+set(PHISWEEP_WITH_CUDA FALSE PARENT_SCOPE)
 if(NOT with_cuda)
   message(STATUS "Building without the CUDA back end, which needs CUDA Toolkit 12 or later")
   add_library(phisweep_gpu OBJECT absent.cpp)
@@ -28,8 +29,13 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 file(GLOB gpu_sources CONFIGURE_DEPENDS *.cu)
 add_library(phisweep_gpu OBJECT ${gpu_sources})
-set_target_properties(phisweep_gpu PROPERTIES CUDA_STANDARD 20)
-target_link_libraries(phisweep_gpu PRIVATE phisweep_options PUBLIC CUDA::cudart_static CUDA::cufft)
+set_target_properties(phisweep_gpu PROPERTIES CUDA_STANDARD 20 UNITY_BUILD OFF)
+target_link_libraries(phisweep_gpu PRIVATE phisweep_options)
+set_target_properties(CUDA::cudart_static CUDA::cufft PROPERTIES IMPORTED_GLOBAL TRUE)
+set(gpu_libraries CUDA::cudart_static CUDA::cufft PARENT_SCOPE)
+set(PHISWEEP_WITH_CUDA TRUE PARENT_SCOPE)
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+set(PHISWEEP_CUDA_ROOT ${toolkit} PARENT_SCOPE)
 target_compile_options(phisweep_gpu PRIVATE
   --fmad=false --expt-relaxed-constexpr --extended-lambda -Xcompiler=-Wall,-Wextra,-ffp-contract=off
   $<$<BOOL:${PHISWEEP_WERROR}>:--Werror=all-warnings -Xcompiler=-Werror>)

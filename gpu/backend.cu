@@ -70,6 +70,17 @@ class GpuEnsemble final : public Ensemble {
     trajectories_.set_chains(chains, shape_);
   }
 
+  void keep(std::span<const int> chains) override {
+    count_ = static_cast<int>(chains.size());
+    const int64_t bytes = shape_.field_bytes();
+    for (int place = 0; place < count_; ++place) {
+      if (chains[place] == place) continue;
+      check(cudaMemcpyAsync(fields_.data() + place * bytes, fields_.data() + chains[place] * bytes,
+                            bytes, cudaMemcpyDeviceToDevice),
+            "moving a field");
+    }
+  }
+
   void fill(int chain, const Fill& fill) override {
     const Lattice& lattice = shape_.lattice();
     launch(fill_kernel<Real>,

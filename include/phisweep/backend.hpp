@@ -34,6 +34,10 @@ struct Accepted {
   uint64_t hits = 0;
   uint64_t trajectories = 0;
 
+  void operator+=(const Accepted& more) {
+    hits += more.hits;
+    trajectories += more.trajectories;
+  }
   bool operator==(const Accepted&) const = default;
 };
 
@@ -58,6 +62,9 @@ class Ensemble {
 
   // Replaces the chains' parameters, and leaves their fields.
   virtual void set_chains(std::span<const Chain> chains) = 0;
+
+  // Drops all chains but these, which are in rising order. set_chains() must follow.
+  virtual void keep(std::span<const int> chains) = 0;
 
   virtual void fill(int chain, const Fill& fill) = 0;
   // `offset` counts bytes from the start of the chain's field.

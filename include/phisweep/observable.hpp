@@ -1,10 +1,11 @@
-// An observable turns a back end's sums into series columns, and their means into derived values.
+// An observable turns samples into series columns, and their means into derived values.
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "phisweep/linearised.hpp"
-#include "phisweep/point.hpp"
+#include "phisweep/summary.hpp"
 
 namespace phisweep {
 
@@ -13,6 +14,15 @@ struct Column {
   int64_t length = 0;  // 0 for a single number
 
   [[nodiscard]] int64_t width() const { return std::max<int64_t>(length, 1); }
+};
+
+// One chain, at the step of one row.
+struct Sample {
+  uint64_t step = 0;
+  const double* sums = nullptr;  // as in SumsLayout
+  // These two are there for an observable that reads_field(). Fields lie as in Lattice.
+  std::span<const double> field{};
+  std::function<std::vector<double>(const Observable& keeper, uint64_t number)> kept_field{};
 };
 
 // The series' averages, for derived values to be written in.
@@ -27,40 +37,47 @@ struct Derived {
   std::string name;
   std::vector<Linearised> values;  // NaN where there is none
   bool is_array = false;
-  std::string if_missing;  // the warning, where a value is NaN
+  std::string if_missing{};  // the warning, where a value is NaN
 };
 
+// Several threads may use one at a time.
 class Observable {
  public:
   virtual ~Observable() = default;
 
   // Asks for sums beyond those that are always made.
   virtual void request(SumsLayout& /*layout*/) const {}
+  // Asks for the field itself, which is then copied to the host for each row.
+  [[nodiscard]] virtual bool reads_field() const { return false; }
+  // Asks for fields to be kept, in a .npy file of this name: those of the rows that raise
+  // fields_kept(), which is their number after so many rows.
+  [[nodiscard]] virtual std::string archive_name() const { return ""; }
+  [[nodiscard]] virtual uint64_t fields_kept(const Timetable& /*table*/, uint64_t /*rows*/) const {
+    return 0;
+  }
 
   [[nodiscard]] virtual std::vector<Column> columns(const Point& point) const = 0;
   // Appends the columns' values to a row.
-  virtual void record(const Point& point, const double* sums, std::vector<double>& row) const = 0;
+  virtual void record(const Point& point, const Sample& sample, std::vector<double>& row) const = 0;
 
-  [[nodiscard]] virtual std::vector<Derived> derive(const Point& point,
-                                                    const Averages& averages) const = 0;
-  // What a reader of the summary should know, whatever the data.
-  [[nodiscard]] virtual std::vector<std::string> caveats(const Point& /*point*/) const {
+  [[nodiscard]] virtual std::vector<Derived> derive(const Point& /*point*/,
+                                                    const Averages& /*averages*/) const {
+    return {};
+  }
+  // What a reader of the summary should know.
+  [[nodiscard]] virtual std::vector<std::string> caveats(const Point& /*point*/,
+                                                         const Summary& /*summary*/) const {
     return {};
   }
 };
 
-// All columns of a point's series. The first is `step`, an integer stored in the bits of a double.
-std::vector<Column> series_columns(const Point& point);
-int64_t row_width(const std::vector<Column>& columns);
+using ObservablePointer = std::shared_ptr<const Observable>;
 
-// How a chain fared in the `steps` steps that led to a row.
-struct Fortunes {
-  uint64_t steps = 0;
-  Accepted accepted;
-  double swap_probability = 0;
-};
-void record_row(const Point& point, const Update& update, uint64_t step, const Fortunes& fortunes,
-                const double* sums, std::vector<double>& row);
+// Lets run files that are loaded afterwards name an observable of your own. `defaults` lists its
+// options; `make` gets their values, and may throw InputError.
+using ObservableOptions = std::map<std::string, double>;
+void add_observable(const std::string& type, const ObservableOptions& defaults,
+                    const std::function<ObservablePointer(const ObservableOptions&)>& make);
 
 inline std::string on_axis(std::string_view name, int axis) {
   return std::string(name) + '_' + axis_names[axis];

@@ -7,46 +7,29 @@
 #include <vector>
 
 #include "phisweep/backend.hpp"
+#include "phisweep/timetable.hpp"
 
 namespace phisweep {
 
 class Observable;
+struct Point;
 
 struct Start {
-  enum class Kind { alternating, hot, cold, zero, file };
+  enum class Kind { alternating, hot, cold, zero, file, equilibrium };
   static constexpr double default_amplitude = 1;
 
   Kind kind = Kind::alternating;  // even replicas hot, odd ones cold
   double amplitude = default_amplitude;
   std::filesystem::path file;
-  uint64_t checksum = 0;  // of the file's values
+  uint64_t checksum = 0;                // of the file's values
+  std::shared_ptr<const Point> before;  // whose last fields an `equilibrium` start takes
 
-  // For all kinds but `file`.
+  // For the kinds that take no stored field.
   [[nodiscard]] Fill fill(int replica) const {
     if (kind == Kind::zero) return {};
     const bool hot = kind == Kind::hot || (kind == Kind::alternating && replica % 2 == 0);
     return hot ? Fill{.deviation = amplitude} : Fill{.uniform = amplitude};
   }
-};
-
-// The steps after which rows are recorded. The rows of thermalisation come first, from step 0 up to
-// and including its last step.
-struct Timetable {
-  uint64_t thermalisation = 1000;
-  uint64_t measurements = 1000;
-  uint64_t interval = 1;
-
-  [[nodiscard]] uint64_t thermalisation_rows() const {
-    return ceil_div(thermalisation, interval) + 1;
-  }
-  [[nodiscard]] uint64_t rows() const { return thermalisation_rows() + measurements; }
-  [[nodiscard]] uint64_t steps() const { return thermalisation + measurements * interval; }
-  [[nodiscard]] uint64_t step_of(uint64_t row) const {
-    if (row < thermalisation_rows()) return std::min(row * interval, thermalisation);
-    return thermalisation + (row + 1 - thermalisation_rows()) * interval;
-  }
-
-  bool operator==(const Timetable&) const = default;
 };
 
 // A point's place on its replica-exchange ladder.
@@ -68,6 +51,7 @@ struct Point {
   std::string exchange;        // the coupling along which replicas are exchanged, if any
   Rung rung;
   Timetable timetable;
+  StoppingRules rules;
   std::vector<std::shared_ptr<const Observable>> observables;
   bool save_field = true;
 
@@ -76,13 +60,19 @@ struct Point {
   std::string settings, parameters;
 
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
+  [[nodiscard]] bool has_hot_and_cold_starts() const {
+    return start.kind == Start::Kind::alternating && replicas > 1;
+  }
 };
 
 // Keys hash the seed, the lattice and the action; a chain's also hashes the start.
 Key chain_key(const Point& point, int replica);
 Key pilot_key(const Point& point, int pilot);
 
-// One for each replica.
-std::vector<Chain> chains_of(const Point& point, const Update& update);
+// Those of consecutive replicas, or of all.
+std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count);
+inline std::vector<Chain> chains_of(const Point& point, const Update& update) {
+  return chains_of(point, update, 0, point.replicas);
+}
 
 }  // namespace phisweep

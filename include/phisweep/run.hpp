@@ -26,7 +26,7 @@ Run parse_run(std::string_view text, const std::filesystem::path& directory = ".
 void require_fit(const Run& run, const Backend& backend);
 // The most memory that the run takes on the back end.
 int64_t peak_bytes(const Run& run, const Backend& backend);
-// The size of a point's finished results.
+// The size of a point's finished results, if its stopping rules end it as soon as they can.
 double disk_bytes(const Point& point);
 
 struct Progress {
@@ -57,11 +57,11 @@ struct RunOptions {
 
 enum class Outcome { finished, stopped };
 
-// Resumes if the folder holds the same run, and throws InputError if it holds anything else.
+// Resumes or extends the run that the folder holds, and throws InputError if it holds anything
+// else.
 Outcome execute(const Run& run, const Backend& backend, const RunOptions& options);
 
-// Runs one point, which is on no ladder, in memory, and stores nothing. The chains are those that
-// execute() would run.
+// Runs one point, which is on no ladder, in a temporary folder.
 Summary simulate(const Point& point, const Backend& backend);
 
 // What a results folder holds, also while a run writes to it.

@@ -16,7 +16,8 @@ struct Estimate {
 
   double mean = none;
   double error = none;
-  double tau = none;  // the integrated autocorrelation time, in measurements
+  double tau = none;               // the integrated autocorrelation time, in measurements
+  bool replicas_disagree = false;  // their means scatter far more than their own errors allow
 };
 
 struct Result {
@@ -41,6 +42,22 @@ struct Series {
   // Fills `values` with rows from `first` on, as [row][replica][place].
   std::function<void(uint64_t first, std::span<double> values)> read;
 
+  // Calls visit(time, replica, row) for the rows from `first` to before `end`.
+  template <class Visit>
+  void for_each_row(uint64_t first, uint64_t end, int64_t width, const Visit& visit) const {
+    const uint64_t per_time = width * replicas;
+    const uint64_t at_once = ceil_div<uint64_t>(1 << 16, per_time);
+    std::vector<double> block;
+    for (uint64_t time = first; time < end;) {
+      block.resize(std::min(at_once, end - time) * per_time);
+      read(time, block);
+      for (const double* row = block.data(); row < block.data() + block.size(); ++time) {
+        for (int replica = 0; replica < replicas; ++replica, row += width)
+          visit(time, replica, row);
+      }
+    }
+  }
+
   // `all` must outlive the result.
   static Series in_memory(std::span<const double> all, uint64_t rows, int replicas) {
     return {rows, replicas, [=](uint64_t first, std::span<double> values) {
@@ -50,5 +67,8 @@ struct Series {
 };
 
 Summary summarise(const Point& point, const Series& series);
+
+// Whether the series is long enough for its errors to be trusted, and those are on target.
+bool meets_targets(const Point& point, const Series& series);
 
 }  // namespace phisweep

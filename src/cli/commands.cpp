@@ -10,6 +10,7 @@
 #include "cli/text.hpp"
 #include "diagnostics/bench.hpp"
 #include "diagnostics/selftest.hpp"
+#include "sampling/stopping.hpp"
 
 namespace phisweep::cli {
 namespace {
@@ -59,6 +60,12 @@ void stop_on_signals() {
   }
   // A file-size limit should be a write error like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+std::string steps_text(const Point& point) {
+  const uint64_t least = shortest_timetable(point).steps();
+  const uint64_t most = point.timetable.steps();
+  return least == most ? std::to_string(most) : fmt::format("{}-{}", least, most);
 }
 
 void print_results(const Status& status) {
@@ -111,7 +118,7 @@ ExitStatus check(const Arguments& arguments) {
   for (const Point& point : run.points) {
     table.push_back({point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
                      std::to_string(point.lattice().components), std::to_string(point.replicas),
-                     std::to_string(point.timetable.steps()),
+                     steps_text(point),
                      bytes_text(static_cast<double>(ensemble_bytes(point.shape, 1))),
                      bytes_text(disk_bytes(point)), backend.kernel_for(point.shape)});
     disk += disk_bytes(point);
@@ -121,7 +128,8 @@ ExitStatus check(const Arguments& arguments) {
              run.points.size(), chains, device.described(),
              bytes_text(static_cast<double>(peak_bytes(run, backend))),
              bytes_text(static_cast<double>(backend.free_bytes())));
-  fmt::print("disk:   {} when finished, and up to three times that on the way\n", bytes_text(disk));
+  fmt::print("disk:   {} for the fewest steps, and up to three times that on the way\n",
+             bytes_text(disk));
   return success;
 }
 

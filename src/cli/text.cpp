@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "sampling/grouping.hpp"
+#include "statistics/warnings.hpp"
 
 namespace phisweep::cli {
 namespace {
@@ -44,7 +45,8 @@ std::string duration_text(double seconds) {
 }
 
 std::string estimate_text(const Estimate& estimate) {
-  const auto [mean, error, tau] = estimate;
+  const double mean = estimate.mean;
+  const double error = estimate.error;
   if (std::isnan(mean)) return "-";
   if (!(error > 1e-14 * std::abs(mean))) return fmt::format("{:.6g}", mean);
   const auto leading = [](double value) { return static_cast<int>(std::floor(std::log10(value))); };
@@ -72,7 +74,7 @@ std::string results_table(const Status& status) {
   constexpr std::array shown{"energy", "phi2", "abs_m", "susceptibility", "binder", "xi"};
   Table table{{"point"}};
   table[0].insert(table[0].end(), shown.begin(), shown.end());
-  table[0].insert(table[0].end(), {"tau(m2)", "accept"});
+  table[0].insert(table[0].end(), {"tau(m2)", "accept", "warnings"});
   for (const Status::Entry& point : status.points) {
     const auto estimate = [&](const char* name) {
       const Result* result = point.summary.find(name);
@@ -84,6 +86,8 @@ std::string results_table(const Status& status) {
     auto& row = table.emplace_back(1, point.id);
     for (const char* name : shown) row.push_back(estimate_text(estimate(name)));
     row.insert(row.end(), {plain(estimate("m2").tau, 1), plain(estimate("acceptance").mean, 2)});
+    const auto doubts = doubts_of(point.summary);
+    row.push_back(doubts.empty() ? "-" : fmt::format("{}", fmt::join(doubts, ", ")));
   }
   return aligned(table);
 }

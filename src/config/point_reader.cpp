@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/scan.hpp"
+#include "config/timetable_reader.hpp"
 #include "observables/catalogue.hpp"
 #include "phisweep/cluster.hpp"
 #include "storage/field_file.hpp"
@@ -149,17 +150,6 @@ std::string read_exchange(const Value& value, const Json& action) {
   return choice == 0 ? "" : choices[choice];
 }
 
-Timetable read_timetable(const Section& section) {
-  Timetable table;
-  table.thermalisation = section.get("thermalisation", table.thermalisation).count(0, max_steps);
-  table.measurements = section.get("measurements", table.measurements).count(1, max_steps);
-  table.interval = section.get("interval", table.interval).count(1, max_steps);
-  if (table.measurements > (max_steps - table.thermalisation) / table.interval) {
-    section.fail("measurements", "a chain can make at most 2^40 steps; lower it, or interval");
-  }
-  return table;
-}
-
 }  // namespace
 
 Start PointReader::read_start(const Value& value, const Point& point) {
@@ -189,7 +179,7 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     (void)value.choice({"hot", "cold", "zero", "alternating"});
     value.json() = Json{{"type", value.json()}};
   }
-  const Section section(value, {"type", "amplitude", "file"});
+  const Section section(value, {"type", "amplitude", "file", "equilibrium"});
   start.kind = static_cast<Start::Kind>(
       section.get("type", "alternating").choice({"alternating", "hot", "cold", "zero"}));
   if (start.kind == Start::Kind::zero) {
@@ -200,6 +190,35 @@ Start PointReader::read_start(const Value& value, const Point& point) {
   start.amplitude = amplitude.number();
   if (std::abs(start.amplitude) > 1e6) amplitude.expected("a number from -1e6 to 1e6");
   return start;
+}
+
+// The equilibrium is that of a point of its own, measured in its second half to check it.
+Start PointReader::read_quench(const Value& value, const Json& settings) {
+  const Section section(value, {"equilibrium", "steps"});
+  const uint64_t steps = section.get("steps", 1000).count(2, max_steps / 2);
+  const Value changes = section.required("equilibrium", "");
+  const Section known(changes, action_keys());
+  Json before = {
+      {"action", settings["action"]},
+      {"schedule", {{"thermalisation", steps / 2}, {"measurements", steps - steps / 2}}}};
+  for (const char* key : {"lattice", "replicas", "seed", "precision", "rng"})
+    before[key] = settings[key];
+  if (known.has("kappa")) before["action"].erase("beta");
+  if (known.has("beta")) before["action"].erase("kappa");
+  for (const auto& [key, number] : changes.json().items()) {
+    before["action"][key] = Value(number, changes.path() + '.' + key).number();
+  }
+  try {
+    Point point = read(before);
+    point.id = "start";
+    point.parameters = before["action"].dump();
+    Start start;
+    start.kind = Start::Kind::equilibrium;
+    start.before = std::make_shared<const Point>(std::move(point));
+    return start;
+  } catch (const InputError& error) {
+    changes.fail(error.what());
+  }
 }
 
 Point PointReader::read(Json& settings) {
@@ -218,7 +237,9 @@ Point PointReader::read(Json& settings) {
 
   point.replicas = run.get("replicas", point.replicas).small_count(1, max_replicas);
   point.seed = run.get("seed", point.seed).count(0, UINT64_MAX);
-  point.start = read_start(run.get("start", "alternating"), point);
+  const Value start = run.get("start", "alternating");
+  point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
+                                                     : read_start(start, point);
   const Value update = run.get("update", "auto");
   point.automatic_mix = update.is_word("auto");
   if (!point.automatic_mix) point.update = read_update(update, point.lattice());
@@ -228,11 +249,11 @@ Point PointReader::read(Json& settings) {
                                    point.lattice().volume <= max_automatic_cluster_volume);
   const Json action = settings["action"];
   point.exchange = read_exchange(run.get("exchange", "none"), action);
-  point.timetable =
-      read_timetable(run.section("schedule", {"thermalisation", "measurements", "interval"}));
+  read_schedule(run, point);
 
-  point.observables = read_observables(run.get("observables", Json::array()), point.lattice());
+  point.observables = read_observables(run.get("observables", Json::array()), point);
   for (const auto& observable : point.observables) observable->request(shape.sums);
+  require_known_targets(point);
   if (!run.get("couplings", Json::array()).list("[]").empty()) {
     run.fail("couplings", "this version has no coupling types; leave the list empty");
   }

@@ -17,6 +17,7 @@ class PointReader {
 
  private:
   Start read_start(const Value& value, const Point& point);
+  Start read_quench(const Value& value, const Json& settings);
 
   std::filesystem::path directory_;
   std::map<std::string, uint64_t> checksums_;  // of start files, which many points may share

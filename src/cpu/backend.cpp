@@ -40,6 +40,14 @@ class CpuEnsemble final : public Ensemble {
     nonlocal_.set_chains(chains);
   }
 
+  void keep(std::span<const int> chains) override {
+    count_ = static_cast<int>(chains.size());
+    for (int place = 0; place < count_; ++place) {
+      if (chains[place] != place)
+        std::copy_n(field(chains[place]), shape_.lattice().values(), field(place));
+    }
+  }
+
   void fill(int chain, const Fill& fill) override {
     const int64_t volume = shape_.lattice().volume;
     const Team team{chain, 1, threads_, instructions_};

@@ -34,8 +34,9 @@ RealTransform::~RealTransform() {
   fftw_destroy_plan(backward_);
 }
 
-void RealTransform::forward(double* values, std::complex<double>* modes) const {
-  fftw_execute_dft_r2c(forward_, values, as_fftw(modes));
+void RealTransform::forward(const double* values, std::complex<double>* modes) const {
+  // FFTW's transforms to another array leave real input alone.
+  fftw_execute_dft_r2c(forward_, const_cast<double*>(values), as_fftw(modes));
 }
 
 void RealTransform::backward(std::complex<double>* modes, double* values) const {

@@ -16,7 +16,7 @@ class RealTransform {
   RealTransform& operator=(const RealTransform&) = delete;
   ~RealTransform();
 
-  void forward(double* values, std::complex<double>* modes) const;
+  void forward(const double* values, std::complex<double>* modes) const;
   // Overwrites the modes.
   void backward(std::complex<double>* modes, double* values) const;
 

@@ -1,13 +1,13 @@
 #include "diagnostics/bench.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "diagnostics/sample_rate.hpp"
 #include "observables/standard.hpp"
 #include "phisweep/run.hpp"
 #include "sampling/pilot.hpp"
 #include "sampling/stopwatch.hpp"
+#include "storage/file.hpp"
 
 namespace phisweep {
 namespace {
@@ -160,15 +160,14 @@ class Bench {
 
   void whole_run(const std::string& work, const Settings& settings) {
     with_point(work, settings, [&](const Point&) {
+      const TemporaryFolder folder;
       RunOptions options;
-      options.folder =
-          std::filesystem::temp_directory_path() / fmt::format("phisweep-bench-{}", ::getpid());
+      options.folder = folder.path();
       double updates = 0;
       options.on_progress = [&](const Progress& progress) { updates = progress.updates_done; };
       const Stopwatch watch;
       execute(standard_run(settings), backend_, options);
       const double seconds = watch.seconds();
-      std::filesystem::remove_all(options.folder);
       report_({work, updates / seconds / 1e9, "G hits/s",
                fmt::format("{:.1f} s, from the run file to the summary", seconds)});
     });
@@ -217,7 +216,7 @@ void gpu_table(Bench& table) {
   }
   table.whole_run("a run of 33 points x 32 chains of 32^3, measured every 10",
                   {cube(32), R"(scan.gamma={"from": 2, "to": 10, "count": 33})", "replicas=32",
-                   every_10, "schedule.measurements=2000"});
+                   every_10, "schedule.thermalisation=1000", "schedule.measurements=1000"});
   table.measurement("a measurement of 256^3", {cube(256)});
   table.measurement("a measurement of 256^3 with correlation",
                     {cube(256), R"(observables=["correlation"])"});

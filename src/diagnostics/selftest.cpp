@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "phisweep/run.hpp"
-#include "sampling/start.hpp"
 
 namespace phisweep {
 namespace {
@@ -29,7 +28,7 @@ std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const B
   const int64_t bytes = point.shape.field_bytes();
   std::vector<std::byte> fields(bytes * point.replicas);
   for (int replica = 0; replica < point.replicas; ++replica) {
-    start_chain(point, replica, *ensemble, replica);
+    ensemble->fill(replica, point.start.fill(replica));
   }
   // The steps cross 2^32, where the counter carries.
   Samples samples = ensemble->sample((uint64_t{1} << 32) - 1, 2, 1);

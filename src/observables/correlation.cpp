@@ -39,7 +39,8 @@ class Correlation final : public Observable {
     return columns;
   }
 
-  void record(const Point& point, const double* sums, std::vector<double>& row) const override {
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const double* sums = sample.sums;
     const SumsLayout& layout = point.shape.sums;
     const auto volume = static_cast<double>(layout.lattice.volume);
     for (int axis = 0; axis < layout.lattice.dimensions; ++axis) {
@@ -84,7 +85,8 @@ class Correlation final : public Observable {
     return derived;
   }
 
-  [[nodiscard]] std::vector<std::string> caveats(const Point& point) const override {
+  [[nodiscard]] std::vector<std::string> caveats(const Point& point,
+                                                 const Summary& /*summary*/) const override {
     if (point.action.lambda <= 0) return {};
     return {"with lambda > 0, C(r) can oscillate, and effective masses need not reach a plateau"};
   }
@@ -95,9 +97,9 @@ class Correlation final : public Observable {
 
 }  // namespace
 
-ObservablePointer make_correlation(const Value& options, const Lattice& lattice) {
+ObservablePointer make_correlation(const Value& options, const Point& point) {
   const Section section(options, {"type", "max_distance"});
-  const int longest = lattice.longest_side();
+  const int longest = point.lattice().longest_side();
   return std::make_shared<Correlation>(
       section.get("max_distance", longest / 2).small_count(0, max_side));
 }

@@ -65,7 +65,8 @@ class Standard final : public Observable {
     return columns;
   }
 
-  void record(const Point& point, const double* sums, std::vector<double>& row) const override {
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const double* sums = sample.sums;
     const SumsLayout& layout = point.shape.sums;
     const Lattice& lattice = layout.lattice;
     const auto volume = static_cast<double>(lattice.volume);

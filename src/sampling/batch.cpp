@@ -1,35 +1,23 @@
 #include "sampling/batch.hpp"
 
-#include <fmt/core.h>
-
-#include <utility>
-
 #include "sampling/exchange.hpp"
-#include "sampling/start.hpp"
+#include "sampling/side_by_side.hpp"
+#include "sampling/stopping.hpp"
+#include "storage/field_file.hpp"
 
 namespace phisweep {
 namespace {
 
 // Of sums in one leg, which bounds the host's memory.
 constexpr int64_t leg_bytes = 32 << 20;
+// Of the field values that threads measure on the host at one time.
+constexpr int64_t host_values = 1 << 27;
 
 }  // namespace
 
-double updates_per_step(const PointStore& store) {
-  return static_cast<double>(store.point().lattice().values()) *
-         store.state.update.updates_per_step();
-}
-
-Batch::Batch(std::vector<Member> members, const Backend& backend)
-    : members_(std::move(members)), first_chain_{0}, position_(members_[0].position()) {
-  for (const Member& member : members_) {
-    const Point& point = member.store->point();
-    for (int offset = 0; offset < member.replicas; ++offset) {
-      chains_.push_back({point.action, member.store->state.update,
-                         chain_key(point, member.first_replica + offset)});
-    }
-    first_chain_.push_back(static_cast<int>(chains_.size()));
-  }
+Batch::Batch(std::vector<Member> members, const Backend& backend, int threads)
+    : members_(std::move(members)), threads_(threads), position_(members_[0].position()) {
+  list_chains();
   ensemble_ = backend.create(first_point().shape, chains_);
   for (size_t member = 0; member < members_.size(); ++member) {
     start(members_[member], first_chain_[member]);
@@ -40,8 +28,22 @@ Batch::Batch(std::vector<Member> members, const Backend& backend)
   }
 }
 
+void Batch::list_chains() {
+  chains_.clear();
+  first_chain_ = {0};
+  stop_ = UINT64_MAX;
+  for (const auto& [store, first_replica, replicas] : members_) {
+    const std::vector<Chain> own =
+        chains_of(store->point(), store->state.update, first_replica, replicas);
+    chains_.insert(chains_.end(), own.begin(), own.end());
+    first_chain_.push_back(static_cast<int>(chains_.size()));
+    stop_ = std::min(stop_, next_stop(*store));
+  }
+}
+
 void Batch::start(const Member& member, int first_chain) {
   const Point& point = member.store->point();
+  member.store->prepare();
   for (int offset = 0; offset < member.replicas; ++offset) {
     const int replica = member.first_replica + offset;
     const int chain = first_chain + offset;
@@ -50,25 +52,58 @@ void Batch::start(const Member& member, int first_chain) {
         member.store->read_saved_field(replica, at, bytes);
         ensemble_->write_field(chain, at, bytes);
       });
+    } else if (const fs::path file = member.store->start_file(); !file.empty()) {
+      FieldFile(file).load(point.shape, replica, *ensemble_, chain);
     } else {
-      start_chain(point, replica, *ensemble_, chain);
+      ensemble_->fill(chain, point.start.fill(replica));
     }
   }
 }
 
-Batch::Leg Batch::next_leg(uint64_t steps) const {
+bool Batch::stops(const Member& member) const { return next_stop(*member.store) == position_.rows; }
+
+void Batch::drop_stopped_members() {
+  settle();
+  std::vector<Member> staying;
+  std::vector<int> kept;
+  for (size_t number = 0; number < members_.size(); ++number) {
+    if (stops(members_[number])) continue;
+    staying.push_back(members_[number]);
+    for (int chain = first_chain_[number]; chain < first_chain_[number + 1]; ++chain)
+      kept.push_back(chain);
+  }
+  const bool fewer = staying.size() < members_.size();
+  members_ = std::move(staying);
+  list_chains();
+  if (!fewer || members_.empty()) return;
+  ensemble_->keep(kept);
+  ensemble_->set_chains(chains_);
+  if (!last_row_.empty()) last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
+}
+
+Leg Batch::next_leg(uint64_t steps) const {
   const Timetable& table = timetable();
-  const uint64_t gap = table.step_of(position_.rows) - position_.steps;
-  if (gap > steps) return {1, steps, false};
-  if (gap != table.interval) return {1, gap, true};
-  // Thermalisation's last row may come sooner than the others.
-  const uint64_t last_step =
-      position_.steps < table.thermalisation ? table.thermalisation : table.steps();
+  const uint64_t row = position_.rows;
+  const uint64_t gap = table.step_of(row) - position_.steps;
+  if (gap > steps) return {position_, 1, steps, false};
+  if (gap != table.interval || !last_row_.empty()) return {position_, 1, gap, true};
   const int64_t row_bytes = first_chain_.back() * first_point().shape.sums.size() * 8;
-  if (!last_row_.empty()) return {1, gap, true};
-  const uint64_t rows = std::min<uint64_t>(std::min(steps, last_step - position_.steps) / gap,
-                                           ceil_div(leg_bytes, row_bytes));
-  return {static_cast<int>(rows), gap, true};
+  const uint64_t most =
+      std::min({steps / gap, stop_ - row, static_cast<uint64_t>(ceil_div(leg_bytes, row_bytes))});
+  uint64_t rows = 1;
+  while (rows < most && table.step_of(row + rows) == position_.steps + (rows + 1) * gap) ++rows;
+  return {position_, static_cast<int>(rows), gap, true};
+}
+
+bool Batch::end_at_fields(Leg& leg) const {
+  bool needed = false;
+  for (const Member& member : members_) {
+    const uint64_t rows = Recorder::rows_to_field(*member.store, position_.rows, leg.rows);
+    if (rows == 0) continue;
+    leg.rows = static_cast<int>(rows);
+    needed = true;
+  }
+  return needed;
 }
 
 double Batch::swap_gain_of(size_t member, int offset, const double* row) const {
@@ -101,13 +136,18 @@ void Batch::exchange_replicas() {
 
 uint64_t Batch::advance(uint64_t steps) {
   if (!last_row_.empty()) exchange_replicas();
-  const Leg leg = next_leg(steps);
+  Leg leg = next_leg(steps);
+  const bool needs_fields = leg.recorded && end_at_fields(leg);
   Samples samples = ensemble_->sample(position_.steps, leg.rows, leg.interval);
   if (!last_row_.empty()) last_row_ = samples.sums;
   settle();
-  storing_ = std::async(
-      std::launch::async,
-      [this, leg, from = position_, samples = std::move(samples)] { store(leg, from, samples); });
+  if (needs_fields) {
+    const int64_t fit = host_values / first_point().lattice().values();
+    store(leg, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
+  } else {
+    storing_ = std::async(std::launch::async,
+                          [this, leg, samples = std::move(samples)] { store(leg, samples, 1); });
+  }
   position_.steps += leg.rows * leg.interval;
   position_.rows += leg.recorded ? leg.rows : 0;
   return leg.rows * leg.interval;
@@ -117,43 +157,26 @@ void Batch::settle() {
   if (storing_.valid()) storing_.get();
 }
 
-void Batch::store(const Leg& leg, Position from, const Samples& samples) const {
-  const int64_t sample_size = first_point().shape.sums.size();
-  std::vector<double> values;
+void Batch::store(const Leg& leg, const Samples& samples, int threads) const {
+  std::vector<Recorder> recorders;
+  recorders.reserve(members_.size());
   for (size_t number = 0; number < members_.size(); ++number) {
-    const auto& [store, first_replica, replicas] = members_[number];
-    const Point& point = store->point();
-    values.clear();
-    for (int64_t row = 0; row < leg.rows; ++row) {
-      for (int offset = 0; offset < replicas; ++offset) {
-        const int64_t frame = row * first_chain_.back() + first_chain_[number] + offset;
-        const double* sums = &samples.sums[frame * sample_size];
-        auto& [position, accepted] = store->state.chains[first_replica + offset];
-        position.steps += leg.interval;
-        accepted.hits += samples.accepted[frame].hits;
-        accepted.trajectories += samples.accepted[frame].trajectories;
-        if (!std::isfinite(sums[SumsLayout::phi4])) {
-          throw std::runtime_error(fmt::format(
-              "the field of replica {} of {} is no longer finite at step {}; rescale the action",
-              first_replica + offset, point.id, position.steps));
-        }
-        if (!leg.recorded) continue;
-        Fortunes fortunes{0, std::exchange(accepted, {})};
-        if (position.rows > 0)
-          fortunes.steps = position.steps - timetable().step_of(position.rows - 1);
-        if (point.rung.count > 1) {
-          fortunes.swap_probability =
-              swap_probability(swap_gain_of(number, offset, samples.sums.data()));
-        }
-        record_row(point, store->state.update, position.steps, fortunes, sums, values);
-        ++position.rows;
-      }
-    }
-    if (!leg.recorded) continue;
-    store->append({from.rows, static_cast<uint64_t>(leg.rows), static_cast<uint64_t>(first_replica),
-                   static_cast<uint64_t>(replicas)},
-                  values);
+    recorders.emplace_back(members_[number], leg, fields_of(number));
   }
+  const int64_t sample_size = first_point().shape.sums.size();
+  side_by_side(threads, chains_.size(), [&](size_t chain) {
+    const size_t member = std::upper_bound(first_chain_.begin(), first_chain_.end(), chain) -
+                          first_chain_.begin() - 1;
+    const int offset = static_cast<int>(chain) - first_chain_[member];
+    const bool on_ladder = members_[member].store->point().rung.count > 1;
+    const double swap =
+        on_ladder ? swap_probability(swap_gain_of(member, offset, samples.sums.data())) : 0;
+    for (size_t frame = chain; frame < samples.accepted.size(); frame += chains_.size()) {
+      recorders[member].take(offset, &samples.sums[frame * sample_size], samples.accepted[frame],
+                             swap);
+    }
+  });
+  for (const Recorder& recorder : recorders) recorder.store();
 }
 
 FieldSource Batch::fields_of(size_t member) const {

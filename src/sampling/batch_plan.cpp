@@ -3,23 +3,25 @@
 #include <tuple>
 
 #include "sampling/grouping.hpp"
+#include "sampling/stopping.hpp"
 
 namespace phisweep {
 namespace {
 
 // Consecutive replicas of a ladder, all at one position.
 struct Share {
-  const std::vector<PointStore*>* ladder;
+  const Ladder* ladder;
   Member bottom;
 
   [[nodiscard]] int64_t rungs() const { return std::ssize(*ladder); }
 };
 
-void add_unfinished(const std::vector<PointStore*>& ladder, std::vector<Share>& shares) {
+void add_unfinished(const Ladder& ladder, std::vector<Share>& shares) {
   PointStore& store = *ladder[0];
+  const uint64_t stop = next_stop(store);
   for (int replica = 0; replica < store.point().replicas; ++replica) {
     const Position& position = store.state.chains[replica].position;
-    if (position.rows == store.point().timetable.rows()) continue;
+    if (position.rows == stop) continue;
     if (replica > 0 && position == store.state.chains[replica - 1].position) {
       ++shares.back().bottom.replicas;
     } else {
@@ -55,7 +57,7 @@ void add_batches(const std::vector<Share>& shares, int64_t most,
 }
 
 double work_done(const PointStore* store) {
-  double done = 0;
+  double done = awaits_verdict(*store) ? 0 : 0.5;
   for (const ChainState& chain : store->state.chains) {
     done += static_cast<double>(chain.position.steps + chain.position.rows);
   }
@@ -64,8 +66,8 @@ double work_done(const PointStore* store) {
 
 }  // namespace
 
-std::vector<std::vector<PointStore*>> ladders_of(std::vector<PointStore>& stores) {
-  std::vector<std::vector<PointStore*>> ladders(stores.size());
+std::vector<Ladder> ladders_of(std::vector<PointStore>& stores) {
+  std::vector<Ladder> ladders(stores.size());
   for (size_t number = 0; number < stores.size(); ++number) {
     const Rung& rung = stores[number].point().rung;
     ladders[rung.count > 1 ? rung.bottom : number].push_back(&stores[number]);
@@ -74,7 +76,16 @@ std::vector<std::vector<PointStore*>> ladders_of(std::vector<PointStore>& stores
   return ladders;
 }
 
-void align_rungs(const std::vector<PointStore*>& ladder) {
+std::vector<Ladder> ladders_of(const std::vector<Member>& batch) {
+  std::vector<Ladder> ladders;
+  for (const Member& member : batch) {
+    if (member.store->point().rung.number == 0) ladders.emplace_back();
+    ladders.back().push_back(member.store);
+  }
+  return ladders;
+}
+
+void align_rungs(const Ladder& ladder) {
   while (true) {
     const auto [behind, ahead] = std::minmax_element(
         ladder.begin(), ladder.end(),

@@ -12,13 +12,15 @@ struct Member {
   [[nodiscard]] Position position() const { return store->state.chains[first_replica].position; }
 };
 
-// The points that must advance together: each ladder's rungs in order, and each other point alone.
-std::vector<std::vector<PointStore*>> ladders_of(std::vector<PointStore>& stores);
+// Points that must advance together: a ladder's rungs in order, or any other point alone.
+using Ladder = std::vector<PointStore*>;
+std::vector<Ladder> ladders_of(std::vector<PointStore>& stores);
+std::vector<Ladder> ladders_of(const std::vector<Member>& batch);
 
 // Takes rungs back to a common checkpoint, if a run was killed between writing theirs.
-void align_rungs(const std::vector<PointStore*>& ladder);
+void align_rungs(const Ladder& ladder);
 
-// Divides all that is left to do into batches that fit the back end. A ladder's rungs are
+// Divides the chains that can go on into batches that fit the back end. A ladder's rungs are
 // consecutive members, with the same replicas.
 std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
                                               const Backend& backend);

@@ -1,13 +1,12 @@
-// Drives a run: tunes its points, advances batch after batch, and decides when to save.
+// Drives a run: advances batch after batch, and decides when to save.
 #include <fmt/format.h>
 #include <omp.h>
 
-#include "phisweep/run.hpp"
 #include "sampling/batch.hpp"
 #include "sampling/pilot.hpp"
-#include "sampling/stopwatch.hpp"
+#include "sampling/side_by_side.hpp"
+#include "sampling/work_meter.hpp"
 #include "storage/run_folder.hpp"
-#include "storage/summary_files.hpp"
 
 namespace phisweep {
 namespace {
@@ -16,88 +15,112 @@ namespace {
 constexpr double leg_seconds = 0.2;
 constexpr double first_publication_seconds = 10;
 
+bool has_unstarted_chains(const PointStore& store) { return store.common_rows() == 0; }
+
 class Execution {
  public:
   Execution(const Run& run, const Backend& backend, const RunOptions& options)
-      : backend_(backend), options_(options), folder_(options.folder, run, backend.name()) {
-    stores_.reserve(folder_.points().size());
+      : backend_(backend),
+        options_(options),
+        threads_(options.threads > 0 ? options.threads : omp_get_max_threads()),
+        folder_(options.folder, run, backend.name()) {
+    points_.reserve(folder_.points().size());
     for (const Point& point : folder_.points()) {
-      stores_.emplace_back(point, point_folder(options.folder, point.id), options.on_notice);
+      points_.emplace_back(point, point_folder(options.folder, point.id), options.on_notice);
     }
-    for (const auto& ladder : ladders_of(stores_)) align_rungs(ladder);
-    progress_.points_total = static_cast<int>(stores_.size());
+    for (const Ladder& ladder : ladders_of(points_)) align_rungs(ladder);
+    for (const PointStore& store : points_) {
+      if (!store.point().start.before || !has_unstarted_chains(store)) continue;
+      starts_.emplace_back(*store.point().start.before, store.start_folder(), options.on_notice);
+    }
+    for (const auto* stores : {&starts_, &points_}) {
+      for (const PointStore& store : *stores) meter_.add(store);
+    }
+    meter_.progress.points_total = static_cast<int>(points_.size());
+    meter_.progress.points_done = static_cast<int>(
+        std::count_if(points_.begin(), points_.end(), std::mem_fn(&PointStore::finished)));
   }
 
   Outcome run() {
-    tune_new_points();
-    count_work();
+    const Progress& progress = meter_.progress;
+    const auto all_done = [&] { return progress.points_done == progress.points_total; };
     if (folder_.resumed()) {
-      options_.on_notice(progress_.points_done == progress_.points_total
-                             ? "this run has finished already"
-                             : fmt::format("resuming at {:.1f}%", 100 * progress_.fraction()));
-    }
-    finish_leftovers();
-    write_run_summary(options_.folder, folder_.points());
-    for (std::vector<Member>& members : plan_batches(stores_, backend_)) {
-      if (options_.should_stop()) break;
-      Batch batch(std::move(members), backend_);
-      run_batch(batch);
+      options_.on_notice(
+          all_done() ? "this run has finished already"
+                     : fmt::format("{} at {:.1f}%",
+                                   folder_.extended() ? "extending the run, resuming" : "resuming",
+                                   100 * progress.fraction()));
     }
     write_run_summary(options_.folder, folder_.points());
-    folder_.write_progress(progress_, backend_.name());
-    options_.on_progress(progress_);
-    return progress_.points_done == progress_.points_total ? Outcome::finished : Outcome::stopped;
+    in_starts_ = !work_off(starts_);
+    if (!in_starts_) work_off(points_);
+    write_run_summary(options_.folder, folder_.points());
+    folder_.write_progress(progress, backend_.name());
+    options_.on_progress(progress);
+    return all_done() ? Outcome::finished : Outcome::stopped;
   }
 
  private:
-  void tune_new_points() {
+  // False if it was stopped. A point too large for one batch takes a round for each of its gates.
+  bool work_off(std::vector<PointStore>& stores) {
+    for (const Ladder& ladder : ladders_of(stores)) close_leftovers(ladder);
+    while (true) {
+      std::vector<std::vector<Member>> round = plan_batches(stores, backend_);
+      if (round.empty()) return true;
+      for (std::vector<Member>& members : round) {
+        if (options_.should_stop() || !tune_new_points(members)) return false;
+        Batch batch(std::move(members), backend_, threads_);
+        if (!run_batch(batch)) return false;
+      }
+    }
+  }
+
+  // Points whose last checkpoint is at a gate, or at their end.
+  void close_leftovers(const Ladder& ladder) {
+    judge(ladder);
+    for (PointStore* store : ladder) {
+      if (store->finished() || !is_complete(*store)) continue;
+      store->finish([&](int replica, int64_t offset, std::span<std::byte> bytes) {
+        store->read_saved_field(replica, offset, bytes);
+      });
+      count_if_finished(*store);
+    }
+  }
+
+  bool tune_new_points(const std::vector<Member>& members) {
     std::vector<PointStore*> fresh;
     std::vector<const Point*> points;
-    for (PointStore& store : stores_) {
-      if (store.finished() || store.has_checkpoint()) continue;
-      fresh.push_back(&store);
-      points.push_back(&store.point());
+    for (const Member& member : members) {
+      if (member.store->tuned) continue;
+      fresh.push_back(member.store);
+      points.push_back(&member.store->point());
     }
-    options_.on_progress({.tuning = true, .points_total = progress_.points_total});
-    const std::vector<Update> updates = tune(points, backend_);
-    for (size_t number = 0; number < fresh.size(); ++number) {
+    if (meter_.progress.updates_done == 0) {
+      options_.on_progress({.tuning = true, .points_total = static_cast<int>(points.size())});
+    }
+    const std::vector<Update> updates = tune(points, backend_, options_.should_stop);
+    for (size_t number = 0; number < updates.size(); ++number) {
       fresh[number]->state.update = updates[number];
+      fresh[number]->tuned = true;
+      meter_.revise(*fresh[number]);
+    }
+    return updates.size() == points.size();
+  }
+
+  // A ladder's rungs pass a gate together.
+  void judge(const Ladder& rungs) {
+    if (!std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return awaits_verdict(*rung); }))
+      return;
+    const bool passed =
+        std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return passes_gate(*rung); });
+    for (PointStore* rung : rungs) {
+      record_verdict(*rung, passed);
+#pragma omp critical
+      meter_.revise(*rung);
     }
   }
 
-  void count_work() {
-    for (const PointStore& store : stores_) {
-      const double per_step = updates_per_step(store);
-      for (const ChainState& chain : store.state.chains) {
-        progress_.updates_done += per_step * static_cast<double>(chain.position.steps);
-        progress_.updates_total += per_step * static_cast<double>(store.point().timetable.steps());
-      }
-      progress_.points_done += static_cast<int>(store.finished());
-    }
-    updates_before_ = progress_.updates_done;
-    sampling_time_ = {};
-  }
-
-  static bool at_end(const PointStore& store) {
-    return store.common_rows() == store.point().timetable.rows();
-  }
-
-  // Points whose last checkpoint is at their end.
-  void finish_leftovers() {
-    for (PointStore& store : stores_) {
-      if (store.finished() || !at_end(store)) continue;
-      store.finish([&](int replica, int64_t offset, std::span<std::byte> bytes) {
-        store.read_saved_field(replica, offset, bytes);
-      });
-      ++progress_.points_done;
-    }
-  }
-
-  void run_batch(Batch& batch) {
-    double per_step = 0;
-    for (const Member& member : batch.members()) {
-      per_step += member.replicas * updates_per_step(*member.store);
-    }
+  bool run_batch(Batch& batch) {
     Stopwatch since_checkpoint;
     uint64_t steps = 1;
     do {
@@ -108,29 +131,49 @@ class Execution {
             std::clamp(made * leg_seconds / leg.seconds(), 1.0, 8 * static_cast<double>(steps)));
         steps = std::min(steps, max_steps);
       }
-      report(made * per_step);
-      if (batch.done()) break;
+      report(batch, made);
+      if (batch.at_stop()) pass_stop(batch);
+      if (batch.members().empty()) return true;
       if (since_checkpoint.seconds() >= options_.checkpoint_seconds) {
         for_each_store(batch,
                        [](PointStore& store, auto fields) { store.save_checkpoint(fields); });
         since_checkpoint = {};
       }
-      if (sampling_time_.seconds() >= next_publication_) publish(batch);
+      if (time_.seconds() >= next_publication_) publish(batch);
     } while (!options_.should_stop());
-    close(batch);
+    close(batch, [](const Member&) { return true; });
+    return false;
   }
 
-  void close(Batch& batch) {
+  void pass_stop(Batch& batch) {
+    batch.settle();
+    const std::vector<Ladder> ladders = ladders_of(batch.members());
+    side_by_side(threads_, ladders.size(), [&](size_t number) { judge(ladders[number]); });
+    close(batch, [&](const Member& member) { return batch.stops(member); });
+    batch.drop_stopped_members();
+  }
+
+  // Stores all that the chosen members have done.
+  template <class Chosen>
+  void close(Batch& batch, const Chosen& chosen) {
     // No rung may finish, and so drop its checkpoints, until all of them could.
-    for_each_store(batch, [](PointStore& store, const FieldSource& fields) {
-      if (!at_end(store) || store.point().rung.count > 1) store.save_checkpoint(fields);
-    });
-    for_each_store(batch, [](PointStore& store, const FieldSource& fields) {
-      at_end(store) ? store.finish(fields) : store.publish();
-    });
-    for (const Member& member : batch.members()) {
-      progress_.points_done += static_cast<int>(member.store->finished());
-    }
+    for_each_store(
+        batch,
+        [](PointStore& store, const FieldSource& fields) {
+          if (!is_complete(store) || store.point().rung.count > 1) store.save_checkpoint(fields);
+        },
+        chosen);
+    for_each_store(
+        batch,
+        [](PointStore& store, const FieldSource& fields) {
+          is_complete(store) ? store.finish(fields) : store.publish();
+        },
+        chosen);
+    for (const Member& member : batch.members()) count_if_finished(*member.store);
+  }
+
+  void count_if_finished(const PointStore& store) {
+    if (!in_starts_ && store.finished()) ++meter_.progress.points_done;
   }
 
   // Each time covers all data so far, so the gaps grow to keep the cost a small share.
@@ -138,47 +181,43 @@ class Execution {
     const Stopwatch cost;
     for_each_store(batch, [](PointStore& store, const FieldSource&) { store.publish(); });
     write_run_summary(options_.folder, folder_.points());
-    const double now = sampling_time_.seconds();
+    const double now = time_.seconds();
     next_publication_ = now + std::max(now / 2, 30 * cost.seconds());
   }
 
-  void report(double updates) {
-    progress_.updates_done += updates;
-    progress_.updates_per_second =
-        (progress_.updates_done - updates_before_) / sampling_time_.seconds();
-    options_.on_progress(progress_);
-    if (sampling_time_.seconds() >= next_progress_file_) {
-      folder_.write_progress(progress_, backend_.name());
-      next_progress_file_ = sampling_time_.seconds() + 1;
+  void report(const Batch& batch, double steps) {
+    double per_step = 0;
+    for (const Member& member : batch.members()) {
+      per_step += member.replicas * updates_per_step(*member.store);
+    }
+    meter_.count(steps * per_step);
+    options_.on_progress(meter_.progress);
+    if (time_.seconds() >= next_progress_file_) {
+      folder_.write_progress(meter_.progress, backend_.name());
+      next_progress_file_ = time_.seconds() + 1;
     }
   }
 
-  // Calls work(store, its fields) for the batch's points side by side. A failure is thrown only
-  // after all have been tried, so that one bad folder costs the others nothing.
-  template <class Work>
-  void for_each_store(Batch& batch, const Work& work) {
+  // Calls work(store, its fields) for the batch's points side by side.
+  void for_each_store(
+      Batch& batch, const std::function<void(PointStore&, const FieldSource&)>& work,
+      const std::function<bool(const Member&)>& chosen = [](const Member&) { return true; }) const {
     batch.settle();
-    std::exception_ptr failure;
-    const int threads = options_.threads > 0 ? options_.threads : omp_get_max_threads();
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (size_t member = 0; member < batch.members().size(); ++member) {
-      try {
-        work(*batch.members()[member].store, batch.fields_of(member));
-      } catch (...) {
-#pragma omp critical
-        failure = std::current_exception();
-      }
-    }
-    if (failure) std::rethrow_exception(failure);
+    side_by_side(threads_, batch.members().size(), [&](size_t number) {
+      const Member& member = batch.members()[number];
+      if (chosen(member)) work(*member.store, batch.fields_of(number));
+    });
   }
 
   const Backend& backend_;
   const RunOptions& options_;
+  int threads_;
   RunFolder folder_;
-  std::vector<PointStore> stores_;
-  Progress progress_;
-  double updates_before_ = 0;
-  Stopwatch sampling_time_;
+  std::vector<PointStore> points_;
+  std::vector<PointStore> starts_;  // the equilibria that quenches begin in
+  bool in_starts_ = true;
+  WorkMeter meter_;
+  Stopwatch time_;
   double next_publication_ = first_publication_seconds;
   double next_progress_file_ = 0;
 };

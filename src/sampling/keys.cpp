@@ -36,13 +36,17 @@ Key chain_key(const Point& point, int replica) {
   mention(text, "start", static_cast<int>(start.kind), static_cast<int>(Start::Kind::alternating));
   mention(text, "amplitude", start.amplitude, Start::default_amplitude);
   if (start.kind == Start::Kind::file) text += fmt::format(";file={:x}", start.checksum);
+  if (start.before) {
+    text += fmt::format(";before=({});steps={}", model_of(*start.before),
+                        start.before->timetable.steps());
+  }
   return key_of(fmt::format("{};replica={}", text, replica));
 }
 
-std::vector<Chain> chains_of(const Point& point, const Update& update) {
+std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count) {
   std::vector<Chain> chains;
-  chains.reserve(point.replicas);
-  for (int replica = 0; replica < point.replicas; ++replica) {
+  chains.reserve(count);
+  for (int replica = first; replica < first + count; ++replica) {
     chains.push_back({point.action, update, chain_key(point, replica)});
   }
   return chains;

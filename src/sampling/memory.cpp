@@ -54,7 +54,9 @@ int64_t peak_bytes(const Run& run, const Backend& backend) {
 void require_fit(const Run& run, const Backend& backend) {
   const int64_t free = backend.free_bytes();
   for (const Point& point : run.points) {
-    const int64_t needed = ensemble_bytes(point.shape, point.rung.count) + sample_buffer_bytes;
+    const int64_t before = point.start.before ? ensemble_bytes(point.start.before->shape, 1) : 0;
+    const int64_t needed =
+        std::max(ensemble_bytes(point.shape, point.rung.count), before) + sample_buffer_bytes;
     if (needed <= free) continue;
     throw InputError(fmt::format(
         "lattice.size: one {} of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "

@@ -17,6 +17,13 @@ struct Tuning {
   Update* update;
 };
 
+// Where pilots run, and how they learn that they should not go on.
+struct Workplace {
+  const Backend& backend;
+  const std::function<bool()>& should_stop;
+};
+struct Stopped {};
+
 // The uniform field of least energy, by bisection.
 double classical_field(const Action& action) {
   const auto slope = [&](double phi) {
@@ -48,14 +55,14 @@ struct Survey {
 class Pilots {
  public:
   Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
-         const Backend& backend)
-      : shape(pilot_shape), points(pilot_points) {
+         const Workplace& workplace)
+      : shape(pilot_shape), points(pilot_points), should_stop_(workplace.should_stop) {
     for (const auto& [point, update] : points) {
       const double step =
           update->step > 0 ? update->step : 3 * site_width(point->action, shape.lattice());
       chains.push_back({point->action, {.step = step}, pilot_key(*point, stage)});
     }
-    ensemble_ = backend.create(shape, chains);
+    ensemble_ = workplace.backend.create(shape, chains);
     for (int pilot = 0; pilot < std::ssize(chains); ++pilot) {
       const Action& action = chains[pilot].action;
       ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
@@ -65,7 +72,21 @@ class Pilots {
   // Runs the chains with the updates that they have now.
   Samples sample(int rows, uint64_t interval) {
     ensemble_->set_chains(chains);
-    return ensemble_->sample(std::exchange(steps_, steps_ + rows * interval), rows, interval);
+    constexpr int64_t values_in_a_quick_step = 1 << 18;
+    if (shape.lattice().values() * std::ssize(chains) <= values_in_a_quick_step) {
+      return ensemble_->sample(std::exchange(steps_, steps_ + rows * interval), rows, interval);
+    }
+    Samples samples{{}, std::vector<Accepted>(rows * chains.size())};
+    for (uint64_t step = 0; step < rows * interval; ++step) {
+      if (should_stop_()) throw Stopped();
+      const Samples one = ensemble_->sample(steps_++, 1, 1);
+      for (size_t pilot = 0; pilot < chains.size(); ++pilot) {
+        samples.accepted[step / interval * chains.size() + pilot] += one.accepted[pilot];
+      }
+      if ((step + 1) % interval == 0)
+        samples.sums.insert(samples.sums.end(), one.sums.begin(), one.sums.end());
+    }
+    return samples;
   }
 
   std::vector<Survey> survey() {
@@ -104,6 +125,7 @@ class Pilots {
   std::vector<Chain> chains;
 
  private:
+  const std::function<bool()>& should_stop_;
   std::unique_ptr<Ensemble> ensemble_;
   uint64_t steps_ = 0;
 };
@@ -223,7 +245,7 @@ void tune_trajectories(Pilots& pilots) {
 // Runs one stage of tuning for the points that need it, as many at a time as the back end holds.
 template <class Needs>
 void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, const Sides& longest,
-               void (*tune_together)(Pilots&), const Backend& backend) {
+               void (*tune_together)(Pilots&), const Workplace& workplace) {
   std::vector<Tuning> open;
   std::copy_if(all.begin(), all.end(), std::back_inserter(open), needs);
   const auto pilot_shape = [&](const Tuning& tuning) {
@@ -234,10 +256,10 @@ void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, co
     return shape;
   };
   for (const auto& [shape, group] : group_by(open, pilot_shape)) {
-    const size_t at_once = chains_at_once(shape, backend);
+    const size_t at_once = chains_at_once(shape, workplace.backend);
     for (size_t first = 0; first < group.size(); first += at_once) {
       Pilots pilots(shape, std::span(group).subspan(first, std::min(at_once, group.size() - first)),
-                    stage, backend);
+                    stage, workplace);
       tune_together(pilots);
     }
   }
@@ -245,7 +267,8 @@ void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, co
 
 }  // namespace
 
-std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend) {
+std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend,
+                         const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
   for (size_t number = 0; number < points.size(); ++number) {
@@ -258,10 +281,15 @@ std::vector<Update> tune(const std::vector<const Point*>& points, const Backend&
     return tuning.update->hmc > 0 &&
            (tuning.update->hmc_steps == 0 || tuning.update->hmc_mass2 == 0);
   };
-  run_stage(all, lacks_step, 0, step_sides, tune_steps, backend);
-  run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, backend);
-  run_stage(all, lacks_hmc, 2, {max_side, max_side, max_side, max_side}, tune_trajectories,
-            backend);
+  const Workplace workplace{backend, should_stop};
+  try {
+    run_stage(all, lacks_step, 0, step_sides, tune_steps, workplace);
+    run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, workplace);
+    run_stage(all, lacks_hmc, 2, {max_side, max_side, max_side, max_side}, tune_trajectories,
+              workplace);
+  } catch (const Stopped&) {
+    return {};
+  }
   return updates;
 }
 

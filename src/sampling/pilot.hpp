@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "phisweep/point.hpp"
 
 namespace phisweep {
 
 // The update of each point, with what its run file left open filled in by pilot chains. A point's
-// result depends on nothing but its own model, seed, precision, generator and update.
-std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend);
+// result depends on nothing but its own model, seed, precision, generator and update. There are
+// none if it is told to stop.
+std::vector<Update> tune(
+    const std::vector<const Point*>& points, const Backend& backend,
+    const std::function<bool()>& should_stop = [] { return false; });
 
 }  // namespace phisweep

@@ -1,27 +1,27 @@
 #include "statistics/analysis.hpp"
 
-#include <stdexcept>
-
+#include "observables/series_row.hpp"
 #include "statistics/gamma_method.hpp"
 
 namespace phisweep {
 namespace {
 
-constexpr uint64_t values_read_at_once = 1 << 16;
 constexpr uint64_t values_analysed_at_once = 1 << 23;
 
 }  // namespace
 
-Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t values_held)
+Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
+                   uint64_t values_held)
     : columns_(std::move(columns)),
       series_(std::move(series)),
       width_(row_width(columns_)),
+      measurements_in_row_(measurements_in_row),
       bin_(ceil_div(series_.rows, std::max<uint64_t>(values_held / series_.replicas, 16))),
       bins_(series_.rows / bin_),
       moments_(2 * width_) {
   // Sums are taken about the first row, so that a small variance does not cancel away.
   std::vector<double> origin;
-  for_each_row([&](uint64_t, int, const double* row) {
+  series_.for_each_row(0, series_.rows, width_, [&](uint64_t, int, const double* row) {
     if (origin.empty()) origin.assign(row, row + width_);
     for (int64_t place = 1; place < width_; ++place) {
       const double shifted = row[place] - origin[place];
@@ -36,41 +36,24 @@ Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t values_h
   }
 }
 
-template <class Visit>
-void Analysis::for_each_row(const Visit& visit) const {
-  const uint64_t per_time = width_ * series_.replicas;
-  const uint64_t at_once = ceil_div(values_read_at_once, per_time);
-  std::vector<double> block;
-  for (uint64_t first = 0; first < series_.rows; first += at_once) {
-    const uint64_t end = std::min(first + at_once, series_.rows);
-    block.resize((end - first) * per_time);
-    series_.read(first, block);
-    const double* row = block.data();
-    for (uint64_t time = first; time < end; ++time) {
-      for (int replica = 0; replica < series_.replicas; ++replica, row += width_) {
-        visit(time, replica, row);
-      }
-    }
-  }
-}
-
-int64_t Analysis::place_of(std::string_view column) const {
-  int64_t place = 0;
-  for (const Column& candidate : columns_) {
-    if (candidate.name == column) return place;
-    place += candidate.width();
-  }
-  throw std::logic_error("the series has no column " + std::string(column));
-}
-
 Linearised Analysis::mean(std::string_view column, int64_t index) const {
-  const int64_t place = place_of(column) + index;
+  const int64_t place = place_of(columns_, column) + index;
   return Linearised::mean_at(place, moments_[place]);
 }
 
 Linearised Analysis::variance(std::string_view column) const {
-  const int64_t place = width_ + place_of(column);
-  return Linearised::mean_at(place, moments_[place]);
+  const int64_t place = width_ + place_of(columns_, column);
+  const Linearised between_rows = Linearised::mean_at(place, moments_[place]);
+  return measurements_in_row_ == 1 ? between_rows : between_rows + mean(variance_column(column));
+}
+
+// Rows hold the variance of each column, but not the covariances that other functions would need.
+double Analysis::tau_before_binning(const Linearised& function, double error) const {
+  if (function.slopes.size() != 1 || function.slopes[0].first > width_ / 2) return Estimate::none;
+  const auto [place, slope] = function.slopes[0];
+  const double variance = slope * slope * (moments_[width_ + place] + moments_[width_ / 2 + place]);
+  const auto count = static_cast<double>(measurements() * series_.replicas);
+  return variance > 0 ? std::max(error * error * count / (2 * variance), 0.5) : 0.5;
 }
 
 double Analysis::deviation(const Linearised& function, const double* row) const {
@@ -87,11 +70,11 @@ double Analysis::deviation(const Linearised& function, const double* row) const 
 }
 
 void Analysis::analyse_together(std::span<const Linearised> functions,
-                                std::vector<Analysed>& out) const {
+                                std::vector<Estimate>& out) const {
   const uint64_t held = bins_ * series_.replicas;
   std::vector<double> binned(functions.size() * held);  // [function][replica][bin]
   std::vector<double> squares(functions.size());
-  for_each_row([&](uint64_t time, int replica, const double* row) {
+  series_.for_each_row(0, series_.rows, width_, [&](uint64_t time, int replica, const double* row) {
     const uint64_t bin = time / bin_;
     if (bin >= bins_) return;
     for (size_t number = 0; number < functions.size(); ++number) {
@@ -103,24 +86,25 @@ void Analysis::analyse_together(std::span<const Linearised> functions,
   });
 
   for (size_t number = 0; number < functions.size(); ++number) {
-    Analysed& result = out.emplace_back();
+    Estimate& result = out.emplace_back();
     if (!std::isfinite(functions[number].value) || !std::isfinite(squares[number])) continue;
-    result.estimate.mean = functions[number].value;
+    result.mean = functions[number].value;
     if (held < 2) continue;
     const std::span<double> sums(&binned[number * held], held);
     const auto [variance, tau, disagree] = gamma_method(sums, series_.replicas);
     result.replicas_disagree = disagree;
-    result.estimate.error = std::sqrt(variance) / static_cast<double>(bin_);
+    result.error = std::sqrt(variance) / static_cast<double>(bin_);
     // Bins hide the short times, but the variance of the mean is 2 tau var/n all the same.
     const auto bins = static_cast<double>(held);
     const bool hidden = bin_ > 1 && squares[number] > 0;
-    result.estimate.tau = hidden ? variance * bins * bins / (2 * squares[number]) : tau;
+    result.tau = hidden ? variance * bins * bins / (2 * squares[number]) : tau;
+    if (measurements_in_row_ > 1) result.tau = tau_before_binning(functions[number], result.error);
   }
 }
 
-std::vector<Analysed> Analysis::analyse(const std::vector<Linearised>& functions) const {
+std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions) const {
   const size_t at_once = ceil_div(values_analysed_at_once, bins_ * series_.replicas);
-  std::vector<Analysed> results;
+  std::vector<Estimate> results;
   for (size_t first = 0; first < functions.size(); first += at_once) {
     analyse_together(
         std::span(functions).subspan(first, std::min(at_once, functions.size() - first)), results);

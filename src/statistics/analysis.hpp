@@ -5,11 +5,6 @@
 
 namespace phisweep {
 
-struct Analysed {
-  Estimate estimate;
-  bool replicas_disagree = false;
-};
-
 // Averages a series, and finds the errors of functions of those averages, in bounded memory.
 class Analysis final : public Averages {
  public:
@@ -17,23 +12,26 @@ class Analysis final : public Averages {
   // autocorrelation is found.
   static constexpr uint64_t default_values_held = 1 << 21;
 
-  Analysis(std::vector<Column> columns, Series series, uint64_t values_held = default_values_held);
+  Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row = 1,
+           uint64_t values_held = default_values_held);
+
+  // Of each replica.
+  [[nodiscard]] uint64_t measurements() const { return series_.rows * measurements_in_row_; }
 
   [[nodiscard]] Linearised mean(std::string_view column, int64_t index = 0) const override;
   [[nodiscard]] Linearised variance(std::string_view column) const override;
 
-  [[nodiscard]] std::vector<Analysed> analyse(const std::vector<Linearised>& functions) const;
+  [[nodiscard]] std::vector<Estimate> analyse(const std::vector<Linearised>& functions) const;
 
  private:
-  template <class Visit>
-  void for_each_row(const Visit& visit) const;
-  [[nodiscard]] int64_t place_of(std::string_view column) const;
+  [[nodiscard]] double tau_before_binning(const Linearised& function, double error) const;
   [[nodiscard]] double deviation(const Linearised& function, const double* row) const;
-  void analyse_together(std::span<const Linearised> functions, std::vector<Analysed>& out) const;
+  void analyse_together(std::span<const Linearised> functions, std::vector<Estimate>& out) const;
 
   std::vector<Column> columns_;
   Series series_;
   int64_t width_;
+  uint64_t measurements_in_row_;
   uint64_t bin_, bins_;
   std::vector<double> moments_;  // the mean at each place, then the variance at each
 };

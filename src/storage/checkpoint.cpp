@@ -12,18 +12,21 @@ struct Header {
   uint64_t format = 1;
   uint64_t replicas = 0, field_bytes = 0, log_bytes = 0;
   Update update;
+  Verdicts verdicts;
 };
-static_assert(sizeof(Header) == 80 && sizeof(ChainState) == 32, "they are stored as they lie");
+static_assert(sizeof(Header) == 112 && sizeof(ChainState) == 40, "they are stored as they lie");
 
-uint64_t checksum_of(const Header& header, const std::vector<ChainState>& chains) {
-  return checksum(std::as_bytes(std::span(chains)), checksum(bytes_in(header)));
+uint64_t checksum_of(const Header& header, const PointState& state) {
+  return checksum(std::as_bytes(std::span(state.open_bins)),
+                  checksum(std::as_bytes(std::span(state.chains)), checksum(bytes_in(header))));
 }
 
 Header header_of(const PointState& state, uint64_t log_bytes, int64_t field_bytes) {
   return {.replicas = state.chains.size(),
           .field_bytes = static_cast<uint64_t>(field_bytes),
           .log_bytes = log_bytes,
-          .update = state.update};
+          .update = state.update,
+          .verdicts = state.verdicts};
 }
 
 // Calls visit(bytes) for each piece of the stored fields.
@@ -31,7 +34,7 @@ template <class Visit>
 void for_each_stored_piece(const PointState& state, int64_t field_bytes, const FieldSource& fields,
                            const Visit& visit) {
   for (int replica = 0; replica < static_cast<int>(state.chains.size()); ++replica) {
-    if (state.chains[replica].position.rows == 0) continue;
+    if (!state.chains[replica].has_field()) continue;
     for_each_piece(field_bytes, [&](int64_t offset, std::span<std::byte> bytes) {
       fields(replica, offset, bytes);
       visit(bytes);
@@ -54,7 +57,8 @@ void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_
   const Header header = header_of(state, log_bytes, field_bytes);
   file.append(bytes_in(header));
   file.append(std::as_bytes(std::span(state.chains)));
-  uint64_t sum = checksum_of(header, state.chains);
+  file.append(std::as_bytes(std::span(state.open_bins)));
+  uint64_t sum = checksum_of(header, state);
   for_each_stored_piece(state, field_bytes, fields, [&](std::span<const std::byte> bytes) {
     file.append(bytes);
     sum = checksum(bytes, sum);
@@ -62,34 +66,42 @@ void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_
   file.append(bytes_in(sum));
 }
 
-Checkpoint::Checkpoint(const fs::path& path, int replicas, int64_t field_bytes)
+Checkpoint::Checkpoint(const fs::path& path, int most_replicas, int64_t field_bytes,
+                       int64_t bin_width)
     : path_(path), field_bytes_(field_bytes) {
   const File file(path, File::Mode::read);
   const auto header = file.read_value<Header>(0);
   if (header.magic != Header{}.magic || header.format != Header{}.format ||
-      header.replicas != static_cast<uint64_t>(replicas) ||
+      header.replicas > static_cast<uint64_t>(most_replicas) ||
       header.field_bytes != static_cast<uint64_t>(field_bytes)) {
-    throw std::runtime_error(path.string() + " is damaged");
+    throw Damaged(path);
   }
   log_bytes = header.log_bytes;
   state.update = header.update;
-  state.chains.resize(replicas);
-  file.read(sizeof header, std::as_writable_bytes(std::span(state.chains)));
-  field_offsets_ = {sizeof header + replicas * sizeof(ChainState)};
+  state.verdicts = header.verdicts;
+  state.chains.resize(header.replicas);
+  state.open_bins.resize(header.replicas * bin_width);
+  uint64_t at = sizeof header;
+  for (const auto bytes : {std::as_writable_bytes(std::span(state.chains)),
+                           std::as_writable_bytes(std::span(state.open_bins))}) {
+    file.read(at, bytes);
+    at += bytes.size();
+  }
+  field_offsets_ = {at};
   for (const ChainState& chain : state.chains) {
-    field_offsets_.push_back(field_offsets_.back() + (chain.position.rows > 0 ? field_bytes : 0));
+    field_offsets_.push_back(field_offsets_.back() + (chain.has_field() ? field_bytes : 0));
   }
 }
 
 void Checkpoint::verify() const {
   const File file(path_, File::Mode::read);
-  uint64_t sum = checksum_of(file.read_value<Header>(0), state.chains);
+  uint64_t sum = checksum_of(file.read_value<Header>(0), state);
   for_each_stored_piece(
       state, field_bytes_,
       [&](int replica, int64_t offset, auto bytes) { read_field(replica, offset, bytes); },
       [&](std::span<const std::byte> bytes) { sum = checksum(bytes, sum); });
   if (file.read_value<uint64_t>(field_offsets_.back()) != sum) {
-    throw std::runtime_error(path_.string() + " is damaged");
+    throw Damaged(path_);
   }
 }
 

@@ -47,7 +47,7 @@ void File::read(uint64_t offset, std::span<std::byte> bytes) const {
         ::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (done < 0 && errno == EINTR) continue;
     if (done < 0) fail("read");
-    if (done == 0) throw std::runtime_error(path_.string() + " is cut short");
+    if (done == 0) throw Damaged(path_, "cut short");
     bytes = bytes.subspan(done);
     offset += done;
   }
@@ -101,6 +101,19 @@ void Replacement::commit(Durability durability, const fs::path& previous) {
   if (durability == Durability::survives_power_loss) file_.sync();
   if (!previous.empty() && fs::exists(path_)) fs::rename(path_, previous);
   fs::rename(temporary_, path_);
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string name = fs::temp_directory_path() / "phisweep-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 void sync_folder(const fs::path& folder) { File(folder, File::Mode::read).sync(); }

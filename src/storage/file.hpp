@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <stdexcept>
 #include <string>
 
 namespace phisweep {
@@ -17,6 +18,13 @@ template <class T>
 std::span<const std::byte> bytes_in(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
+
+// A file that is known not to be whole, unlike one that cannot be read just now.
+class Damaged : public std::runtime_error {
+ public:
+  explicit Damaged(const fs::path& path, const char* how = "damaged")
+      : std::runtime_error(path.string() + " is " + how) {}
+};
 
 class File {
  public:
@@ -75,6 +83,20 @@ class Replacement {
   fs::path path_, temporary_;
   File file_;
   uint64_t end_ = 0;
+};
+
+// A new folder in the system's temporary one, removed with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
 };
 
 // Makes the folder's renames survive a power loss.

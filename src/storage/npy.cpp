@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-std::string header(const std::string& type, const std::vector<int64_t>& shape) {
+std::string header(const std::string& type, const std::vector<int64_t>& shape,
+                   size_t alignment = 64) {
   std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", type,
                                  shape_text(shape));
   constexpr size_t preamble = 10;
-  constexpr size_t alignment = 64;
   text.resize(ceil_div(preamble + text.size() + 1, alignment) * alignment - preamble - 1, ' ');
   text += '\n';
   return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
@@ -54,6 +54,13 @@ std::vector<int64_t> field_shape(const Lattice& lattice, int replicas) {
 
 std::string field_header(const Lattice& lattice, Precision precision, int replicas) {
   return header(fmt::format("'<f{}'", bytes_of(precision)), field_shape(lattice, replicas));
+}
+
+std::string archive_header(const Lattice& lattice, Precision precision, int replicas,
+                           uint64_t fields) {
+  std::vector<int64_t> shape = field_shape(lattice, replicas);
+  shape.insert(shape.begin(), static_cast<int64_t>(fields));
+  return header(fmt::format("'<f{}'", bytes_of(precision)), shape, archive_header_bytes);
 }
 
 ArrayHeader read_array_header(const File& file) {

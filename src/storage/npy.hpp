@@ -15,6 +15,12 @@ std::string series_header(const std::vector<Column>& columns, uint64_t rows, int
 std::vector<int64_t> field_shape(const Lattice& lattice, int replicas);
 std::string field_header(const Lattice& lattice, Precision precision, int replicas);
 
+// For (fields, replicas, N, ..., Ly, Lx). Its length is fixed, so that it can be rewritten in
+// place.
+inline constexpr size_t archive_header_bytes = 256;
+std::string archive_header(const Lattice& lattice, Precision precision, int replicas,
+                           uint64_t fields);
+
 // As Python writes a tuple.
 std::string shape_text(const std::vector<int64_t>& shape);
 

@@ -2,46 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "observables/series_row.hpp"
+#include "statistics/warnings.hpp"
 #include "storage/npy.hpp"
-#include "storage/summary_files.hpp"
+#include "storage/series_file.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr const char* newest_checkpoint = "checkpoint";
 constexpr const char* previous_checkpoint = "checkpoint.previous";
-
-// A range of a point's rows as a .npy file, filled from chunks in any order.
-class SeriesFile {
- public:
-  SeriesFile(const fs::path& path, const Point& point, uint64_t first_row, uint64_t end_row)
-      : file_(path), first_row_(first_row), end_row_(end_row), replicas_(point.replicas) {
-    const std::vector<Column> columns = series_columns(point);
-    const std::string header = series_header(columns, end_row - first_row, point.replicas);
-    file_.append(header);
-    data_offset_ = header.size();
-    width_ = row_width(columns);
-  }
-
-  void take(const Chunk& chunk, std::span<const double> values) {
-    const uint64_t end = std::min(end_row_, chunk.first_row + chunk.rows);
-    const uint64_t per_row = chunk.replicas * width_;
-    for (uint64_t row = std::max(first_row_, chunk.first_row); row < end;) {
-      const uint64_t rows = chunk.replicas == replicas_ ? end - row : 1;
-      const uint64_t place = ((row - first_row_) * replicas_ + chunk.first_replica) * width_;
-      file_.file().write(
-          data_offset_ + place * sizeof(double),
-          std::as_bytes(values.subspan((row - chunk.first_row) * per_row, rows * per_row)));
-      row += rows;
-    }
-  }
-
-  void commit() { file_.commit(); }
-
- private:
-  Replacement file_;
-  uint64_t first_row_, end_row_, replicas_, data_offset_, width_;
-};
+constexpr const char* thermalisation_name = "thermalisation.npy";
+constexpr const char* series_name = "series.npy";
+constexpr const char* field_name = "field.npy";
 
 }  // namespace
 
@@ -62,35 +35,117 @@ void PointStore::step_back() {
 }
 
 void PointStore::restore() {
-  state = {point_.update, std::vector<ChainState>(point_.replicas)};
-  finished_ = false;
+  state = {point_.update, {}, {}, {}};
+  finished_ = tuned = false;
   checkpoint_.reset();
-  if (const auto update = update_if_finished(folder_)) {
-    finished_ = true;
-    state.update = *update;
-    const Position end{point_.timetable.steps(), point_.timetable.rows()};
-    state.chains.assign(point_.replicas, {end});
-    remove_working_files();
-    return;
+  const std::optional<Published> published = read_published(folder_);
+  published_measurements_ = published ? published->measurements * published->replicas : 0;
+  if (published && published->finished) {
+    reopen(*published);
+  } else {
+    restore_checkpoint();
   }
+  fit_state_to_replicas();
+  if (!finished_) restart_incomplete_chains();
+}
+
+void PointStore::fit_state_to_replicas() {
+  state.chains.resize(point_.replicas);
+  state.open_bins.resize(point_.replicas * bin_width());
+}
+
+void PointStore::restore_checkpoint() {
   for (const char* name : {newest_checkpoint, previous_checkpoint}) {
     if (checkpoint_ || !fs::exists(folder_ / name)) continue;
     try {
-      Checkpoint found(folder_ / name, point_.replicas, point_.shape.field_bytes());
+      Checkpoint found(folder_ / name, point_.replicas, point_.shape.field_bytes(), bin_width());
       found.verify();
       log_.read(found.log_bytes, [](const Chunk&, std::span<const double>) {});
       checkpoint_ = std::move(found);
-    } catch (const std::system_error& error) {
-      // A file that cannot be read just now may well be whole.
-      if (error.code() != std::errc::no_such_file_or_directory) throw;
+    } catch (const Damaged& error) {
       notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
-    } catch (const std::runtime_error& error) {
-      notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
+      fs::remove(folder_ / name);
     }
-    if (!checkpoint_) fs::remove(folder_ / name);
   }
+  tuned = checkpoint_.has_value();
   if (checkpoint_) state = checkpoint_->state;
   log_.cut_back(checkpoint_ ? checkpoint_->log_bytes : 0);
+}
+
+// The summary says "finished" until the log and a checkpoint hold all that the other files do, so a
+// kill on the way only makes this happen again.
+void PointStore::reopen(const Published& published) {
+  remove_working_files();
+  log_.cut_back(0);
+  tuned = true;
+  state.update = published.update;
+  state.verdicts = published.verdicts;
+  Timetable done = timetable();
+  finished_ = published.replicas == point_.replicas && published.measurements == done.measurements;
+  done.measurements = published.measurements;
+  state.verdicts.judged_rows = done.rows();
+  state.chains.assign(published.replicas, {{done.steps(), done.rows()}});
+  if (finished_) return;
+
+  const fs::path fields = folder_ / field_name;
+  const int64_t field_bytes = point_.shape.field_bytes();
+  const uint64_t first_field =
+      field_header(point_.lattice(), point_.shape.precision, published.replicas).size();
+  if (!fs::exists(fields) ||
+      fs::file_size(fields) != first_field + published.replicas * field_bytes) {
+    for (ChainState& chain : state.chains) chain.field_dropped = 1;
+  }
+  try {
+    const uint64_t split = done.thermalisation_rows();
+    const uint64_t replicas = published.replicas;
+    copy_to_log(folder_ / thermalisation_name, point_, {0, split, 0, replicas}, log_);
+    copy_to_log(folder_ / series_name, point_, {split, done.measurements / done.bin, 0, replicas},
+                log_);
+  } catch (const Damaged& error) {
+    notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
+    state.chains.clear();
+  }
+  fit_state_to_replicas();
+  save_checkpoint([&](int replica, int64_t offset, std::span<std::byte> bytes) {
+    File(fields, File::Mode::read).read(first_field + replica * field_bytes + offset, bytes);
+  });
+  mark_unfinished(folder_);
+}
+
+// A chain that is run again stores the same rows again.
+void PointStore::restart_incomplete_chains() {
+  const Timetable table = timetable();
+  const std::vector<const Observable*> all_keepers = keepers();
+  std::string lacking;
+  for (int replica = 0; replica < point_.replicas; ++replica) {
+    ChainState& chain = state.chains[replica];
+    const uint64_t rows = chain.position.rows;
+    bool restart = chain.field_dropped != 0 && (point_.save_field || rows < table.rows());
+    if (restart) lacking = field_name;
+    for (const Observable* keeper : all_keepers) {
+      if (archive_of(*keeper).holds(keeper->fields_kept(table, rows), replica)) continue;
+      lacking = keeper->archive_name();
+      restart = true;
+    }
+    if (restart) chain = {};
+  }
+  if (lacking.empty()) return;
+  notice_(fmt::format("{} has no whole {}, so its chains are run again from their start",
+                      folder_.string(), lacking));
+}
+
+std::vector<const Observable*> PointStore::keepers() const {
+  std::vector<const Observable*> found;
+  for (const auto& observable : point_.observables) {
+    if (!observable->archive_name().empty()) found.push_back(observable.get());
+  }
+  return found;
+}
+
+int64_t PointStore::bin_width() const { return point_.timetable.bin > 1 ? log_.row_width() : 0; }
+
+fs::path PointStore::start_file() const {
+  return point_.start.before ? start_folder() / field_name : point_.start.file;
 }
 
 uint64_t PointStore::common_rows() const {
@@ -99,55 +154,80 @@ uint64_t PointStore::common_rows() const {
   return rows;
 }
 
+void PointStore::prepare() const {
+  fs::create_directories(folder_);
+  for (const Observable* keeper : keepers()) archive_of(*keeper).prepare();
+}
+
 void PointStore::append(const Chunk& chunk, std::span<const double> values) {
-  if (log_.size() == 0) fs::create_directories(folder_);
   log_.append(chunk, values);
+}
+
+bool PointStore::rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const {
+  SeriesFile rows(folder_ / series_name, point_, first, timetable().stored_rows(common_rows()));
+  log_.read(log_.size(), [&](const Chunk& chunk, auto values) { rows.take(chunk, values); });
+  return test(point_, rows.series());
 }
 
 void PointStore::save_checkpoint(const FieldSource& fields) {
   log_.sync();
+  for (const Observable* keeper : keepers()) archive_of(*keeper).sync();
   Replacement file(folder_ / newest_checkpoint);
   Checkpoint::write(file, state, log_.size(), point_.shape.field_bytes(), fields);
   file.commit(Replacement::Durability::survives_power_loss, folder_ / previous_checkpoint);
   sync_folder(folder_);
-  checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape.field_bytes());
+  checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape.field_bytes(),
+                      bin_width());
 }
 
-void PointStore::write_series() {
-  const uint64_t rows = common_rows();
-  const uint64_t split = std::min(rows, point_.timetable.thermalisation_rows());
-  SeriesFile thermalisation(folder_ / "thermalisation.npy", point_, 0, split);
-  SeriesFile series(folder_ / "series.npy", point_, split, rows);
+Summary PointStore::write_series() {
+  const Timetable table = timetable();
+  const uint64_t rows = table.stored_rows(common_rows());
+  const uint64_t split = std::min(rows, table.thermalisation_rows());
+  SeriesFile thermalisation(folder_ / thermalisation_name, point_, 0, split);
+  SeriesFile series(folder_ / series_name, point_, split, rows);
   log_.read(log_.size(), [&](const Chunk& chunk, std::span<const double> values) {
     thermalisation.take(chunk, values);
     series.take(chunk, values);
   });
+  for (const Observable* keeper : keepers()) {
+    archive_of(*keeper).publish(keeper->fields_kept(table, common_rows()));
+  }
   thermalisation.commit();
   series.commit();
+  return summarise(point_, series.series());
 }
 
-void PointStore::write_summary(bool finished) {
-  const uint64_t rows =
-      common_rows() - std::min(common_rows(), point_.timetable.thermalisation_rows());
-  const File file(folder_ / "series.npy", File::Mode::read);
-  const uint64_t row_bytes = row_width(series_columns(point_)) * sizeof(double) * point_.replicas;
-  const uint64_t data_offset = file.size() - rows * row_bytes;
-  const Series series{rows, point_.replicas, [&](uint64_t first, std::span<double> values) {
-                        file.read(data_offset + first * row_bytes, std::as_writable_bytes(values));
-                      }};
-  write_point_summary(folder_, point_, state.update, summarise(point_, series), finished);
+void PointStore::write_summary(Summary summary, bool finished) {
+  if (state.verdicts.gave_up != 0) {
+    warn(summary, doubt::not_thermalised,
+         "it reached schedule.max_thermalisation before the chains had settled; raise that, or use "
+         "a faster update");
+  }
+  if (point_.start.before && !doubts_of(read_point_summary(start_folder()).summary).empty()) {
+    warn(
+        summary, doubt::start,
+        "the equilibrium before the quench has warnings, in start/summary.json; raise start.steps");
+  }
+  const Timetable table = timetable();
+  const uint64_t thermalised_rows =
+      std::clamp<uint64_t>(common_rows(), 1, table.thermalisation_rows());
+  write_point_summary(folder_, point_, state, table.step_of(thermalised_rows - 1), summary,
+                      finished);
+  published_measurements_ = summary.measurements * point_.replicas;
 }
 
 void PointStore::publish() {
-  if (log_.size() == 0) return;
-  write_series();
-  write_summary(false);
+  // While replicas that were added catch up, the files of those before hold more.
+  const uint64_t measurements = timetable().measurements_in(common_rows()) * point_.replicas;
+  if (log_.size() > 0 && measurements >= published_measurements_)
+    write_summary(write_series(), false);
 }
 
 void PointStore::finish(const FieldSource& fields) {
-  write_series();
+  Summary summary = write_series();
   if (point_.save_field) {
-    Replacement file(folder_ / "field.npy");
+    Replacement file(folder_ / field_name);
     file.append(field_header(point_.lattice(), point_.shape.precision, point_.replicas));
     for (int replica = 0; replica < point_.replicas; ++replica) {
       for_each_piece(point_.shape.field_bytes(), [&](int64_t offset, std::span<std::byte> bytes) {
@@ -159,9 +239,10 @@ void PointStore::finish(const FieldSource& fields) {
   }
   // The summary marks the point as finished, so all else must be on disk before it.
   sync_folder(folder_);
-  write_summary(true);
+  write_summary(std::move(summary), true);
   sync_folder(folder_);
   finished_ = true;
+  checkpoint_.reset();
   remove_working_files();
 }
 

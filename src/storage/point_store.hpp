@@ -4,7 +4,9 @@
 
 #include "phisweep/observable.hpp"
 #include "storage/checkpoint.hpp"
+#include "storage/field_archive.hpp"
 #include "storage/row_log.hpp"
+#include "storage/summary_files.hpp"
 
 namespace phisweep {
 
@@ -12,25 +14,41 @@ namespace phisweep {
 // other files are made from them. Once it has finished, those other files are all there is.
 class PointStore {
  public:
-  // Picks up from the newest checkpoint that is whole, telling `notice` of any that is not.
+  // Picks up from the newest checkpoint that is whole, telling `notice` of any that is not. A
+  // finished point that now has more to do is opened again.
   PointStore(const Point& point, fs::path folder, std::function<void(const std::string&)> notice);
 
   [[nodiscard]] const Point& point() const { return point_; }
   [[nodiscard]] bool finished() const { return finished_; }
-  // Whether `state` came from a checkpoint, and so is tuned already.
-  [[nodiscard]] bool has_checkpoint() const { return checkpoint_.has_value(); }
-  // The rows that every replica has.
+  // The point's, as far as the stopping rules have cut it short.
+  [[nodiscard]] Timetable timetable() const { return state.verdicts.applied_to(point_.timetable); }
+  // The rows that every replica has taken.
   [[nodiscard]] uint64_t common_rows() const;
+  // The length of a chain's open bin; 0 without bins.
+  [[nodiscard]] int64_t bin_width() const;
 
   PointState state;
+  bool tuned = false;  // whether state.update is
 
   void append(const Chunk& chunk, std::span<const double> values);
   void read_saved_field(int replica, int64_t offset, std::span<std::byte> bytes) const {
     checkpoint_->read_field(replica, offset, bytes);
   }
+  [[nodiscard]] FieldArchive archive_of(const Observable& keeper) const {
+    return {folder_ / keeper.archive_name(), point_};
+  }
+  // Where the equilibrium that a quench starts from is stored, as a point of its own.
+  [[nodiscard]] fs::path start_folder() const { return folder_ / "start"; }
+  // Empty for a start that takes no stored field.
+  [[nodiscard]] fs::path start_file() const;
 
+  // Makes the folder ready for rows and kept fields.
+  void prepare() const;
   // Gives up the newest state for the one before it, or for the start.
   void step_back();
+
+  // Applies a test to the stored rows, from `first` on, that all replicas have.
+  [[nodiscard]] bool rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const;
 
   void save_checkpoint(const FieldSource& fields);
   // Brings the series and the point's summary up to date.
@@ -40,8 +58,13 @@ class PointStore {
 
  private:
   void restore();
-  void write_series();
-  void write_summary(bool finished);
+  void restore_checkpoint();
+  void reopen(const Published& published);
+  void restart_incomplete_chains();
+  void fit_state_to_replicas();
+  [[nodiscard]] std::vector<const Observable*> keepers() const;
+  Summary write_series();
+  void write_summary(Summary summary, bool finished);
   void remove_working_files() const;
 
   const Point& point_;
@@ -50,6 +73,7 @@ class PointStore {
   RowLog log_;
   std::optional<Checkpoint> checkpoint_;
   bool finished_ = false;
+  uint64_t published_measurements_ = 0;  // over all replicas
 };
 
 }  // namespace phisweep

@@ -26,17 +26,17 @@ void RowLog::sync() const { File(path_, File::Mode::update).sync(); }
 
 void RowLog::read(uint64_t size, const Visit& visit) const {
   if (size == 0) return;
+  if (!fs::exists(path_)) throw Damaged(path_, "missing");
   const File file(path_, File::Mode::read);
-  const auto damaged = [&] { return std::runtime_error(path_.string() + " is damaged"); };
   std::vector<double> values;
   for (uint64_t at = 0; at < size; at += sizeof(uint64_t)) {
     const auto chunk = file.read_value<Chunk>(at);
     const uint64_t room = (size - at) / sizeof(double) / row_width_;
-    if (chunk.replicas == 0 || chunk.rows > room / chunk.replicas) throw damaged();
+    if (chunk.replicas == 0 || chunk.rows > room / chunk.replicas) throw Damaged(path_);
     values.resize(chunk.rows * chunk.replicas * row_width_);
     file.read(at + sizeof chunk, std::as_writable_bytes(std::span(values)));
     at += sizeof chunk + values.size() * sizeof(double);
-    if (file.read_value<uint64_t>(at) != checksum_of(chunk, values)) throw damaged();
+    if (file.read_value<uint64_t>(at) != checksum_of(chunk, values)) throw Damaged(path_);
     visit(chunk, values);
   }
 }

@@ -7,7 +7,7 @@
 
 namespace phisweep {
 
-// Consecutive rows of consecutive replicas. Rows are numbered as in Timetable.
+// Consecutive rows of consecutive replicas. They are numbered as Timetable::stored_rows() counts.
 struct Chunk {
   uint64_t first_row, rows;
   uint64_t first_replica, replicas;
@@ -21,9 +21,10 @@ class RowLog {
 
   void append(const Chunk& chunk, std::span<const double> values);
   [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] int64_t row_width() const { return row_width_; }
   void sync() const;
 
-  // Throws std::runtime_error at a damaged chunk.
+  // Throws Damaged at a damaged chunk.
   using Visit = std::function<void(const Chunk&, std::span<const double>)>;
   void read(uint64_t size, const Visit& visit) const;
   // Drops what was appended after the log had this size.

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "config/ladders.hpp"
-#include "config/point_reader.hpp"
-#include "phisweep/observable.hpp"
+#include "observables/series_row.hpp"
+#include "sampling/stopping.hpp"
+#include "storage/extension.hpp"
 #include "storage/summary_files.hpp"
 
 namespace phisweep {
@@ -13,9 +13,6 @@ namespace {
 constexpr const char* record_name = "run.json";
 constexpr const char* lock_name = ".lock";
 constexpr const char* progress_name = "progress.json";
-
-// Compares without regard to the order of keys.
-using Unordered = nlohmann::json;
 
 Json read_record(const fs::path& folder) {
   if (!fs::exists(folder / record_name)) {
@@ -36,27 +33,6 @@ Json read_record(const fs::path& folder) {
   return record;
 }
 
-// Empty if the points are the stored ones.
-std::string first_difference(const Json& stored, const std::vector<Point>& points) {
-  if (stored.size() != points.size()) {
-    return fmt::format("it has {} points, and this run {}", stored.size(), points.size());
-  }
-  for (size_t number = 0; number < points.size(); ++number) {
-    const Unordered before = stored[number].at("settings");
-    const Unordered now = Unordered::parse(points[number].settings);
-    for (const Unordered& change : Unordered::diff(before, now)) {
-      const Unordered::json_pointer place(change["path"].get<std::string>());
-      std::string key = place.to_string().substr(1);
-      std::replace(key.begin(), key.end(), '/', '.');
-      return fmt::format("{} is {} there, and {} here", key,
-                         before.contains(place) ? before[place].dump() : "absent",
-                         change.contains("value") ? change["value"].dump() : "absent");
-    }
-    if (stored[number].at("id") != points[number].id) return "it scans other keys";
-  }
-  return "";
-}
-
 bool holds_files(const fs::path& folder) {
   return std::any_of(fs::directory_iterator(folder), {}, [](const fs::directory_entry& entry) {
     const fs::path name = entry.path().filename();
@@ -64,8 +40,17 @@ bool holds_files(const fs::path& folder) {
   });
 }
 
+double bytes_in_folder(const fs::path& folder) {
+  double bytes = 0;
+  if (!fs::exists(folder)) return bytes;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) bytes += static_cast<double>(entry.file_size());
+  }
+  return bytes;
+}
+
 void require_disk(const fs::path& folder, const std::vector<Point>& points) {
-  double needed = 0;
+  double needed = -bytes_in_folder(folder);
   for (const Point& point : points) needed += disk_bytes(point);
   fs::path existing = fs::absolute(folder);
   while (!fs::exists(existing)) existing = existing.parent_path();
@@ -77,7 +62,8 @@ void require_disk(const fs::path& folder, const std::vector<Point>& points) {
       needed / 1e9, existing.string(), available / 1e9));
 }
 
-void write_record(const fs::path& folder, const Run& run, const std::string& device) {
+void write_record(const fs::path& folder, const Run& run, const std::vector<Point>& points,
+                  const std::string& device) {
   Replacement file(folder / record_name);
   const Json head = {{"format", results_format},
                      {"version", version()},
@@ -88,9 +74,9 @@ void write_record(const fs::path& folder, const Run& run, const std::string& dev
   for (const auto& [key, value] : head.items())
     text += fmt::format("\"{}\": {},\n", key, value.dump());
   text += "\"points\": [";
-  for (const Point& point : run.points) {
+  for (const Point& point : points) {
     text += fmt::format("{}\n{{\"id\": \"{}\", \"settings\": {}}}",
-                        &point == run.points.data() ? "" : ",", point.id, point.settings);
+                        &point == points.data() ? "" : ",", point.id, point.settings);
   }
   file.append(text + "\n]}\n");
   file.commit();
@@ -100,16 +86,26 @@ void write_record(const fs::path& folder, const Run& run, const std::string& dev
 }  // namespace
 
 double disk_bytes(const Point& point) {
-  const double series = static_cast<double>(point.timetable.rows()) * sizeof(double) *
+  const Timetable table = shortest_timetable(point);
+  const double series = static_cast<double>(table.stored_rows(table.rows())) * sizeof(double) *
                         static_cast<double>(row_width(series_columns(point)));
-  const auto field = static_cast<double>(point.save_field ? point.shape.field_bytes() : 0);
-  return point.replicas * (series + field);
+  double fields = point.save_field ? 1 : 0;
+  for (const auto& observable : point.observables) {
+    fields += static_cast<double>(observable->fields_kept(table, table.rows()));
+  }
+  return point.replicas * (series + fields * static_cast<double>(point.shape.field_bytes())) +
+         (point.start.before ? disk_bytes(*point.start.before) : 0);
 }
 
 RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
     : path_(std::move(path)), points_(run.points) {
-  inspect(run);
-  if (!resumed_) require_disk(path_, points_);
+  // An existing folder is inspected under its lock, and any other before a lock file is put in it.
+  if (!fs::exists(path_ / record_name)) {
+    inspect(run);
+    require_disk(path_, points_);
+  } else {
+    (void)read_record(path_);
+  }
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) throw std::system_error(error, "cannot create " + path_.string());
@@ -119,8 +115,9 @@ RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
                     "another --out",
                     path_.string()));
   }
-  if (!resumed_) inspect(run);  // Another run may have come and gone before the lock was taken.
-  if (!resumed_) write_record(path_, run, device);
+  inspect(run);
+  if (extended_) require_disk(path_, points_);
+  if (extended_ || !resumed_) write_record(path_, run, points_, device);
 }
 
 void RunFolder::inspect(const Run& run) {
@@ -136,19 +133,13 @@ void RunFolder::inspect(const Run& run) {
   }
   Json record = read_record(path_);
   if (record["chain_version"] != chain_version) refuse("holds a run of another chain version");
-  Json& stored = record["points"];
-  if (record["run_file"] == Json::parse(run.written) && stored.size() == points_.size()) {
-    PointReader reader(run.directory);
-    for (size_t number = 0; number < points_.size(); ++number) {
-      Point point = reader.read(stored[number].at("settings"));
-      point.id = points_[number].id;
-      point.parameters = points_[number].parameters;
-      points_[number] = std::move(point);
-    }
-    form_ladders(points_);
+  try {
+    Extension extension = extend(record, run);
+    points_ = std::move(extension.points);
+    extended_ = extension.grows;
+  } catch (const InputError& difference) {
+    refuse(fmt::format("holds another run: {}", difference.what()));
   }
-  const std::string difference = first_difference(stored, points_);
-  if (!difference.empty()) refuse("holds another run: " + difference);
   resumed_ = true;
 }
 
@@ -179,7 +170,8 @@ Status read_status(const fs::path& folder) {
     }
   }
   for (const Json& point : record.at("points")) {
-    status.points.push_back(read_point_summary(folder, point.at("id")));
+    status.points.push_back(read_point_summary(point_folder(folder, point.at("id"))));
+    status.points.back().id = point.at("id");
     progress.points_done += static_cast<int>(status.points.back().finished);
   }
   progress.points_total = static_cast<int>(status.points.size());

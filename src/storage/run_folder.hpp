@@ -12,6 +12,7 @@ class RunFolder {
   RunFolder(fs::path path, const Run& run, const std::string& device);
 
   [[nodiscard]] bool resumed() const { return resumed_; }
+  [[nodiscard]] bool extended() const { return extended_; }
   // For a run that is resumed, these have the defaults that it began with.
   [[nodiscard]] const std::vector<Point>& points() const { return points_; }
 
@@ -22,7 +23,7 @@ class RunFolder {
 
   fs::path path_;
   std::vector<Point> points_;
-  bool resumed_ = false;
+  bool resumed_ = false, extended_ = false;
   std::optional<File> lock_;
 };
 

@@ -22,16 +22,22 @@ Json to_json(const Result& result) {
           {"tau", part(&Estimate::tau)}};
 }
 
+void set_unfinished(Json& entry) {
+  entry["finished"] = false;
+  entry["warnings"].insert(entry["warnings"].begin(), "the point is not finished");
+}
+
 Json entry_of(const Point& point, const Summary& summary, bool finished) {
   Json entry = {{"id", point.id},
                 {"parameters", Json::parse(point.parameters)},
                 {"finished", finished},
                 {"replicas", point.replicas},
+                {"thermalisation", 0},
                 {"measurements", summary.measurements},
                 {"observables", Json::object()},
                 {"warnings", summary.warnings}};
   for (const Result& result : summary.results) entry["observables"][result.name] = to_json(result);
-  if (!finished) entry["warnings"].insert(entry["warnings"].begin(), "the point is not finished");
+  if (!finished) set_unfinished(entry);
   return entry;
 }
 
@@ -63,6 +69,25 @@ std::string laid_out(const Json& entry) {
   return fmt::format("{{\n{}\n}}", fmt::join(lines, ",\n"));
 }
 
+void write_entry(const fs::path& folder, const Json& entry) {
+  Replacement file(folder / summary_name);
+  file.append(laid_out(entry) + '\n');
+  file.commit();
+}
+
+Result result_of(const std::string& name, const Json& json) {
+  const bool is_array = json.at("mean").is_array();
+  Result result{name, std::vector<Estimate>(is_array ? json.at("mean").size() : 1), is_array};
+  for (size_t index = 0; index < result.values.size(); ++index) {
+    const auto part = [&](const char* key) {
+      const Json& value = is_array ? json.at(key).at(index) : json.at(key);
+      return value.is_null() ? Estimate::none : value.get<double>();
+    };
+    result.values[index] = {part("mean"), part("error"), part("tau")};
+  }
+  return result;
+}
+
 std::string csv_cell(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number() || value.is_boolean()) return value.dump();
@@ -78,7 +103,8 @@ template <class Cell>
 void for_each_cell(const Json& entry, const Cell& cell) {
   cell(0, "id", entry["id"]);
   for (const auto& [key, value] : entry["parameters"].items()) cell(0, key, value);
-  for (const char* key : {"finished", "replicas", "measurements"}) cell(1, key, entry[key]);
+  for (const char* key : {"finished", "replicas", "thermalisation", "measurements"})
+    cell(1, key, entry[key]);
   std::vector<std::string> warnings = entry["warnings"];
   cell(3, "warnings", fmt::format("{}", fmt::join(warnings, " | ")));
   for (const auto& [name, result] : entry["observables"].items()) {
@@ -95,47 +121,60 @@ void for_each_cell(const Json& entry, const Cell& cell) {
 
 }  // namespace
 
-void write_point_summary(const fs::path& folder, const Point& point, const Update& update,
-                         const Summary& summary, bool finished) {
+void write_point_summary(const fs::path& folder, const Point& point, const PointState& state,
+                         uint64_t thermalisation, const Summary& summary, bool finished) {
   Json entry = entry_of(point, summary, finished);
+  entry["thermalisation"] = thermalisation;
+  const Verdicts& verdicts = state.verdicts;
+  if (verdicts.thermalisation != Verdicts::open) entry["thermalised"] = verdicts.gave_up == 0;
+  if (!point.rules.targets.empty())
+    entry["stopped_on_target"] = verdicts.measurements != Verdicts::open;
+  const Update& update = state.update;
   entry["update"] = {{"hits", update.hits},       {"local_sweeps", update.local_sweeps},
                      {"step", update.step},       {"overrelaxation", update.overrelaxation},
                      {"cluster", update.cluster}, {"hmc", update.hmc}};
   if (update.hmc > 0)
     entry["update"].update({{"hmc_steps", update.hmc_steps}, {"hmc_mass2", update.hmc_mass2}});
   entry["sampled_mass2"] = sampled_mass2(point.action, point.lattice(), point.shape.precision);
-  Replacement file(folder / summary_name);
-  file.append(laid_out(entry) + '\n');
-  file.commit();
+  write_entry(folder, entry);
 }
 
-std::optional<Update> update_if_finished(const fs::path& folder) {
+void mark_unfinished(const fs::path& folder) {
+  Json entry = stored_entry(folder);
+  set_unfinished(entry);
+  write_entry(folder, entry);
+  sync_folder(folder);
+}
+
+std::optional<Published> read_published(const fs::path& folder) {
   const Json entry = stored_entry(folder);
-  if (entry.is_null() || !entry.at("finished").get<bool>()) return std::nullopt;
+  if (entry.is_null()) return std::nullopt;
   const Json& update = entry.at("update");
-  return Update{update.at("hits"),
-                update.at("local_sweeps"),
-                update.at("step"),
-                update.at("overrelaxation"),
-                update.at("cluster"),
-                update.at("hmc"),
-                update.value("hmc_steps", 0),
-                update.value("hmc_mass2", 0.0)};
+  Published published{entry.at("finished"),
+                      entry.at("replicas"),
+                      entry.at("measurements"),
+                      Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
+                             update.at("overrelaxation"), update.at("cluster"), update.at("hmc"),
+                             update.value("hmc_steps", 0), update.value("hmc_mass2", 0.0)},
+                      {}};
+  if (entry.contains("thermalised")) {
+    published.verdicts.thermalisation = entry.at("thermalisation");
+    published.verdicts.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
+  }
+  if (entry.value("stopped_on_target", false))
+    published.verdicts.measurements = published.measurements;
+  return published;
 }
 
-Status::Entry read_point_summary(const fs::path& run_folder, const std::string& id) {
-  const Json entry = stored_entry(point_folder(run_folder, id));
-  if (entry.is_null()) return {id, false, {}};
+Status::Entry read_point_summary(const fs::path& folder, Arrays arrays) {
+  const Json entry = stored_entry(folder);
+  if (entry.is_null()) return {};
   Summary summary{entry.at("measurements"), {}, entry.at("warnings")};
-  for (const auto& item : entry.at("observables").items()) {
-    const Json& result = item.value();
-    if (result.at("mean").is_array()) continue;
-    const auto part = [&](const char* key) {
-      return result.at(key).is_null() ? Estimate::none : result.at(key).get<double>();
-    };
-    summary.results.push_back({item.key(), {{part("mean"), part("error"), part("tau")}}});
+  for (const auto& [name, result] : entry.at("observables").items()) {
+    if (arrays == Arrays::left_out && result.at("mean").is_array()) continue;
+    summary.results.push_back(result_of(name, result));
   }
-  return {id, entry.at("finished"), summary};
+  return {"", entry.at("finished"), summary};
 }
 
 void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points) {

@@ -4,6 +4,7 @@
 
 #include "phisweep/run.hpp"
 #include "storage/file.hpp"
+#include "storage/point_state.hpp"
 
 namespace phisweep {
 
@@ -14,11 +15,24 @@ inline fs::path point_folder(const fs::path& run_folder, const std::string& id) 
   return run_folder / "points" / id;
 }
 
-void write_point_summary(const fs::path& folder, const Point& point, const Update& update,
-                         const Summary& summary, bool finished);
-// The update that a finished point ran with.
-std::optional<Update> update_if_finished(const fs::path& folder);
-Status::Entry read_point_summary(const fs::path& run_folder, const std::string& id);
+// `thermalisation` is the steps of it that have been made.
+void write_point_summary(const fs::path& folder, const Point& point, const PointState& state,
+                         uint64_t thermalisation, const Summary& summary, bool finished);
+void mark_unfinished(const fs::path& folder);
+
+// What a point's summary says of its chains.
+struct Published {
+  bool finished;
+  int replicas;
+  uint64_t measurements;
+  Update update;
+  Verdicts verdicts;  // of a finished point
+};
+std::optional<Published> read_published(const fs::path& folder);
+
+enum class Arrays { left_out, kept };
+// The entry has no id.
+Status::Entry read_point_summary(const fs::path& folder, Arrays arrays = Arrays::left_out);
 
 void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points);
 

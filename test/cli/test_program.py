@@ -2,17 +2,12 @@
 
 import csv
 import json
-import os
-import random
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from program import phisweep, strict_json
 
-PROGRAM = os.environ["PHISWEEP"]
 RUNS = Path(__file__).parents[2] / "runs"
 
 SCAN = {
@@ -27,22 +22,8 @@ SCAN = {
 POINT = "points/gamma=12_lambda=0.5"
 
 
-def phisweep(*words, status=0):
-    done = subprocess.run([PROGRAM, *map(str, words)], capture_output=True, text=True, check=False)
-    assert done.returncode == status, done.stderr
-    return done
-
-
-def arrays(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.npy")}
-
-
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def strict_json(path):
-    return json.loads(path.read_text(), parse_constant=pytest.fail)
 
 
 @pytest.fixture
@@ -248,51 +229,6 @@ def test_replica_exchange_frees_a_trapped_field(run_file, tmp_path):
         out = tmp_path / exchange
         phisweep("run", run_file, "--out", out, *words, "--set", f"exchange={exchange}")
         assert least <= (np.load(out / "points/mass2=-6/series.npy")["m"] < 0).mean() <= most
-
-
-def test_a_ladder_whose_checkpoints_differ_goes_back_to_a_common_one(run_file, tmp_path):
-    words = ["run", run_file, *LADDER, "--set", "schedule.interval=300"]
-    phisweep(*words, "--out", tmp_path / "whole")
-    for _ in range(2):
-        phisweep(*words, "--out", tmp_path / "cut", "--time-limit", 0.25, status=75)
-    (tmp_path / "cut/points/gamma=6_lambda=0.1/checkpoint").unlink(missing_ok=True)
-    phisweep(*words, "--out", tmp_path / "cut")
-    assert arrays(tmp_path / "cut") == arrays(tmp_path / "whole")
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 60
-    while not path.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def test_a_running_run_can_be_watched_and_stopped(run_file, tmp_path):
-    out = tmp_path / "out"
-    words = ["run", run_file, "--out", out, "--set", "schedule.interval=100000", "--threads", 1]
-    with subprocess.Popen([PROGRAM, *map(str, words)], stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(out / "progress.json")
-            assert phisweep("status", out).stdout.startswith("running")
-            assert "another phisweep" in phisweep(*words, status=2).stderr
-        finally:
-            process.send_signal(signal.SIGTERM)
-    assert process.returncode == 75
-    assert phisweep("status", out).stdout.startswith("stopped")
-    assert "resuming" in phisweep(*words, "--time-limit", 0.2, status=75).stderr
-
-
-def test_kills_at_random_moments_change_no_byte(run_file, tmp_path):
-    words = ["run", run_file, "--set", "schedule.interval=400", "--checkpoint-seconds", 0]
-    phisweep(*words, "--out", tmp_path / "whole")
-    moments = random.Random(1)
-    for _ in range(12):
-        command = [PROGRAM, *map(str, words), "--out", tmp_path / "killed"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            time.sleep(moments.uniform(0, 0.5))
-            process.kill()
-    phisweep(*words, "--out", tmp_path / "killed")
-    assert arrays(tmp_path / "killed") == arrays(tmp_path / "whole")
 
 
 def test_selftest_passes():

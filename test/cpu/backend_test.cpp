@@ -2,7 +2,7 @@
 #include <complex>
 
 #include "diagnostics/selftest.hpp"
-#include "phisweep/observable.hpp"
+#include "observables/series_row.hpp"
 #include "phisweep/regions.hpp"
 #include "support.hpp"
 
@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(every_column_equals_its_definition) {
     const Samples samples =
         ensemble_with(point, {point.action, {.step = 1}, {}}, phi)->sample(0, 1, 0);
     std::vector<double> row;
-    record_row(point, point.update, 0, {}, samples.sums.data(), row);
+    record_row(point, point.update, {}, {0, samples.sums.data()}, row);
     const std::vector<double> expected = plain_row(point, phi);
     BOOST_TEST_REQUIRE(row.size() == expected.size() + 2);
     BOOST_TEST_REQUIRE(std::ssize(row) == row_width(series_columns(point)));

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "diagnostics/selftest.hpp"
-#include "support.hpp"
+#include "storage/test_device.hpp"
 
 using namespace phisweep;
 using namespace support;
@@ -93,6 +93,31 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
     BOOST_TEST(
         difference_between(point_of(kernel_cases(true)[0], shape), *cpu_backend(), *gpu) == "",
         shape[0]);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(so_do_whole_runs_that_change_their_device_at_every_stop) {
+  const TemporaryFolder root;
+  const std::array backends{find_gpu().backend, cpu_backend()};
+  for (const char* size : {"size=[6,5,4]", "size=[200,170]"}) {
+    const Run run = parse_run(R"({"action": {"gamma": 6}, "scan": {"mass2": [-0.3, 3, 0.5]},
+      "replicas": 3, "start": {"equilibrium": {"mass2": 2, "lambda": 0.5}, "steps": 20},
+      "schedule": {"target_error": {"m2": 0.05}, "max_thermalisation": 300, "measurements": 900},
+      "observables": [{"type": "snapshots", "every": 50}, "two_time", "structure_factor"]})",
+                              ".", {size});
+    RunOptions options;
+    options.folder = root.path() / size / "cpu";
+    execute(run, *backends[1], options);
+    options.folder = root.path() / size / "gpu";
+    execute(run, *backends[0], options);
+    expect_same_files(options.folder, root.path() / size / "cpu", size);
+    options.folder = root.path() / size / "both";
+    int asked = 0;
+    options.should_stop = [&] { return ++asked % 150 == 0; };
+    int stops = 0;
+    while (execute(run, *backends[stops % 2], options) == Outcome::stopped) ++stops;
+    BOOST_TEST(stops >= 2);
+    expect_same_files(options.folder, root.path() / size / "cpu", size);
   }
 }
 

@@ -11,9 +11,9 @@ using namespace support;
 namespace {
 
 // Short runs: their errors may be this many times those of the reference.
-constexpr double error_ratio = 40;
+constexpr double short_error_ratio = 40;
 
-Settings run_of(int measurements, const std::string& update) {
+Settings short_run(int measurements, const std::string& update) {
   return {
       "replicas=4", "update=" + update,    "schedule.thermalisation=300",
       "start=cold", "start.amplitude=0.3", fmt::format("schedule.measurements={}", measurements)};
@@ -47,15 +47,15 @@ BOOST_AUTO_TEST_CASE(a_forest_names_each_cluster_by_its_lowest_node) {
 
 BOOST_AUTO_TEST_CASE(clusters_keep_the_distribution) {
   const std::string update = R"({"hits": 4, "local_sweeps": 2, "cluster": 1})";
-  expect_reference("tan_2d_16", run_of(10000, update), *cpu_backend(), 3);
+  expect_reference("tan_2d_16", short_run(10000, update), *cpu_backend(), 3);
   for (const char* name : {"o3_2d", "odd_sides"}) {
-    expect_reference(name, run_of(15000, update), *cpu_backend(), error_ratio);
+    expect_reference(name, short_run(15000, update), *cpu_backend(), short_error_ratio);
   }
 }
 
 BOOST_AUTO_TEST_CASE(clusters_and_hmc_feel_a_field_frustration_and_short_sides) {
   for (const char* update : {R"({"hits": 2, "cluster": 4})", R"({"local_sweeps": 0, "hmc": 1})"}) {
-    Settings settings = run_of(10000, update);
+    Settings settings = short_run(10000, update);
     settings.insert(settings.end(), {"size=[2,3,5]", "gamma=0", "stiffness=-0.3", "lambda=0.1",
                                      "temperature=1.5", R"(observables=["correlation"])"});
     expect_free_field(small_point(settings), *cpu_backend());
@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(clusters_and_hmc_feel_a_field_frustration_and_short_sides) 
 
 BOOST_AUTO_TEST_CASE(clusters_decorrelate_a_critical_field) {
   const auto tau = [](const std::string& update) {
-    const Point point = point_of(reference_case("tan_2d_16").run_file, run_of(8000, update));
+    const Point point = point_of(reference_case("tan_2d_16").run_file, short_run(8000, update));
     return estimate(simulate(point, *cpu_backend()), "m").tau;
   };
   BOOST_TEST(tau(R"({"cluster": 1})") < 0.6);
@@ -78,14 +78,14 @@ BOOST_AUTO_TEST_CASE(clusters_decorrelate_a_critical_field) {
 
 BOOST_AUTO_TEST_CASE(hmc_alone_keeps_the_distribution) {
   for (const char* name : {"critical_3d", "o3_2d"}) {
-    expect_reference(name, run_of(2500, R"({"local_sweeps": 0, "hmc": 1})"), *cpu_backend(),
-                     error_ratio);
+    expect_reference(name, short_run(2500, R"({"local_sweeps": 0, "hmc": 1})"), *cpu_backend(),
+                     short_error_ratio);
   }
 }
 
 BOOST_AUTO_TEST_CASE(hmc_with_the_exact_kinetic_mass_is_accepted_and_forgets_at_once) {
   Settings settings =
-      run_of(1000, R"({"local_sweeps": 0, "hmc": 1, "hmc_steps": 20, "hmc_mass2": 0.01})");
+      short_run(1000, R"({"local_sweeps": 0, "hmc": 1, "hmc_steps": 20, "hmc_mass2": 0.01})");
   settings.insert(settings.end(), {"size=[5,4,3,2]", "gamma=0", "mass2=0.01", "lambda=2"});
   const Summary summary = simulate(small_point(settings), *cpu_backend());
   BOOST_TEST(estimate(summary, "hmc_acceptance").mean > 0.99);
@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(the_automatic_mix_suits_the_point) {
   BOOST_TEST((stiff.overrelaxation >= 16 && stiff.cluster == 0));
   BOOST_TEST(mix_for({"size=[64,64,64]", R"(action={"kappa": 0.19225, "quartic": 0.9})"}).cluster ==
              1);
-  expect_reference("o2_3d", run_of(5000, "auto"), *cpu_backend(), error_ratio);
+  expect_reference("o2_3d", short_run(5000, "auto"), *cpu_backend(), short_error_ratio);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

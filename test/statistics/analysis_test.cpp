@@ -27,10 +27,10 @@ std::vector<double> process(double tau, int rows, int replicas, std::mt19937& ra
   return values;
 }
 
-Analysed mean_of(const std::vector<double>& values, int replicas,
+Estimate mean_of(const std::vector<double>& values, int replicas,
                  uint64_t held = Analysis::default_values_held) {
-  const Analysis analysis(columns,
-                          Series::in_memory(values, values.size() / 2 / replicas, replicas), held);
+  const Analysis analysis(
+      columns, Series::in_memory(values, values.size() / 2 / replicas, replicas), 1, held);
   return analysis.analyse({analysis.mean("x")})[0];
 }
 
@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(tau_and_errors_are_those_of_a_known_process) {
     const std::vector<double> values = process(tau, 400000, 4, random);
     // The second limit forces bins, of a size that does not divide the rows.
     for (const uint64_t held : {Analysis::default_values_held, uint64_t{250000}}) {
-      const Estimate found = mean_of(values, 4, held).estimate;
+      const Estimate found = mean_of(values, 4, held);
       BOOST_TEST(found.tau == tau, tt::tolerance(0.1));
       BOOST_TEST(found.error == std::sqrt(2 * tau / 1600000), tt::tolerance(0.05));
     }
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(error_bars_cover_the_truth_as_often_as_they_should) {
     const auto results = analysis.analyse({analysis.mean("x"), analysis.variance("x")});
     const std::array exact{3.0, 1.0};
     for (size_t number = 0; number < 2; ++number) {
-      const Estimate& found = results[number].estimate;
+      const Estimate& found = results[number];
       covered[number] += static_cast<int>(std::abs(found.mean - exact[number]) < found.error);
     }
   }
@@ -82,14 +82,14 @@ BOOST_AUTO_TEST_CASE(replicas_that_disagree_widen_the_error_and_are_noticed) {
   BOOST_TEST(!mean_of(values, 4).replicas_disagree);
   for (size_t place = 1; place < values.size(); place += 8) values[place] += 1;
   BOOST_TEST(mean_of(values, 4).replicas_disagree);
-  BOOST_TEST(mean_of(values, 4).estimate.error == 0.25, tt::tolerance(0.1));
+  BOOST_TEST(mean_of(values, 4).error == 0.25, tt::tolerance(0.1));
 }
 
 BOOST_AUTO_TEST_CASE(too_little_data_gives_no_error_rather_than_a_wrong_one) {
-  BOOST_TEST(mean_of({0, 7}, 1).estimate.mean == 7);
-  BOOST_TEST(std::isnan(mean_of({0, 7}, 1).estimate.error));
-  BOOST_TEST(mean_of({0, 7, 0, 7}, 1).estimate.error == 0);
-  BOOST_TEST(mean_of({0, 6, 0, 8}, 2).estimate.error > 0.8);
+  BOOST_TEST(mean_of({0, 7}, 1).mean == 7);
+  BOOST_TEST(std::isnan(mean_of({0, 7}, 1).error));
+  BOOST_TEST(mean_of({0, 7, 0, 7}, 1).error == 0);
+  BOOST_TEST(mean_of({0, 6, 0, 8}, 2).error > 0.8);
 }
 
 BOOST_AUTO_TEST_CASE(estimates_are_printed_with_two_digits_of_error) {

@@ -1,0 +1,80 @@
+// The overlap of the field with what it was at earlier steps, which shows ageing after a quench.
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "observables/catalogue.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr size_t max_waiting_steps = 64;
+
+class TwoTime final : public Observable {
+ public:
+  explicit TwoTime(std::vector<uint64_t> waiting_steps)
+      : waiting_steps_(std::move(waiting_steps)) {}
+
+  [[nodiscard]] bool reads_field() const override { return true; }
+  [[nodiscard]] std::string archive_name() const override { return "two_time_fields.npy"; }
+  [[nodiscard]] uint64_t fields_kept(const Timetable& table, uint64_t rows) const override {
+    return rows == 0 ? 0 : reached_by(table.step_of(rows - 1));
+  }
+
+  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
+    return {{"two_time", std::ssize(waiting_steps_)}};
+  }
+
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const uint64_t reached = reached_by(sample.step);
+    for (uint64_t number = 0; number < reached; ++number) {
+      const std::vector<double> then = sample.kept_field(*this, number);
+      row.push_back(std::inner_product(then.begin(), then.end(), sample.field.begin(), 0.0) /
+                    static_cast<double>(point.lattice().volume));
+    }
+    row.insert(row.end(), waiting_steps_.size() - reached, 0);
+  }
+
+  [[nodiscard]] std::vector<std::string> caveats(const Point& /*point*/,
+                                                 const Summary& /*summary*/) const override {
+    return {
+        "two_time depends on the step, so read it from the series; it is 0 before each \"from\""};
+  }
+
+ private:
+  [[nodiscard]] uint64_t reached_by(uint64_t step) const {
+    return std::upper_bound(waiting_steps_.begin(), waiting_steps_.end(), step) -
+           waiting_steps_.begin();
+  }
+
+  std::vector<uint64_t> waiting_steps_;
+};
+
+void require_row_at(uint64_t step, const Value& value, const Timetable& table) {
+  if (step > table.steps()) value.fail(fmt::format("is past the last step, {}", table.steps()));
+  uint64_t low = 0;
+  for (uint64_t high = table.rows() - 1; low < high;) {
+    const uint64_t middle = (low + high) / 2;
+    table.step_of(middle) < step ? low = middle + 1 : high = middle;
+  }
+  if (table.step_of(low) == step) return;
+  value.fail(fmt::format("no row is recorded at step {}; the nearest are at {} and {}", step,
+                         table.step_of(low - 1), table.step_of(low)));
+}
+
+}  // namespace
+
+ObservablePointer make_two_time(const Value& options, const Point& point) {
+  const Section section(options, {"type", "from"});
+  const Value from = section.get("from", Json::array({0}));
+  std::vector<uint64_t> steps;
+  for (const Value& value : from.list("[10, 100]")) {
+    const uint64_t step = value.count(0, max_steps);
+    if (!steps.empty() && step <= steps.back()) value.fail("must be above the step before it");
+    require_row_at(steps.emplace_back(step), value, point.timetable);
+  }
+  if (steps.empty() || steps.size() > max_waiting_steps) from.expected("a list of 1 to 64 steps");
+  return std::make_shared<TwoTime>(steps);
+}
+
+}  // namespace phisweep

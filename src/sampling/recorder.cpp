@@ -1,0 +1,120 @@
+#include "sampling/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace phisweep {
+namespace {
+
+bool reads_field(const Point& point) {
+  return std::any_of(point.observables.begin(), point.observables.end(),
+                     [](const ObservablePointer& observable) { return observable->reads_field(); });
+}
+
+// read(bytes) supplies the field as it is stored.
+template <class Read>
+std::vector<double> in_double(const Shape& shape, const Read& read) {
+  return with_real(shape.precision, [&]<class Real>(Real) {
+    std::vector<Real> values(shape.lattice().values());
+    read(std::as_writable_bytes(std::span(values)));
+    return std::vector<double>(values.begin(), values.end());
+  });
+}
+
+}  // namespace
+
+uint64_t Recorder::rows_to_field(const PointStore& store, uint64_t taken, uint64_t most) {
+  if (reads_field(store.point())) return 1;
+  const Timetable table = store.timetable();
+  uint64_t first = 0;
+  for (const auto& observable : store.point().observables) {
+    const uint64_t kept = observable->fields_kept(table, taken);
+    if (observable->fields_kept(table, taken + most) == kept) continue;
+    first = 1;
+    while (observable->fields_kept(table, taken + first) == kept) ++first;
+    most = first;
+  }
+  return first;
+}
+
+Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields)
+    : member_(member),
+      leg_(leg),
+      fields_(std::move(fields)),
+      table_(member.store->timetable()),
+      width_(row_width(series_columns(member.store->point()))) {
+  const uint64_t first = table_.stored_rows(leg.from.rows);
+  const uint64_t end = table_.stored_rows(leg.from.rows + (leg.recorded ? leg.rows : 0));
+  chunk_ = {first, end - first, static_cast<uint64_t>(member.first_replica),
+            static_cast<uint64_t>(member.replicas)};
+  values_.resize(chunk_.rows * chunk_.replicas * width_);
+}
+
+void Recorder::keep_field(int replica, uint64_t row) const {
+  for (const auto& observable : member_.store->point().observables) {
+    const uint64_t number = observable->fields_kept(table_, row);
+    if (observable->fields_kept(table_, row + 1) == number) continue;
+    member_.store->archive_of(*observable).write(number, replica, fields_);
+  }
+}
+
+std::vector<double> Recorder::kept_field(int replica, const Observable& keeper,
+                                         uint64_t number) const {
+  return in_double(member_.store->point().shape, [&](std::span<std::byte> bytes) {
+    member_.store->archive_of(keeper).read(number, replica, 0, bytes);
+  });
+}
+
+void Recorder::take(int offset, const double* sums, const Accepted& accepted,
+                    double swap_probability) {
+  PointState& state = member_.store->state;
+  const Point& point = member_.store->point();
+  const int replica = member_.first_replica + offset;
+  ChainState& chain = state.chains[replica];
+  const uint64_t step = chain.position.steps += leg_.interval;
+  chain.accepted += accepted;
+  if (!std::isfinite(sums[SumsLayout::phi4])) {
+    throw std::runtime_error(fmt::format(
+        "the field of replica {} of {} is no longer finite at step {}; rescale the action", replica,
+        point.id, step));
+  }
+  if (!leg_.recorded) return;
+
+  const uint64_t row = chain.position.rows++;
+  keep_field(replica, row);
+  Sample sample{step, sums};
+  std::vector<double> field;
+  if (reads_field(point)) {
+    field = in_double(point.shape, [&](std::span<std::byte> bytes) { fields_(replica, 0, bytes); });
+    sample.field = field;
+    sample.kept_field = [&](const Observable& keeper, uint64_t number) {
+      return kept_field(replica, keeper, number);
+    };
+  }
+  thread_local std::vector<double> measured;
+  measured.clear();
+  const Fortunes fortunes{row > 0 ? step - table_.step_of(row - 1) : 0,
+                          std::exchange(chain.accepted, {}), swap_probability};
+  record_row(point, state.update, fortunes, sample, measured);
+  if (std::ssize(measured) != (table_.bin > 1 ? width_ / 2 + 1 : width_)) {
+    throw std::logic_error("an observable's record() does not fill exactly its columns()");
+  }
+
+  std::span<const double> stored = measured;
+  if (table_.bin > 1 && row >= table_.thermalisation_rows()) {
+    const std::span<double> bin(&state.open_bins[replica * width_], width_);
+    add_to_bin(measured, table_.measurements_in(row) % table_.bin, bin);
+    stored = bin;
+  }
+  const uint64_t place = table_.stored_rows(row);
+  if (table_.stored_rows(row + 1) == place) return;
+  std::copy(stored.begin(), stored.end(),
+            &values_[((place - chunk_.first_row) * chunk_.replicas + offset) * width_]);
+}
+
+void Recorder::store() const {
+  if (chunk_.rows > 0) member_.store->append(chunk_, values_);
+}
+
+}  // namespace phisweep

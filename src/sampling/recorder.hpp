@@ -1,0 +1,44 @@
+// From what a back end measured to a point's stored rows and kept fields.
+#pragma once
+
+#include "observables/series_row.hpp"
+#include "sampling/batch_plan.hpp"
+
+namespace phisweep {
+
+// Steps that a back end makes in one call.
+struct Leg {
+  Position from;
+  int rows;
+  uint64_t interval;
+  bool recorded;  // false for steps that end before the next row is due
+};
+
+// Records one leg of one member. Different threads may take different replicas.
+class Recorder {
+ public:
+  // Of the `most` rows that follow the first `taken`, how many there are up to and including the
+  // first whose field the host needs; 0 if it needs none.
+  static uint64_t rows_to_field(const PointStore& store, uint64_t taken, uint64_t most);
+
+  Recorder(const Member& member, const Leg& leg, FieldSource fields);
+
+  // A replica's rows must come in order. `offset` counts from the member's first replica.
+  void take(int offset, const double* sums, const Accepted& accepted, double swap_probability);
+  void store() const;
+
+ private:
+  void keep_field(int replica, uint64_t row) const;
+  [[nodiscard]] std::vector<double> kept_field(int replica, const Observable& keeper,
+                                               uint64_t number) const;
+
+  Member member_;
+  Leg leg_;
+  FieldSource fields_;
+  Timetable table_;
+  Chunk chunk_;
+  int64_t width_;
+  std::vector<double> values_;
+};
+
+}  // namespace phisweep

@@ -1,0 +1,24 @@
+// The rules that end thermalisation and measuring. They act only at gates, which are fixed rows,
+// and on all replicas, so what they decide does not depend on how a run is cut up.
+#pragma once
+
+#include "storage/point_store.hpp"
+
+namespace phisweep {
+
+// The number of rows at which the point's chains must wait: at a gate, or at their end.
+uint64_t next_stop(const PointStore& store);
+
+// Whether all replicas wait at a gate.
+bool awaits_verdict(const PointStore& store);
+// Whether they are all at their end, with nothing left to decide.
+bool is_complete(const PointStore& store);
+
+// For a point that awaits a verdict: whether it may end the stage that it is in.
+bool passes_gate(const PointStore& store);
+void record_verdict(PointStore& store, bool passed);
+
+// What a chain will do if it passes each gate that is ahead.
+Timetable shortest_timetable(const Point& point, const Verdicts& verdicts = {});
+
+}  // namespace phisweep

@@ -1,0 +1,47 @@
+// All that an unfinished point needs to go on, besides its fields. Streams follow from the step, so
+// no generator state is among it.
+#pragma once
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+struct Position {
+  uint64_t steps = 0;
+  uint64_t rows = 0;  // 0 until the chain has started, as its first row is at step 0
+
+  bool operator==(const Position&) const = default;
+};
+
+struct ChainState {
+  Position position;
+  Accepted accepted{};         // since its last row
+  uint64_t field_dropped = 0;  // 1 if it has finished, and its field was not saved
+
+  [[nodiscard]] bool has_field() const { return position.rows > 0 && field_dropped == 0; }
+};
+
+// What the stopping rules have decided. It binds replicas that are added later.
+struct Verdicts {
+  static constexpr uint64_t open = UINT64_MAX;
+
+  uint64_t judged_rows = 0;  // the rules have seen this many
+  uint64_t thermalisation = open;
+  uint64_t gave_up = 0;  // 1 if thermalisation ended only because it reached its cap
+  uint64_t measurements = open;
+
+  [[nodiscard]] Timetable applied_to(Timetable table) const {
+    table.thermalisation = std::min(table.thermalisation, thermalisation);
+    table.measurements = std::min(table.measurements, measurements);
+    return table;
+  }
+};
+
+struct PointState {
+  Update update;
+  Verdicts verdicts;
+  std::vector<ChainState> chains;
+  std::vector<double> open_bins;  // with bins: each chain's unfinished row
+};
+
+}  // namespace phisweep

@@ -1,0 +1,58 @@
+#include "storage/series_file.hpp"
+
+#include "observables/series_row.hpp"
+#include "storage/npy.hpp"
+
+namespace phisweep {
+
+SeriesFile::SeriesFile(const fs::path& path, const Point& point, uint64_t first_row,
+                       uint64_t end_row)
+    : file_(path), first_row_(first_row), end_row_(end_row), replicas_(point.replicas) {
+  const std::vector<Column> columns = series_columns(point);
+  const std::string header = series_header(columns, end_row - first_row, point.replicas);
+  file_.append(header);
+  data_offset_ = header.size();
+  width_ = row_width(columns);
+}
+
+void SeriesFile::take(const Chunk& chunk, std::span<const double> values) {
+  const uint64_t end = std::min(end_row_, chunk.first_row + chunk.rows);
+  const uint64_t per_row = chunk.replicas * width_;
+  for (uint64_t row = std::max(first_row_, chunk.first_row); row < end;) {
+    const uint64_t rows = chunk.replicas == replicas_ ? end - row : 1;
+    const uint64_t place = ((row - first_row_) * replicas_ + chunk.first_replica) * width_;
+    file_.file().write(
+        data_offset_ + place * sizeof(double),
+        std::as_bytes(values.subspan((row - chunk.first_row) * per_row, rows * per_row)));
+    row += rows;
+  }
+}
+
+Series SeriesFile::series() {
+  return {end_row_ - first_row_, static_cast<int>(replicas_),
+          [this](uint64_t first, std::span<double> values) {
+            file_.file().read(data_offset_ + first * replicas_ * width_ * sizeof(double),
+                              std::as_writable_bytes(values));
+          }};
+}
+
+void copy_to_log(const fs::path& path, const Point& point, const Chunk& extent, RowLog& log) {
+  const std::vector<Column> columns = series_columns(point);
+  const uint64_t per_row = extent.replicas * row_width(columns);
+  const uint64_t offset =
+      series_header(columns, extent.rows, static_cast<int>(extent.replicas)).size();
+  if (!fs::exists(path) || fs::file_size(path) != offset + extent.rows * per_row * sizeof(double)) {
+    throw Damaged(path);
+  }
+  const File file(path, File::Mode::read);
+  const uint64_t at_once = ceil_div<uint64_t>(1 << 20, per_row);
+  std::vector<double> values;
+  for (uint64_t row = 0; row < extent.rows; row += at_once) {
+    const uint64_t rows = std::min(at_once, extent.rows - row);
+    values.resize(rows * per_row);
+    file.read(offset + row * per_row * sizeof(double), std::as_writable_bytes(std::span(values)));
+    log.append({extent.first_row + row, rows, 0, extent.replicas}, values);
+  }
+}
+
+}  // namespace phisweep
