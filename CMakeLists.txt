@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(phisweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(PHISWEEP_TESTS "Build the tests" ON)
+option(PHISWEEP_FUZZ "Build the fuzzers; scripts/fuzz sets the compiler and flags for them" OFF)
 option(PHISWEEP_WERROR "Treat warnings as errors" OFF)
 option(PHISWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(PHISWEEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
@@ -79,6 +80,13 @@ target_link_libraries(phisweep_program PRIVATE phisweep Boost::program_options)
 target_compile_options(phisweep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 
 include(cmake/install.cmake)
+
+add_executable(random_stream EXCLUDE_FROM_ALL tools/random_stream.cpp)
+target_link_libraries(random_stream PRIVATE phisweep)
+
+if(PHISWEEP_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 
 if(PHISWEEP_TESTS)
   enable_testing()

@@ -1,5 +1,8 @@
 # Sourced by the scripts that install Debian or Ubuntu packages.
 
+build_packages=(g++ cmake ninja-build libboost-program-options-dev nlohmann-json3-dev libfmt-dev
+  librandom123-dev libxxhash-dev libfftw3-dev)
+
 has_apt() { command -v apt-get >/dev/null; }
 
 as_root() { if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi; }

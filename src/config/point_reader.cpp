@@ -144,10 +144,10 @@ Update read_update(const Value& value, const Lattice& lattice) {
 }
 
 std::string read_exchange(const Value& value, const Json& action) {
+  if (value.is_word("none")) return "";
   Names choices{"none"};
   for (const auto& item : action.items()) choices.push_back(item.key());
-  const size_t choice = value.choice(choices);
-  return choice == 0 ? "" : choices[choice];
+  return choices[value.choice(choices)];
 }
 
 }  // namespace
@@ -221,7 +221,7 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   }
 }
 
-Point PointReader::read(Json& settings) {
+Point PointReader::resolve(Json& settings) {
   const Section run({settings, ""}, run_keys());
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
   Point point;
@@ -247,8 +247,7 @@ Point PointReader::read(Json& settings) {
   shape.clusters =
       point.update.cluster > 0 || (point.automatic_mix && !shape.wide &&
                                    point.lattice().volume <= max_automatic_cluster_volume);
-  const Json action = settings["action"];
-  point.exchange = read_exchange(run.get("exchange", "none"), action);
+  point.exchange = read_exchange(run.get("exchange", "none"), settings["action"]);
   read_schedule(run, point);
 
   point.observables = read_observables(run.get("observables", Json::array()), point);
@@ -258,6 +257,11 @@ Point PointReader::read(Json& settings) {
     run.fail("couplings", "this version has no coupling types; leave the list empty");
   }
   point.save_field = run.get("save_field", point.save_field).flag();
+  return point;
+}
+
+Point PointReader::read(Json& settings) {
+  Point point = resolve(settings);
   point.settings = settings.dump();
   return point;
 }

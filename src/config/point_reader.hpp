@@ -14,6 +14,8 @@ class PointReader {
 
   // Leaves `settings` resolved. The point has no id or parameters yet.
   Point read(Json& settings);
+  // Quicker, as the point gets no text of its settings either.
+  Point resolve(Json& settings);
 
  private:
   Start read_start(const Value& value, const Point& point);

@@ -32,11 +32,11 @@ class ScanReader {
   // Keeps no point, so that a mistake at the end of a long scan costs little memory.
   void check() {
     // A range most often goes wrong at an end.
-    for (const size_t end : {size_t{0}, scan_.size() - 1}) resolve(end);
+    for (const size_t end : {size_t{0}, scan_.size() - 1}) read_or_locate(end);
     std::unordered_set<std::string> ids;
     std::unordered_map<std::string, size_t> rungs;
     for (size_t number = 0; number < scan_.size(); ++number) {
-      Resolved found = resolve(number);
+      Resolved found = read_or_locate(number);
       const std::string id = point_id(found.scanned);
       if (!ids.insert(id).second) {
         throw InputError(
@@ -56,13 +56,14 @@ class ScanReader {
     std::vector<Point> points;
     points.reserve(scan_.size());
     for (size_t number = 0; number < scan_.size(); ++number) {
-      auto [point, settings, scanned] = resolve(number);
+      auto [point, settings, scanned] = read_or_locate(number);
       Json parameters = {{"size", settings["lattice"]["size"]},
                          {"components", settings["lattice"]["components"]}};
       parameters.update(settings["action"]);
       for (const auto& [key, value] : scanned) parameters[key] = value;
       point.id = point_id(scanned);
       point.parameters = parameters.dump();
+      point.settings = settings.dump();
       points.push_back(std::move(point));
     }
     return points;
@@ -78,7 +79,7 @@ class ScanReader {
   Resolved read(size_t number) {
     Resolved found{{}, common_, scan_[number]};
     assign(found.settings, found.scanned);
-    found.point = reader_.read(found.settings);
+    found.point = reader_.resolve(found.settings);
     for (auto& [key, value] : found.scanned) {
       value = respelt(value, at_path(found.settings, full_path(key)));
     }
@@ -102,7 +103,7 @@ class ScanReader {
     }
   }
 
-  Resolved resolve(size_t number) {
+  Resolved read_or_locate(size_t number) {
     try {
       return read(number);
     } catch (const InputError& error) {

@@ -44,12 +44,17 @@ double softest_from(const Action& action, const Lattice& lattice, int axis, doub
 }  // namespace
 
 double softest_mode(const Action& action, const Lattice& lattice) {
-  if (action.lambda > 0 && action.stiffness < 0) {
-    return softest_from(action, lattice, lattice.dimensions - 1, 0);
-  }
   double highest = 0;
   for (const int side : lattice.sides()) highest += wave_number2(side / 2, side);
-  return std::min(action.dispersion(0), action.dispersion(highest));
+  if (action.lambda <= 0 || action.stiffness >= 0) {
+    return std::min(action.dispersion(0), action.dispersion(highest));
+  }
+  // Beyond this the search takes long, and the modes are so dense that the vertex is a close bound.
+  constexpr int64_t most_rows = 1 << 21;
+  if (lattice.volume / lattice.side[0] > most_rows) {
+    return action.dispersion(std::min(-action.stiffness / (2 * action.lambda), highest));
+  }
+  return softest_from(action, lattice, lattice.dimensions - 1, 0);
 }
 
 template <class Real>

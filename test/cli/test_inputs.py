@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_program import PROGRAM, arrays, phisweep
+from program import PROGRAM, arrays, phisweep
 
 RUN = {
     "lattice": {"size": [4, 3]},

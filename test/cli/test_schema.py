@@ -3,12 +3,14 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import jsonschema
 import pytest
-from test_program import PROGRAM, RUNS, phisweep
+from program import PROGRAM, phisweep
 
-SCHEMA = json.loads((RUNS.parent / "schema/run.schema.json").read_text())
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((ROOT / "schema/run.schema.json").read_text())
 PARTS = SCHEMA["definitions"] | {"run": SCHEMA}
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 RUN = {"lattice": {"size": [4, 4]}, "action": {"mass2": 1, "gamma": 6}}
@@ -165,6 +167,6 @@ def test_both_refuse(complaint, changes):
     assert next(iter(changes)) in complaint(changes)
 
 
-@pytest.mark.parametrize("path", sorted(RUNS.rglob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("runs/**/*.json")), ids=lambda path: path.stem)
 def test_the_shipped_run_files_follow_the_schema(path):
     VALIDATOR.validate(json.loads(path.read_text()))
