@@ -1,0 +1,61 @@
+"""Runs phisweep, and turns its results into numbers with errors, figures and reports."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .coarsening import fit_growth as fit_growth
+    from .critical_line import critical as critical
+    from .curve import Curve as Curve
+    from .dynamics import relaxation as relaxation
+    from .dynamics import relaxation_against_size as relaxation_against_size
+    from .dynamics import tau_against_size as tau_against_size
+    from .errors import InputError as InputError
+    from .errors import OverlapError as OverlapError
+    from .errors import PhisweepError as PhisweepError
+    from .errors import StoppedError as StoppedError
+    from .estimate import Estimate as Estimate
+    from .exports import export as export
+    from .finite_size import Scaling as Scaling
+    from .masses import fit_mass as fit_mass
+    from .masses import free_mass as free_mass
+    from .model import Model as Model
+    from .model import action as action
+    from .model import force as force
+    from .point import Point as Point
+    from .report_page import report as report
+    from .results import Results as Results
+    from .results import load as load
+    from .reweighting import Reweighting as Reweighting
+    from .simulator import run as run
+
+# Each is imported when it is first used, since SciPy, xarray and Matplotlib take seconds to load.
+_MODULES = {
+    "coarsening": ["fit_growth"],
+    "critical_line": ["critical"],
+    "curve": ["Curve"],
+    "dynamics": ["relaxation", "relaxation_against_size", "tau_against_size"],
+    "errors": ["InputError", "OverlapError", "PhisweepError", "StoppedError"],
+    "estimate": ["Estimate"],
+    "exports": ["export"],
+    "finite_size": ["Scaling"],
+    "masses": ["fit_mass", "free_mass"],
+    "model": ["Model", "action", "force"],
+    "point": ["Point"],
+    "report_page": ["report"],
+    "results": ["Results", "load"],
+    "reweighting": ["Reweighting"],
+    "simulator": ["run"],
+}
+__all__ = sorted(name for names in _MODULES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

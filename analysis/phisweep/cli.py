@@ -1,0 +1,128 @@
+"""The `phisweep-analyse` command line."""
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import PhisweepError, StoppedError
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write {text!r} as KEY=VALUE")
+    return key, value
+
+
+def _coupling(text: str) -> tuple[str, float]:
+    key, value = _assignment(text)
+    return key, _number(value)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="phisweep-analyse", description="Reports, fits and exports of phisweep's results."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def on_results(name: str, job: str, out: str = "DIR/analysis") -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=job, description=job[0].upper() + job[1:] + ".")
+        command.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
+        command.add_argument(
+            "--where",
+            type=_assignment,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="use only the points with this parameter or id; may be repeated",
+        )
+        command.add_argument("--out", type=Path, metavar="DIR", help=f"where to write ({out})")
+        return command
+
+    report = on_results("report", "write report.html and its figures", "DIR")
+    report.add_argument(
+        "--point", action="append", default=[], metavar="ID", help="show this point in detail"
+    )
+
+    job = "find the critical mass2, or kappa, for each point of a run file that leaves it out"
+    critical = commands.add_parser("critical", help=job, description=job.capitalize() + ".")
+    critical.add_argument("run_file", type=Path, metavar="RUN.json")
+    critical.add_argument("--out", type=Path, metavar="DIR", help="the folder (results/RUN)")
+    critical.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
+    critical.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
+    critical.add_argument(
+        "--set", action="append", default=[], metavar="PATH=VALUE", help="change the run file"
+    )
+    critical.add_argument("--quiet", action="store_true", help="show no progress")
+
+    reweight = on_results("reweight", "give results at couplings that were not simulated")
+    reweight.add_argument(
+        "--to",
+        type=_coupling,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a coupling's new value; may be repeated",
+    )
+    reweight.add_argument("--along", metavar="KEY", help="give curves in this coupling")
+
+    scaling = on_results("scaling", "find crossings, the critical coupling and exponents")
+    scaling.add_argument("--along", metavar="KEY", help="the coupling (the scanned one)")
+    for command in (critical, scaling):
+        command.add_argument(
+            "--omega", type=_number, help="the leading correction's exponent (by dimension)"
+        )
+
+    tau = on_results("tau", "fit autocorrelation and relaxation times to L^z")
+    tau.add_argument("--column", default="m2", help="the column of the series (m2)")
+    for command in (scaling, tau):
+        command.add_argument(
+            "--min-size", type=int, default=0, metavar="L", help="leave out smaller lattices"
+        )
+
+    mass = on_results("mass", "fit a cosh to the correlation of slices")
+    mass.add_argument("--axis", choices=list("xyzw"), help="the axis (the longest)")
+    mass.add_argument("--connected", action="store_true", help="for an ordered phase")
+    quench = on_results("quench", "fit the growth of domains to a power of time")
+    for command, kind, unit in ((mass, int, "distances"), (quench, _number, "steps")):
+        command.add_argument(
+            "--fit", type=kind, nargs=2, metavar=("FIRST", "LAST"), help=f"the {unit} to fit"
+        )
+
+    export = on_results("export", "write the data for other tools", "DIR/export")
+    export.add_argument("format", choices=["csv", "hdf5", "pyerrors", "vtk"])
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    from . import commands
+
+    try:
+        getattr(commands, options.command)(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except PhisweepError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_status
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        misplaced = FileExistsError | NotADirectoryError | IsADirectoryError
+        return 2 if isinstance(error, misplaced) else 1
+    except KeyboardInterrupt:
+        print("stopped; the same command goes on from here", file=sys.stderr)
+        return StoppedError.exit_status
+    return 0

@@ -1,0 +1,279 @@
+"""What each command does. Each imports what it needs, so that the others start quickly."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .errors import InputError, PhisweepError
+from .estimate import Estimate
+from .model import COUPLINGS
+from .results import Results, load
+from .tables import text_table, write_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+Found = TypeVar("Found")
+
+REWEIGHTED = ["phi2", "abs_m", "susceptibility", "heat_capacity", "binder", "xi"]
+MOST_FIGURES = 24
+
+
+def _warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _selection(options: Namespace) -> Results:
+    def parsed(text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+
+    return load(options.folder).select({key: parsed(text) for key, text in options.where})
+
+
+def _analysed(options: Namespace) -> Results:
+    """The selection, once the summary's doubts about it have been passed on."""
+    results = _selection(options)
+    for warning, ids in results.doubts.items():
+        _warn(f"{warning}\n         at {ids[0]}" + (f" and {len(ids) - 1} more" if ids[1:] else ""))
+    return results
+
+
+def _families(results: Results, *free: str) -> dict[str, Results]:
+    """Points that differ only in the free parameters, and in how long they were run."""
+    effort = [key for key in results.scanned if key.startswith(("schedule", "replicas", "seed"))]
+    return results.groups(*free, *effort)
+
+
+def _each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[Key, Found]:
+    """One that fails costs the others nothing. If all fail, that is the error."""
+    found, failures = {}, []
+    for key, item in items.items():
+        try:
+            found[key] = analyse(item)
+        except InputError as error:
+            name = getattr(key, "id", key)
+            failures.append(f"{name}: {error}" if name and name not in str(error) else str(error))
+    if not found:
+        raise InputError(failures[0])
+    for failure in failures:
+        _warn(failure)
+    return found
+
+
+def _output(options: Namespace, name: str) -> Path:
+    return Path(options.out or options.folder / "analysis", name)
+
+
+def _save_table(options: Namespace, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Prints it, and writes it as a CSV file in which each error has a column."""
+    filled = [column for column in range(len(header)) if any(row[column] != "" for row in rows)]
+    header, rows = [header[c] for c in filled], [[row[c] for c in filled] for row in rows]
+    print(text_table(header, rows))
+    split = [
+        any(isinstance(cell, Estimate) for cell in column) for column in zip(*rows, strict=True)
+    ]
+
+    def flat(cells: Iterable[Any], parts: Callable[[Any], list[Any]]) -> list[Any]:
+        pairs = zip(cells, split, strict=True)
+        return [part for cell, two in pairs for part in (parts(cell) if two else [cell])]
+
+    def numbers(cell: Any) -> list[Any]:
+        return [cell.mean, cell.error] if isinstance(cell, Estimate) else [cell, ""]
+
+    path = _output(options, f"{options.command}.csv")
+    names = flat(header, lambda name: [name, f"{name}_error"])
+    write_csv(path, names, (flat(row, numbers) for row in rows))
+    print(f"wrote {path}", file=sys.stderr)
+
+
+def _save_figures(stem: Path, items: Mapping[str, Item], draw: Callable[[Item], "Figure"]) -> None:
+    from .plots.canvas import label, save
+
+    if len(items) > MOST_FIGURES:
+        _warn(f"only the first {MOST_FIGURES} of {len(items)} are drawn")
+    for number, (title, item) in enumerate(list(items.items())[:MOST_FIGURES], 1):
+        figure = draw(item)
+        if len(items) > 1:
+            figure.suptitle(label(title), fontsize="medium")
+        path = save(figure, stem.with_name(f"{stem.name}-{number}") if len(items) > 1 else stem)
+        print(f"wrote {path}", file=sys.stderr)
+
+
+def report(options: Namespace) -> None:
+    from .report_page import report
+
+    print(report(_selection(options), options.out, options.point))
+
+
+def export(options: Namespace) -> None:
+    from .exports import export
+
+    print(export(_selection(options), options.format, options.out))
+
+
+def critical(options: Namespace) -> None:
+    from .critical_line import critical
+    from .plots.scaling import line_figure, scaling_figure
+
+    choices = {key: getattr(options, key) for key in ("omega", "device", "threads", "quiet")}
+    line = critical(options.run_file, options.out, overrides=options.set, **choices)
+    print(line)
+    for each in line.transitions:
+        for warning in each.warnings:
+            _warn(f"{line.name(each)}: {warning}")
+    searched = {line.name(t): (t.scaling, t.found) for t in line.transitions if t.scaling}
+    _save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
+    missing = sum(each.found is None for each in line.transitions)
+    if missing < len(line.transitions):
+        _save_figures(line.folder / "line", {"": line}, line_figure)
+        print(f"the line's run file is {line.folder / 'line.json'}", file=sys.stderr)
+    if missing:
+        raise PhisweepError(f"{missing} of {len(line.transitions)} transitions were not found")
+
+
+def reweight(options: Namespace) -> None:
+    import numpy as np
+
+    from .curve import Curve
+    from .reweighting import Reweighting
+
+    target = dict(options.to)
+    if not target and not options.along:
+        raise InputError("give --to, as in --to mass2=-0.79, or --along mass2")
+    results = _analysed(options)
+    if not options.along:
+        weights = _each(_families(results, *target), Reweighting)
+        values = _each(weights, lambda each: each.at(**target))
+        for warning in {warning for each in weights.values() for warning in each.warnings}:
+            _warn(warning)
+        rows = [[name, *map(own.get, ["energy", *REWEIGHTED])] for name, own in values.items()]
+        _save_table(options, ["points", "energy", *REWEIGHTED], rows)
+        return
+
+    from .plots.scaling import reweighted_figure
+
+    def curves_of(family: Results) -> list[Curve]:
+        sizes = _families(family, options.along, *target).values()
+        return [Curve(points, options.along, **target) for points in sizes]
+
+    curves = _each(_families(results, options.along, "size", *target), curves_of)
+    for warning in {each for own in curves.values() for curve in own for each in curve.warnings}:
+        _warn(warning)
+    rows = [
+        [name, curve.side, float(f"{value:.9g}"), *map(curve.at(value).get, REWEIGHTED)]
+        for name, own in curves.items()
+        for curve in own
+        for value in np.linspace(curve.low, curve.high, 21)
+    ]
+    _save_table(options, ["points", "L", options.along, *REWEIGHTED], rows)
+    _save_figures(_output(options, "reweight"), curves, lambda c: reweighted_figure(c, REWEIGHTED))
+
+
+def _scaling_coupling(results: Results) -> str:
+    scanned = [key for key in results.scanned if key in COUPLINGS]
+    if len(scanned) == 1:
+        return scanned[0]
+    return next(key for key in ("mass2", "kappa", "beta") if key in results.labels)
+
+
+def scaling(options: Namespace) -> None:
+    from .finite_size import RATIOS, Scaling
+    from .plots.scaling import scaling_figure
+
+    results = _analysed(options)
+    coupling = options.along or _scaling_coupling(results)
+    rows: list[list[Any]] = []
+
+    def analyse(name: str) -> tuple[Any, ...]:
+        sizes = Scaling.of(families[name], coupling, options.min_size)
+        exponents, found = sizes.exponents(), None
+        for warning in sizes.warnings:
+            _warn(warning)
+        for each in (each for ratio in RATIOS for each in sizes.crossings(ratio)):
+            what = f"{each.ratio} crossing of L = {each.sides[0]} and {each.sides[1]}"
+            rows.append([name, what, each.coupling, each.value, ""])
+        try:
+            found = sizes.critical_point(options.omega)
+            total = Estimate.independent([found.mean], [found.error])[0]
+            parts = f"statistical {found.statistical_error:.2g}, drift {found.drift:.2g}"
+            rows.append([name, "critical point", total, "", f"{found.fit.quality}; {parts}"])
+        except InputError as error:
+            _warn(str(error))
+        rows.extend([name, key, "", law.value, law.fit.quality] for key, law in exponents.items())
+        return sizes, found, exponents
+
+    families = _families(results, coupling, "size")
+    analysed = _each({name: name for name in families}, analyse)
+    _save_table(options, ["points", "result", coupling, "value", "fit"], rows)
+    _save_figures(_output(options, "scaling"), analysed, lambda each: scaling_figure(*each))
+
+
+def tau(options: Namespace) -> None:
+    from .dynamics import Slowing, relaxation_against_size, tau_against_size
+    from .plots.dynamics import slowing_figure
+
+    def times_of(family: Results) -> dict[str, Slowing]:
+        points = [point for point in family if point.side >= options.min_size]
+        kinds = {"tau": tau_against_size, "relaxation": relaxation_against_size}
+        return _each(kinds, lambda against_size: against_size(points, options.column))
+
+    families = _families(_analysed(options), "size")
+    times = _each(families, times_of)
+    sides = sorted({side for own in times.values() for each in own.values() for side in each.sides})
+    rows = []
+    for name, own in times.items():
+        for kind, each in own.items():
+            by_side = dict(zip(each.sides, each.times, strict=True))
+            rows.append(
+                [name, kind, *(by_side.get(s, "") for s in sides), each.z, each.fit.quality]
+            )
+    _save_table(options, ["points", "time", *(f"L={side}" for side in sides), "z", "fit"], rows)
+    drawn = {name: families[name] for name in times}
+    _save_figures(
+        _output(options, "tau"),
+        {"": drawn},
+        lambda each: slowing_figure(each, times, options.column),
+    )
+
+
+def mass(options: Namespace) -> None:
+    from .masses import fit_mass, free_mass
+    from .plots.masses import masses_figure
+
+    fits = _each(
+        {point: point for point in _analysed(options)},
+        lambda point: fit_mass(point, options.axis, options.fit, options.connected),
+    )
+    rows = []
+    for point, found in fits.items():
+        exact = free_mass(point.model)
+        known = "" if exact is None else round(exact, 7)
+        rows.append(
+            [point.id, found.mass, known, f"{found.first} to {found.last}", found.fit.quality]
+        )
+    _save_table(options, ["point", "mass", "exact", "r", "fit"], rows)
+    _save_figures(_output(options, "mass"), {"": fits}, masses_figure)
+
+
+def quench(options: Namespace) -> None:
+    from .coarsening import fit_growth
+    from .plots.dynamics import coarsening_figure
+
+    # The summary's doubts are about equilibrium, which a quench does not claim.
+    points = {point: point for point in _selection(options)}
+    fits = _each(points, lambda point: fit_growth(point, options.fit))
+    rows = []
+    for point, found in fits.items():
+        first, last = found.steps[found.fitted][[0, -1]]
+        rows.append([point.id, found.exponent, f"{first:.0f} to {last:.0f}", found.length[-1]])
+    _save_table(options, ["point", "exponent", "steps", "last_length"], rows)
+    drawn = {point.id: (point, found) for point, found in fits.items()}
+    _save_figures(_output(options, "quench"), drawn, lambda each: coarsening_figure(*each))

@@ -1,0 +1,278 @@
+"""The critical mass2, or kappa, for each point of a scan that leaves it out."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .aliases import Json, PathLike
+from .errors import InputError
+from .files import write_text
+from .finite_size import OMEGA, CriticalPoint, Scaling
+from .point import Point
+from .point_cache import PointCache
+from .results import Results
+from .run_files import read_run_file, run_file_of, run_file_text
+from .simulator import Overrides, as_assignments, resolve, run
+from .tables import text_table, write_csv
+from .transition_search import Search, search
+
+USUAL_SIDES = sorted(side * 2**power for side in (4, 6) for power in range(28))
+
+
+@dataclass
+class Transition:
+    """What was found for one set of the other couplings. `found` is None if nothing was."""
+
+    ladder: list[Json]
+    coupling: str
+    scaling: Scaling | None = None
+    found: CriticalPoint | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def parameters(self) -> Json:
+        largest = self.ladder[-1]
+        action = {key: value for key, value in largest["action"].items() if key != self.coupling}
+        return action | dict(largest["lattice"])
+
+    def entry(self) -> Json:
+        entry: Json = {"parameters": self.parameters, self.coupling: None}
+        if self.found:
+            entry[self.coupling] = self.found.mean
+            entry["error"] = self.found.error
+            entry["statistical_error"] = self.found.statistical_error
+            entry["drift"] = self.found.drift
+            entry["chi2"], entry["freedom"] = self.found.fit.chi2, self.found.fit.freedom
+            entry["crossings"] = [
+                {"ratio": each.ratio, "sides": each.sides, self.coupling: each.coupling.mean}
+                | {"error": each.coupling.error, "value": each.value.mean}
+                for each in self.found.crossings
+            ]
+        return entry | {"warnings": self.warnings}
+
+
+@dataclass
+class CriticalLine:
+    folder: Path
+    coupling: str
+    transitions: list[Transition]
+    simulated: int
+    """The number of points that had to be run."""
+
+    @property
+    def varied(self) -> list[str]:
+        """The parameters that tell the transitions apart; or else the quartic coupling."""
+        first, *others = (each.parameters for each in self.transitions)
+        keys = [key for key in first if any(each[key] != first[key] for each in others)]
+        if len(
+            {repr([each[key] for key in keys if key != "size"]) for each in (first, *others)}
+        ) > len(others):
+            keys = [key for key in keys if key != "size"]
+        return keys or ["gamma" if self.coupling == "mass2" else "quartic"]
+
+    def name(self, transition: Transition) -> str:
+        return ", ".join(f"{key} = {transition.parameters[key]}" for key in self.varied)
+
+    def __str__(self) -> str:
+        def cells(found: CriticalPoint | None) -> list[Any]:
+            if found is None:
+                return ["not found", "", "", ""]
+            return [
+                found,
+                f"{found.statistical_error:.2g}",
+                f"{found.drift:.2g}",
+                found.fit.quality,
+            ]
+
+        varied = self.varied
+        rows = [
+            [*map(each.parameters.get, varied), *cells(each.found)] for each in self.transitions
+        ]
+        return text_table([*varied, self.coupling, "statistical", "drift", "fit"], rows)
+
+    def write(self) -> None:
+        entries = [each.entry() for each in self.transitions]
+        content = {"format": 1, "coupling": self.coupling, "points": entries}
+        write_text(self.folder / "critical.json", json.dumps(content, indent=1) + "\n")
+        keys = list(entries[0]["parameters"])
+        numbers = [self.coupling, "error", "statistical_error", "drift"]
+        rows = [
+            [
+                *map(each["parameters"].get, keys),
+                *map(each.get, numbers),
+                " | ".join(each["warnings"]),
+            ]
+            for each in entries
+        ]
+        write_csv(self.folder / "critical.csv", [*keys, *numbers, "warnings"], rows)
+        if points := [_on_the_line(each, each.found) for each in self.transitions if each.found]:
+            write_text(self.folder / "line.json", run_file_text(run_file_of(points)))
+
+
+def _on_the_line(transition: Transition, found: CriticalPoint) -> Json:
+    settings = transition.ladder[-1]
+    value = round(found.mean, 2 - math.floor(math.log10(found.error)))
+    return settings | {"action": settings["action"] | {transition.coupling: value}}
+
+
+def _coupling_to_find(content: Json, assignments: Sequence[str]) -> str:
+    scan = content.get("scan", {})
+    sections = [content.get("action", {}), *(scan if isinstance(scan, list) else [scan])]
+    paths = [key for section in sections if isinstance(section, dict) for key in section]
+    paths += [assignment.partition("=")[0] for assignment in assignments]
+    keys = {path.lower().rpartition(".")[2] for path in paths}
+    if given := keys & {"mass2", "kappa", "beta"}:
+        raise InputError(f"{min(given)} is what the search finds; leave it out of the run file")
+    return "kappa" if "quartic" in keys else "mass2"
+
+
+def _require_transition(settings: Json) -> None:
+    action, lattice = settings["action"], settings["lattice"]
+    dimensions = len(lattice["size"])
+    reasons = {
+        "there is no transition in one dimension": dimensions not in OMEGA,
+        "in two dimensions only one component can order": (
+            dimensions == 2 and lattice["components"] > 1
+        ),
+        "a field removes the transition; set it to 0": action["field"] != 0,
+        "a free field has no ordered phase; make the quartic coupling positive": (
+            action.get("gamma", action.get("quartic")) == 0
+        ),
+        "sites that are not coupled cannot order; set stiffness": (
+            action.get("stiffness") == 0 == action["lambda"]
+        ),
+        "start cannot be a file, since the search changes the size": "file" in settings["start"],
+        "schedule.spacing must be linear": settings["schedule"].get("spacing") == "log",
+    }
+    for reason, applies in reasons.items():
+        if applies:
+            raise InputError(reason)
+
+
+def _smaller_lattices(settings: Json) -> list[Json]:
+    """Up to the given one, and of its shape. Sides below 8 are used only if need be."""
+    size = settings["lattice"]["size"]
+    sides = [
+        side
+        for side in USUAL_SIDES
+        if 1.2 * side <= max(size)
+        and all(each * side % max(size) == 0 and each * side >= 4 * max(size) for each in size)
+    ]
+    sides = sides[-max(3, sum(side >= 8 for side in sides)) :]
+    lattices = [{"size": [each * side // max(size) for each in size]} for side in sides]
+    return [settings | {"lattice": settings["lattice"] | each} for each in lattices] + [settings]
+
+
+def _transitions(points: Sequence[Json], coupling: str) -> list[Transition]:
+    ladders: dict[str, list[Json]] = {}
+    for settings in points:
+        _require_transition(settings)
+        size, components = settings["lattice"]["size"], settings["lattice"]["components"]
+        couplings = sorted((key, float(value)) for key, value in settings["action"].items())
+        shape = [side // math.gcd(*size) for side in size]
+        ladders.setdefault(repr((couplings, components, shape)), []).append(settings)
+    transitions = []
+    for given in ladders.values():
+        given.sort(key=lambda settings: settings["lattice"]["size"])
+        if len({max(settings["lattice"]["size"]) for settings in given}) < len(given):
+            raise InputError("two points have the same lattice and couplings; scan only those")
+        ladder = given if len(given) > 1 else _smaller_lattices(given[0])
+        if len(ladder) < 3:
+            raise InputError(
+                "the search needs three lattices of one shape; give one size of 8 or more, "
+                "or scan three sizes or more"
+            )
+        transitions.append(Transition(ladder, coupling))
+    return transitions
+
+
+def _bare(settings: Json) -> Json:
+    """Without what reweighting has no use for."""
+    schedule = {key: value for key, value in settings["schedule"].items() if key != "bin"}
+    return settings | {"schedule": schedule, "observables": [], "save_field": False}
+
+
+def _locate(transition: Transition, omega: float | None) -> Search[None]:
+    try:
+        scaling = yield from search(
+            [_bare(each) for each in transition.ladder], transition.coupling
+        )
+        transition.scaling = scaling
+        transition.found = found = scaling.critical_point(omega)
+    except InputError as error:
+        transition.warnings.append(str(error))
+        return
+    used = {side for each in found.crossings for side in each.sides}
+    if scaling.curves[-1].side not in used:
+        transition.warnings.append("the largest lattice has no crossing, and is not used")
+    if found.fit.p_value < 0.01:
+        transition.warnings.append("the crossings do not follow one drift; use larger lattices")
+    doubts: dict[str, dict[int, None]] = {}
+    for curve in (curve for curve in scaling.curves if curve.side in used):
+        own = [warning for point in curve.points for warning in point.doubts]
+        for warning in own + curve.warnings:
+            doubts.setdefault(warning, {})[curve.side] = None
+    for warning, sides in doubts.items():
+        transition.warnings.append(f"at L = {', '.join(map(str, sides))}: {warning}")
+
+
+def _run_together(searches: Sequence[Search[None]], cache: PointCache) -> None:
+    """Serves the smallest lattices first, so that searches keep in step and fill the device."""
+    waiting = {each: next(each) for each in searches}
+    while waiting:
+        sides = {each: max(wanted[0]["lattice"]["size"]) for each, wanted in waiting.items()}
+        least = min(sides.values())
+        served = [each for each in waiting if sides[each] == least]
+        points = iter(cache.get([settings for each in served for settings in waiting[each]]))
+        for each in served:
+            own: list[Point] = [next(points) for _ in waiting[each]]
+            try:
+                waiting[each] = each.send(own)
+            except StopIteration:
+                del waiting[each]
+
+
+def critical(
+    run_file: Json | PathLike,
+    out: PathLike | None = None,
+    *,
+    overrides: Overrides = (),
+    omega: float | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    quiet: bool = False,
+) -> CriticalLine:
+    """Finds the transitions, and writes critical.json, critical.csv and line.json into `out`."""
+    assignments = as_assignments(overrides)
+    if isinstance(run_file, dict):
+        content, name = run_file, "critical"
+    else:
+        content, name = read_run_file(Path(run_file).expanduser()), Path(run_file).stem
+    coupling = _coupling_to_find(content, assignments)
+    # The simulator needs some value to read the file; this one is safe in both forms.
+    transitions = _transitions(resolve(run_file, [*assignments, f"{coupling}=0.001"]), coupling)
+
+    folder = Path("results", name) if out is None else Path(out).expanduser()
+    used = folder.exists() and (folder.is_file() or any(folder.iterdir()))
+    if used and not (folder / "search").is_dir():
+        raise InputError(f"{folder} holds something else than a search; give another --out")
+
+    def simulate(request: Json, into: Path) -> Results:
+        began = time.monotonic()
+        results = run(request, into, device=device, threads=threads, quiet=True)
+        if not quiet:
+            where = f"L = {results.points[0].side}: {len(results)} points"
+            took = f"{time.monotonic() - began:.1f} s on {results.record['device']}"
+            print(f"{where} in {took}", file=sys.stderr)
+        return results
+
+    cache = PointCache(folder / "search", simulate)
+    _run_together([_locate(each, omega) for each in transitions], cache)
+    line = CriticalLine(folder, coupling, transitions, cache.simulated)
+    line.write()
+    return line

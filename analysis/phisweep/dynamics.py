@@ -1,0 +1,107 @@
+"""How fast chains forget: relaxation from the start, autocorrelation, and their growth with L."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .aliases import Floats
+from .autocorrelation import autocorrelation
+from .errors import InputError
+from .estimate import Estimate
+from .fitting import Fit, fit, fit_power_law
+from .point import Point
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """`gap` falls as exp(-step/`time`) over the `fitted` rows."""
+
+    steps: Floats
+    gap: Estimate
+    fitted: slice
+    time: Estimate
+
+
+def relaxation(point: Point, column: str = "m2") -> Relaxation:
+    """The late decay of the gap between cold and hot starts, or else between one and equilibrium."""
+    steps, values = point.history(column)
+    if values.ndim > 2:
+        raise InputError(f"{column} is an array; choose a column of single values")
+    settled = values[len(values) // 2 :]
+    if set(point.starts[: values.shape[1]]) == {"hot", "cold"}:
+        pairs = values.shape[1] // 2
+        gaps = values[:, 1 : 2 * pairs : 2] - values[:, 0 : 2 * pairs : 2]
+        noise = (2 / pairs) ** 0.5
+    else:
+        gaps, noise = values - settled.mean(), values.shape[1] ** -0.5
+    gap = Estimate.from_replicas(gaps)
+
+    # The last factor of eight above the noise, where the faster modes have died away.
+    floor = settled.std() * max(2.5 * noise, 0.15)
+    peak = int(np.argmax(np.abs(gap.mean)))
+    gap = gap * np.sign(gap.mean[peak])
+    below = np.flatnonzero(gap.mean[peak:] < floor)
+    if not below.size:
+        raise InputError(f"{column} has not relaxed by the end of the run")
+    end = peak + int(below[0])
+    start = min(peak + int(np.argmax(gap.mean[peak:] < 8 * floor)), end - 2)
+    if start < peak or gap.mean[peak] < 2 * floor:
+        raise InputError(f"{column} starts too near equilibrium, or relaxes within two rows")
+    fitted = slice(start, end + 1)
+    elapsed = steps[fitted] - steps[start]
+    found = fit(
+        lambda amplitude, rate: amplitude * np.exp(-rate * elapsed),
+        gap[fitted],
+        {"amplitude": gap.mean[start], "rate": 2 / elapsed[-1]},
+        correlated=False,
+    )
+    return Relaxation(steps, gap, fitted, 1 / found["rate"])
+
+
+def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
+    """The integrated autocorrelation time and its error."""
+    if point.bin > 1 or not point.evenly_spaced:
+        raise InputError(f"{point.id}: tau needs evenly spaced rows that are not binned")
+    values = point.column(column)
+    if values.ndim > 2:
+        raise InputError(f"{column} is an array; choose a column of single values")
+    found = autocorrelation(values)
+    interval = point.settings["schedule"]["interval"]
+    return found.tau * interval, found.tau_error * interval
+
+
+@dataclass(frozen=True)
+class Slowing:
+    """A time in steps for each side, which grows as L^z."""
+
+    sides: list[int]
+    times: Estimate
+    fit: Fit
+
+    @property
+    def z(self) -> Estimate:
+        return self.fit["exponent"]
+
+
+def _slowing(rows: list[tuple[int, float, float]]) -> Slowing:
+    if len({row[0] for row in rows}) < 2:
+        raise InputError("z needs times on two sizes at least")
+    sides, means, errors = zip(*sorted(rows), strict=True)
+    times = Estimate.independent(means, errors)
+    return Slowing(list(sides), times, fit_power_law(sides, times))
+
+
+def tau_against_size(points: Iterable[Point], column: str = "m2") -> Slowing:
+    return _slowing([(point.side, *tau_in_steps(point, column)) for point in points])
+
+
+def relaxation_against_size(points: Iterable[Point], column: str = "m2") -> Slowing:
+    """Leaves out the sizes whose relaxation cannot be measured."""
+    rows = []
+    for point in points:
+        with contextlib.suppress(InputError):
+            time = relaxation(point, column).time
+            rows.append((point.side, time.mean, time.error))
+    return _slowing(rows)

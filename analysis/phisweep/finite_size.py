@@ -1,0 +1,214 @@
+"""Finite-size scaling: crossings, the critical coupling, and exponents."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from .curve import Curve, find_root
+from .errors import InputError, OverlapError
+from .estimate import Estimate, with_error
+from .fitting import Fit, fit, fit_power_law
+from .point import Point
+
+# Both are independent of L at a critical point, but for corrections that fall as L^-omega.
+RATIOS = ("xi_over_L", "binder")
+# By dimension. In 3D it is 0.76 to 0.83 for N = 1 to 4, and in 4D corrections are logarithmic.
+OMEGA = {2: 1.75, 3: 0.8, 4: 0.0}
+
+
+@dataclass(frozen=True)
+class Crossing:
+    ratio: str
+    sides: tuple[int, int]
+    coupling: Estimate
+    value: Estimate
+
+
+@dataclass(frozen=True)
+class CriticalPoint:
+    """`drift` is the distance from the largest lattices' crossing to the extrapolated one."""
+
+    coupling: Estimate
+    drift: float
+    fit: Fit
+    crossings: list[Crossing]
+
+    @property
+    def mean(self) -> float:
+        return float(self.coupling.mean)
+
+    @property
+    def statistical_error(self) -> float:
+        """Widened if the crossings scatter more than their errors allow."""
+        scatter = self.fit.chi2 / self.fit.freedom if self.fit.freedom else 1
+        return float(self.coupling.error * math.sqrt(max(scatter, 1)))
+
+    @property
+    def error(self) -> float:
+        return math.hypot(self.statistical_error, self.drift)
+
+    def __str__(self) -> str:
+        return with_error(self.mean, self.error)
+
+
+@dataclass(frozen=True)
+class Exponent:
+    """An exponent, and the power law in L that gives it."""
+
+    value: Estimate
+    sides: list[int]
+    data: Estimate
+    fit: Fit
+
+
+def crossing(small: Curve, large: Curve, ratio: str) -> Crossing | None:
+    """Where a ratio is the same on two lattices, if that is within reach of both."""
+    coupling = find_root(
+        lambda value: large.at(value)[ratio] - small.at(value)[ratio],
+        max(small.low, large.low),
+        min(small.high, large.high),
+    )
+    if coupling is None:
+        return None
+    return Crossing(ratio, (small.side, large.side), coupling, small.at(coupling)[ratio])
+
+
+class Scaling:
+    """Lattices of one shape and several sizes, near a continuous transition in one coupling."""
+
+    def __init__(self, curves: Iterable[Curve]) -> None:
+        self.curves = sorted(curves, key=lambda curve: curve.side)
+        if len(self.curves) < 2:
+            raise InputError("finite-size scaling needs two sizes at least")
+        self.coupling = self.curves[0].coupling
+        points = [curve.points[0] for curve in self.curves]
+        self.dimensions = len(points[0].size)
+        for point in points:
+            if _scaling_class(point, self.coupling) != _scaling_class(points[0], self.coupling):
+                raise InputError(
+                    f"{points[0].id} and {point.id} differ in more than {self.coupling} and the "
+                    "lattice's scale; select points that do not"
+                )
+
+    @classmethod
+    def of(cls, points: Iterable[Point], coupling: str, least_side: int = 0) -> "Scaling":
+        by_size: dict[tuple[int, ...], list[Point]] = {}
+        for point in points:
+            if point.side >= least_side:
+                by_size.setdefault(point.size, []).append(point)
+        return cls(Curve(each, coupling) for each in by_size.values())
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"at L = {curve.side}: {each}" for curve in self.curves for each in curve.warnings]
+
+    def pairs(self) -> list[tuple[Curve, Curve]]:
+        """Each lattice, after the smaller one that is nearest to half its side."""
+        return [
+            (min(self.curves[:index], key=lambda c: abs(math.log(2 * c.side / large.side))), large)
+            for index, large in enumerate(self.curves)
+            if index > 0
+        ]
+
+    def crossings(self, ratio: str = "xi_over_L") -> list[Crossing]:
+        """Those of the pairs that cross within reach of their histograms, smallest first."""
+        if ratio not in RATIOS:
+            raise InputError(f"{ratio} has no crossings; use {' or '.join(RATIOS)}")
+        return [found for pair in self.pairs() if (found := crossing(*pair, ratio))]
+
+    def last_crossing(self, ratio: str = "xi_over_L") -> Crossing:
+        if not (crossings := self.crossings(ratio)):
+            raise OverlapError(
+                f"the curves of {ratio} do not cross in the range that was simulated"
+            )
+        return crossings[-1]
+
+    def exponents(self) -> dict[str, Exponent]:
+        """Power laws in L, each size being taken where xi/L has the value of its last crossing.
+
+        That needs no critical coupling. `nu` is from the slope of xi/L, and `nu_binder` from that
+        of `binder`; their difference shows the size of corrections to scaling.
+        """
+        level = self.last_crossing().value.mean
+        places = [(curve, curve.where("xi_over_L", level)) for curve in self.curves]
+        sides = [curve.side for curve in self.curves]
+
+        def law(values: list[Estimate], exponent: Callable[[Estimate], Estimate]) -> Exponent:
+            data = abs(Estimate.stack(values))
+            found = fit_power_law(sides, data)
+            return Exponent(exponent(found["exponent"]), sides, data, found)
+
+        slopes = {ratio: [curve.slope(ratio, place) for curve, place in places] for ratio in RATIOS}
+        values = [curve.at(place) for curve, place in places]
+        return {
+            "nu": law(slopes["xi_over_L"], lambda power: 1 / power),
+            "nu_binder": law(slopes["binder"], lambda power: 1 / power),
+            "eta": law([each["susceptibility"] for each in values], lambda power: 2 - power),
+            "beta_over_nu": law([each["abs_m"] for each in values], lambda power: -power),
+        }
+
+    def critical_point(self, omega: float | None = None) -> CriticalPoint:
+        """Extrapolates the last crossings of both ratios to one coupling at infinite L."""
+        if omega is None and self.dimensions not in OMEGA:
+            raise InputError("there is no transition in one dimension")
+        omega = OMEGA[self.dimensions] if omega is None else omega
+        by_ratio = [self.crossings(ratio) for ratio in RATIOS]
+        if len(by_ratio[0]) < 2:
+            raise OverlapError(
+                "the drift needs two crossings of xi/L, so three sizes whose ranges hold them"
+            )
+        leading = self._extrapolate(by_ratio, [omega])
+        if leading.fit.p_value > 0.05 or len(by_ratio[0]) < 3:
+            return leading
+        # The lattice adds corrections in L^-2, which lambda makes large on small ones.
+        return self._extrapolate(by_ratio, [omega, max(2, 2 * omega)])
+
+    def _extrapolate(self, by_ratio: list[list[Crossing]], omegas: list[float]) -> CriticalPoint:
+        """Each ratio has its own amplitude for each correction, and two crossings more than that."""
+        last = by_ratio[0][-1]
+        inverse_nu = self._inverse_nu(last)
+        fitted = [own[-len(omegas) - 2 :] for own in by_ratio if len(own) > len(omegas)]
+        crossings = [each for own in fitted for each in own]
+        drifts = {
+            f"{own[0].ratio} L^-{omega}": [
+                (each.ratio == own[0].ratio)
+                * _drift_shape(*each.sides, omega, inverse_nu)
+                / _drift_shape(*last.sides, omega, inverse_nu)
+                for each in crossings
+            ]
+            for own in fitted
+            for omega in omegas
+        }
+        shapes = np.array(list(drifts.values()))
+        found = fit(
+            lambda critical, *amplitudes: critical + amplitudes @ shapes,
+            Estimate.stack([each.coupling for each in crossings]),
+            {"critical": last.coupling.mean} | dict.fromkeys(drifts, 0),
+            correlated=True,
+        )
+        drift = abs(found["critical"].mean - last.coupling.mean)
+        return CriticalPoint(found["critical"], float(drift), found, crossings)
+
+    def _inverse_nu(self, place: Crossing) -> float:
+        """From the two slopes at a crossing; nu lies between 1/d and about 1."""
+        small, large = (
+            curve.slope(place.ratio, place.coupling.mean).mean
+            for curve in self.curves
+            if curve.side in place.sides
+        )
+        measured = math.log(abs(large / small)) / math.log(place.sides[1] / place.sides[0])
+        return min(max(measured, 0.9), self.dimensions)
+
+
+def _scaling_class(point: Point, coupling: str) -> object:
+    shape = [round(side / point.side, 9) for side in point.size]
+    return shape, point.components, point.couplings | {coupling: 0}
+
+
+def _drift_shape(small: int, large: int, omega: float, inverse_nu: float) -> float:
+    """Up to a factor, where R* + a t L^(1/nu) + b L^-omega is the same for two sides."""
+    corrections = special.boxcox(large, -omega) - special.boxcox(small, -omega)
+    return float(corrections / (large**inverse_nu - small**inverse_nu))

@@ -1,0 +1,75 @@
+"""Least-squares fits whose parameters inherit the data's jackknife samples."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from .aliases import Floats
+from .errors import InputError
+from .estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Fit:
+    parameters: dict[str, Estimate]
+    chi2: float
+    freedom: int
+
+    def __getitem__(self, name: str) -> Estimate:
+        return self.parameters[name]
+
+    @property
+    def p_value(self) -> float:
+        """The chance of a worse chi2 if the model is right."""
+        return float(special.chdtrc(self.freedom, self.chi2)) if self.freedom else 1.0
+
+    @property
+    def quality(self) -> str:
+        return f"chi2/dof = {self.chi2:.1f}/{self.freedom}"
+
+
+def fit(
+    model: Callable[..., Floats], data: Estimate, start: Mapping[str, float], correlated: bool
+) -> Fit:
+    """Fits `model(*parameters)` to the data. Errors keep the data's correlations either way."""
+    count = len(data.mean)
+    if count < len(start):
+        raise InputError(f"{count} value(s) are too few to fit {' and '.join(start)}")
+    if not (np.isfinite(data.samples).all() and (data.error > 0).all()):
+        raise InputError("the values to fit do not all exist and have errors; measure for longer")
+    whiten = np.diag(1 / data.error)
+    if correlated:
+        if 2 * count > data.blocks:
+            raise InputError(f"{data.blocks} blocks are too few to correlate {count} values")
+        variances, directions = np.linalg.eigh(whiten @ data.covariance @ whiten)
+        # Hartlap's factor: the inverse of a sampled covariance is too large on average.
+        unbiased = (data.blocks - count - 2) / (data.blocks - 1)
+        whiten = (directions * np.sqrt(unbiased / np.maximum(variances, 1e-12))).T @ whiten
+    best = optimize.least_squares(
+        lambda parameters: whiten @ (model(*parameters) - data.mean),
+        list(start.values()),
+        x_scale="jac",
+        xtol=1e-12,
+        ftol=1e-12,
+    )
+    if not best.success:
+        raise InputError(f"the fit of {' and '.join(start)} does not converge")
+    shifts = np.linalg.pinv(best.jac) @ whiten @ data.shifts
+    parameters = dict(zip(start, Estimate.from_shifts(best.x, shifts), strict=True))
+    return Fit(parameters, float(2 * best.cost), count - len(start))
+
+
+def fit_power_law(x: ArrayLike, y: Estimate) -> Fit:
+    """|y| = exp(`log_amplitude`) x^`exponent`."""
+    log_x = np.log(np.asarray(x, dtype=float))
+    if len(set(log_x)) < 2:
+        raise InputError("a power law needs two different sizes or times at least")
+    return fit(
+        lambda log_amplitude, exponent: log_amplitude + exponent * log_x,
+        Estimate(np.log(np.abs(y.samples))),
+        {"log_amplitude": 0, "exponent": 1},
+        correlated=False,
+    )

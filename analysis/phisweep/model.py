@@ -1,0 +1,119 @@
+"""The model: its couplings, and its action and force on arrays of fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .aliases import Floats
+from .errors import InputError
+
+SHARED_COUPLINGS = ("lambda", "field", "temperature")
+STANDARD_COUPLINGS = ("mass2", "gamma", "stiffness", *SHARED_COUPLINGS)
+HOPPING_COUPLINGS = ("kappa", "beta", "quartic", *SHARED_COUPLINGS)
+COUPLINGS = frozenset(STANDARD_COUPLINGS + HOPPING_COUPLINGS)
+
+# The site means of which H/V is a linear combination; m_1 is the first component of m.
+TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1")
+
+
+def run_file_key(keyword: str) -> str:
+    """`lambda` is a Python keyword, so it is written `lambda_` in calls."""
+    return keyword.removesuffix("_")
+
+
+@dataclass(frozen=True)
+class Model:
+    """H = sum [stiffness/2 |grad phi|^2 + mass2/2 |phi|^2 + gamma/24 |phi|^4
+    + lambda/2 |Laplacian phi|^2 - field phi_1], with the weight exp(-H/temperature).
+    """
+
+    dimensions: int
+    mass2: float
+    gamma: float
+    stiffness: float = 1
+    lambda_: float = 0
+    field: float = 0
+    temperature: float = 1
+
+    @classmethod
+    def from_couplings(cls, dimensions: int, couplings: Mapping[str, float]) -> "Model":
+        """From a run file's `action`, in either form. The hopping form acts on s."""
+        given = {run_file_key(key): value for key, value in couplings.items()}
+        shared = given.get("lambda", 0), given.get("field", 0), given.get("temperature", 1)
+        if shared[-1] <= 0:
+            raise InputError("temperature must be positive")
+        own = given.keys() - SHARED_COUPLINGS
+        if own - {"stiffness"} == {"mass2", "gamma"}:
+            stiffness = given.get("stiffness", 1)
+            return cls(dimensions, given["mass2"], given["gamma"], stiffness, *shared)
+        if own in ({"kappa", "quartic"}, {"beta", "quartic"}):
+            kappa = given["kappa"] if "kappa" in given else given["beta"] / 2
+            mass2 = 2 * (1 - 2 * given["quartic"]) - 4 * dimensions * kappa
+            return cls(dimensions, mass2, 24 * given["quartic"], 2 * kappa, *shared)
+        raise InputError(
+            f"the couplings are {', '.join(given) or 'missing'}; give mass2 and gamma (and "
+            "stiffness), or kappa and quartic, and any of lambda, field and temperature"
+        )
+
+    @property
+    def coefficients(self) -> Floats:
+        """Of each of TERMS in H/V."""
+        return np.array(
+            [self.stiffness / 2, self.mass2 / 2, self.gamma / 24, self.lambda_ / 2, -self.field]
+        )
+
+    def action(self, fields: ArrayLike) -> Floats:
+        """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
+        phi = self._as_fields(fields)
+        length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
+        gradient2 = sum((np.roll(phi, -1, axis) - phi) ** 2 for axis in self._axes)
+        first = np.take(phi, [0], axis=self._component_axis)
+        densities = gradient2, length2, length2**2, self._laplacian(phi) ** 2, first
+        totals = [np.sum(each, axis=(self._component_axis, *self._axes)) for each in densities]
+        return np.asarray(np.stack(totals, axis=-1) @ self.coefficients / self.temperature)
+
+    def force(self, fields: ArrayLike) -> Floats:
+        """Minus the gradient of `action`, in the shape of the fields."""
+        phi = self._as_fields(fields)
+        length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
+        laplacian = self._laplacian(phi)
+        force = (
+            self.stiffness * laplacian
+            - (self.mass2 + self.gamma / 6 * length2) * phi
+            - self.lambda_ * self._laplacian(laplacian)
+        )
+        np.moveaxis(force, self._component_axis, 0)[0] += self.field
+        return np.asarray(force / self.temperature)
+
+    @property
+    def _axes(self) -> range:
+        return range(-self.dimensions, 0)
+
+    @property
+    def _component_axis(self) -> int:
+        return -self.dimensions - 1
+
+    def _laplacian(self, phi: Floats) -> Floats:
+        neighbours = sum(np.roll(phi, shift, axis) for axis in self._axes for shift in (1, -1))
+        return np.asarray(neighbours - 2 * self.dimensions * phi)
+
+    def _as_fields(self, fields: ArrayLike) -> Floats:
+        phi = np.asarray(fields, dtype=float)
+        if not 1 <= self.dimensions < phi.ndim:
+            raise InputError(
+                f"fields need an axis of components and {self.dimensions} of the lattice, "
+                f"but their shape is {phi.shape}"
+            )
+        return phi
+
+
+def action(fields: ArrayLike, *, dimensions: int, **couplings: float) -> Floats:
+    """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
+    return Model.from_couplings(dimensions, couplings).action(fields)
+
+
+def force(fields: ArrayLike, *, dimensions: int, **couplings: float) -> Floats:
+    """Minus the gradient of `action`, in the shape of the fields."""
+    return Model.from_couplings(dimensions, couplings).force(fields)

@@ -1,0 +1,29 @@
+"""The summary's derived values, as formulas of column means."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .estimate import Estimate
+
+
+def derive(means: Mapping[str, Estimate], size: Sequence[int]) -> dict[str, Estimate]:
+    """`lowest_mode` is the mean over the longest axes."""
+    volume, side = math.prod(size), max(size)
+    susceptibility = volume * means["m2"]
+    xi = (susceptibility / means["lowest_mode"] - 1) ** 0.5 / (2 * math.sin(math.pi / side))
+    return {
+        "binder": means["m4"] / means["m2"] ** 2,
+        "susceptibility": susceptibility,
+        "connected_susceptibility": susceptibility - volume * means["abs_m"] ** 2,
+        "heat_capacity": volume * means["energy_variance"],
+        "xi": xi,
+        "xi_over_L": xi / side,
+    }
+
+
+def effective_mass(slices: Any) -> Any:
+    """arccosh((C(r-1) + C(r+1)) / 2C(r)), from r = 1 on."""
+    return np.arccosh((slices[:-2] + slices[2:]) / (2 * slices[1:-1]))

@@ -1,0 +1,79 @@
+"""What all figures share."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..estimate import Estimate
+from ..files import replacing
+from ..fitting import Fit
+
+PANEL_INCHES = (4.0, 3.1)
+DOTS_PER_INCH = 110
+_SYMBOLS = {"xi": r"$\xi$", "xi_over_L": r"$\xi/L$", "size": "$L$"}
+
+
+def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    scale = 1.4 if count == 1 else 1
+    size = (scale * PANEL_INCHES[0] * columns, scale * PANEL_INCHES[1] * rows)
+    figure = Figure(figsize=size, dpi=DOTS_PER_INCH, layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def label(name: object) -> str:
+    """A name for an axis or a legend. A user's dollars are not mathematics."""
+    text = str(name)
+    return _SYMBOLS.get(text, (text if len(text) <= 70 else text[:67] + "...").replace("$", r"\$"))
+
+
+def shades(count: int) -> list[Any]:
+    """Colours for things that have an order."""
+    return list(mpl.colormaps["viridis"](np.linspace(0, 0.88, count)))
+
+
+def dots(axes: Axes, x: ArrayLike, mean: ArrayLike, error: ArrayLike, **style: Any) -> None:
+    defaults: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "capsize": 2, "linewidth": 1}
+    axes.errorbar(x, mean, error, **defaults | style)
+
+
+def band(axes: Axes, x: ArrayLike, values: Estimate, colour: Any, name: str | None = None) -> None:
+    axes.plot(x, values.mean, color=colour, linewidth=1.2, label=name)
+    low, high = values.mean - values.error, values.mean + values.error
+    axes.fill_between(x, low, high, color=colour, alpha=0.3, linewidth=0)
+
+
+def power_law(axes: Axes, x: ArrayLike, found: Fit, colour: Any, style: str = "-") -> None:
+    ends = np.array([np.min(x), np.max(x)], dtype=float)
+    line = np.exp(found["log_amplitude"].mean) * ends ** found["exponent"].mean
+    axes.loglog(ends, line, style, color=colour, linewidth=1)
+
+
+def side_ticks(axes: Axes, sides: Sequence[int]) -> None:
+    axes.set_xticks(sorted(set(sides)), [str(side) for side in sorted(set(sides))])
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    axes.set_xlabel("$L$")
+
+
+def legend(axes: Axes, title: str | None = None) -> None:
+    if 0 < len(axes.get_legend_handles_labels()[0]) <= 12:
+        axes.legend(title=title, fontsize="small", title_fontsize="small", frameon=False)
+
+
+def save(figure: Figure, stem: Path) -> Path:
+    """Writes a PNG to look at and a PDF for a paper, and returns the first."""
+    for suffix in ("pdf", "png"):
+        path = stem.with_name(f"{stem.name}.{suffix}")
+        with replacing(path) as scratch:
+            figure.savefig(scratch, dpi=DOTS_PER_INCH)
+        figure.set_layout_engine("none")  # Laying it out is half the cost, and is done.
+    return path

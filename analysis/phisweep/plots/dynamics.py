@@ -1,0 +1,98 @@
+"""Figures of how times grow with L, and domains with time."""
+
+import contextlib
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..coarsening import Coarsening
+from ..dynamics import Slowing
+from ..errors import InputError
+from ..estimate import Estimate
+from ..point import Point
+from ..results import Results
+from .canvas import band, dots, label, legend, panels, power_law, shades, side_ticks
+from .fields import draw_slice
+
+
+def _draw_starts(axes: Axes, points: Results, column: str) -> None:
+    """The means of each start over the equilibrium value, up to the cut."""
+    ordered = sorted(points, key=lambda point: point.side)
+    for point, colour in zip(ordered, shades(len(ordered)), strict=True):
+        steps, values = point.history(column)
+        early = (steps > 0) & (steps <= point.steps()[0])
+        starts = np.array(point.starts[: values.shape[1]])
+        for number, start in enumerate(dict.fromkeys(starts)):
+            mean = values[early][:, starts == start].mean(axis=1) / point[column].mean
+            name = None if number else f"$L$ = {point.side}"
+            axes.semilogx(
+                steps[early], mean, "--" if start == "hot" else "-", color=colour, label=name
+            )
+    axes.set(xlabel="step (hot starts dashed)", ylabel=f"{column} / its equilibrium value")
+    legend(axes)
+
+
+def slowing_figure(
+    families: Mapping[str, Results], times: Mapping[str, Mapping[str, Slowing]], column: str
+) -> Figure:
+    """The histories of each family of sizes, then all the times against L."""
+    shown = list(families)[:5]
+    figure, panel = panels(len(shown) + 1)
+    for axes, name in zip(panel, shown, strict=False):
+        _draw_starts(axes, families[name], column)
+        axes.set_title(label(name), fontsize="medium")
+    for number, own in enumerate(times.values()):
+        for (kind, slowing), marker in zip(own.items(), "os", strict=False):
+            power_law(panel[-1], slowing.sides, slowing.fit, f"C{number}", ":")
+            style = {"fmt": marker, "color": f"C{number}", "label": f"{kind}: $z$ = {slowing.z}"}
+            dots(panel[-1], slowing.sides, slowing.times.mean, slowing.times.error, **style)
+        if number < len(shown):
+            panel[number].title.set_color(f"C{number}")
+    side_ticks(panel[-1], [point.side for points in families.values() for point in points])
+    panel[-1].set_ylabel(f"time of {column}, in steps")
+    legend(panel[-1])
+    return figure
+
+
+def draw_two_time(axes: Axes, point: Point) -> None:
+    steps, values = point.history("two_time")
+    waits = (point.options("two_time") or {})["from"]
+    for index, (wait, colour) in enumerate(zip(waits, shades(len(waits)), strict=True)):
+        later = steps > wait
+        x, own = steps[later] - wait, values[later, :, index]
+        try:
+            band(axes, x, Estimate.from_replicas(own), colour, f"$t_w$ = {wait}")
+        except InputError:
+            axes.plot(x, own.mean(axis=1), color=colour, label=f"$t_w$ = {wait}")
+    axes.set(xscale="log", xlabel="$t - t_w$", ylabel=r"$\langle\phi(t)\cdot\phi(t_w)\rangle$")
+    legend(axes)
+
+
+def coarsening_figure(point: Point, found: Coarsening) -> Figure:
+    """The growth law, the collapse of S(k), the two-time correlation, and the last field."""
+    extras = (point.options("two_time") is not None) + point.has("field")
+    figure, panel = panels(2 + extras, columns=3 if extras == 1 else 2)
+    growth, collapse, *rest = panel
+    power_law(growth, found.steps[found.fitted], found.fit, "C3")
+    name = f"exponent {found.exponent}"
+    dots(growth, found.steps, found.length.mean, found.length.error, label=name, zorder=1)
+    growth.set(xlabel="step $t$", ylabel=r"domain length $\ell$")
+    legend(growth)
+
+    fitted = np.flatnonzero(found.fitted)
+    rows = np.unique(fitted[np.linspace(0, len(fitted) - 1, 5).astype(int)])
+    for row, colour in zip(rows, shades(len(rows)), strict=True):
+        length = found.length.mean[row]
+        scaled = found.structure.mean[row, 1:] / length ** len(point.size)
+        name = f"$t$ = {found.steps[row]:.0f}"
+        collapse.loglog(found.k[1:] * length, scaled, color=colour, linewidth=1, label=name)
+    collapse.set(xlabel=r"$k\ell$", ylabel=rf"$S(k)/\ell^{len(point.size)}$")
+    legend(collapse)
+
+    if point.options("two_time") is not None:
+        draw_two_time(rest[0], point)
+    with contextlib.suppress(InputError):
+        draw_slice(panel[-1], point, point.rows("field")[0], "the last field")
+    return figure

@@ -1,0 +1,101 @@
+"""Figures of reweighting, finite-size scaling and critical lines."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..critical_line import CriticalLine, Transition
+from ..curve import Curve
+from ..estimate import Estimate, with_error
+from ..finite_size import RATIOS, CriticalPoint, Exponent, Scaling
+from .canvas import band, dots, label, legend, panels, power_law, shades, side_ticks
+
+_POWER_LAWS = {
+    "nu": (r"slope of $\xi/L$", r"$\nu$"),
+    "nu_binder": ("slope of binder", r"$\nu$"),
+    "eta": ("susceptibility", r"$\eta$"),
+}
+
+
+def _draw_curves(axes: Axes, curves: list[Curve], name: str, low: float, high: float) -> None:
+    for curve, colour in zip(curves, shades(len(curves)), strict=True):
+        if max(low, curve.low) < min(high, curve.high):
+            grid = np.linspace(max(low, curve.low), min(high, curve.high), 60)
+            values = Estimate.stack([curve.at(value)[name] for value in grid])
+            band(axes, grid, values, colour, f"$L$ = {curve.side}")
+    axes.set(xlabel=curves[0].coupling, ylabel=label(name))
+    axes.locator_params(axis="x", nbins=4)
+    axes.ticklabel_format(axis="x", useOffset=False)
+
+
+def _draw_drift(axes: Axes, scaling: Scaling, found: CriticalPoint | None) -> None:
+    for ratio in RATIOS:
+        crossings = scaling.crossings(ratio)
+        means, errors = (
+            [getattr(c.coupling, part) for c in crossings] for part in ("mean", "error")
+        )
+        dots(axes, [1 / each.sides[1] for each in crossings], means, errors, label=label(ratio))
+    if found:
+        axes.axhspan(found.mean - found.error, found.mean + found.error, color="0.85", zorder=0)
+        dots(axes, 0, found.mean, found.error, color="black", label=str(found))
+    axes.set(xlabel="1/$L$ of the larger lattice", ylabel=f"{scaling.coupling} at the crossing")
+    axes.ticklabel_format(axis="y", useOffset=False)
+    legend(axes)
+
+
+def reweighted_figure(curves: list[Curve], names: list[str]) -> Figure:
+    """Results over the whole range that the histograms reach, with the simulated points on top."""
+    figure, panel = panels(len(names))
+    for axes, name in zip(panel, names, strict=True):
+        _draw_curves(axes, curves, name, -np.inf, np.inf)
+        for curve, colour in zip(curves, shades(len(curves)), strict=True):
+            points = [point for point in curve.points if name in point.observables]
+            x = [point.couplings[curve.coupling] for point in points]
+            means, errors = ([point[name][part] for point in points] for part in (0, 1))
+            dots(axes, x, means, errors, color=colour)
+    legend(panel[0])
+    return figure
+
+
+def scaling_figure(
+    scaling: Scaling, found: CriticalPoint | None, exponents: dict[str, Exponent] | None = None
+) -> Figure:
+    """The crossings, their drift, and the power laws that give the exponents."""
+    figure, panel = panels(6 if exponents else 3)
+    largest = scaling.curves[-1]
+    for axes, ratio in zip(panel, RATIOS, strict=False):
+        _draw_curves(axes, scaling.curves, ratio, largest.low, largest.high)
+        if found:
+            axes.axvspan(found.mean - found.error, found.mean + found.error, color="0.85", zorder=0)
+    legend(panel[0])
+    _draw_drift(panel[2], scaling, found)
+    for axes, (name, (quantity, symbol)) in zip(panel[3:], _POWER_LAWS.items(), strict=False):
+        law = (exponents or {})[name]
+        power_law(axes, law.sides, law.fit, "0.4")
+        dots(axes, law.sides, law.data.mean, law.data.error, label=f"{symbol} = {law.value}")
+        axes.set_ylabel(rf"{quantity} at fixed $\xi/L$")
+        side_ticks(axes, law.sides)
+        legend(axes)
+    return figure
+
+
+def line_figure(line: CriticalLine) -> Figure:
+    """The critical coupling against each of the parameters that vary."""
+    varied = [key for key in line.varied if key != "size"] or ["components"]
+    figure, panel = panels(len(varied))
+    for axes, key in zip(panel, varied, strict=True):
+        families: dict[str, list[tuple[Transition, CriticalPoint]]] = {}
+        for each in line.transitions:
+            name = ", ".join(
+                f"{other} = {each.parameters[other]}" for other in varied if other != key
+            )
+            if each.found:
+                families.setdefault(name, []).append((each, each.found))
+        for (name, members), colour in zip(families.items(), shades(len(families)), strict=True):
+            rows = sorted((each.parameters[key], at.mean, at.error) for each, at in members)
+            x, means, errors = zip(*rows, strict=True)
+            text = name or (with_error(means[0], errors[0]) if len(rows) == 1 else None)
+            dots(axes, x, means, errors, fmt="o-", color=colour, label=text)
+        axes.set(xlabel=key, ylabel=f"critical {line.coupling}")
+        legend(axes)
+    return figure

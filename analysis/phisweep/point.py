@@ -1,0 +1,197 @@
+"""One point of a run: its settings, its summary, and the arrays in its folder."""
+
+import json
+import math
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .aliases import Array, Floats, Json
+from .errors import InputError
+from .model import Model
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+AXES = "xyzw"
+# Warnings with these words explain a missing value, and do not put the others in doubt.
+_REMARKS = (" null ", "can oscillate")
+
+
+class Measured(NamedTuple):
+    """An entry of the summary. What does not exist is NaN."""
+
+    mean: Any
+    error: Any
+    tau: Any
+
+
+def label_of(value: Any) -> Any:
+    """A parameter as a number or a short text."""
+    if isinstance(value, list) and all(isinstance(side, int) for side in value):
+        return "x".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Point:
+    id: str
+    folder: Path
+    settings: Json = dataclasses.field(repr=False)
+    summary: Json = dataclasses.field(repr=False)
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return tuple(self.settings["lattice"]["size"])
+
+    @property
+    def side(self) -> int:
+        """L: the longest side."""
+        return max(self.size)
+
+    @property
+    def volume(self) -> int:
+        return math.prod(self.size)
+
+    @property
+    def components(self) -> int:
+        return int(self.settings["lattice"]["components"])
+
+    @property
+    def couplings(self) -> dict[str, float]:
+        return dict(self.settings["action"])
+
+    @property
+    def model(self) -> Model:
+        return Model.from_couplings(len(self.size), self.couplings)
+
+    @property
+    def parameters(self) -> Json:
+        """The lattice, the couplings, and whatever else was scanned."""
+        return {**self.settings["lattice"], **self.couplings, **self.summary.get("parameters", {})}
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.summary.get("finished", False))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.summary.get("warnings", ["the point is not finished"]))
+
+    @property
+    def doubts(self) -> list[str]:
+        """The warnings that question the sampling itself."""
+        return [text for text in self.warnings if not any(words in text for words in _REMARKS)]
+
+    @property
+    def observables(self) -> dict[str, Measured]:
+        return dict(self.summary.get("observables", {}))
+
+    @property
+    def bin(self) -> int:
+        """The number of measurements that each row of the series averages."""
+        return int(self.settings["schedule"].get("bin", 1))
+
+    @property
+    def evenly_spaced(self) -> bool:
+        return bool(self.settings["schedule"].get("spacing", "linear") == "linear")
+
+    @property
+    def starts(self) -> list[str]:
+        """How each replica began."""
+        start = self.settings["start"]
+        kind = next((key for key in ("file", "equilibrium") if key in start), start.get("type"))
+        kinds = ("hot", "cold") if kind == "alternating" else (kind, kind)
+        return [kinds[replica % 2] for replica in range(self.settings["replicas"])]
+
+    def options(self, observable: str) -> Json | None:
+        """The options of one of the run file's `observables`, if the point has it."""
+        listed = self.settings["observables"]
+        return next((each for each in listed if each["type"] == observable), None)
+
+    def __getitem__(self, name: str) -> Measured:
+        if name not in self.observables:
+            known = ", ".join(self.observables) or "none yet"
+            raise InputError(f"{self.id} has no result {name}; it has {known}")
+        return self.observables[name]
+
+    def has(self, stem: str) -> bool:
+        return (self.folder / f"{stem}.npy").is_file()
+
+    def rows(self, stem: str = "series") -> Array:
+        """The point's `stem`.npy as a read-only memory map."""
+        path = self.folder / f"{stem}.npy"
+        if not self.has(stem):
+            reason = "it was not asked for" if self.finished else "the point is not finished"
+            raise InputError(f"{path} does not exist: {reason}")
+        try:
+            # NumPy's default refuses the header of a series with a few hundred columns.
+            rows: Array = np.load(path, mmap_mode="r", max_header_size=2**24)
+        except (ValueError, EOFError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+        return rows
+
+    def column(self, name: str, stem: str = "series") -> Floats:
+        """One column, of shape (rows, replicas, ...)."""
+        rows = self.rows(stem)
+        names = rows.dtype.names or ()
+        if name not in names:
+            raise InputError(f"{self.id} has no column {name}; it has {', '.join(names)}")
+        return np.array(rows[name], dtype=float)
+
+    def steps(self, stem: str = "series") -> Floats:
+        return self.column("step", stem)[:, 0]
+
+    def history(self, name: str) -> tuple[Floats, Floats]:
+        """The steps and a column's values from step 0 on: thermalisation, then the series."""
+        stems = [stem for stem in ("thermalisation", "series") if self.has(stem)] or ["series"]
+        parts = [self.column(name, stem) for stem in stems]
+        replicas = min(part.shape[1] for part in parts)
+        steps = np.concatenate([self.steps(stem) for stem in stems])
+        return steps, np.concatenate([part[:, :replicas] for part in parts])
+
+    @property
+    def series(self) -> "xr.Dataset":
+        """The measurements, by `step` and `replica`."""
+        from .datasets import rows_dataset
+
+        return rows_dataset(self, "series")
+
+    @property
+    def thermalisation(self) -> "xr.Dataset":
+        """The same columns, from step 0 until measuring begins."""
+        from .datasets import rows_dataset
+
+        return rows_dataset(self, "thermalisation")
+
+    @property
+    def field(self) -> "xr.DataArray":
+        """The last field of each replica, as a memory map."""
+        from .datasets import field_array
+
+        return field_array(self)
+
+    @property
+    def snapshots(self) -> "xr.DataArray":
+        """The saved fields, by `step` and `replica`, as a memory map."""
+        from .datasets import snapshot_array
+
+        return snapshot_array(self)
+
+    def action(self, fields: ArrayLike) -> Floats:
+        """H/temperature at this point's couplings, for fields of shape (..., N, ..., Ly, Lx)."""
+        return self.model.action(self._own(fields))
+
+    def force(self, fields: ArrayLike) -> Floats:
+        """Minus the gradient of `action`."""
+        return self.model.force(self._own(fields))
+
+    def _own(self, fields: ArrayLike) -> Array:
+        values = np.asarray(fields)
+        shape = (self.components, *reversed(self.size))
+        if values.shape[-len(shape) :] != shape:
+            raise InputError(f"the fields' shape is {values.shape}, and must end in {shape}")
+        return values

@@ -1,0 +1,185 @@
+"""A results folder, and selections of its points."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .aliases import Floats, Json, PathLike
+from .errors import InputError
+from .model import run_file_key
+from .point import Measured, Point, label_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+RESULTS_FORMAT = 1
+
+
+class Results:
+    """The points of a run. `results["binder"]` is indexed by the scanned parameters."""
+
+    def __init__(self, folder: Path, record: Json, points: Sequence[Point]) -> None:
+        self.folder = folder
+        self.record = record
+        self.points = list(points)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __iter__(self) -> Iterator[Point]:
+        return iter(self.points)
+
+    def __repr__(self) -> str:
+        scan = f" over {', '.join(self.scanned)}" if self.scanned else ""
+        return f"<phisweep.Results: {len(self)} point(s){scan} in {self.folder}>"
+
+    def __getitem__(self, name: str) -> "xr.DataArray":
+        return self.summary[name]
+
+    @cached_property
+    def labels(self) -> dict[str, list[Any]]:
+        """Each parameter's value at each point. Cubes of one dimension go by their side."""
+        parameters = [point.parameters for point in self]
+        keys = dict.fromkeys(key for each in parameters for key in each)
+        labels = {key: [label_of(each.get(key, "default")) for each in parameters] for key in keys}
+        if all(point.size == (point.side,) * len(self.points[0].size) for point in self):
+            labels["size"] = [point.side for point in self]
+        for key, values in labels.items():
+            if any(isinstance(value, str) for value in values):
+                labels[key] = [str(value) for value in values]
+        return labels
+
+    @cached_property
+    def scanned(self) -> list[str]:
+        """The parameters that differ between these points, the slowest first."""
+        changes = {
+            key: sum(one != other for one, other in zip(values, values[1:], strict=False))
+            for key, values in self.labels.items()
+        }
+        return sorted((key for key in changes if changes[key]), key=changes.__getitem__)
+
+    @cached_property
+    def summary(self) -> "xr.Dataset":
+        """Each result X, with X_error and X_tau."""
+        from .datasets import summary_dataset
+
+        return summary_dataset(self)
+
+    def series(self, column: str) -> "xr.DataArray":
+        """One column of all points, by `row` and `replica`, padded with NaN."""
+        from .datasets import stacked_column
+
+        return stacked_column(self, column)
+
+    @property
+    def finished(self) -> bool:
+        return all(point.finished for point in self)
+
+    @property
+    def warnings(self) -> dict[str, list[str]]:
+        """The ids of the points that have each warning."""
+        return _ids_by_warning((point, point.warnings) for point in self)
+
+    @property
+    def doubts(self) -> dict[str, list[str]]:
+        """The same, for the warnings that question the sampling itself."""
+        return _ids_by_warning((point, point.doubts) for point in self)
+
+    def select(self, where: Json | None = None, /, **parameters: Any) -> "Results":
+        """The points with these parameters, or this `id`. `size=16` means a longest side of 16."""
+        points = self.points
+        for keyword, wanted in {**(where or {}), **parameters}.items():
+            key = run_file_key(keyword)
+            if key != "id" and key not in self.labels:
+                raise InputError(f"{key} is not a parameter; there are {', '.join(self.labels)}")
+            offered, points = points, [point for point in points if _matches(point, key, wanted)]
+            if not points:
+                values = list(dict.fromkeys(str(label_of(_value(each, key))) for each in offered))
+                choices = ", ".join(values[:12]) + (", ..." if values[12:] else "")
+                raise InputError(f"no point has {key} = {wanted}; there are {choices}")
+        return Results(self.folder, self.record, points)
+
+    def point(self, where: Json | None = None, /, **parameters: Any) -> Point:
+        """The one point with these parameters."""
+        chosen = self.select(where, **parameters)
+        if len(chosen) > 1:
+            raise InputError(f"{len(chosen)} points match; choose by {', '.join(chosen.scanned)}")
+        return chosen.points[0]
+
+    def groups(self, *free: str) -> dict[str, "Results"]:
+        """Sets of points that differ only in the `free` parameters, by what they have in common."""
+        fixed = [key for key in self.scanned if key not in free]
+        members: dict[str, list[Point]] = {}
+        for number, point in enumerate(self):
+            name = ", ".join(f"{key} = {self.labels[key][number]}" for key in fixed)
+            members.setdefault(name, []).append(point)
+        return {name: Results(self.folder, self.record, each) for name, each in members.items()}
+
+    def action(self, fields: ArrayLike) -> Floats:
+        """H/temperature of fields, for a run of one point."""
+        return self.point().action(fields)
+
+    def force(self, fields: ArrayLike) -> Floats:
+        """Minus the gradient of `action`, for a run of one point."""
+        return self.point().force(fields)
+
+
+def _ids_by_warning(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for point, warnings in points:
+        for warning in warnings:
+            ids.setdefault(warning, []).append(point.id)
+    return ids
+
+
+def _value(point: Point, key: str) -> Any:
+    return point.id if key == "id" else point.parameters.get(key, "default")
+
+
+def _matches(point: Point, key: str, wanted: Any) -> bool:
+    value = _value(point, key)
+    if key == "size" and np.ndim(wanted) == 0 and wanted == point.side:
+        return True
+    if isinstance(wanted, float) and isinstance(value, int | float):
+        return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
+    return bool(label_of(value) == label_of(list(wanted) if isinstance(wanted, tuple) else wanted))
+
+
+def _compact(entry: Json) -> Json | Measured:
+    """Turns each result into arrays as it is parsed, which keeps a large scan small."""
+    if entry.keys() != set(Measured._fields):
+        return entry
+    return Measured(*np.array([entry[part] for part in Measured._fields], dtype=float))
+
+
+def _read(path: Path) -> Json:
+    try:
+        content = json.loads(path.read_bytes(), object_hook=_compact)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    if not isinstance(content, dict) or not {"format", "points"} <= content.keys():
+        raise InputError(f"{path} was not written by phisweep")
+    if content["format"] != RESULTS_FORMAT:
+        raise InputError(f"{path} has format {content['format']}; use a newer phisweep package")
+    return content
+
+
+def load(folder: PathLike) -> Results:
+    """Opens a results folder, finished or not. Series and fields are read when they are used."""
+    folder = Path(folder).expanduser()
+    if not (folder / "run.json").is_file():
+        raise InputError(f"{folder} is not a results folder: it has no run.json")
+    record = _read(folder / "run.json")
+    entries = _read(folder / "summary.json")["points"] if (folder / "summary.json").exists() else []
+    summaries = {entry["id"]: entry for entry in entries}
+    points = [
+        Point(id_, folder.absolute() / "points" / id_, settings, summaries.get(id_, {}))
+        for id_, settings in ((each["id"], each["settings"]) for each in record.pop("points"))
+    ]
+    return Results(folder, record, points)

@@ -1,0 +1,232 @@
+"""Multi-histogram reweighting (Ferrenberg and Swendsen; MBAR), without bins."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize
+from scipy.sparse import csgraph
+
+from .aliases import Floats
+from .errors import InputError, OverlapError
+from .estimate import BLOCKS, Estimate, split_into_blocks
+from .model import TERMS, Model, run_file_key
+from .observables import derive
+from .point import AXES, Point
+
+# Between two points: that of Gaussian histograms about five widths apart.
+LEAST_OVERLAP = 0.01
+# Of the shortest series: what is left 1.7 widths beyond a lone Gaussian histogram.
+LEAST_EFFECTIVE_SHARE = 0.05
+MOST_WEIGHTS = 250_000_000
+
+COLUMNS = (*TERMS, "abs_m", "m2", "m4", "lowest_mode")
+
+
+def _require_equilibrium_rows(points: Sequence[Point]) -> None:
+    if not points:
+        raise InputError("there are no points to reweight")
+    for point in points:
+        if point.bin > 1:
+            raise InputError(
+                f"{point.id} is binned, and reweighting needs single measurements; "
+                "run it with schedule.bin = 1"
+            )
+        if not point.evenly_spaced:
+            raise InputError(f"{point.id} has logarithmic spacing, so it is not in equilibrium")
+        if (point.size, point.components) != (points[0].size, points[0].components):
+            raise InputError(f"{points[0].id} and {point.id} have different lattices; select one")
+        if ("quartic" in point.couplings) != ("quartic" in points[0].couplings):
+            raise InputError(f"{points[0].id} and {point.id} have fields in different units")
+    if len(points) * sum(point.rows().size for point in points) > MOST_WEIGHTS:
+        raise InputError(f"{len(points)} points of this length are too many at once; select fewer")
+
+
+def _table(point: Point, extra: Sequence[str]) -> Floats:
+    """COLUMNS, then the extra ones flattened, in the shape (rows, replicas, columns)."""
+    rows = point.rows()
+    longest = [AXES[axis] for axis, side in enumerate(point.size) if side == point.side]
+    special = {
+        "m_1": rows["m"][..., 0],
+        "lowest_mode": np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0),
+    }
+    columns = [special[name] if name in special else rows[name] for name in COLUMNS]
+    return np.dstack(columns + [point.column(name) for name in extra])
+
+
+def _sampled_model(point: Point) -> Model:
+    return replace(point.model, mass2=point.summary.get("sampled_mass2", point.model.mass2))
+
+
+def _shares(log_weights: Floats) -> tuple[Floats, Floats]:
+    """Weights normalised over the first axis, and the logarithms of their sums."""
+    largest = log_weights.max(axis=0)
+    weights = np.exp(log_weights - largest)
+    total = weights.sum(axis=0)
+    return weights / total, largest + np.log(total)
+
+
+class Reweighting:
+    """Averages at any couplings, from points on one lattice whose histograms overlap.
+
+    Errors are from a jackknife over blocks, each of which takes the same stretch of every point.
+    So they hold for the correlated rungs of a ladder too.
+    """
+
+    def __init__(
+        self, points: Iterable[Point], columns: Sequence[str] = (), blocks: int = BLOCKS
+    ) -> None:
+        """`columns` names further columns to average, such as "correlation_x"."""
+        self.points = list(points)
+        _require_equilibrium_rows(self.points)
+        self._extra = {name: self.points[0].column(name).shape[2:] for name in columns}
+        parts = [split_into_blocks(_table(point, columns), blocks) for point in self.points]
+        # Indexed [point, block], and [column, sample] with the samples in the order of the blocks.
+        self._counts = np.array([[len(block) for block in own] for own in parts])
+        self._values = np.hstack([own[block].T for block in range(blocks) for own in parts])
+        self._block_starts = np.cumsum([0, *self._counts.sum(axis=0)[:-1]])
+
+        terms = self._values[: len(TERMS)]
+        self._centre = terms.mean(axis=1)
+        self._terms = terms - self._centre[:, None]
+        owners = np.repeat(np.tile(np.arange(len(parts)), blocks), self._counts.T.ravel())
+        own_terms = [self._terms[:, owners == number] for number in range(len(parts))]
+        self._covariances = np.array([np.cov(each) for each in own_terms])
+        self._solve(np.array([each.mean(axis=1) for each in own_terms]))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Reasons to doubt the errors."""
+        blocks = self._counts.shape[1]
+        short = any(
+            point.rows().shape[1] < blocks
+            and "m2" in point.observables
+            and counts.min() < 10 * point["m2"].tau
+            for point, counts in zip(self.points, self._counts, strict=True)
+        )
+        warning = "jackknife blocks are shorter than 10 tau, so errors may be too small"
+        return [warning] if short else []
+
+    def model_at(self, **couplings: float) -> Model:
+        """Couplings that are not given must be the same at all points."""
+        given = {run_file_key(key): value for key, value in couplings.items()}
+        first = self.points[0].couplings
+        if unknown := given.keys() - first.keys():
+            raise InputError(f"{min(unknown)} is not one of the couplings: {', '.join(first)}")
+        if not np.isfinite(list(given.values())).all():
+            raise InputError("couplings must be finite numbers")
+        for key in first.keys() - given.keys():
+            if any(point.couplings.get(key) != first[key] for point in self.points):
+                raise InputError(f"the points differ in {key}; give its value, or select one")
+        return Model.from_couplings(len(self.points[0].size), first | given)
+
+    def width(self, coupling: str, **couplings: float) -> float:
+        """The change of a coupling that moves the broadest histogram by its own width."""
+        value = self.points[0].couplings.get(coupling, 1.0)
+        step = 1e-6 * (abs(value) or 1)
+        here, there = (self.model_at(**couplings | {coupling: value + h}) for h in (0, step))
+        direction = (self._action_slopes(there) - self._action_slopes(here)) / step
+        return float((direction @ self._covariances @ direction).max() ** -0.5)
+
+    def means(self, **couplings: float) -> dict[str, Estimate]:
+        """The means of the columns, and the energy's mean and variance."""
+        model = self.model_at(**couplings)
+        weights, _ = _shares(-self._action_slopes(model) @ self._terms - self._log_mixture)
+        effective = 1 / (weights @ weights)
+        needed = max(LEAST_EFFECTIVE_SHARE * self._counts.sum(axis=1).min(), 10)
+        if not effective >= needed:
+            place = ", ".join(f"{run_file_key(key)} = {x:.8g}" for key, x in couplings.items())
+            raise OverlapError(
+                f"the histograms do not reach {place}: it rests on {effective:.0f} measurements, "
+                f"and needs {needed:.0f}; simulate nearer to it"
+            )
+        energy = model.coefficients @ self._terms
+        energy_moments = self._average(np.stack([energy, energy**2]), weights)
+        averages = self._average(self._values, weights)
+        means = dict(zip(COLUMNS, averages, strict=False))
+        means["energy"] = energy_moments[0] + model.coefficients @ self._centre
+        means["energy_variance"] = energy_moments[1] - energy_moments[0] ** 2
+        start = len(COLUMNS)
+        for name, shape in self._extra.items():
+            means[name] = averages[start : start + shape[0]] if shape else averages[start]
+            start += shape[0] if shape else 1
+        return means
+
+    def at(self, **couplings: float) -> dict[str, Estimate]:
+        """Means and derived values at these couplings. Raises OverlapError beyond the data."""
+        means = self.means(**couplings)
+        return means | derive(means, self.points[0].size)
+
+    def _action_slopes(self, model: Model) -> Floats:
+        """A sample's action is these times its terms."""
+        return self.points[0].volume * model.coefficients / model.temperature
+
+    def _average(self, values: Floats, weights: Floats) -> Estimate:
+        mean = values @ weights
+        weighted = (values - mean[:, None]) * weights
+        # A block that is left out takes its own samples away, and moves the free energies.
+        own = np.add.reduceat(weighted, self._block_starts, axis=1)
+        left = 1 - np.add.reduceat(weights, self._block_starts)
+        through_free_energies = weighted @ self._shares.T @ self._free_energy_shifts
+        return Estimate.from_shifts(mean, -own / np.maximum(left, 1e-12) - through_free_energies)
+
+    def _solve(self, mean_terms: Floats) -> None:
+        """Finds the free energies, at which each point's shares of all samples sum to its count."""
+        slopes = np.array([self._action_slopes(_sampled_model(point)) for point in self.points])
+        actions = slopes @ self._terms
+        counts = self._counts.sum(axis=1)
+        fractions = counts / counts.sum()
+
+        def mixture(free_energies: Floats) -> tuple[Floats, Floats]:
+            return _shares((free_energies + np.log(fractions))[:, None] - actions)
+
+        def cost(free_energies: Floats) -> tuple[float, Floats]:
+            shares, log_mixture = mixture(free_energies)
+            return log_mixture.mean() - fractions @ free_energies, shares.mean(axis=1) - fractions
+
+        def curvature(free_energies: Floats) -> Floats:
+            shares, _ = mixture(free_energies)
+            return np.asarray(np.diag(shares.mean(axis=1)) - shares @ shares.T / counts.sum())
+
+        free_energies = optimize.minimize(
+            cost,
+            _integrated_free_energies(slopes, mean_terms),
+            jac=True,
+            hess=curvature,
+            method="trust-ncg",
+            options={"gtol": 1e-8, "maxiter": 50},
+        ).x
+        self._shares, self._log_mixture = mixture(free_energies)
+        self._require_overlap()
+
+        # One Newton step from the solution for all data gives that without each block.
+        excess = np.add.reduceat(self._shares, self._block_starts, axis=1) - self._counts
+        kept = counts.sum() - self._counts.sum(axis=0)
+        # Adding a constant to all free energies changes nothing; the 1 fixes that freedom.
+        self._free_energy_shifts = np.linalg.solve(curvature(free_energies) + 1, excess / kept)
+
+    def _require_overlap(self) -> None:
+        products = self._shares @ self._shares.T
+        norms = np.sqrt(np.diag(products))
+        linked = products > LEAST_OVERLAP * np.outer(norms, norms)
+        groups = csgraph.connected_components(linked, directed=False)[1]
+        if (apart := np.flatnonzero(groups != groups[0])).size:
+            one, other = self.points[apart[0] - 1], self.points[apart[0]]
+            raise OverlapError(
+                f"the histograms of {one.id} and {other.id} do not overlap; "
+                "add points between them, or select points on one side"
+            )
+
+
+def _integrated_free_energies(slopes: Floats, mean_terms: Floats) -> Floats:
+    """A first guess: the trapezoid rule, along the tree that joins the nearest points."""
+    steps = slopes[:, None] - slopes
+    distances = np.abs(np.sum(steps * (mean_terms[:, None] - mean_terms), axis=-1))
+    tree = csgraph.minimum_spanning_tree(distances + 1)
+    order, parents = csgraph.breadth_first_order(tree, 0, directed=False)
+    free_energies = np.zeros(len(slopes))
+    for point in order[1:]:
+        parent = parents[point]
+        rise = steps[point, parent] @ (mean_terms[point] + mean_terms[parent]) / 2
+        free_energies[point] = free_energies[parent] + rise
+    return free_energies

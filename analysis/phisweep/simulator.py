@@ -1,0 +1,135 @@
+"""Finding and running the simulator."""
+
+import hashlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .aliases import Json, PathLike
+from .errors import InputError, PhisweepError, StoppedError
+from .model import run_file_key
+from .results import Results, load
+from .run_files import run_file_text, to_json
+
+Overrides = Mapping[str, Any] | Sequence[str]
+
+
+def find_simulator() -> str:
+    """$PHISWEEP, or else the `phisweep` that belongs to this Python, or else the one on PATH."""
+    if named := os.environ.get("PHISWEEP"):
+        if found := shutil.which(named):
+            return found
+        raise InputError(f"PHISWEEP is {named}, which is not a program; correct it or unset it")
+    if found := shutil.which("phisweep", path=sysconfig.get_path("scripts")):
+        return found
+    if found := shutil.which("phisweep"):
+        return found
+    raise InputError("the phisweep program was not found; put it on PATH, or set PHISWEEP to it")
+
+
+def as_assignments(overrides: Overrides) -> list[str]:
+    """As `--set` takes them."""
+    if isinstance(overrides, Mapping):
+        return [f"{run_file_key(key)}={to_json(value)}" for key, value in overrides.items()]
+    return [overrides] if isinstance(overrides, str) else list(overrides)
+
+
+def _call(arguments: Sequence[str], quiet: bool) -> None:
+    """Runs the simulator, passing its progress on unless `quiet`, and raises what it reports."""
+    command = [find_simulator(), *arguments]
+    said: list[str] = []
+    failing = False
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        assert process.stderr is not None
+        try:
+            for line in process.stderr:
+                failing = failing or line.startswith("error: ")
+                if failing:
+                    said.append(line)
+                elif not quiet:
+                    print(line, end="", file=sys.stderr)
+        except KeyboardInterrupt:
+            # Not SIGINT: after a terminal's own, a second would lose the checkpoint.
+            process.send_signal(signal.SIGUSR1)
+            process.communicate()
+            raise
+    if process.returncode == StoppedError.exit_status:
+        raise StoppedError("the run stopped early; run the same again to resume it")
+    message = "".join(said).strip().removeprefix("error: ")
+    if process.returncode == InputError.exit_status:
+        raise InputError(message or "the simulator refused its input")
+    if process.returncode != 0:
+        raise PhisweepError(message or f"the simulator ended with status {process.returncode}")
+
+
+def _with_absolute_files(value: Any) -> Any:
+    """A start file is relative to the run file, which for a dict is a temporary one."""
+    if isinstance(value, dict):
+        return {
+            key: Path(each).absolute()
+            if key == "file" and isinstance(each, str)
+            else _with_absolute_files(each)
+            for key, each in value.items()
+        }
+    return [_with_absolute_files(each) for each in value] if isinstance(value, list) else value
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(to_json(value).encode()).hexdigest()[:10]
+
+
+def run(
+    run_file: Json | PathLike,
+    out: PathLike | None = None,
+    *,
+    overrides: Overrides = (),
+    device: str = "auto",
+    threads: int | None = None,
+    time_limit: float | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Runs a run file or a dict, or resumes it, and loads the results.
+
+    `out` defaults to results/NAME for a file, and to a folder in results/ that is named after the
+    content for a dict. `overrides` are those of `--set`, as {"gamma": 12} or ["gamma=12"].
+    """
+    assignments = as_assignments(overrides)
+    options = [f"--device={device}", *(f"--set={each}" for each in assignments)]
+    options += [] if threads is None else [f"--threads={threads}"]
+    options += [] if time_limit is None else [f"--time-limit={time_limit}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(run_file, dict):
+            content = _with_absolute_files(json.loads(to_json(run_file)))
+            path = Path(scratch, f"run-{digest([content, assignments])}.json")
+            path.write_text(run_file_text(content))
+        else:
+            path = Path(run_file).expanduser().absolute()
+        folder = Path("results", path.stem) if out is None else Path(out).expanduser()
+        try:
+            _call(["run", str(path), f"--out={folder}", *options], quiet)
+        except InputError as error:
+            raise InputError(str(error).removeprefix(f"{Path(scratch, path.name)}: ")) from None
+    return load(folder)
+
+
+def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
+    """The settings of each point, defaults included, as the simulator reads them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            # A run records its points before its first step.
+            points = run(
+                run_file, scratch, overrides=overrides, device="cpu", time_limit=1e-9, quiet=True
+            )
+        except StoppedError:
+            points = load(scratch)
+        return [point.settings for point in points]

@@ -1,0 +1,123 @@
+"""The search for one transition: bracket it on a small lattice, then follow it to larger ones.
+
+A search is a generator. It yields the settings of the points that it needs, and is sent those
+points, so that many searches can share each run of the simulator.
+"""
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from .aliases import Json
+from .curve import Curve
+from .errors import InputError
+from .finite_size import Scaling, crossing
+from .point import Point
+from .reweighting import Reweighting
+
+T = TypeVar("T")
+Search = Generator[list[Json], list[Point], T]
+
+# Roughly xi/L at a critical point, by dimension. It only guides the bracket.
+CRITICAL_RATIO = {2: 0.9, 3: 0.62, 4: 0.55}
+BRACKET_POINTS = 9
+BRACKET_ROUNDS = 10
+BRACKET_SETTINGS: Json = {
+    "replicas": 4,
+    "start": "cold",
+    "schedule": {"thermalisation": 200, "measurements": 400},
+}
+EXTENSIONS = 4
+
+
+def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
+    """`ladder` holds the settings for each size, smallest first."""
+    centre, width = yield from _bracket(ladder[0], coupling)
+    dimensions = len(ladder[0]["lattice"]["size"])
+    curves: list[Curve] = []
+    for settings in ladder:
+        if curves:
+            # Histograms narrow as the root of the volume, or a little faster.
+            growth = max(settings["lattice"]["size"]) / curves[-1].side
+            width = curves[-1].width / growth ** (dimensions / 2 + 0.1)
+        values = [centre - width, centre, centre + width]
+        curves.append(Curve((yield _at(settings, coupling, values, width)), coupling))
+        if len(curves) > 1:
+            centre = yield from _reach_crossing(ladder, curves, centre)
+    return Scaling(curves)
+
+
+def _at(settings: Json, coupling: str, values: Iterable[float], spacing: float) -> list[Json]:
+    """Values are rounded, so that noise in their last digits cannot make a search start again."""
+    decimals = 1 - math.floor(math.log10(abs(spacing)))
+    return [
+        settings | {"action": settings["action"] | {coupling: round(float(value), decimals) + 0.0}}
+        for value in values
+    ]
+
+
+def _first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
+    """A value that should be disordered, and one that should be ordered."""
+    action, lattice = settings["action"], settings["lattice"]
+    dimensions, components = len(lattice["size"]), lattice["components"]
+    if coupling == "kappa":
+        return 0.25 / dimensions, components / dimensions
+    # Hartree's shift of the mass, with a rough <phi^2> of the massless field.
+    rigidity = dimensions * (abs(action["stiffness"]) + 2 * abs(action["lambda"]))
+    return 0, -action["gamma"] * (components + 2) / 6 * action["temperature"] / rigidity
+
+
+def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:
+    """Where xi/L is about critical, and the width of the histograms there."""
+    level = CRITICAL_RATIO[len(settings["lattice"]["size"])]
+    disordered, ordered = _first_bracket(settings, coupling)
+    for _ in range(BRACKET_ROUNDS):
+        values, step = np.linspace(disordered, ordered, BRACKET_POINTS, retstep=True)
+        points = yield _at(settings | BRACKET_SETTINGS, coupling, values, step)
+        ratios = np.nan_to_num([point["xi"].mean / point.side for point in points])
+        first = int(np.argmax(ratios > level))
+        span = ordered - disordered
+        if ratios[first] <= level:
+            disordered, ordered = ordered - step, ordered + 2 * span
+        elif first == 0:
+            disordered, ordered = disordered - 2 * span, disordered + step
+        else:
+            pair = slice(first - 1, first + 1)
+            width = min(Reweighting([point]).width(coupling) for point in points[pair])
+            if abs(step) < 3 * width:
+                return float(np.interp(level, ratios[pair], values[pair])), width
+            disordered, ordered = values[first - 1] - step / 2, values[first] + step / 2
+    raise InputError(
+        f"no continuous transition to a uniform order was found in {BRACKET_ROUNDS} rounds; "
+        f"the last tried {coupling} from {values[0]:.6g} to {values[-1]:.6g}"
+    )
+
+
+def _reach_crossing(ladder: Sequence[Json], curves: list[Curve], centre: float) -> Search[float]:
+    """Adds points until the last curve crosses its partner, and returns the best next centre."""
+    for extension in range(EXTENSIONS + 1):
+        small, large = Scaling(curves).pairs()[-1]
+        if found := crossing(small, large, "xi_over_L"):
+            return float(found.coupling.mean) if found.coupling.error < large.width else centre
+        if extension == EXTENSIONS:
+            break
+        # The larger lattice has the larger xi/L in the ordered phase, and the smaller beyond it.
+        own, other = (
+            curve.at(min(max(centre, curve.low), curve.high))["xi_over_L"].mean
+            for curve in (large, small)
+        )
+        towards_disorder = 1 if large.coupling == "mass2" else -1
+        direction = towards_disorder if own > other else -towards_disorder
+        short_of = small.high < large.high if direction > 0 else small.low > large.low
+        index = curves.index(small if short_of else large)
+        curves[index] = yield from _extended(ladder[index], curves[index], direction)
+    return centre
+
+
+def _extended(settings: Json, curve: Curve, direction: int) -> Search[Curve]:
+    edge = direction * max(direction * point.couplings[curve.coupling] for point in curve.points)
+    values = [edge + direction * widths * curve.width for widths in (1.5, 3)]
+    points = yield _at(settings, curve.coupling, values, curve.width)
+    return Curve(curve.points + points, curve.coupling)
