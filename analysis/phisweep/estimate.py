@@ -93,13 +93,19 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
         return int(self.samples.shape[-1]) - 1
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options:
+        # `x += 1` passes x as `out`, and is content with a new value.
+        targets = options.pop("out", ())
+        if method != "__call__" or options or any(each is not self for each in targets):
             return NotImplemented
         arrays = [
             x.samples if isinstance(x, Estimate) else np.asarray(x)[..., None] for x in inputs
         ]
         with np.errstate(invalid="ignore", divide="ignore"):
             return Estimate(ufunc(*arrays))
+
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
+    __hash__ = object.__hash__
 
     def __getitem__(self, index: int | slice | Array) -> "Estimate":
         return Estimate(self.samples[index, :])

@@ -60,7 +60,7 @@ def fit_mass(
     """Fits a cosh along an axis, by default the longest. `connected` is for ordered phases.
 
     Without `distances`, the fit ends where the signal does, and begins one site after the first
-    start that gives an acceptable chi2.
+    distance that lies within two errors of the cosh through the later ones.
     """
     if point.options("correlation") is None:
         raise InputError(f'{point.id} has no correlations; add "correlation" to its observables')
@@ -84,10 +84,11 @@ def fit_mass(
         return fit_range(*distances)
 
     end = int(np.argmin([*(slices.mean > 3 * slices.error), False])) - 1
-    for first in range(end - 1):
-        found = fit_range(first, min(end, first + MOST_DISTANCES - 1))
-        if found.fit.p_value > 0.05:
-            return fit_range(first + 1, found.last) if found.last - first > 2 else found
+    for first in range(end - 2):
+        last = min(end, first + MOST_DISTANCES - 1)
+        wider, found = fit_range(first, last), fit_range(first + 1, last)
+        if wider.fit.chi2 - found.fit.chi2 < 4 and found.fit.p_value > 0.001:
+            return found
     raise InputError(
         "no range of C(r) fits one cosh: the signal is too short, C oscillates, or the phase is "
         "ordered and needs the connected correlation"
