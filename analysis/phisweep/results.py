@@ -183,3 +183,7 @@ def load(folder: PathLike) -> Results:
         for id_, settings in ((each["id"], each["settings"]) for each in record.pop("points"))
     ]
     return Results(folder, record, points)
+
+
+def as_results(results: Results | PathLike) -> Results:
+    return results if isinstance(results, Results) else load(results)

@@ -1,6 +1,5 @@
 """Figures of how times grow with L, and domains with time."""
 
-import contextlib
 from collections.abc import Mapping
 
 import numpy as np
@@ -70,11 +69,14 @@ def draw_two_time(axes: Axes, point: Point) -> None:
     legend(axes)
 
 
-def coarsening_figure(point: Point, found: Coarsening) -> Figure:
-    """The growth law, the collapse of S(k), the two-time correlation, and the last field."""
-    extras = (point.options("two_time") is not None) + point.has("field")
-    figure, panel = panels(2 + extras, columns=3 if extras == 1 else 2)
-    growth, collapse, *rest = panel
+def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> Figure:
+    """The growth law and the collapse of S(k); `extras` are the two-time correlation and a field."""
+    two_time, field = (
+        extras and point.options("two_time") is not None,
+        extras and point.has("field"),
+    )
+    figure, panel = panels(2 + two_time + field, columns=2 if two_time == field else 3)
+    growth, collapse = panel[:2]
     power_law(growth, found.steps[found.fitted], found.fit, "C3")
     name = f"exponent {found.exponent}"
     dots(growth, found.steps, found.length.mean, found.length.error, label=name, zorder=1)
@@ -91,8 +93,8 @@ def coarsening_figure(point: Point, found: Coarsening) -> Figure:
     collapse.set(xlabel=r"$k\ell$", ylabel=rf"$S(k)/\ell^{len(point.size)}$")
     legend(collapse)
 
-    if point.options("two_time") is not None:
-        draw_two_time(rest[0], point)
-    with contextlib.suppress(InputError):
+    if two_time:
+        draw_two_time(panel[2], point)
+    if field:
         draw_slice(panel[-1], point, point.rows("field")[0], "the last field")
     return figure

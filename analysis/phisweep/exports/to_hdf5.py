@@ -1,0 +1,37 @@
+"""The whole run in one HDF5 file."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from ..files import replacing
+from ..point import Measured, Point, label_of
+from ..results import Results
+from ..run_files import to_json
+
+
+def _write_point(group: h5py.Group, point: Point) -> None:
+    group.attrs.update({key: label_of(value) for key, value in point.parameters.items()})
+    group.attrs["size"] = point.size
+    group.attrs.update(settings=to_json(point.settings), finished=point.finished)
+    group.attrs["warnings"] = np.array(point.warnings, dtype=h5py.string_dtype())
+    for name, measured in point.observables.items():
+        group[f"summary/{name}"] = np.rec.fromarrays(measured, names=Measured._fields)
+    for stem in filter(point.has, ("series", "thermalisation")):
+        rows = point.rows(stem)
+        for name in rows.dtype.names or ():
+            group[f"{stem}/{name}"] = rows[name]
+    for stem in filter(point.has, ("field", "snapshots")):
+        group[stem] = point.rows(stem)
+
+
+def write(results: Results, folder: Path) -> Path:
+    path = folder / "results.h5"
+    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
+        record = results.record
+        file.attrs.update({key: label_of(value) for key, value in record.items()})
+        points = file.create_group("points", track_order=True)
+        for point in results:
+            _write_point(points.create_group(point.id), point)
+    return path

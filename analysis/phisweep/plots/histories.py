@@ -1,0 +1,98 @@
+"""One point's chains in time."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..aliases import Floats
+from ..autocorrelation import autocorrelation
+from ..dynamics import relaxation
+from ..errors import InputError
+from ..estimate import with_error
+from ..point import AXES, Point
+from .canvas import label, legend, panels, shades
+
+SLOW_COLUMNS = ("m2", "energy", "phi2")
+MOST_ROWS = 1500
+MOST_REPLICAS = 8
+_START_COLOURS = {"hot": "C3", "cold": "C0"}
+
+
+def _thinned(count: int) -> Floats:
+    """Rows that are evenly spread on a logarithmic axis."""
+    return np.unique(np.geomspace(1, count, MOST_ROWS).round().astype(int)) - 1
+
+
+def _draw_history(axes: Axes, point: Point, column: str) -> None:
+    steps, values = point.history(column)
+    rows = _thinned(len(steps))
+    steps, values = steps[rows], values[rows]
+    starts = np.array(point.starts[: values.shape[1]])
+    for start in dict.fromkeys(starts):
+        own, colour = values[:, starts == start], _START_COLOURS.get(start, "C2")
+        axes.plot(steps, own[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
+        axes.plot(steps, own.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
+    axes.set_xscale("symlog", linthresh=steps[1] if len(steps) > 1 else 1, linscale=0.3)
+    axes.set(xlabel="step", ylabel=label(column), xlim=(0, max(steps[-1], 1)))
+    # A start can be so far from equilibrium that it would flatten all the rest.
+    low, high = values[1:].min(initial=np.inf), values[1:].max(initial=-np.inf)
+    if low < high:
+        axes.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
+    if not point.evenly_spaced:
+        return
+    if point.has("series"):
+        cut = point.summary.get("thermalisation", point.steps("thermalisation")[-1])
+        axes.axvline(cut, color="black", linestyle="--", linewidth=1, label=f"cut at {cut:.0f}")
+    try:
+        axes.set_title(f"relaxation time {relaxation(point, column).time} steps", fontsize="medium")
+    except InputError:
+        axes.set_title("relaxation time not resolved", fontsize="medium")
+
+
+def histories_figure(point: Point) -> Figure:
+    figure, panel = panels(len(SLOW_COLUMNS))
+    for axes, column in zip(panel, SLOW_COLUMNS, strict=True):
+        _draw_history(axes, point, column)
+    legend(panel[0])
+    return figure
+
+
+def autocorrelations_figure(point: Point) -> Figure:
+    figure, panel = panels(len(SLOW_COLUMNS))
+    unit = "measurements" if point.bin == 1 else f"bins of {point.bin} measurements"
+    for axes, column in zip(panel, SLOW_COLUMNS, strict=True):
+        found = autocorrelation(point.column(column))
+        rho = found.rho[: max(2 * found.window, 10) + 1]
+        axes.axhline(0, color="0.7", linewidth=0.8)
+        axes.plot(rho, ".-" if len(rho) < 80 else "-", linewidth=1)
+        axes.axvline(found.window, color="black", linestyle="--", linewidth=1, label="window")
+        axes.set(xlabel=f"lag, in {unit}", ylabel=f"autocorrelation of {column}")
+        axes.set_title(rf"$\tau$ = {with_error(found.tau, found.tau_error)}", fontsize="medium")
+    legend(panel[0])
+    return figure
+
+
+def correlation_series_figure(point: Point) -> Figure:
+    """G(r) at a few distances, measurement by measurement."""
+    name = f"correlation_{AXES[point.size.index(point.side)]}"
+    series = point.rows()
+    series = series[:: math.ceil(len(series) / MOST_ROWS), :2]
+    longest = series[name].shape[-1] - 1
+    distances = sorted({0, *np.geomspace(1, longest, 4).round().astype(int)} if longest else {0})
+    figure, panel = panels(series.shape[1])
+    figure.set_size_inches(12, 3.1)
+    for replica, axes in enumerate(panel):
+        for r, colour in zip(distances, shades(len(distances)), strict=True):
+            steps, values = series["step"][:, replica], series[name][:, replica, r]
+            axes.plot(steps, values, color=colour, linewidth=0.6, label=f"$r$ = {r}")
+        scale = "linear" if point.evenly_spaced else "log"
+        axes.set(xlabel="step", ylabel=name, xscale=scale)
+        axes.set_title(f"replica {replica}, {point.starts[replica]} start", fontsize="medium")
+    handles = figure.legend(
+        *panel[0].get_legend_handles_labels(), loc="outside right", frameon=False
+    )
+    for line in handles.get_lines():
+        line.set_linewidth(2)
+    return figure

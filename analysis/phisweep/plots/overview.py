@@ -1,0 +1,135 @@
+"""Figures of a whole scan, made from its summary alone."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from ..aliases import Floats
+from ..model import COUPLINGS
+from ..point import AXES
+from ..results import Results
+from .canvas import dots, label, panels, shades
+
+T = TypeVar("T")
+
+RESULTS = ("phi2", "abs_m", "energy", "susceptibility", "heat_capacity", "binder", "xi")
+PANELS = (*RESULTS, "tau of m2", "acceptance")
+MOST_LINES = 8
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """Evenly chosen, with the first and the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
+
+
+def numeric_keys(results: Results) -> list[str]:
+    """The scanned numbers: gamma and lambda first, then the other couplings."""
+    keys = [key for key in results.scanned if not isinstance(results.labels[key][0], str)]
+    return sorted(keys, key=lambda key: (key != "gamma", key != "lambda", key not in COUPLINGS))
+
+
+def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
+    name = panel.removeprefix("tau of ")
+    found = [point.observables.get(name, (np.nan,) * 3) for point in results]
+    means, errors, taus = np.array(found, dtype=float).T
+    return (means, errors) if name == panel else (taus, np.zeros_like(taus))
+
+
+def _spans_decades(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(finite.size and finite.min() > 0 and finite.max() > 50 * finite.min())
+
+
+def _say_missing(axes: Axes) -> None:
+    axes.text(0.5, 0.5, "no values", ha="center", va="center", transform=axes.transAxes)
+
+
+def maps_figure(results: Results, x: str, y: str) -> Figure:
+    """One cell to each point, whatever the spacing of the values. Crosses mark doubtful points."""
+    (xs, columns), (ys, rows) = (np.unique(results.labels[k], return_inverse=True) for k in (x, y))
+    doubtful = np.array([bool(point.doubts) for point in results])
+    figure, panel = panels(len(PANELS))
+    for axes, name in zip(panel, PANELS, strict=True):
+        grid = np.full((len(ys), len(xs)), np.nan)
+        grid[rows, columns] = _values(results, name)[0]
+        norm = LogNorm() if _spans_decades(grid) else None
+        image = axes.imshow(grid, origin="lower", aspect="auto", norm=norm, interpolation="nearest")
+        if np.isfinite(grid).any():
+            figure.colorbar(image, ax=axes)
+        else:
+            _say_missing(axes)
+        size = min(60 / max(grid.shape), 6)
+        axes.plot(columns[doubtful], rows[doubtful], "x", color="red", ms=size, mew=size / 6)
+        for set_ticks, values in ((axes.set_xticks, xs), (axes.set_yticks, ys)):
+            ticks = spread(range(len(values)), len(values) if len(values) < 7 else 5)
+            set_ticks(ticks, [f"{values[tick]:.4g}" for tick in ticks])
+        axes.set(xlabel=label(x), ylabel=label(y), title=label(name))
+    return figure
+
+
+def _side_legend(figure: Figure, axes: Axes) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    if handles:
+        columns = max(1, int(12 * figure.get_figwidth() / (max(map(len, names)) + 8)))
+        options = {"ncols": min(columns, 4), "fontsize": "small", "frameon": False}
+        figure.legend(handles, names, loc="outside lower center", **options)
+
+
+def curves_figure(lines: dict[str, Results], x: str) -> Figure:
+    """Results with their errors against one parameter. Crosses mark doubtful points."""
+    figure, panel = panels(len(PANELS))
+    for axes, name in zip(panel, PANELS, strict=True):
+        drawn: list[Floats] = []
+        for (title, line), colour in zip(lines.items(), shades(len(lines)), strict=True):
+            places = np.array([label(v) if isinstance(v, str) else v for v in line.labels[x]])
+            order = np.argsort(places, kind="stable")
+            means, errors = _values(line, name)
+            style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
+            name_of_line = label(title) if title else None
+            dots(
+                axes,
+                places[order],
+                means[order],
+                errors[order],
+                color=colour,
+                label=name_of_line,
+                **style,
+            )
+            doubtful = np.array([bool(point.doubts) for point in line])
+            axes.plot(places[doubtful], means[doubtful], "x", color="red", ms=5, mew=0.7, zorder=3)
+            drawn.append(means)
+        if not np.isfinite(np.concatenate(drawn)).any():
+            _say_missing(axes)
+        elif _spans_decades(np.concatenate(drawn)):
+            axes.set_yscale("log")
+        if places.dtype.kind == "U":
+            axes.tick_params(axis="x", labelrotation=20, labelsize="x-small")
+        elif _spans_decades(places) and np.median(places) < 0.25 * places.max():
+            axes.set_xscale("log")
+        else:
+            axes.locator_params(axis="x", nbins=5)
+        axes.set(xlabel=label(x), ylabel=label(name))
+    _side_legend(figure, panel[0])
+    return figure
+
+
+def correlations_figure(results: Results) -> Figure:
+    """G(r) and the effective mass along the longest axis, for points spread over the scan."""
+    points = spread([p for p in results if "correlation_x" in p.observables], MOST_LINES)
+    figure, panel = panels(2)
+    figure.set_size_inches(12, 4.2)
+    for point, colour in zip(points, shades(len(points)), strict=True):
+        axis = AXES[point.size.index(point.side)]
+        for axes, name in zip(panel, ("correlation", "effective_mass"), strict=True):
+            mean, error, _ = point[f"{name}_{axis}"]
+            r = np.flatnonzero(mean > 2 * error)
+            dots(axes, r, mean[r], error[r], fmt="o-", color=colour, label=label(point.id))
+    panel[0].set(xlabel="$r$", ylabel="$G(r)$", yscale="log")
+    panel[1].set(xlabel="$r$", ylabel="effective mass")
+    _side_legend(figure, panel[0])
+    return figure

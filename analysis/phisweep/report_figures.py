@@ -1,0 +1,110 @@
+"""Which figures a report shows, and for which points."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from .coarsening import fit_growth
+from .plots import correlations, dynamics, fields, histories, overview
+from .plots.overview import spread
+from .point import Point
+from .results import Results
+
+MOST_MAPS = 4
+DETAILED_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+def _families(results: Results, *axes: str) -> dict[str, Results]:
+    """One family if the axes alone tell the points apart, as they do on a critical line."""
+    places = set(zip(*(results.labels[key] for key in axes), strict=True))
+    return {"": results} if len(places) == len(results) else results.groups(*axes)
+
+
+def _some(families: dict[str, Results], most: int) -> dict[str, Results]:
+    return dict(spread(list(families.items()), most))
+
+
+def scan_exhibits(results: Results) -> Iterator[Exhibit]:
+    if not results.scanned or not any(point.observables for point in results):
+        return
+    crosses = " Red crosses mark points with warnings." if results.doubts else ""
+    numeric = overview.numeric_keys(results)
+    plane = [key for key in numeric if key != "size"][:2]
+    if len(plane) == 2 and all(len(set(results.labels[key])) < len(results) for key in plane):
+        families = _families(results, *plane)
+        for number, (name, family) in enumerate(_some(families, MOST_MAPS).items(), 1):
+            where = f" at {name}, one of {len(families)} such planes" if name else ""
+            caption = f"Maps over {plane[0]} and {plane[1]}{where}.{crosses}"
+            stem = f"maps-{number}" if name else "maps"
+            yield Exhibit(stem, caption, partial(overview.maps_figure, family, *plane))
+
+    candidates = [key for key in numeric if key != "size"] or numeric or results.scanned
+    x = max(candidates, key=lambda key: len(set(results.labels[key])))
+    families = _families(results, x)
+    lines = _some(families, overview.MOST_LINES)
+    which = f", for {len(lines)} of {len(families)} lines" if len(lines) < len(families) else ""
+    caption = f"Results against {x}, with one-sigma errors{which}.{crosses}"
+    yield Exhibit("curves", caption, partial(overview.curves_figure, lines, x))
+
+    if any("correlation_x" in point.observables and point.evenly_spaced for point in results):
+        caption = "G(r) and effective masses across the scan, where they exceed two errors."
+        yield Exhibit("correlations", caption, partial(overview.correlations_figure, results))
+
+
+def telling_points(results: Results) -> dict[Point, str]:
+    """The points most worth a close look, each with the reason."""
+    points = [point for point in results if point.has("series") or point.has("thermalisation")]
+    if len(points) <= DETAILED_POINTS:
+        return dict.fromkeys(points, "")
+
+    def tau(point: Point) -> float:
+        return float(np.nan_to_num(point["m2"].tau)) if "m2" in point.observables else 0
+
+    chosen = {max(points, key=tau): "the longest tau"}
+    worst = max(points, key=lambda point: len(point.doubts))
+    if worst.doubts:
+        chosen.setdefault(worst, "the most warnings")
+    for point, reason in zip(spread(points, 3), ("first", "middle", "last"), strict=True):
+        chosen.setdefault(point, f"the {reason} of the scan")
+    return dict(list(chosen.items())[:DETAILED_POINTS])
+
+
+def point_exhibits(point: Point) -> Iterator[Exhibit]:
+    def exhibit(name: str, caption: str, draw: Callable[[Point], Figure]) -> Exhibit:
+        return Exhibit(f"{point.id}-{name}", caption, partial(draw, point))
+
+    def has(observable: str) -> bool:
+        return point.options(observable) is not None and point.has("series")
+
+    caption = "From the start on: the mean of each kind of start, and single replicas faintly."
+    yield exhibit("histories", caption, histories.histories_figure)
+    if point.evenly_spaced and point.has("series"):
+        caption = "Autocorrelation functions, and the window over which they are summed."
+        yield exhibit("autocorrelations", caption, histories.autocorrelations_figure)
+    if has("correlation") and point.evenly_spaced:
+        caption = "Correlations of sites and of slices, and effective masses with a cosh fit."
+        yield exhibit("correlations", caption, correlations.correlation_figure)
+    if has("correlation"):
+        yield exhibit("correlation-series", "G(r) in time.", histories.correlation_series_figure)
+    if has("structure_factor"):
+        caption = "The structure factor" + ("." if point.evenly_spaced else " at the last step.")
+        yield exhibit("structure", caption, correlations.structure_figure)
+    if has("structure_factor") and not point.evenly_spaced:
+        caption = "The growth of domains, and S(k) in units of their length."
+        yield exhibit(
+            "growth", caption, lambda p: dynamics.coarsening_figure(p, fit_growth(p), False)
+        )
+    if has("two_time"):
+        yield exhibit("two-time", "The two-time correlation.", correlations.two_time_figure)
+    if point.has("field"):
+        yield exhibit("fields", "A slice of the last field.", fields.fields_figure)

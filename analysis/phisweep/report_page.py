@@ -1,0 +1,164 @@
+"""The report: one HTML file that holds its figures."""
+
+import base64
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from .aliases import PathLike
+from .errors import InputError
+from .estimate import with_error
+from .files import write_text
+from .plots.canvas import save
+from .point import Point
+from .report_figures import Exhibit, point_exhibits, scan_exhibits, telling_points
+from .results import Results, as_results
+from .run_files import run_file_text
+
+MOST_ROWS = 1000
+MOST_WARNINGS = 30
+MOST_NAMED_POINTS = 20
+MOST_RUN_FILE_CHARACTERS = 20_000
+COLUMNS = ("energy", "phi2", "abs_m", "susceptibility", "binder", "xi")
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
+       max-width: 80rem; margin: 0 auto; padding: 1rem 1.5rem 4rem; overflow-wrap: anywhere }
+h1 { margin-bottom: 0 }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
+nav a { margin-right: 1rem }
+.quiet, figcaption { color: #555 }
+.warning, .clean { padding: .5rem .8rem; margin: .5rem 0; border-left: 4px solid }
+.warning { border-color: #b3261e; background: #fdf0ef }
+.clean { border-color: #2e7d32; background: #eff7ef }
+figure { margin: 1.5rem 0 }
+img { max-width: 100% }
+.scroll { max-height: 32rem; overflow: auto; border: 1px solid #ddd }
+table { border-collapse: collapse; width: 100%; font-size: .9rem; white-space: nowrap;
+        font-variant-numeric: tabular-nums }
+th, td { padding: .15rem .7rem; text-align: left }
+th { position: sticky; top: 0; background: #eee }
+tr.doubtful { background: #fdf0ef }
+pre { margin: .5rem }
+"""
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _warnings(results: Results) -> str:
+    """Warnings that differ only in their numbers are shown once."""
+    kinds: dict[str, tuple[str, list[str]]] = {}
+    doubts = results.doubts
+    for text, ids in doubts.items():
+        kinds.setdefault(re.sub(r"\b\d[\d.e+-]*", "#", text), (text, []))[1].extend(ids)
+    parts = []
+    for text, ids in sorted(kinds.values(), key=lambda kind: -len(kind[1]))[:MOST_WARNINGS]:
+        more = len(ids) - MOST_NAMED_POINTS
+        named = ", ".join(ids[:MOST_NAMED_POINTS]) + (f", and {more:,} more" if more > 0 else "")
+        where = f"at {len(ids):,} of {_count(len(results), 'point')}"
+        details = f"<details><summary>{where}</summary>{escape(named)}</details>"
+        parts.append(
+            f'<div class="warning">{escape(text)}{details if len(results) > 1 else ""}</div>'
+        )
+    if len(kinds) > MOST_WARNINGS:
+        parts.append("<p>There are more in summary.csv.</p>")
+    if not kinds:
+        parts.append('<p class="clean">No point has a warning about its sampling.</p>')
+    remarks = [text for text in results.warnings if text not in doubts][:MOST_WARNINGS]
+    if remarks:
+        items = "".join(f"<li>{escape(text)}</li>" for text in remarks)
+        parts.append(f'<ul class="quiet">{items}</ul>')
+    return "".join(parts)
+
+
+def _row(cells: Iterable[object], tag: str = "td", attributes: str = "") -> str:
+    return f"<tr{attributes}>{''.join(f'<{tag}>{escape(str(c))}</{tag}>' for c in cells)}</tr>\n"
+
+
+def _table(results: Results) -> str:
+    rows = [_row([*results.scanned, *COLUMNS, "tau(m2)", "measurements", "warnings"], "th")]
+    for number, point in enumerate(results.points[:MOST_ROWS]):
+        found = point.observables
+        cells = [results.labels[key][number] for key in results.scanned]
+        cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
+        cells.append(f"{found['m2'].tau:.1f}".replace("nan", "-") if found else "-")
+        cells += [point.summary.get("measurements", 0), len(point.doubts) or ""]
+        why = escape("\n".join(point.doubts))
+        rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
+    rest = f"<p>These are the first {MOST_ROWS:,} points; summary.csv has them all.</p>"
+    table = f'<div class="scroll" tabindex="0"><table>{"".join(rows)}</table></div>'
+    return table + (rest if len(results) > MOST_ROWS else "")
+
+
+def _figure(exhibit: Exhibit, folder: Path) -> str:
+    caption = escape(exhibit.caption)
+    try:
+        image = save(exhibit.draw(), folder / "report" / exhibit.name)
+    except InputError as error:
+        return f'<p class="quiet">{caption} Not drawn: {escape(str(error))}.</p>'
+    data = base64.b64encode(image.read_bytes()).decode()
+    links = [f'<a href="report/{quote(exhibit.name)}.{k}">{k.upper()}</a>' for k in ("png", "pdf")]
+    return (
+        f'<figure><img alt="{caption}" src="data:image/png;base64,{data}">'
+        f"<figcaption>{caption} {' '.join(links)}</figcaption></figure>\n"
+    )
+
+
+def _details(point: Point, reason: str, folder: Path) -> str:
+    heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
+    heading += f'<p class="quiet">Shown as {reason}.</p>' if reason else ""
+    doubts = "".join(f'<div class="warning">{escape(text)}</div>' for text in point.doubts)
+    figures = "".join(_figure(exhibit, folder) for exhibit in point_exhibits(point))
+    return (heading + doubts if heading else "") + figures
+
+
+def _run_file(results: Results) -> str:
+    text = run_file_text(results.record["run_file"])
+    if len(text) > MOST_RUN_FILE_CHARACTERS:
+        text = text[:MOST_RUN_FILE_CHARACTERS] + "\n... (the rest is in run.json)"
+    return f'<div class="scroll" tabindex="0"><pre>{escape(text)}</pre></div>'
+
+
+def report(
+    results: Results | PathLike, out: PathLike | None = None, points: Sequence[str] = ()
+) -> Path:
+    """Writes report.html, and its figures into report/. `points` are ids to show in detail."""
+    results = as_results(results)
+    folder = results.folder if out is None else Path(out)
+    detailed = {results.point(id=id_): "" for id_ in points} or telling_points(results)
+    details = "".join(_details(point, reason, folder) for point, reason in detailed.items())
+    if 0 < len(detailed) < len(results):
+        details = "<p>For other points, run the report with <code>--point ID</code>.</p>" + details
+    sections = {
+        "Warnings": _warnings(results),
+        "Results": _table(results),
+        "Scan": "".join(_figure(exhibit, folder) for exhibit in scan_exhibits(results)),
+        "Details": details,
+        "Run file": _run_file(results),
+    }
+    anchors = {name: name.lower().replace(" ", "-") for name, body in sections.items() if body}
+    title = escape(results.folder.resolve().name)
+    finished = sum(point.finished for point in results)
+    facts = [
+        _count(len(results), "point")
+        + (f", {finished:,} finished" if not results.finished else ""),
+        f"phisweep {results.record['version']}",
+        results.record["device"],
+    ]
+    page = [
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}: phisweep report</title><style>{_STYLE}</style></head><body>",
+        f'<h1>{title}</h1><p class="quiet">{escape(" · ".join(facts))}</p>',
+        "<nav>"
+        + " ".join(f'<a href="#{to}">{name}</a>' for name, to in anchors.items())
+        + "</nav>",
+        *(f'<h2 id="{to}">{name}</h2>\n{sections[name]}' for name, to in anchors.items()),
+        "</body></html>\n",
+    ]
+    write_text(folder / "report.html", "\n".join(page))
+    return folder / "report.html"
