@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .aliases import Floats
+from .aliases import Array, Floats
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit_power_law
 from .point import Point
 
 # By default the fit covers this factor in time, and ends before domains feel the lattice's size.
-FITTED_SPAN = 30
+FITTED_SPAN = 10
 LARGEST_SHARE_OF_SIDE = 0.25
 
 
@@ -23,7 +23,7 @@ class Coarsening:
     k: Floats
     structure: Estimate
     length: Estimate
-    fitted: Floats
+    fitted: Array
     fit: Fit
 
     @property
@@ -50,7 +50,7 @@ def fit_growth(point: Point, steps: tuple[float, float] | None = None) -> Coarse
         free = times[np.maximum.accumulate(length.mean) < LARGEST_SHARE_OF_SIDE * point.side]
         if len(free) < 3:
             raise InputError(f"{point.id}: the domains fill the lattice at once; use a larger one")
-        steps = free[-1] / FITTED_SPAN, free[-1]
+        steps = free[-1] // FITTED_SPAN, free[-1]
     fitted = (steps[0] <= times) & (times <= steps[1])
     return Coarsening(
         times, k, structure, length, fitted, fit_power_law(times[fitted], length[fitted])

@@ -59,7 +59,7 @@ def _each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[K
         try:
             found[key] = analyse(item)
         except InputError as error:
-            name = getattr(key, "id", key)
+            name = str(getattr(key, "id", key))
             failures.append(f"{name}: {error}" if name and name not in str(error) else str(error))
     if not found:
         raise InputError(failures[0])
@@ -154,8 +154,8 @@ def reweight(options: Namespace) -> None:
         values = _each(weights, lambda each: each.at(**target))
         for warning in {warning for each in weights.values() for warning in each.warnings}:
             _warn(warning)
-        rows = [[name, *map(own.get, ["energy", *REWEIGHTED])] for name, own in values.items()]
-        _save_table(options, ["points", "energy", *REWEIGHTED], rows)
+        names = ["energy", *REWEIGHTED]
+        _save_table(options, ["points", *names], [[k, *map(values[k].get, names)] for k in values])
         return
 
     from .plots.scaling import reweighted_figure

@@ -4,18 +4,24 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from scipy import interpolate, optimize
 
+from .aliases import Floats
 from .errors import InputError, OverlapError
 from .estimate import Estimate
 from .observables import derive
 from .point import Point
 from .reweighting import Reweighting
 
-# With quintic splines, this keeps the error of interpolation far below that of the data.
 NODES_PER_WIDTH = 2
+# Intervals are halved until interpolation is good to this share of the statistical error.
+TOLERANCE = 0.1
+MOST_HALVINGS = 5
+
+Means = dict[str, Estimate]
 
 
 class Curve:
@@ -29,7 +35,7 @@ class Curve:
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
 
-        def means(value: float) -> dict[str, Estimate]:
+        def means(value: float) -> Means:
             return reweighting.means(**fixed | {coupling: value})
 
         simulated = sorted(point.couplings[coupling] for point in self.points)
@@ -44,14 +50,8 @@ class Curve:
                         break
         if len(nodes) < 4:
             raise OverlapError(f"{self.points[0].id} has too few measurements to reweight")
-        values = sorted(nodes)
-        self.low, self.high = values[0], values[-1]
-        self._splines = {
-            name: interpolate.make_interp_spline(
-                values, [nodes[value][name].samples for value in values], 5 if len(nodes) > 5 else 3
-            )
-            for name in nodes[middle]
-        }
+        self.low, self.high = min(nodes), max(nodes)
+        self._splines = _refined_splines(nodes, means)
 
     def at(self, value: float | Estimate) -> dict[str, Estimate]:
         """Means and derived values. The error of an uncertain coupling is carried along."""
@@ -85,6 +85,34 @@ class Curve:
             for name, spline in self._splines.items()
         }
         return means | derive(means, self.points[0].size)
+
+
+def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:
+    values = sorted(nodes)
+    degree = 5 if len(nodes) > 5 else 3
+    return {
+        name: interpolate.make_interp_spline(
+            values, [nodes[x][name].samples for x in values], degree
+        )
+        for name in nodes[values[0]]
+    }
+
+
+def _refined_splines(
+    nodes: dict[float, Means], means: Callable[[float], Means]
+) -> dict[str, Callable[[Any], Floats]]:
+    doubtful = list(itertools.pairwise(sorted(nodes)))
+    for _ in range(MOST_HALVINGS):
+        splines, intervals, doubtful = _splines(nodes), doubtful, []
+        for left, right in intervals:
+            middle = (left + right) / 2
+            nodes[middle] = means(middle)
+            if any(
+                abs(splines[name](middle)[0] - exact.mean) > TOLERANCE * exact.error
+                for name, exact in nodes[middle].items()
+            ):
+                doubtful += [(left, middle), (middle, right)]
+    return _splines(nodes)
 
 
 def find_root(function: Callable[[float], Estimate], low: float, high: float) -> Estimate | None:

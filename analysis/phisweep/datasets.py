@@ -28,7 +28,8 @@ def _padded(arrays: Sequence[Any], shape: tuple[int, ...]) -> Floats:
     stacked = np.full((len(arrays), *shape), np.nan)
     for number, array in enumerate(arrays):
         if array is not None:
-            stacked[number, ...][(..., *map(slice, np.shape(array)))] = array
+            corner: tuple[Any, ...] = (number, *map(slice, np.shape(array)))
+            stacked[corner] = array
     return stacked
 
 
@@ -52,7 +53,7 @@ def _index_coordinates(points: Sequence[Point], widths: dict[str, int]) -> dict[
 
 
 def _by_parameters(data: xr.Dataset, results: Results) -> xr.Dataset:
-    """Replaces `point` by the scanned parameters if they form a grid, and else indexes it by them."""
+    """The scanned parameters replace `point` if they form a grid, and else index it."""
     labels, scanned = results.labels, results.scanned
     data = data.assign_coords(id=("point", [point.id for point in results]))
     data = data.assign_coords({key: labels[key][0] for key in labels if key not in scanned})

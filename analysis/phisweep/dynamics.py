@@ -25,7 +25,7 @@ class Relaxation:
 
 
 def relaxation(point: Point, column: str = "m2") -> Relaxation:
-    """The late decay of the gap between cold and hot starts, or else between one and equilibrium."""
+    """The late decay of the gap between cold and hot starts, or else to equilibrium."""
     steps, values = point.history(column)
     if values.ndim > 2:
         raise InputError(f"{column} is an array; choose a column of single values")
@@ -38,15 +38,16 @@ def relaxation(point: Point, column: str = "m2") -> Relaxation:
         gaps, noise = values - settled.mean(), values.shape[1] ** -0.5
     gap = Estimate.from_replicas(gaps)
 
-    # The last factor of eight above the noise, where the faster modes have died away.
+    # Only the last stretch above the noise is fitted, where the faster modes have died away.
     floor = settled.std() * max(2.5 * noise, 0.15)
+    ceiling = max(8 * floor, 2.5 * settled.std())
     peak = int(np.argmax(np.abs(gap.mean)))
     gap = gap * np.sign(gap.mean[peak])
     below = np.flatnonzero(gap.mean[peak:] < floor)
     if not below.size:
         raise InputError(f"{column} has not relaxed by the end of the run")
     end = peak + int(below[0])
-    start = min(peak + int(np.argmax(gap.mean[peak:] < 8 * floor)), end - 2)
+    start = min(peak + int(np.argmax(gap.mean[peak:] < ceiling)), end - 2)
     if start < peak or gap.mean[peak] < 2 * floor:
         raise InputError(f"{column} starts too near equilibrium, or relaxes within two rows")
     fitted = slice(start, end + 1)

@@ -167,7 +167,7 @@ class Scaling:
         return self._extrapolate(by_ratio, [omega, max(2, 2 * omega)])
 
     def _extrapolate(self, by_ratio: list[list[Crossing]], omegas: list[float]) -> CriticalPoint:
-        """Each ratio has its own amplitude for each correction, and two crossings more than that."""
+        """Each ratio has an amplitude for each correction, and two more crossings than that."""
         last = by_ratio[0][-1]
         inverse_nu = self._inverse_nu(last)
         fitted = [own[-len(omegas) - 2 :] for own in by_ratio if len(own) > len(omegas)]

@@ -48,8 +48,12 @@ def fit(
         # Hartlap's factor: the inverse of a sampled covariance is too large on average.
         unbiased = (data.blocks - count - 2) / (data.blocks - 1)
         whiten = (directions * np.sqrt(unbiased / np.maximum(variances, 1e-12))).T @ whiten
+
+    def residuals(parameters: Floats) -> Floats:
+        return np.asarray(whiten @ (model(*parameters) - data.mean))
+
     best = optimize.least_squares(
-        lambda parameters: whiten @ (model(*parameters) - data.mean),
+        residuals,
         list(start.values()),
         x_scale="jac",
         xtol=1e-12,
@@ -57,7 +61,7 @@ def fit(
     )
     if not best.success:
         raise InputError(f"the fit of {' and '.join(start)} does not converge")
-    shifts = np.linalg.pinv(best.jac) @ whiten @ data.shifts
+    shifts = np.linalg.pinv(np.asarray(best.jac)) @ whiten @ data.shifts
     parameters = dict(zip(start, Estimate.from_shifts(best.x, shifts), strict=True))
     return Fit(parameters, float(2 * best.cost), count - len(start))
 

@@ -30,7 +30,7 @@ class MassFit:
 
     @property
     def mass(self) -> Estimate:
-        return abs(self.fit["mass"])
+        return Estimate(np.abs(self.fit["mass"].samples))
 
     def curve(self, r: ArrayLike) -> Floats:
         return one_particle(r, self.side, self.fit["amplitude"].mean, self.fit["mass"].mean)

@@ -1,8 +1,8 @@
 """One point of a run: its settings, its summary, and the arrays in its folder."""
 
+import dataclasses
 import json
 import math
-import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 AXES = "xyzw"
 # Warnings with these words explain a missing value, and do not put the others in doubt.
-_REMARKS = (" null ", "can oscillate")
+_REMARKS = (" is null ", "masses are null", "can oscillate", "depends on the step")
 
 
 class Measured(NamedTuple):

@@ -70,12 +70,12 @@ def telling_points(results: Results) -> dict[Point, str]:
     def tau(point: Point) -> float:
         return float(np.nan_to_num(point["m2"].tau)) if "m2" in point.observables else 0
 
-    chosen = {max(points, key=tau): "the longest tau"}
+    chosen = {max(points, key=tau): "has the longest tau"}
     worst = max(points, key=lambda point: len(point.doubts))
     if worst.doubts:
-        chosen.setdefault(worst, "the most warnings")
+        chosen.setdefault(worst, "has the most warnings")
     for point, reason in zip(spread(points, 3), ("first", "middle", "last"), strict=True):
-        chosen.setdefault(point, f"the {reason} of the scan")
+        chosen.setdefault(point, f"is the {reason} of the scan")
     return dict(list(chosen.items())[:DETAILED_POINTS])
 
 

@@ -83,7 +83,8 @@ def _table(results: Results) -> str:
     rows = [_row([*results.scanned, *COLUMNS, "tau(m2)", "measurements", "warnings"], "th")]
     for number, point in enumerate(results.points[:MOST_ROWS]):
         found = point.observables
-        cells = [results.labels[key][number] for key in results.scanned]
+        values = [results.labels[key][number] for key in results.scanned]
+        cells = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
         cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
         cells.append(f"{found['m2'].tau:.1f}".replace("nan", "-") if found else "-")
         cells += [point.summary.get("measurements", 0), len(point.doubts) or ""]
@@ -110,7 +111,7 @@ def _figure(exhibit: Exhibit, folder: Path) -> str:
 
 def _details(point: Point, reason: str, folder: Path) -> str:
     heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
-    heading += f'<p class="quiet">Shown as {reason}.</p>' if reason else ""
+    heading += f'<p class="quiet">This point {reason}.</p>' if reason else ""
     doubts = "".join(f'<div class="warning">{escape(text)}</div>' for text in point.doubts)
     figures = "".join(_figure(exhibit, folder) for exhibit in point_exhibits(point))
     return (heading + doubts if heading else "") + figures

@@ -1,5 +1,6 @@
 """A results folder, and selections of its points."""
 
+import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -59,7 +60,7 @@ class Results:
     def scanned(self) -> list[str]:
         """The parameters that differ between these points, the slowest first."""
         changes = {
-            key: sum(one != other for one, other in zip(values, values[1:], strict=False))
+            key: sum(one != other for one, other in itertools.pairwise(values))
             for key, values in self.labels.items()
         }
         return sorted((key for key in changes if changes[key]), key=changes.__getitem__)

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-import h5py
+import h5py  # type: ignore[import-untyped, unused-ignore]
 import numpy as np
 
 from ..files import replacing
 from ..point import Measured, Point, label_of
 from ..results import Results
 from ..run_files import to_json
+
+_MEASURED = np.dtype([(part, float) for part in Measured._fields])
 
 
 def _write_point(group: h5py.Group, point: Point) -> None:
@@ -17,7 +19,7 @@ def _write_point(group: h5py.Group, point: Point) -> None:
     group.attrs.update(settings=to_json(point.settings), finished=point.finished)
     group.attrs["warnings"] = np.array(point.warnings, dtype=h5py.string_dtype())
     for name, measured in point.observables.items():
-        group[f"summary/{name}"] = np.rec.fromarrays(measured, names=Measured._fields)
+        group[f"summary/{name}"] = np.stack(measured, axis=-1).view(_MEASURED)[..., 0]
     for stem in filter(point.has, ("series", "thermalisation")):
         rows = point.rows(stem)
         for name in rows.dtype.names or ():

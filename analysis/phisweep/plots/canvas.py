@@ -1,6 +1,7 @@
 """What all figures share."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
 
 def label(name: object) -> str:
     """A name for an axis or a legend. A user's dollars are not mathematics."""
-    text = str(name)
+    text = re.sub(r"\d+\.\d{8,}", lambda number: f"{float(number[0]):.6g}", str(name))
     return _SYMBOLS.get(text, (text if len(text) <= 70 else text[:67] + "...").replace("$", r"\$"))
 
 

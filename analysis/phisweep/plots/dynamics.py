@@ -1,5 +1,6 @@
 """Figures of how times grow with L, and domains with time."""
 
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -41,7 +42,7 @@ def slowing_figure(
     figure, panel = panels(len(shown) + 1)
     for axes, name in zip(panel, shown, strict=False):
         _draw_starts(axes, families[name], column)
-        axes.set_title(label(name), fontsize="medium")
+        axes.set_title(textwrap.fill(label(name), 42), fontsize="medium")
     for number, own in enumerate(times.values()):
         for (kind, slowing), marker in zip(own.items(), "os", strict=False):
             power_law(panel[-1], slowing.sides, slowing.fit, f"C{number}", ":")
@@ -51,7 +52,8 @@ def slowing_figure(
             panel[number].title.set_color(f"C{number}")
     side_ticks(panel[-1], [point.side for points in families.values() for point in points])
     panel[-1].set_ylabel(f"time of {column}, in steps")
-    legend(panel[-1])
+    handles = panel[-1].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=min(len(times), 5), frameon=False)
     return figure
 
 
@@ -70,7 +72,7 @@ def draw_two_time(axes: Axes, point: Point) -> None:
 
 
 def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> Figure:
-    """The growth law and the collapse of S(k); `extras` are the two-time correlation and a field."""
+    """The growth law and the collapse of S(k); `extras` add two-time correlations and a field."""
     two_time, field = (
         extras and point.options("two_time") is not None,
         extras and point.has("field"),

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..aliases import Floats
+from ..aliases import Array
 from ..autocorrelation import autocorrelation
 from ..dynamics import relaxation
 from ..errors import InputError
@@ -20,9 +20,9 @@ MOST_REPLICAS = 8
 _START_COLOURS = {"hot": "C3", "cold": "C0"}
 
 
-def _thinned(count: int) -> Floats:
+def _thinned(count: int) -> Array:
     """Rows that are evenly spread on a logarithmic axis."""
-    return np.unique(np.geomspace(1, count, MOST_ROWS).round().astype(int)) - 1
+    return np.unique(np.geomspace(1, count, MOST_ROWS).round().astype(int) - 1)
 
 
 def _draw_history(axes: Axes, point: Point, column: str) -> None:
@@ -48,7 +48,8 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
     try:
         axes.set_title(f"relaxation time {relaxation(point, column).time} steps", fontsize="medium")
     except InputError:
-        axes.set_title("relaxation time not resolved", fontsize="medium")
+        reason = "needs four replicas" if len(starts) < 4 else "is not resolved"
+        axes.set_title(f"the relaxation time {reason}", fontsize="medium")
 
 
 def histories_figure(point: Point) -> Figure:
@@ -91,7 +92,7 @@ def correlation_series_figure(point: Point) -> Figure:
         axes.set(xlabel="step", ylabel=name, xscale=scale)
         axes.set_title(f"replica {replica}, {point.starts[replica]} start", fontsize="medium")
     handles = figure.legend(
-        *panel[0].get_legend_handles_labels(), loc="outside right", frameon=False
+        *panel[0].get_legend_handles_labels(), loc="outside right center", frameon=False
     )
     for line in handles.get_lines():
         line.set_linewidth(2)

@@ -63,8 +63,8 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
             figure.colorbar(image, ax=axes)
         else:
             _say_missing(axes)
-        size = min(60 / max(grid.shape), 6)
-        axes.plot(columns[doubtful], rows[doubtful], "x", color="red", ms=size, mew=size / 6)
+        size = min(150 / max(grid.shape), 9)
+        axes.plot(columns[doubtful], rows[doubtful], "rX", mec="white", ms=size, mew=size / 15)
         for set_ticks, values in ((axes.set_xticks, xs), (axes.set_yticks, ys)):
             ticks = spread(range(len(values)), len(values) if len(values) < 7 else 5)
             set_ticks(ticks, [f"{values[tick]:.4g}" for tick in ticks])
@@ -109,7 +109,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             axes.set_yscale("log")
         if places.dtype.kind == "U":
             axes.tick_params(axis="x", labelrotation=20, labelsize="x-small")
-        elif _spans_decades(places) and np.median(places) < 0.25 * places.max():
+        elif places.min() > 0 and np.median(places) < 0.3 * places.max():
             axes.set_xscale("log")
         else:
             axes.locator_params(axis="x", nbins=5)
@@ -131,5 +131,7 @@ def correlations_figure(results: Results) -> Figure:
             dots(axes, r, mean[r], error[r], fmt="o-", color=colour, label=label(point.id))
     panel[0].set(xlabel="$r$", ylabel="$G(r)$", yscale="log")
     panel[1].set(xlabel="$r$", ylabel="effective mass")
+    for axes in panel:
+        axes.locator_params(axis="x", integer=True)
     _side_legend(figure, panel[0])
     return figure
