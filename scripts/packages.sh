@@ -30,3 +30,16 @@ offers_version() {
   candidate=$(LC_ALL=C apt-cache policy "$1" | awk '/Candidate: [0-9]/ {print $2}')
   [[ -n $candidate ]] && dpkg --compare-versions "$candidate" ge "$2"
 }
+
+# Puts the Python package into build/venv, with its libraries and any of its extras ("test,lint").
+install_python() {
+  local stamp=build/venv/installed-${1:-plain}
+  [[ pyproject.toml -nt $stamp ]] || return 0
+  install_missing python3-venv
+  echo "Installing the Python package and its libraries with pip, into build/venv" >&2
+  python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile \
+    --config-settings=wheel.cmake=false --editable ".${1:+[$1]}" >&2
+  ln -sf ../../phisweep build/venv/bin/phisweep
+  touch "$stamp"
+}

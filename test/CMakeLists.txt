@@ -23,7 +23,10 @@ endforeach()
 
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
-  add_test(NAME program COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider
-                                ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-  set_tests_properties(program PROPERTIES ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
+  foreach(name_and_folder "program;test/cli" "analysis;analysis/tests" "install;test/install")
+    list(POP_FRONT name_and_folder name folder)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider
+                                  ${PROJECT_SOURCE_DIR}/${folder})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
+  endforeach()
 endif()

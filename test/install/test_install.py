@@ -1,0 +1,74 @@
+"""Each way of installing gives both commands, which work away from the checkout."""
+
+import json
+import math
+import os
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+RUN = {"lattice": {"size": [4, 4]}, "action": {"mass2": 1, "gamma": 6}, "replicas": 2}
+
+
+@pytest.fixture
+def call(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if key != "PHISWEEP"}
+
+    def call(*words, **more):
+        command = [str(word) for word in words]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment | more, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return call
+
+
+def check_main_job(call, commands, folder, **environment):
+    (folder / "run.json").write_text(json.dumps(RUN))
+    assert "binder" in call(commands / "phisweep", "run", "run.json")
+    call(commands / "phisweep-analyse", "report", "results/run", **environment)
+    assert "<img" in (folder / "results/run/report.html").read_text()
+
+
+@pytest.fixture
+def python(call, tmp_path):
+    """A Python with this one's libraries, but without phisweep."""
+    call(sys.executable, "-m", "venv", "--without-pip", "venv")
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "libraries.pth").write_text("\n".join(site.getsitepackages()))
+    return tmp_path / "venv/bin/python"
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
+def test_a_wheel_built_from_a_git_url(call, tmp_path, python):
+    # Without CUDA and optimisation, it builds several times faster.
+    quick = {"SKBUILD_CMAKE_DEFINE": "PHISWEEP_CUDA=OFF;PHISWEEP_TESTS=OFF;CMAKE_UNITY_BUILD=ON"}
+    quick["SKBUILD_CMAKE_BUILD_TYPE"] = "None"
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{ROOT.as_uri()}", **quick)
+    (wheel,) = tmp_path.glob("phisweep-*.whl")
+    call(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", wheel)
+    check_main_job(call, python.parent, tmp_path)
+    assert str(tmp_path) in call(python, "-c", "import phisweep; print(phisweep.__file__)")
+    call(python, "-c", f"import phisweep; phisweep.run({RUN}, 'from-python')")
+    assert (tmp_path / "from-python/summary.json").exists()
+
+
+def test_cmake_installs_a_library_that_takes_an_observable(call, tmp_path, python):
+    prefix, example = tmp_path / "prefix", ROOT / "examples/own_observable"
+    call("cmake", "--install", Path(os.environ["PHISWEEP"]).parent, "--prefix", prefix)
+    check_main_job(call, prefix / "bin", tmp_path, PYTHON=str(python))
+
+    call("cmake", "-S", example, "-B", "example", f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", "example")
+    *_, mean, _, error = call("example/own_observable", example / "run.json", "own").split()
+    waves = 4 * np.sin(np.pi * np.arange(8) / 8) ** 2
+    variance = (1 / (1 + np.add.outer(waves, waves))).mean()
+    above = math.erfc(0.5 / math.sqrt(2 * variance)) / 2
+    assert abs(float(mean) - above / (1 - above)) < 4 * float(error) < 0.02
