@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .errors import InputError, PhisweepError
 from .estimate import Estimate
 from .model import COUPLINGS
-from .results import Results, load
+from .results import EFFORT, Results, load
 from .tables import text_table, write_csv
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _analysed(options: Namespace) -> Results:
 
 def _families(results: Results, *free: str) -> dict[str, Results]:
     """Points that differ only in the free parameters, and in how long they were run."""
-    effort = [key for key in results.scanned if key.startswith(("schedule", "replicas", "seed"))]
+    effort = [key for key in results.scanned if key.startswith(EFFORT)]
     return results.groups(*free, *effort)
 
 

@@ -115,7 +115,7 @@ def _refined_splines(
     return _splines(nodes)
 
 
-def find_root(function: Callable[[float], Estimate], low: float, high: float) -> Estimate | None:
+def find_root(function: Callable[[Any], Estimate], low: float, high: float) -> Estimate | None:
     """The best determined zero in a range, if there is one. Noise in the wings can add others."""
     if not low < high:
         return None
@@ -127,5 +127,7 @@ def find_root(function: Callable[[float], Estimate], low: float, high: float) ->
         root = optimize.brentq(lambda x: function(x).mean, left, right, xtol=1e-9 * (high - low))
         left, right = np.clip(root + 1e-4 * (high - low) * np.array([-1, 1]), low, high)
         slope = (function(right).mean - function(left).mean) / (right - left)
-        roots.append(Estimate.from_shifts(root, -function(root).shifts / slope))
+        # Two Newton steps take each jackknife sample to its own root.
+        first = Estimate.from_shifts(root, -function(root).shifts / slope)
+        roots.append(Estimate.from_shifts(root, first.shifts - function(first).shifts / slope))
     return min((r for r in roots if math.isfinite(r.error)), key=lambda r: r.error, default=None)

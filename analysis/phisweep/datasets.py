@@ -56,10 +56,11 @@ def _by_parameters(data: xr.Dataset, results: Results) -> xr.Dataset:
     """The scanned parameters replace `point` if they form a grid, and else index it."""
     labels, scanned = results.labels, results.scanned
     data = data.assign_coords(id=("point", [point.id for point in results]))
-    data = data.assign_coords({key: labels[key][0] for key in labels if key not in scanned})
+    data = data.assign_coords(
+        {key: ("point", own) if len(set(own)) > 1 else own[0] for key, own in labels.items()}
+    )
     if not scanned:
         return data.squeeze("point") if len(results) == 1 else data
-    data = data.assign_coords({key: ("point", labels[key]) for key in scanned})
     if len(scanned) == 1:
         return data.swap_dims(point=scanned[0])
     data = data.set_index(point=scanned)

@@ -86,23 +86,25 @@ class Slowing:
         return self.fit["exponent"]
 
 
-def _slowing(rows: list[tuple[int, float, float]]) -> Slowing:
-    if len({row[0] for row in rows}) < 2:
+def _slowing(found: dict[Point, tuple[float, float]]) -> Slowing:
+    if len({point.side for point in found}) < 2:
         raise InputError("z needs times on two sizes at least")
-    sides, means, errors = zip(*sorted(rows), strict=True)
+    if len({len(point.size) for point in found}) > 1:
+        raise InputError("the lattices differ in dimension; select those of one")
+    sides, means, errors = zip(*sorted((p.side, *found[p]) for p in found), strict=True)
     times = Estimate.independent(means, errors)
     return Slowing(list(sides), times, fit_power_law(sides, times))
 
 
 def tau_against_size(points: Iterable[Point], column: str = "m2") -> Slowing:
-    return _slowing([(point.side, *tau_in_steps(point, column)) for point in points])
+    return _slowing({point: tau_in_steps(point, column) for point in points})
 
 
 def relaxation_against_size(points: Iterable[Point], column: str = "m2") -> Slowing:
     """Leaves out the sizes whose relaxation cannot be measured."""
-    rows = []
+    found = {}
     for point in points:
         with contextlib.suppress(InputError):
             time = relaxation(point, column).time
-            rows.append((point.side, time.mean, time.error))
-    return _slowing(rows)
+            found[point] = time.mean, time.error
+    return _slowing(found)

@@ -26,8 +26,7 @@ class Exhibit:
 
 def _families(results: Results, *axes: str) -> dict[str, Results]:
     """One family if the axes alone tell the points apart, as they do on a critical line."""
-    places = set(zip(*(results.labels[key] for key in axes), strict=True))
-    return {"": results} if len(places) == len(results) else results.groups(*axes)
+    return {"": results} if results.told_apart_by(*axes) else results.groups(*axes)
 
 
 def _some(families: dict[str, Results], most: int) -> dict[str, Results]:
@@ -40,7 +39,7 @@ def scan_exhibits(results: Results) -> Iterator[Exhibit]:
     crosses = " Red crosses mark points with warnings." if results.doubts else ""
     numeric = overview.numeric_keys(results)
     plane = [key for key in numeric if key != "size"][:2]
-    if len(plane) == 2 and all(len(set(results.labels[key])) < len(results) for key in plane):
+    if len(plane) == 2 and not any(map(results.told_apart_by, plane)):
         families = _families(results, *plane)
         for number, (name, family) in enumerate(_some(families, MOST_MAPS).items(), 1):
             where = f" at {name}, one of {len(families)} such planes" if name else ""

@@ -1,5 +1,6 @@
 """A results folder, and selections of its points."""
 
+import contextlib
 import itertools
 import json
 import math
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 RESULTS_FORMAT = 1
+# Keys that change how well a result is known, and not what it is.
+EFFORT = ("schedule", "replicas", "seed")
 
 
 class Results:
@@ -46,9 +49,8 @@ class Results:
     @cached_property
     def labels(self) -> dict[str, list[Any]]:
         """Each parameter's value at each point. Cubes of one dimension go by their side."""
-        parameters = [point.parameters for point in self]
-        keys = dict.fromkeys(key for each in parameters for key in each)
-        labels = {key: [label_of(each.get(key, "default")) for each in parameters] for key in keys}
+        keys = dict.fromkeys(key for point in self for key in point.parameters)
+        labels = {key: [label_of(self._value(point, key)) for point in self] for key in keys}
         if all(point.size == (point.side,) * len(self.points[0].size) for point in self):
             labels["size"] = [point.side for point in self]
         for key, values in labels.items():
@@ -58,12 +60,17 @@ class Results:
 
     @cached_property
     def scanned(self) -> list[str]:
-        """The parameters that differ between these points, the slowest first."""
+        """The parameters that tell these points apart, the slowest first."""
         changes = {
             key: sum(one != other for one, other in itertools.pairwise(values))
             for key, values in self.labels.items()
         }
-        return sorted((key for key in changes if changes[key]), key=changes.__getitem__)
+        keys = sorted((key for key in changes if changes[key]), key=changes.__getitem__)
+        physical = [key for key in keys if not key.startswith(EFFORT)]
+        return physical if self.told_apart_by(*physical) else keys
+
+    def told_apart_by(self, *keys: str) -> bool:
+        return len(set(zip(*(self.labels[key] for key in keys), strict=True))) == len(self)
 
     @cached_property
     def summary(self) -> "xr.Dataset":
@@ -99,9 +106,11 @@ class Results:
             key = run_file_key(keyword)
             if key != "id" and key not in self.labels:
                 raise InputError(f"{key} is not a parameter; there are {', '.join(self.labels)}")
-            offered, points = points, [point for point in points if _matches(point, key, wanted)]
+            offered, points = points, [point for point in points if self._has(point, key, wanted)]
             if not points:
-                values = list(dict.fromkeys(str(label_of(_value(each, key))) for each in offered))
+                values = list(
+                    dict.fromkeys(str(label_of(self._value(each, key))) for each in offered)
+                )
                 choices = ", ".join(values[:12]) + (", ..." if values[12:] else "")
                 raise InputError(f"no point has {key} = {wanted}; there are {choices}")
         return Results(self.folder, self.record, points)
@@ -130,6 +139,29 @@ class Results:
         """Minus the gradient of `action`, for a run of one point."""
         return self.point().force(fields)
 
+    def _value(self, point: Point, key: str) -> Any:
+        """A key that only other points scan is as the run file has it, or else at its default."""
+        if key == "id":
+            return point.id
+        if key in (parameters := point.parameters):
+            return parameters[key]
+        for value in (self.record["run_file"], point.settings):
+            with contextlib.suppress(LookupError, TypeError, ValueError):
+                for part in key.split("."):
+                    value = value[int(part) if isinstance(value, list) else part]
+                return value
+        return "none"
+
+    def _has(self, point: Point, key: str, wanted: Any) -> bool:
+        value = self._value(point, key)
+        if key == "size" and np.ndim(wanted) == 0 and wanted == point.side:
+            return True
+        if isinstance(wanted, float) and isinstance(value, int | float):
+            return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
+        return bool(
+            label_of(value) == label_of(list(wanted) if isinstance(wanted, tuple) else wanted)
+        )
+
 
 def _ids_by_warning(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
     ids: dict[str, list[str]] = {}
@@ -137,19 +169,6 @@ def _ids_by_warning(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list
         for warning in warnings:
             ids.setdefault(warning, []).append(point.id)
     return ids
-
-
-def _value(point: Point, key: str) -> Any:
-    return point.id if key == "id" else point.parameters.get(key, "default")
-
-
-def _matches(point: Point, key: str, wanted: Any) -> bool:
-    value = _value(point, key)
-    if key == "size" and np.ndim(wanted) == 0 and wanted == point.side:
-        return True
-    if isinstance(wanted, float) and isinstance(value, int | float):
-        return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
-    return bool(label_of(value) == label_of(list(wanted) if isinstance(wanted, tuple) else wanted))
 
 
 def _compact(entry: Json) -> Json | Measured:

@@ -4,6 +4,7 @@ A search is a generator. It yields the settings of the points that it needs, and
 points, so that many searches can share each run of the simulator.
 """
 
+import contextlib
 import math
 from collections.abc import Generator, Iterable, Sequence
 from typing import TypeVar
@@ -12,7 +13,7 @@ import numpy as np
 
 from .aliases import Json
 from .curve import Curve
-from .errors import InputError
+from .errors import InputError, OverlapError
 from .finite_size import Scaling, crossing
 from .point import Point
 from .reweighting import Reweighting
@@ -30,6 +31,7 @@ BRACKET_SETTINGS: Json = {
     "schedule": {"thermalisation": 200, "measurements": 400},
 }
 EXTENSIONS = 4
+HALVINGS = 2
 
 
 def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
@@ -43,7 +45,8 @@ def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
             growth = max(settings["lattice"]["size"]) / curves[-1].side
             width = curves[-1].width / growth ** (dimensions / 2 + 0.1)
         values = [centre - width, centre, centre + width]
-        curves.append(Curve((yield _at(settings, coupling, values, width)), coupling))
+        points = yield _at(settings, coupling, values, width)
+        curves.append((yield from _joined(settings, coupling, points)))
         if len(curves) > 1:
             centre = yield from _reach_crossing(ladder, curves, centre)
     return Scaling(curves)
@@ -120,4 +123,15 @@ def _extended(settings: Json, curve: Curve, direction: int) -> Search[Curve]:
     edge = direction * max(direction * point.couplings[curve.coupling] for point in curve.points)
     values = [edge + direction * widths * curve.width for widths in (1.5, 3)]
     points = yield _at(settings, curve.coupling, values, curve.width)
-    return Curve(curve.points + points, curve.coupling)
+    return (yield from _joined(settings, curve.coupling, curve.points + points))
+
+
+def _joined(settings: Json, coupling: str, points: list[Point]) -> Search[Curve]:
+    """Halves the gaps between points until their histograms overlap."""
+    for _ in range(HALVINGS):
+        with contextlib.suppress(OverlapError):
+            return Curve(points, coupling)
+        values = np.sort([point.couplings[coupling] for point in points])
+        gaps = np.diff(values)
+        points = points + (yield _at(settings, coupling, values[:-1] + gaps / 2, gaps.min() / 2))
+    return Curve(points, coupling)

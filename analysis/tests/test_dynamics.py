@@ -69,6 +69,7 @@ def test_the_exponent_of_diffusion_before_it_feels_the_lattice(tmp_path):
 
 def test_a_quench_from_run_file_to_figures(tmp_path, analyse):
     overrides = {"size": [128, 128], "replicas": 2, "schedule.steps": 100}
+    overrides["observables.1.from"] = [10]
     results = phisweep.run(RUNS / "quench.json", tmp_path, overrides=overrides, **CPU)
     assert results.point().series["two_time"].sel(waiting=10, step=10).min() > 0
     growth = phisweep.fit_growth(results.point(), (10, 100))

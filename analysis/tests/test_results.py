@@ -36,6 +36,8 @@ def test_a_line_with_unequal_points(simulate):
         {"gamma": [12], "size": [[6, 6]], "replicas": [2]},
     ]
     results = simulate(scan=scan)
+    assert results.scanned == ["size", "gamma"]
+    assert results["phi2"].coords["replicas"].values.tolist() == [4, 2]
     assert results["phi2"].sel(size=6).item() == results.point(size=6)["phi2"].mean
     assert results.point(size=(4, 4)) is results.point(gamma=6)
     counts = results.series("m2").count(["row", "replica"])
