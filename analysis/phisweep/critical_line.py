@@ -61,18 +61,17 @@ class CriticalLine:
     folder: Path
     coupling: str
     transitions: list[Transition]
-    simulated: int
-    """The number of points that had to be run."""
+    simulated: int  # The points that had to be run.
 
     @property
     def varied(self) -> list[str]:
         """The parameters that tell the transitions apart; or else the quartic coupling."""
-        first, *others = (each.parameters for each in self.transitions)
-        keys = [key for key in first if any(each[key] != first[key] for each in others)]
-        if len(
-            {repr([each[key] for key in keys if key != "size"]) for each in (first, *others)}
-        ) > len(others):
-            keys = [key for key in keys if key != "size"]
+        points = [each.parameters for each in self.transitions]
+        keys = [key for key in points[0] if any(each[key] != points[0][key] for each in points)]
+        # The largest size matters only between transitions that share all else.
+        others = [key for key in keys if key != "size"]
+        if len({tuple(each[key] for key in others) for each in points}) == len(points):
+            keys = others
         return keys or ["gamma" if self.coupling == "mass2" else "quartic"]
 
     def name(self, transition: Transition) -> str:

@@ -70,6 +70,22 @@ def legend(axes: Axes, title: str | None = None) -> None:
         axes.legend(title=title, fontsize="small", title_fontsize="small", frameon=False)
 
 
+def legend_below(figure: Figure, axes: Axes) -> None:
+    """The legend of one panel, in a strip that is added under all of them."""
+    handles, names = axes.get_legend_handles_labels()
+    if not handles:
+        return
+    width, height = figure.get_size_inches()
+    columns = min(max(int(12 * width / (max(map(len, names)) + 8)), 1), 6)
+    strip = 0.15 + 0.2 * math.ceil(len(names) / columns)
+    share = strip / (height + strip)
+    figure.set_size_inches(width, height + strip)
+    figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+    figure.legend(
+        handles, names, loc="lower center", ncols=columns, fontsize="small", frameon=False
+    )
+
+
 def save(figure: Figure, stem: Path) -> Path:
     """Writes a PNG to look at and a PDF for a paper, and returns the first."""
     for suffix in ("pdf", "png"):

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..estimate import Estimate
 from ..point import Point
 from ..results import Results
-from .canvas import band, dots, label, legend, panels, power_law, shades, side_ticks
+from .canvas import band, dots, label, legend, legend_below, panels, power_law, shades, side_ticks
 from .fields import draw_slice
 
 
@@ -52,8 +52,7 @@ def slowing_figure(
             panel[number].title.set_color(f"C{number}")
     side_ticks(panel[-1], [point.side for points in families.values() for point in points])
     panel[-1].set_ylabel(f"time of {column}, in steps")
-    handles = panel[-1].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside lower center", ncols=min(len(times), 5), frameon=False)
+    legend_below(figure, panel[-1])
     return figure
 
 

@@ -12,7 +12,7 @@ from ..dynamics import relaxation
 from ..errors import InputError
 from ..estimate import with_error
 from ..point import AXES, Point
-from .canvas import label, legend, panels, shades
+from .canvas import label, legend, legend_below, panels, shades
 
 SLOW_COLUMNS = ("m2", "energy", "phi2")
 MOST_ROWS = 1500
@@ -91,9 +91,5 @@ def correlation_series_figure(point: Point) -> Figure:
         scale = "linear" if point.evenly_spaced else "log"
         axes.set(xlabel="step", ylabel=name, xscale=scale)
         axes.set_title(f"replica {replica}, {point.starts[replica]} start", fontsize="medium")
-    handles = figure.legend(
-        *panel[0].get_legend_handles_labels(), loc="outside right center", frameon=False
-    )
-    for line in handles.get_lines():
-        line.set_linewidth(2)
+    legend_below(figure, panel[0])
     return figure

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..masses import MassFit, free_mass
 from ..observables import effective_mass
 from ..point import Point
-from .canvas import dots, label, panels, shades
+from .canvas import dots, label, legend_below, panels, shades
 
 MOST_FITS = 12
 
@@ -35,5 +35,5 @@ def masses_figure(fits: Mapping[Point, MassFit]) -> Figure:
             masses.axhline(exact, color=colour, linestyle=":", linewidth=1)
     correlation.set(xlabel="$r$", ylabel="$C(r)$")
     masses.set(xlabel="$r$", ylabel="effective mass (dotted: exact)")
-    figure.legend(loc="outside right upper", fontsize="small", frameon=False)
+    legend_below(figure, correlation)
     return figure

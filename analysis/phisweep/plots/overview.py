@@ -12,7 +12,7 @@ from ..aliases import Floats
 from ..model import COUPLINGS
 from ..point import AXES
 from ..results import Results
-from .canvas import dots, label, panels, shades
+from .canvas import dots, label, legend_below, panels, shades
 
 T = TypeVar("T")
 
@@ -72,14 +72,6 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
     return figure
 
 
-def _side_legend(figure: Figure, axes: Axes) -> None:
-    handles, names = axes.get_legend_handles_labels()
-    if handles:
-        columns = max(1, int(12 * figure.get_figwidth() / (max(map(len, names)) + 8)))
-        options = {"ncols": min(columns, 4), "fontsize": "small", "frameon": False}
-        figure.legend(handles, names, loc="outside lower center", **options)
-
-
 def curves_figure(lines: dict[str, Results], x: str) -> Figure:
     """Results with their errors against one parameter. Crosses mark doubtful points."""
     figure, panel = panels(len(PANELS))
@@ -114,7 +106,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
         else:
             axes.locator_params(axis="x", nbins=5)
         axes.set(xlabel=label(x), ylabel=label(name))
-    _side_legend(figure, panel[0])
+    legend_below(figure, panel[0])
     return figure
 
 
@@ -133,5 +125,5 @@ def correlations_figure(results: Results) -> Figure:
     panel[1].set(xlabel="$r$", ylabel="effective mass")
     for axes in panel:
         axes.locator_params(axis="x", integer=True)
-    _side_legend(figure, panel[0])
+    legend_below(figure, panel[0])
     return figure
