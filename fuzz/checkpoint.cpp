@@ -25,12 +25,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     });
     file.commit(Replacement::Durability::survives_kill);
   }
-  const bool damaged = fuzz::damage(path, choices);
+  const fuzz::Damage damage = fuzz::damage(path, choices);
 
   try {
     const Checkpoint found(path, most_replicas, field_bytes, bin_width);
     found.verify();
-    fuzz::require(!damaged, "damage is detected");
+    if (damage == fuzz::Damage::may_be_hidden) return 0;
+    fuzz::require(damage == fuzz::Damage::none, "damage is detected");
     fuzz::require(found.log_bytes == log_bytes && found.state.open_bins == state.open_bins &&
                       std::ranges::equal(std::as_bytes(std::span(found.state.chains)),
                                          std::as_bytes(std::span(state.chains))),
@@ -42,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       fuzz::require(static_cast<int>(last) == replica, "each chain gets its own field");
     }
   } catch (const Damaged&) {
-    fuzz::require(damaged, "a whole checkpoint is read");
+    fuzz::require(damage != fuzz::Damage::none, "a whole checkpoint is read");
   }
   return 0;
 }

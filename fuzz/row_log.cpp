@@ -19,19 +19,21 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::iota(values.begin(), values.end(), choices.below(256));
     log.append(chunk, values);
   }
-  const bool damaged = fuzz::damage(path, choices);
+  const fuzz::Damage damage = fuzz::damage(path, choices);
 
   size_t seen = 0;
   try {
     log.read(log.size(), [&](const Chunk& chunk, std::span<const double> values) {
+      if (damage == fuzz::Damage::may_be_hidden) return;
       const auto& [expected_chunk, expected] = written.at(seen++);
       fuzz::require(std::ranges::equal(bytes_in(chunk), bytes_in(expected_chunk)) &&
                         std::ranges::equal(values, expected),
                     "a chunk is read as it was written");
     });
-    fuzz::require(!damaged && seen == written.size(), "damage is detected");
+    if (damage == fuzz::Damage::may_be_hidden) return 0;
+    fuzz::require(damage == fuzz::Damage::none && seen == written.size(), "damage is detected");
   } catch (const Damaged&) {
-    fuzz::require(damaged, "a whole log is read");
+    fuzz::require(damage != fuzz::Damage::none, "a whole log is read");
   }
   return 0;
 }

@@ -41,19 +41,23 @@ class Choices {
   std::span<const uint8_t> rest_;
 };
 
-// Random bytes never get past a checksum, so the checksummed formats are fuzzed by damaging a
-// whole file. Returns whether the bytes that it had have changed.
-inline bool damage(const fs::path& path, Choices& choices) {
+// The fuzzer sees comparisons, so with a second edit it can make the checksum fit the first.
+enum class Damage { none, must_show, may_be_hidden };
+
+// A checksummed format is fuzzed by editing a whole file, which reaches further than random bytes.
+inline Damage damage(const fs::path& path, Choices& choices) {
   const std::string before = read_text(path);
   File file(path, File::Mode::update);
-  while (!choices.empty()) {
+  int edits = 0;
+  for (; !choices.empty(); ++edits) {
     const int kind = choices.below(4);
     const uint64_t offset = choices.take<uint16_t>() % (before.size() + 16);
     if (kind == 0) file.truncate(offset);
     if (kind == 1) file.write(offset, bytes_in(choices.take<uint8_t>()));
     if (kind >= 2) file.write(offset / 8 * 8, bytes_in(choices.take<uint64_t>()));
   }
-  return !read_text(path).starts_with(before);
+  if (read_text(path).starts_with(before)) return Damage::none;
+  return edits == 1 ? Damage::must_show : Damage::may_be_hidden;
 }
 
 }  // namespace phisweep::fuzz
