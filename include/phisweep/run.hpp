@@ -16,10 +16,14 @@ struct Run {
   std::filesystem::path directory;  // what its paths are relative to
 };
 
+// Sees the point that needs the most memory, and may refuse the run before its points are kept.
+using LargestPointTest = std::function<void(const Point&)>;
+
 // An override is "dotted.path=value". Both throw InputError.
-Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
+             const LargestPointTest& test = {});
 Run parse_run(std::string_view text, const std::filesystem::path& directory = ".",
-              const std::vector<std::string>& overrides = {});
+              const std::vector<std::string>& overrides = {}, const LargestPointTest& test = {});
 
 // Throws InputError unless one chain of each point, or of each rung of a ladder, fits in the back
 // end's memory.

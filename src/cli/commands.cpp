@@ -48,6 +48,14 @@ Device choose_device(const Arguments& arguments, const Run& run) {
   return cpu;
 }
 
+// A lattice that fits nowhere is refused before a long scan has filled the memory with points.
+Run load(const Arguments& arguments) {
+  return load_run(arguments.target, arguments.overrides, [&](const Point& largest) {
+    if (ensemble_bytes(largest.shape, 1) <= cpu_backend(arguments.threads)->free_bytes()) return;
+    choose_device(arguments, {{largest}, {}, {}});
+  });
+}
+
 std::atomic<bool> stop_requested = false;
 
 // A second interrupt ends the program at once, which loses only what the last checkpoint lacks.
@@ -78,7 +86,7 @@ void print_results(const Status& status) {
 
 ExitStatus run(const Arguments& arguments) {
   const Stopwatch clock;
-  const Run run = load_run(arguments.target, arguments.overrides);
+  const Run run = load(arguments);
   const Device device = choose_device(arguments, run);
   ProgressBar bar(arguments.quiet);
   RunOptions options;
@@ -109,7 +117,7 @@ ExitStatus run(const Arguments& arguments) {
 }
 
 ExitStatus check(const Arguments& arguments) {
-  const Run run = load_run(arguments.target, arguments.overrides);
+  const Run run = load(arguments);
   const Device device = choose_device(arguments, run);
   const Backend& backend = *device.backend;
   Table table{{"point", "lattice", "N", "chains", "steps", "memory/chain", "disk", "kernel"}};

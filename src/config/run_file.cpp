@@ -30,9 +30,11 @@ class ScanReader {
       : common_(std::move(common)), scan_(std::move(scan)), reader_(directory) {}
 
   // Keeps no point, so that a mistake at the end of a long scan costs little memory.
-  void check() {
+  void check(const LargestPointTest& test) {
     // A range most often goes wrong at an end.
     for (const size_t end : {size_t{0}, scan_.size() - 1}) read_or_locate(end);
+    Point largest;
+    int64_t most_bytes = 0;
     std::unordered_set<std::string> ids;
     std::unordered_map<std::string, size_t> rungs;
     for (size_t number = 0; number < scan_.size(); ++number) {
@@ -42,6 +44,10 @@ class ScanReader {
         throw InputError(
             fmt::format("scan: holds the point {} twice; remove one, or raise replicas", id));
       }
+      if (const int64_t bytes = ensemble_bytes(found.point.shape, 1); bytes > most_bytes) {
+        most_bytes = bytes;
+        largest = found.point;
+      }
       const std::string& exchange = found.point.exchange;
       if (exchange.empty()) continue;
       std::erase_if(found.scanned, [&](const auto& each) { return each.first == exchange; });
@@ -50,6 +56,7 @@ class ScanReader {
                                      max_rungs, exchange));
       }
     }
+    if (test) test(largest);
   }
 
   std::vector<Point> points() {
@@ -140,7 +147,7 @@ void require_in_place(const Value& value) {
 std::string version() { return PHISWEEP_VERSION; }
 
 Run parse_run(std::string_view text, const std::filesystem::path& directory,
-              const std::vector<std::string>& overrides) {
+              const std::vector<std::string>& overrides, const LargestPointTest& test) {
   Json json = parse_json(text);
   if (!json.is_object()) Value(json, "").expected(R"(an object with "lattice" and "action")");
   for (const std::string& assignment : overrides) apply_override(json, assignment);
@@ -154,15 +161,16 @@ Run parse_run(std::string_view text, const std::filesystem::path& directory,
     require_brief({value, key});
   }
   ScanReader reader(std::move(json), Scan({blocks, "scan"}), directory);
-  reader.check();
+  reader.check(test);
   run.points = reader.points();
   form_ladders(run.points);
   return run;
 }
 
-Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+             const LargestPointTest& test) {
   try {
-    return parse_run(read_run_text(file), file.parent_path(), overrides);
+    return parse_run(read_run_text(file), file.parent_path(), overrides, test);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file.string(), error.what()));
   }

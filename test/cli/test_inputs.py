@@ -106,6 +106,7 @@ PAST_A_LIMIT = {
     "100000 points": text_of(scan={"gamma": span(100_000), "field": span(100_000)}),
     "more than 100000": text_of(scan=[{}] * 300_000),
     "2^40 sites": text_of(scan=[{"gamma": span(99_999)}, {"size": [[2**20] * 3]}]),
+    "GB free": text_of(scan=[{"gamma": span(99_999)}, {"size": [[2**13] * 3]}]),
     "not bounded": text_of(scan={"gamma": span(100_000, -1e-6)}),
     "1024 rungs": text_of(scan={"gamma": span(100_000)}, exchange="gamma"),
     "smaller lattice": text_of(
