@@ -99,6 +99,14 @@ std::string_view syntax_hint(std::string_view rest) {
   return {};
 }
 
+// As in {"gamma": 0,5}, where parsing fails at the 5.
+bool is_after_decimal_comma(std::string_view text, size_t place) {
+  constexpr std::string_view digits = "0123456789";
+  const size_t comma = text.find_last_not_of(digits, place);
+  return comma > 0 && comma < place && text[comma] == ',' &&
+         digits.find(text[comma - 1]) != std::string_view::npos;
+}
+
 // Builds the value from the library's parsing events. Its own builder keeps the last of two equal
 // keys, and with a callback it takes quadratic time.
 class Builder final : public Json::json_sax_t {
@@ -145,7 +153,9 @@ class Builder final : public Json::json_sax_t {
   bool parse_error(size_t read, const std::string&, const Json::exception& error) override {
     const size_t place = std::min(read - 1, text_.size());
     std::string_view cause = syntax_hint(std::string_view(text_).substr(place));
-    if (cause.empty()) {
+    if (!open_.back().keys.empty() && is_after_decimal_comma(text_, place)) {
+      cause = "write a number without commas, as in 0.5 or 1000";
+    } else if (cause.empty()) {
       // The library begins with its error code and, for syntax, its own count of lines.
       cause = error.what();
       const size_t syntax = cause.find(" - ");

@@ -62,6 +62,15 @@ void require_known(const std::string& key, const Value& axis) {
   axis.fail("unknown key." + suggest(key, known) + " Others need their path, as in update.hits.");
 }
 
+// A word is short for an object with that type, and "auto" for one with no keys. A start from a
+// file or an equilibrium has no type, and takes the word's place.
+Json as_object(Json& word, const std::string& new_key) {
+  if (new_key == "file" || new_key == "equilibrium" || Value(word, "").is_word("auto")) {
+    return Json::object();
+  }
+  return {{"type", word}};
+}
+
 // Only plain digits, since a scanned key names a column and a folder.
 Json& entry_of(Json& list, const std::string& digits, const std::string& path,
                const std::string& list_name) {
@@ -123,10 +132,7 @@ Json& at_path(Json& run, const std::string& path) {
   for (size_t start = 0; start <= path.size(); start += walked.size() + 1) {
     const std::string part = path.substr(start, path.find('.', start) - start);
     if (++depth > 8) throw InputError(fmt::format("{:.80}: no key lies that deep", path));
-    // A word is short for an object with that type, and "auto" for one with no keys.
-    if (place->is_string()) {
-      *place = Value(*place, "").is_word("auto") ? Json::object() : Json{{"type", *place}};
-    }
+    if (place->is_string()) *place = as_object(*place, part);
     if (place->is_array()) {
       place = &entry_of(*place, part, path, walked);
     } else if (place->is_object() || place->is_null()) {

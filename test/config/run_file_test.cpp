@@ -200,6 +200,7 @@ BOOST_AUTO_TEST_CASE(a_bad_value_is_named_with_its_mend) {
            {{"schedule.interval=1e12"}, {"schedule.measurements", "2^40"}},
            {{R"(observables=["corelation"])"}, {"observables.0", "Did you mean"}},
            {{"start.file=absent.npy"}, {"start.file", "absent.npy"}},
+           {{"start=hot", "start.file=absent.npy"}, {"start.file", "absent.npy"}},
            {{"gamma"}, {"--set gamma", "path=value"}}}) {
     expect_words(complaint(plain, settings), words);
   }
@@ -212,6 +213,7 @@ BOOST_AUTO_TEST_CASE(a_bad_file_is_named_with_its_cause) {
                  {"line 3", "action.gamma", "twice"});
   }
   expect_words(complaint("{\n\"seed\": 1e999}"), {"line 2", "seed", "overflow"});
+  expect_words(complaint(R"({"action": {"gamma": 0,25}})"), {"action.gamma", "without commas"});
   expect_words(complaint("{\n# note\n}"), {"line 2", "//"});
   expect_words(complaint("{“seed”: 1}"), {"straight"});
   expect_words(complaint(R"({"action": {"field": NaN}})"), {"action.field", "finite"});
