@@ -27,6 +27,7 @@ if(Python3_FOUND)
     list(POP_FRONT name_and_folder name folder)
     add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider
                                   ${PROJECT_SOURCE_DIR}/${folder})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
+    set_tests_properties(${name} PROPERTIES COST 100
+      ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
   endforeach()
 endif()

@@ -10,6 +10,7 @@ namespace {
 
 // Of sums in one leg, which bounds the host's memory.
 constexpr int64_t leg_bytes = 32 << 20;
+constexpr size_t values_worth_a_thread = 1 << 12;
 // Of the field values that threads measure on the host at one time.
 constexpr int64_t host_values = 1 << 27;
 
@@ -144,6 +145,8 @@ uint64_t Batch::advance(uint64_t steps) {
   if (needs_fields) {
     const int64_t fit = host_values / first_point().lattice().values();
     store(leg, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
+  } else if (samples.sums.size() < values_worth_a_thread) {
+    store(leg, samples, 1);
   } else {
     storing_ = std::async(std::launch::async,
                           [this, leg, samples = std::move(samples)] { store(leg, samples, 1); });

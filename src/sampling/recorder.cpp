@@ -43,7 +43,7 @@ Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields)
       leg_(leg),
       fields_(std::move(fields)),
       table_(member.store->timetable()),
-      width_(row_width(series_columns(member.store->point()))) {
+      width_(member.store->row_width()) {
   const uint64_t first = table_.stored_rows(leg.from.rows);
   const uint64_t end = table_.stored_rows(leg.from.rows + (leg.recorded ? leg.rows : 0));
   chunk_ = {first, end - first, static_cast<uint64_t>(member.first_replica),

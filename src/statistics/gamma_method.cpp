@@ -16,6 +16,9 @@ namespace {
 // Wolff's S: how much slower than tau suggests the tail is assumed to decay.
 constexpr double tail_factor = 2;
 
+// What a window may miss of a variance. Thousands of replicas would find that significant.
+constexpr double window_allowance = 1.1;
+
 // Most windows close before this, and need no transform.
 constexpr size_t direct_lags = 128;
 
@@ -69,8 +72,8 @@ class Autocovariance {
   std::vector<double> by_lag_;
 };
 
-// For the autocovariance raised by a constant.
-MeanError sum_window(Autocovariance& covariance, double constant) {
+// For the autocovariance raised by a constant. Each mean that was taken off is of `in_mean` values.
+MeanError sum_window(Autocovariance& covariance, double constant, double in_mean) {
   const double count = covariance.count();
   const double variance = covariance.at(0) + constant;
   if (variance == 0) return {0, 0.5};
@@ -85,8 +88,8 @@ MeanError sum_window(Autocovariance& covariance, double constant) {
     const double decay = tail_factor / std::log((2 * tau + 1) / (2 * tau - 1));
     if (std::exp(-window / decay) < decay / std::sqrt(window * count)) break;
   }
-  // Anticorrelation is not counted on, and taking deviations from the sample's mean is made up for.
-  tau = std::max(tau, 0.5) * (1 + (2 * window + 1) / count);
+  // Anticorrelation is not counted on, and taking deviations from a sample's mean is made up for.
+  tau = std::max(tau, 0.5) / std::max(1 - (2 * window + 1) / in_mean, 0.25);
   return {2 * tau * variance / count, tau / (1 + 1 / count)};
 }
 
@@ -107,13 +110,14 @@ MeanError gamma_method(std::span<double> deviations, int replicas) {
     between += mean * mean / replicas;
   }
   Autocovariance within(deviations, replicas);
-  MeanError result = sum_window(within, between);
+  MeanError result = sum_window(within, between, within.count());
   if (replicas < 2 || length < 2 || between == 0) return result;
 
   // An offset between replicas never decays, so the window can close long before it is counted.
   const double scatter = between / (replicas - 1);
+  const double expected = sum_window(within, 0, static_cast<double>(length)).variance;
   result.replicas_disagree =
-      standard_deviations(scatter / sum_window(within, 0).variance, replicas - 1) > 4.5;
+      standard_deviations(scatter / (window_allowance * expected), replicas - 1) > 4.5;
   if (result.replicas_disagree && scatter > result.variance) {
     result.tau *= scatter / result.variance;
     result.variance = scatter;

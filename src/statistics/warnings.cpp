@@ -130,7 +130,7 @@ void check_rounding(Summary& summary, const Point& point, double phi2_variance) 
   const double moved = sampled_mass2(action, point.lattice(), point.shape.precision) - action.mass2;
   const double shift = moved * static_cast<double>(point.lattice().volume) * phi2_variance /
                        (2 * action.temperature);
-  if (std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
+  if (point.timetable.uneven.empty() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
     warn(summary,
          "rounding the couplings to float32 moves mass2 enough to shift phi2 by 0.3 errors "
          "or more; see sampled_mass2, or set \"precision\": \"float64\"");

@@ -23,7 +23,7 @@ PointStore::PointStore(const Point& point, fs::path folder,
     : point_(point),
       folder_(std::move(folder)),
       notice_(std::move(notice)),
-      log_(folder_ / "rows.log", row_width(series_columns(point))) {
+      log_(folder_ / "rows.log", phisweep::row_width(series_columns(point))) {
   restore();
 }
 

@@ -24,6 +24,7 @@ class PointStore {
   [[nodiscard]] Timetable timetable() const { return state.verdicts.applied_to(point_.timetable); }
   // The rows that every replica has taken.
   [[nodiscard]] uint64_t common_rows() const;
+  [[nodiscard]] int64_t row_width() const { return log_.row_width(); }
   // The length of a chain's open bin; 0 without bins.
   [[nodiscard]] int64_t bin_width() const;
 

@@ -35,7 +35,7 @@ def run_file(tmp_path):
 
 @pytest.fixture
 def results(run_file, tmp_path):
-    phisweep("run", run_file, "--out", tmp_path / "results")
+    phisweep("run", run_file, "--out", tmp_path / "results", "--threads", 2)
     return tmp_path / "results"
 
 
@@ -92,7 +92,7 @@ def test_the_summaries_agree_with_the_series(results):
 def test_a_chain_ignores_threads_other_points_and_other_replicas(run_file, results, tmp_path):
     alone = tmp_path / "alone"
     settings = ["--set", "gamma=12", "--set", "lambda=0.5", "--set", "replicas=2"]
-    phisweep("run", run_file, "--out", alone, "--threads", 1, "--device", "cpu", *settings)
+    phisweep("run", run_file, "--out", alone, "--threads", 3, "--device", "cpu", *settings)
     series = np.load(alone / "points/point/series.npy")
     assert series.tobytes() == np.load(results / POINT / "series.npy")[:, :2].tobytes()
 
@@ -151,7 +151,8 @@ def test_a_folder_with_anything_else_is_left_alone(run_file, results, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(RUNS.glob("*.json")), ids=lambda path: path.stem)
 def test_the_shipped_run_files_are_valid(path):
-    assert "chains" in phisweep("check", path).stdout
+    to_be_found = ["--set", "mass2=-1"] if path.stem.startswith("critical") else []
+    assert "chains" in phisweep("check", path, *to_be_found).stdout
 
 
 @pytest.mark.parametrize("layout", ["<f4", ">f8", "<f2", "fortran", "one"])

@@ -56,7 +56,8 @@ def test_a_running_run_can_be_watched_and_stopped(run_file, tmp_path, stop):
     assert process.returncode == 75
     assert phisweep("status", out).stdout.startswith("stopped")
     assert not strict_json(out / "summary.json")["points"][0]["finished"]
-    assert np.load(out / POINT / "thermalisation.npy")["step"][0].tolist() == [0, 0, 0]
+    begun = np.load(out / "points/gamma=6_lambda=0/thermalisation.npy")
+    assert begun["step"][0].tolist() == [0, 0, 0]
     assert "resuming" in phisweep(*words, "--time-limit", 0.2, status=75).stderr
 
 
@@ -99,11 +100,12 @@ def test_kills_at_random_moments_change_no_byte(run_file, tmp_path):
 
 
 def test_a_ladder_whose_checkpoints_differ_goes_back_to_a_common_one(run_file, tmp_path):
-    settings = ["exchange=lambda", "scan.lambda=[0, 0.1, 0.2]", "schedule.interval=100"]
+    settings = ["exchange=lambda", "scan.lambda=[0, 0.1, 0.2]", "schedule.interval=40"]
+    settings += ["schedule.thermalisation=4000"]
     words = ["run", run_file, *sets(*settings)]
     phisweep(*words, "--out", tmp_path / "whole")
     for _ in range(2):
-        phisweep(*words, "--out", tmp_path / "cut", "--time-limit", 0.25, status=75)
+        phisweep(*words, "--out", tmp_path / "cut", "--time-limit", 0.1, status=75)
     (tmp_path / "cut/points/gamma=6_lambda=0.1/checkpoint").unlink(missing_ok=True)
     phisweep(*words, "--out", tmp_path / "cut")
     assert arrays(tmp_path / "cut") == arrays(tmp_path / "whole")
@@ -146,7 +148,7 @@ def test_the_slurm_script_requeues_until_the_run_has_finished(run_file, tmp_path
     environment = os.environ | {"PATH": path, "SLURM_JOB_ID": "7"}
     out = tmp_path / "out"
     command = ["bash", ROOT / "scripts/requeue.slurm", run_file, "--out", out, "--threads", "1"]
-    command += sets("schedule.interval=200")
+    command += sets("schedule.interval=60")
     with subprocess.Popen(command, env=environment) as job:
         wait_for(out / "progress.json")
         job.send_signal(signal.SIGUSR1)

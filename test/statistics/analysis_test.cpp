@@ -85,6 +85,18 @@ BOOST_AUTO_TEST_CASE(replicas_that_disagree_widen_the_error_and_are_noticed) {
   BOOST_TEST(mean_of(values, 4).error == 0.25, tt::tolerance(0.1));
 }
 
+BOOST_AUTO_TEST_CASE(many_short_replicas_that_agree_are_not) {
+  std::mt19937 random(4);
+  for (const int rows : {64, 280}) {
+    for (const int replicas : {500, 5000}) {
+      std::vector<double> values = process(3, rows, replicas, random);
+      BOOST_TEST(!mean_of(values, replicas).replicas_disagree, rows << " x " << replicas);
+      for (size_t place = 1; place < values.size(); place += 4) values[place] += 1;
+      BOOST_TEST(mean_of(values, replicas).replicas_disagree, rows << " x " << replicas);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(too_little_data_gives_no_error_rather_than_a_wrong_one) {
   BOOST_TEST(mean_of({0, 7}, 1).mean == 7);
   BOOST_TEST(std::isnan(mean_of({0, 7}, 1).error));
