@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import InputError, PhisweepError
-from .estimate import Estimate
+from .estimate import BLOCKS, Estimate
 from .model import COUPLINGS
+from .point import block_warnings
 from .results import EFFORT, Results, load
 from .tables import text_table, write_csv
 
@@ -254,6 +255,8 @@ def mass(options: Namespace) -> None:
     )
     rows = []
     for point, found in fits.items():
+        for warning in block_warnings([point], BLOCKS):
+            _warn(f"{point.id}: {warning}")
         exact = free_mass(point.model)
         known = "" if exact is None else round(exact, 7)
         rows.append(

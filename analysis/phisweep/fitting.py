@@ -62,8 +62,13 @@ def fit(
     if not best.success:
         raise InputError(f"the fit of {' and '.join(start)} does not converge")
     shifts = np.linalg.pinv(np.asarray(best.jac)) @ whiten @ data.shifts
+    freedom = count - len(start)
+    if correlated:
+        # Noise in the covariance both scatters the parameters and hides that from their errors.
+        samples = data.blocks - np.array([1, 2])
+        shifts *= np.sqrt(np.prod(samples / (samples - freedom)))
     parameters = dict(zip(start, Estimate.from_shifts(best.x, shifts), strict=True))
-    return Fit(parameters, float(2 * best.cost), count - len(start))
+    return Fit(parameters, float(2 * best.cost), freedom)
 
 
 def fit_power_law(x: ArrayLike, y: Estimate) -> Fit:

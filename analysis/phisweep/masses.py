@@ -59,7 +59,7 @@ def fit_mass(
 ) -> MassFit:
     """Fits a cosh along an axis, by default the longest. `connected` is for ordered phases.
 
-    Without `distances`, the fit ends where the signal does, and begins one site after the first
+    Without `distances`, the fit ends where the signal does, and begins after the first
     distance that lies within two errors of the cosh through the later ones.
     """
     if point.options("correlation") is None:
@@ -88,7 +88,8 @@ def fit_mass(
         last = min(end, first + MOST_DISTANCES - 1)
         wider, found = fit_range(first, last), fit_range(first + 1, last)
         if wider.fit.chi2 - found.fit.chi2 < 4 and found.fit.p_value > 0.001:
-            return found
+            # Where a heavier state shows at all, its tail still biases the next distance.
+            return fit_range(first + 2, last) if 0 < first < last - 3 else found
     raise InputError(
         "no range of C(r) fits one cosh: the signal is too short, C oscillates, or the phase is "
         "ordered and needs the connected correlation"

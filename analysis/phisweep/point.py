@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -195,3 +196,13 @@ class Point:
         if values.shape[-len(shape) :] != shape:
             raise InputError(f"the fields' shape is {values.shape}, and must end in {shape}")
         return values
+
+
+def block_warnings(points: Iterable[Point], blocks: int) -> list[str]:
+    """Jackknife blocks must be long, unless each is made of whole replicas."""
+    for point in points:
+        rows, replicas = point.rows().shape
+        tau = point["m2"].tau if "m2" in point.observables else 0
+        if replicas < blocks and rows * point.bin * replicas < 10 * tau * blocks:
+            return ["jackknife blocks are shorter than 10 tau, so errors may be too small"]
+    return []

@@ -145,7 +145,8 @@ class Results:
             return point.id
         if key in (parameters := point.parameters):
             return parameters[key]
-        for value in (self.record["run_file"], point.settings):
+        for source in (self.record["run_file"], point.settings):
+            value: Any = source
             with contextlib.suppress(LookupError, TypeError, ValueError):
                 for part in key.split("."):
                     value = value[int(part) if isinstance(value, list) else part]

@@ -12,7 +12,7 @@ from .errors import InputError, OverlapError
 from .estimate import BLOCKS, Estimate, split_into_blocks
 from .model import TERMS, Model, run_file_key
 from .observables import derive
-from .point import AXES, Point
+from .point import AXES, Point, block_warnings
 
 # Between two points: that of Gaussian histograms about five widths apart.
 LEAST_OVERLAP = 0.01
@@ -97,15 +97,7 @@ class Reweighting:
     @property
     def warnings(self) -> list[str]:
         """Reasons to doubt the errors."""
-        blocks = self._counts.shape[1]
-        short = any(
-            point.rows().shape[1] < blocks
-            and "m2" in point.observables
-            and counts.min() < 10 * point["m2"].tau
-            for point, counts in zip(self.points, self._counts, strict=True)
-        )
-        warning = "jackknife blocks are shorter than 10 tau, so errors may be too small"
-        return [warning] if short else []
+        return block_warnings(self.points, self._counts.shape[1])
 
     def model_at(self, **couplings: float) -> Model:
         """Couplings that are not given must be the same at all points."""

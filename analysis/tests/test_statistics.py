@@ -40,7 +40,18 @@ def test_a_correlated_fit_is_generalised_least_squares():
     covariance = np.linalg.inv(design.T @ weight @ design)
     both = Estimate.stack([found["a"], found["b"]])
     np.testing.assert_allclose(both.mean, covariance @ design.T @ weight @ data.mean, rtol=1e-6)
-    np.testing.assert_allclose(both.covariance, covariance, rtol=1e-5)
+    np.testing.assert_allclose(both.covariance / covariance, 63 * 62 / (60 * 59), rtol=1e-5)
+
+
+def test_errors_and_chi2_allow_for_a_noisy_covariance():
+    generator = np.random.default_rng(4)
+    fits = [
+        fit(lambda a: np.full(20, a), Estimate.from_series(noise), {"a": 0}, correlated=True)
+        for noise in generator.normal(size=(1000, 64, 1, 20))
+    ]
+    pulls = [each["a"].mean / each["a"].error for each in fits]
+    assert np.std(pulls) == pytest.approx(1, abs=4 / 2000**0.5)
+    assert np.mean([each.chi2 for each in fits]) == pytest.approx(19, rel=0.06)
 
 
 def test_a_power_law_through_two_points():

@@ -1,5 +1,6 @@
 """Figures of a whole scan, made from its summary alone."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -40,6 +41,10 @@ def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
     return (means, errors) if name == panel else (taus, np.zeros_like(taus))
 
 
+def _wrapped(value: float | str) -> float | str:
+    return textwrap.fill(label(value), 14) if isinstance(value, str) else value
+
+
 def _spans_decades(values: Floats) -> bool:
     finite = values[np.isfinite(values)]
     return bool(finite.size and finite.min() > 0 and finite.max() > 50 * finite.min())
@@ -78,7 +83,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
     for axes, name in zip(panel, PANELS, strict=True):
         drawn: list[Floats] = []
         for (title, line), colour in zip(lines.items(), shades(len(lines)), strict=True):
-            places = np.array([label(v) if isinstance(v, str) else v for v in line.labels[x]])
+            places = np.array([_wrapped(value) for value in line.labels[x]])
             order = np.argsort(places, kind="stable")
             means, errors = _values(line, name)
             style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
@@ -100,7 +105,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
         elif _spans_decades(np.concatenate(drawn)):
             axes.set_yscale("log")
         if places.dtype.kind == "U":
-            axes.tick_params(axis="x", labelrotation=20, labelsize="x-small")
+            axes.tick_params(axis="x", labelsize="x-small")
         elif places.min() > 0 and np.median(places) < 0.3 * places.max():
             axes.set_xscale("log")
         else:
