@@ -47,7 +47,7 @@ def test_it_finds_onsagers_exponents(line):
 def test_finished_runs_are_reused(line, tmp_path):
     copy = shutil.copytree(line.folder, tmp_path / "copy")
     assert phisweep.critical(ISING, copy, **CPU).simulated == 0
-    shutil.rmtree(next(copy.glob("search/L16-*/")))
+    shutil.rmtree(next(copy.glob("search/L16-*.json")).with_suffix(""))
     again = phisweep.critical(ISING, copy, **CPU)
     assert again.simulated == 3
     assert again.transitions[0].found.mean == line.transitions[0].found.mean

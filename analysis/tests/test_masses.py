@@ -8,12 +8,12 @@ from phisweep import InputError, Model, fit_mass, free_mass
 @pytest.fixture(scope="module")
 def free(simulate):
     return simulate(
-        lattice={"size": [2, 2, 2, 24]},
+        lattice={"size": [2, 24]},
         action={"mass2": 0.1, "gamma": 0},
         scan={"lambda": [0, 0.5]},
         update={"hits": 2, "overrelaxation": 3},
         observables=["correlation"],
-        schedule={"measurements": 4000},
+        schedule={"measurements": 25000},
     )
 
 
