@@ -108,7 +108,8 @@ def _refined_splines(
             middle = (left + right) / 2
             nodes[middle] = means(middle)
             if any(
-                abs(splines[name](middle)[0] - exact.mean) > TOLERANCE * exact.error
+                abs(splines[name](middle)[0] - exact.mean)
+                > TOLERANCE * exact.error + 1e-12 * abs(exact.mean)
                 for name, exact in nodes[middle].items()
             ):
                 doubtful += [(left, middle), (middle, right)]

@@ -1,5 +1,6 @@
 """Multi-histogram reweighting (Ferrenberg and Swendsen; MBAR), without bins."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -83,7 +84,8 @@ class Reweighting:
         parts = [split_into_blocks(_table(point, columns), blocks) for point in self.points]
         # Indexed [point, block], and [column, sample] with the samples in the order of the blocks.
         self._counts = np.array([[len(block) for block in own] for own in parts])
-        self._values = np.hstack([own[block].T for block in range(blocks) for own in parts])
+        samples = np.vstack([own[block] for block in range(blocks) for own in parts])
+        self._values = np.ascontiguousarray(samples.T)
         self._block_starts = np.cumsum([0, *self._counts.sum(axis=0)[:-1]])
 
         terms = self._values[: len(TERMS)]
@@ -154,13 +156,19 @@ class Reweighting:
         return self.points[0].volume * model.coefficients / model.temperature
 
     def _average(self, values: Floats, weights: Floats) -> Estimate:
-        mean = values @ weights
-        weighted = (values - mean[:, None]) * weights
+        def sums(block: slice) -> Floats:
+            """Of each column, and last of 1, with each point's share of the weights."""
+            shared = self._shares[:, block] * weights[block]
+            return np.vstack([values[:, block] @ shared.T, shared.sum(axis=1)])
+
+        edges = itertools.pairwise([*self._block_starts, len(weights)])
+        totals = np.stack([sums(slice(*pair)) for pair in edges], axis=1)  # [column, block, point]
+        mean = totals[:-1].sum(axis=(1, 2))
+        deviations = totals[:-1] - mean[:, None, None] * totals[-1]
         # A block that is left out takes its own samples away, and moves the free energies.
-        own = np.add.reduceat(weighted, self._block_starts, axis=1)
-        left = 1 - np.add.reduceat(weights, self._block_starts)
-        through_free_energies = weighted @ self._shares.T @ self._free_energy_shifts
-        return Estimate.from_shifts(mean, -own / np.maximum(left, 1e-12) - through_free_energies)
+        own = deviations.sum(axis=2) / np.maximum(1 - totals[-1].sum(axis=1), 1e-12)
+        through_free_energies = deviations.sum(axis=1) @ self._free_energy_shifts
+        return Estimate.from_shifts(mean, -own - through_free_energies)
 
     def _solve(self, mean_terms: Floats) -> None:
         """Finds the free energies, at which each point's shares of all samples sum to its count."""
