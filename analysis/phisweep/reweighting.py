@@ -1,5 +1,6 @@
 """Multi-histogram reweighting (Ferrenberg and Swendsen; MBAR), without bins."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from .errors import InputError, OverlapError
 from .estimate import BLOCKS, Estimate, split_into_blocks
 from .model import TERMS, Model, run_file_key
 from .observables import derive
-from .point import AXES, Point
+from .point import AXES, Point, block_warnings
 
 # Between two points: that of Gaussian histograms about five widths apart.
 LEAST_OVERLAP = 0.01
@@ -83,7 +84,8 @@ class Reweighting:
         parts = [split_into_blocks(_table(point, columns), blocks) for point in self.points]
         # Indexed [point, block], and [column, sample] with the samples in the order of the blocks.
         self._counts = np.array([[len(block) for block in own] for own in parts])
-        self._values = np.hstack([own[block].T for block in range(blocks) for own in parts])
+        samples = np.vstack([own[block] for block in range(blocks) for own in parts])
+        self._values = np.ascontiguousarray(samples.T)
         self._block_starts = np.cumsum([0, *self._counts.sum(axis=0)[:-1]])
 
         terms = self._values[: len(TERMS)]
@@ -97,15 +99,7 @@ class Reweighting:
     @property
     def warnings(self) -> list[str]:
         """Reasons to doubt the errors."""
-        blocks = self._counts.shape[1]
-        short = any(
-            point.rows().shape[1] < blocks
-            and "m2" in point.observables
-            and counts.min() < 10 * point["m2"].tau
-            for point, counts in zip(self.points, self._counts, strict=True)
-        )
-        warning = "jackknife blocks are shorter than 10 tau, so errors may be too small"
-        return [warning] if short else []
+        return block_warnings(self.points, self._counts.shape[1])
 
     def model_at(self, **couplings: float) -> Model:
         """Couplings that are not given must be the same at all points."""
@@ -162,13 +156,19 @@ class Reweighting:
         return self.points[0].volume * model.coefficients / model.temperature
 
     def _average(self, values: Floats, weights: Floats) -> Estimate:
-        mean = values @ weights
-        weighted = (values - mean[:, None]) * weights
+        def sums(block: slice) -> Floats:
+            """Of each column, and last of 1, with each point's share of the weights."""
+            shared = self._shares[:, block] * weights[block]
+            return np.vstack([values[:, block] @ shared.T, shared.sum(axis=1)])
+
+        edges = itertools.pairwise([*self._block_starts, len(weights)])
+        totals = np.stack([sums(slice(*pair)) for pair in edges], axis=1)  # [column, block, point]
+        mean = totals[:-1].sum(axis=(1, 2))
+        deviations = totals[:-1] - mean[:, None, None] * totals[-1]
         # A block that is left out takes its own samples away, and moves the free energies.
-        own = np.add.reduceat(weighted, self._block_starts, axis=1)
-        left = 1 - np.add.reduceat(weights, self._block_starts)
-        through_free_energies = weighted @ self._shares.T @ self._free_energy_shifts
-        return Estimate.from_shifts(mean, -own / np.maximum(left, 1e-12) - through_free_energies)
+        own = deviations.sum(axis=2) / np.maximum(1 - totals[-1].sum(axis=1), 1e-12)
+        through_free_energies = deviations.sum(axis=1) @ self._free_energy_shifts
+        return Estimate.from_shifts(mean, -own - through_free_energies)
 
     def _solve(self, mean_terms: Floats) -> None:
         """Finds the free energies, at which each point's shares of all samples sum to its count."""
