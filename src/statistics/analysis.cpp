@@ -91,7 +91,7 @@ void Analysis::analyse_together(std::span<const Linearised> functions,
     result.mean = functions[number].value;
     if (held < 2) continue;
     const std::span<double> sums(&binned[number * held], held);
-    const auto [variance, tau, disagree] = gamma_method(sums, series_.replicas);
+    const auto [variance, tau, disagree, window] = gamma_method(sums, series_.replicas);
     result.replicas_disagree = disagree;
     result.error = std::sqrt(variance) / static_cast<double>(bin_);
     // Bins hide the short times, but the variance of the mean is 2 tau var/n all the same.

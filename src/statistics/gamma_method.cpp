@@ -72,8 +72,8 @@ class Autocovariance {
   std::vector<double> by_lag_;
 };
 
-// For the autocovariance raised by a constant. Each mean that was taken off is of `in_mean` values.
-MeanError sum_window(Autocovariance& covariance, double constant, double in_mean) {
+// For the autocovariance raised by a constant.
+MeanError sum_window(Autocovariance& covariance, double constant) {
   const double count = covariance.count();
   const double variance = covariance.at(0) + constant;
   if (variance == 0) return {0, 0.5};
@@ -88,9 +88,9 @@ MeanError sum_window(Autocovariance& covariance, double constant, double in_mean
     const double decay = tail_factor / std::log((2 * tau + 1) / (2 * tau - 1));
     if (std::exp(-window / decay) < decay / std::sqrt(window * count)) break;
   }
-  // Anticorrelation is not counted on, and taking deviations from a sample's mean is made up for.
-  tau = std::max(tau, 0.5) / std::max(1 - (2 * window + 1) / in_mean, 0.25);
-  return {2 * tau * variance / count, tau / (1 + 1 / count)};
+  // Anticorrelation is not counted on, and taking deviations from the sample's mean is made up for.
+  tau = std::max(tau, 0.5) * (1 + (2 * window + 1) / count);
+  return {2 * tau * variance / count, tau / (1 + 1 / count), false, window};
 }
 
 // Wilson and Hilferty's cube root makes a chi-squared variable nearly Gaussian.
@@ -110,12 +110,15 @@ MeanError gamma_method(std::span<double> deviations, int replicas) {
     between += mean * mean / replicas;
   }
   Autocovariance within(deviations, replicas);
-  MeanError result = sum_window(within, between, within.count());
+  MeanError result = sum_window(within, between);
   if (replicas < 2 || length < 2 || between == 0) return result;
 
   // An offset between replicas never decays, so the window can close long before it is counted.
   const double scatter = between / (replicas - 1);
-  const double expected = sum_window(within, 0, static_cast<double>(length)).variance;
+  // Taking off each replica's own mean loses the share of its variance that the window covers.
+  const MeanError own = sum_window(within, 0);
+  const double expected =
+      own.variance / std::max(1 - (2 * own.window + 1) / static_cast<double>(length), 0.25);
   result.replicas_disagree =
       standard_deviations(scatter / (window_allowance * expected), replicas - 1) > 4.5;
   if (result.replicas_disagree && scatter > result.variance) {

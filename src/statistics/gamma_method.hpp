@@ -9,6 +9,7 @@ struct MeanError {
   double variance;  // of the mean
   double tau;
   bool replicas_disagree = false;  // their means scatter far more than their own errors allow
+  double window = 0;               // the last lag that was summed
 };
 
 // `deviations` are from the mean over all replicas, as [replica][time], and are overwritten.
