@@ -23,6 +23,8 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(MUPARSER_INCLUDE_DIR muParser.h REQUIRED)
+find_library(MUPARSER_LIBRARY muparser REQUIRED)
 find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 find_library(FFTW_LIBRARY fftw3 REQUIRED)
 
@@ -56,7 +58,7 @@ add_subdirectory(gpu)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/main.cpp$")
 set(hot_sources ${library_sources})
-list(FILTER hot_sources INCLUDE REGEX "/src/cpu/|/(checksum|analysis|gamma_method|structure_factor)\\.cpp$")
+list(FILTER hot_sources INCLUDE REGEX "/src/cpu/|/(checksum|analysis|gamma_method)\\.cpp$")
 list(REMOVE_ITEM library_sources ${hot_sources})
 add_library(phisweep_hot OBJECT ${hot_sources})
 set_target_properties(phisweep_hot PROPERTIES UNITY_BUILD OFF)
@@ -67,11 +69,12 @@ target_compile_options(phisweep PRIVATE $<$<CONFIG:Release>:-O1>)
 unite_by_folder(phisweep)
 target_compile_definitions(phisweep PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
 foreach(part phisweep phisweep_hot)
-  target_include_directories(${part} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
+  target_include_directories(${part} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR}
+                                                    ${MUPARSER_INCLUDE_DIR})
   target_link_libraries(${part}
     PUBLIC phisweep_headers fmt::fmt $<BUILD_INTERFACE:phisweep_options>
            $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-    PRIVATE OpenMP::OpenMP_CXX ${FFTW_LIBRARY} ${gpu_libraries})
+    PRIVATE OpenMP::OpenMP_CXX ${FFTW_LIBRARY} ${MUPARSER_LIBRARY} ${gpu_libraries})
 endforeach()
 
 add_executable(phisweep_program src/cli/main.cpp)

@@ -8,7 +8,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Choices choices(data, size);
   const fs::path path = fuzz::scratch() / "checkpoint";
   constexpr int most_replicas = 6;
-  const int64_t field_bytes = 4 + 4 * choices.below(8);
+  const Shape shape{{Lattice({1 + static_cast<int>(choices.below(8))}, 1)}};
+  const int64_t field_bytes = shape.field_bytes();
   const int64_t bin_width = choices.below(3);
   const uint64_t log_bytes = choices.take<uint8_t>();
   PointState state{};
@@ -20,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   {
     Replacement file(path);
-    Checkpoint::write(file, state, log_bytes, field_bytes, [](int replica, int64_t, auto bytes) {
+    Checkpoint::write(file, state, log_bytes, shape, [](int replica, int64_t, auto bytes) {
       std::ranges::fill(bytes, static_cast<std::byte>(replica));
     });
     file.commit(Replacement::Durability::survives_kill);
@@ -28,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const fuzz::Damage damage = fuzz::damage(path, choices);
 
   try {
-    const Checkpoint found(path, most_replicas, field_bytes, bin_width);
+    const Checkpoint found(path, most_replicas, shape, bin_width);
     found.verify();
     if (damage == fuzz::Damage::may_be_hidden) return 0;
     fuzz::require(damage == fuzz::Damage::none, "damage is detected");

@@ -1,17 +1,26 @@
 // The CUDA back end: holds an ensemble on the device and decides which kernels run it.
 #include <algorithm>
+#include <optional>
 
+#include "coupled_tiles.cuh"
+#include "motion.cuh"
 #include "nonlocal.cuh"
 #include "phisweep/regions.hpp"
+#include "sampling/stopwatch.hpp"
 
 namespace phisweep {
 namespace gpu {
 namespace {
 
-enum class Kernel { tiled, resident, general };
+enum class Kernel { tiled, resident, general, coupled_tiles, motion };
 
 Kernel choose_kernel(const Shape& shape, GpuKernels allowed) {
   const bool whole = Schedule::is_whole(shape.lattice(), shape.precision);
+  if (shape.equation != Equation::sampling) return Kernel::motion;
+  if (shape.sums.tables.any()) {
+    const bool tuned = allowed == GpuKernels::tuned && !whole && has_coupled_tile_kernel(shape);
+    return tuned ? Kernel::coupled_tiles : Kernel::general;
+  }
   const int64_t shared_bytes =
       whole ? shape.field_bytes() : with_real(shape.precision, [&]<class Real>(Real) {
         return with_tiling<Real>(shape.stencil(), [&]<class Stencil>(Stencil) {
@@ -60,12 +69,19 @@ class GpuEnsemble final : public Ensemble {
         waves_(lowest_waves(shape.lattice())),
         constants_(chains.size()) {
     fields_.zero(count_ * shape.field_bytes());
+    if (kernel == Kernel::motion) mover_.emplace(shape, count_);
     set_chains(chains);
   }
 
   void set_chains(std::span<const Chain> chains) override {
-    host_constants_ = constants_of<Real>(chains, shape_.lattice());
+    host_constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
+    if (mover_) mover_->set_chains(chains);
     constants_.write(0, host_constants_);
+    if constexpr (std::is_same_v<Real, float>) {
+      const bool sorted = kernel_ == Kernel::coupled_tiles && shape_.sums.tables.links;
+      sweep_constants_ =
+          sorted ? links_by_colour_.sort(host_constants_, shape_.lattice()) : constants_.data();
+    }
     most_ = most_of(chains);
     trajectories_.set_chains(chains, shape_);
   }
@@ -74,10 +90,12 @@ class GpuEnsemble final : public Ensemble {
     count_ = static_cast<int>(chains.size());
     const int64_t bytes = shape_.field_bytes();
     for (int place = 0; place < count_; ++place) {
-      if (chains[place] == place) continue;
-      check(cudaMemcpyAsync(fields_.data() + place * bytes, fields_.data() + chains[place] * bytes,
-                            bytes, cudaMemcpyDeviceToDevice),
-            "moving a field");
+      for (int64_t part = 0; chains[place] != place && part < shape_.state_bytes(); part += bytes) {
+        std::byte* const all = (part == 0 ? fields_ : mover_->velocities).data();
+        check(cudaMemcpyAsync(all + place * bytes, all + chains[place] * bytes, bytes,
+                              cudaMemcpyDeviceToDevice),
+              "moving a field");
+      }
     }
   }
 
@@ -89,11 +107,13 @@ class GpuEnsemble final : public Ensemble {
   }
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
-    fields_.write(chain * shape_.field_bytes() + offset, bytes);
+    const int64_t each = shape_.field_bytes();
+    (offset < each ? fields_ : mover_->velocities).write(chain * each + offset % each, bytes);
   }
 
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
-    fields_.read(chain * shape_.field_bytes() + offset, bytes);
+    const int64_t each = shape_.field_bytes();
+    (offset < each ? fields_ : mover_->velocities).read(chain * each + offset % each, bytes);
   }
 
   void swap_fields(std::span<const std::array<int, 2>> pairs) override {
@@ -143,8 +163,10 @@ class GpuEnsemble final : public Ensemble {
 
  private:
   Chains<Real> view() const {
-    return {shape_.lattice(), shape_.stencil(),  shape_.generator,
-            count_,           constants_.data(), reinterpret_cast<Real*>(fields_.data())};
+    return {shape_.lattice(),  shape_.stencil(),
+            shape_.generator,  count_,
+            constants_.data(), reinterpret_cast<Real*>(fields_.data()),
+            shape_.sums.tables};
   }
 
   TileRange range(int first, int count) const {
@@ -168,7 +190,10 @@ class GpuEnsemble final : public Ensemble {
       return;
     }
     for (int64_t row = 0; row < rows; ++row) {
-      for (const uint64_t end = step + interval; step < end; ++step) {
+      if constexpr (std::is_same_v<Real, double>) {
+        if (mover_) mover_->make_steps(view(), waves_.data(), interval);
+      }
+      for (const uint64_t end = step + interval; step < end && !mover_; ++step) {
         sweep(step, accepted + row * count_);
         for (int number = 0; number < most_.cluster; ++number)
           clusters_.update(view(), step, number);
@@ -192,6 +217,12 @@ class GpuEnsemble final : public Ensemble {
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
       if (kernel_ == Kernel::general) return sweep_general(view(), tiles, rounds(), pass, accepted);
+      if constexpr (std::is_same_v<Real, float>) {
+        Chains<float> chains = view();
+        chains.constants = sweep_constants_;
+        if (kernel_ == Kernel::coupled_tiles)
+          return sweep_coupled_tiles(chains, tiles, pass, accepted);
+      }
       sweep_tiles(view().part(aside, count_ - aside), tiles, pass, accepted + aside, nullptr);
       if (aside > 0) sweep_tiles(view().part(0, aside), tiles, pass, accepted, sweep_stream_.get());
     });
@@ -199,8 +230,9 @@ class GpuEnsemble final : public Ensemble {
   }
 
   void measure(const Frames<Real>& frames) {
-    sum_sites(shape_.sums, frames, range(0, static_cast<int>(schedule_.tiles().size())),
-              waves_.data());
+    const TileRange all_tiles = range(0, static_cast<int>(schedule_.tiles().size()));
+    sum_sites(shape_.sums, frames, all_tiles, waves_.data());
+    if (shape_.sums.tables.any()) sum_coupled(shape_.sums, frames, all_tiles, view());
     if (shape_.sums.correlations) sum_correlations(shape_.sums, frames);
   }
 
@@ -221,6 +253,10 @@ class GpuEnsemble final : public Ensemble {
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
   SideStream copy_stream_, sweep_stream_;
+  TableCopies<Real, DeviceArray> tables_;
+  LinksByColour links_by_colour_;
+  const ChainConstants<float>* sweep_constants_ = nullptr;  // for the coupled tiles
+  std::optional<Mover> mover_;
   Clusters<Real> clusters_;
   Trajectories<Real> trajectories_;
 };
@@ -232,7 +268,8 @@ class GpuBackend final : public Backend {
   std::string name() const override { return card_; }
 
   std::string kernel_for(const Shape& shape) const override {
-    constexpr std::array names{"GPU tiled", "GPU resident", "GPU general"};
+    constexpr std::array names{"GPU tiled", "GPU resident", "GPU general",
+                               "GPU tiled with couplings", "GPU motion"};
     return names[static_cast<int>(choose_kernel(shape, allowed_))];
   }
 
@@ -256,6 +293,23 @@ class GpuBackend final : public Backend {
   }
 
   double register_hits_per_second() const override { return register_hit_rate(); }
+
+  void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
+                 std::span<double> maps) const override {
+    gpu::lens_maps(halos, grid, maps);
+  }
+
+  double transform_pair_seconds(const Shape& shape) const override {
+    const Mover mover(shape, 1);
+    const auto time = [&](int pairs) {
+      const Stopwatch watch;
+      for (int number = 0; number < 2 * pairs; ++number) mover.transform(1, number % 2 == 0);
+      check(cudaDeviceSynchronize(), "timing transforms");
+      return watch.seconds() / pairs;
+    };
+    time(2);
+    return time(100);
+  }
 
   std::unique_ptr<Ensemble> create(const Shape& shape,
                                    std::span<const Chain> chains) const override {

@@ -1,4 +1,6 @@
-// Runs any schedule in global memory, for cards whose shared memory is too small for a shape.
+// Runs any schedule in global memory: for cards whose shared memory is too small for a shape, and
+// for couplings that have no kernel of their own.
+#include "phisweep/coupled_regions.hpp"
 #include "team_sweep.cuh"
 
 namespace phisweep::gpu {
@@ -6,7 +8,7 @@ namespace {
 
 constexpr int general_threads = 1024;
 
-template <class Real, class Family, int Lanes, bool Whole>
+template <class Real, class Family, int Lanes, bool Whole, Coupled How>
 __global__ __launch_bounds__(general_threads) void general_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ TileRange range,
     const __grid_constant__ Rounds rounds, Pass pass, uint64_t* accepted) {
@@ -20,15 +22,8 @@ __global__ __launch_bounds__(general_threads) void general_kernel(
     hits += TeamSweep<Family, Lanes, Real, Region>(region, chain, tile_number, pass)
                 .run(chain.sweeps_in(pass, Whole));
   };
-  for (int component = 0; component < lattice.components; ++component) {
-    Real* const values = chains.field(chain_number) + component * lattice.volume;
-    if constexpr (Whole) {
-      sweep(WholeLattice<AnyStencil, Real>{chains.stencil, chain.couplings, lattice, rounds,
-                                           component, values});
-    } else {
-      sweep(TileInField<Real>{chains.stencil, chain.couplings, lattice, tile, component, values});
-    }
-  }
+  for_each_region_in_field<How, Whole>(lattice, chains.stencil, chain, tile, rounds,
+                                       chains.field(chain_number), sweep);
   count_accepted(accepted + chain_number, hits);
 }
 
@@ -43,8 +38,14 @@ void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rou
       whole ? threads_for(rounds.cells, whole_lanes)
             : threads_for(TileCells(chains.stencil, sizeof(Real), range.largest_extent).count(), 1);
   with_generator(chains.generator, [&]<class Family>(Family) {
-    launch(whole ? general_kernel<Real, Family, whole_lanes, true>
-                 : general_kernel<Real, Family, 1, false>,
+    const auto kernel = [&]<Coupled How>() {
+      return whole ? general_kernel<Real, Family, whole_lanes, true, How>
+                   : general_kernel<Real, Family, 1, false, How>;
+    };
+    const std::array kernels{kernel.template operator()<Coupled::no>(),
+                             kernel.template operator()<Coupled::by_tables>(),
+                             kernel.template operator()<Coupled::by_links>()};
+    launch(kernels[static_cast<int>(coupled_by(chains.tables))],
            {int64_t{range.count} * chains.count, threads}, chains, range, rounds, pass, accepted);
   });
 }

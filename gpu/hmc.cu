@@ -1,7 +1,6 @@
 // Runs the trajectories of hmc.hpp with cuFFT.
-#include <cufft.h>
-
 #include "for_each.cuh"
+#include "fourier.cuh"
 #include "nonlocal.cuh"
 
 namespace phisweep::gpu {
@@ -14,7 +13,7 @@ class Transforms {
   Transforms(const Lattice& lattice, int chains)
       : lattice_(lattice),
         modes_each_(half_spectrum(lattice).volume),
-        at_once_(hmc_transforms_at_once(lattice)),
+        at_once_(transforms_at_once(lattice)),
         count_(ceil_div(chains * lattice.components, at_once_) * at_once_) {
     modes_.zero(count_ * modes_each_);
     if (lattice.dimensions == 4) other_modes_.zero(count_ * modes_each_);
@@ -72,13 +71,6 @@ class Transforms {
   }
 
  private:
-  static void check_fft(cufftResult result) {
-    if (result == CUFFT_SUCCESS) return;
-    throw std::runtime_error(result == CUFFT_ALLOC_FAILED
-                                 ? "cuFFT is out of GPU memory"
-                                 : "cuFFT failed with code " + std::to_string(result));
-  }
-
   // Where cuFFT's own modes lie.
   cufftDoubleComplex* partial() const {
     return reinterpret_cast<cufftDoubleComplex*>(lattice_.dimensions == 4 ? other_modes_.data()
@@ -130,6 +122,7 @@ void Trajectories<Real>::run(const Chains<Real>& chains, const portable::Phase* 
                                     half_spectrum(chains.lattice),
                                     chains.stencil,
                                     constants_.data(),
+                                    chains.constants,
                                     waves,
                                     chains.fields,
                                     phi_.data(),

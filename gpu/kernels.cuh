@@ -15,10 +15,12 @@ struct Chains {
   int count;
   const ChainConstants<Real>* constants;
   Real* fields;
+  TableKinds tables;
 
   Chains part(int first, int chains) const {
     return {lattice, stencil,           generator,
-            chains,  constants + first, fields + first * lattice.values()};
+            chains,  constants + first, fields + first * lattice.values(),
+            tables};
   }
 
   __device__ Real* field(int chain) const { return fields + chain * lattice.values(); }
@@ -63,11 +65,18 @@ struct Frames {
 template <class Real>
 void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                const portable::Phase* waves);
+// Frame n is of chain n mod chains.count.
+template <class Real>
+void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
+                 const Chains<Real>& chains);
 template <class Real>
 void sum_correlations(const SumsLayout& layout, const Frames<Real>& frames);
 // `values` is scratch space, one for each accumulator.
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples);
+
+// The maps are in host memory.
+void lens_maps(std::span<const Halo> halos, const LensGrid& grid, std::span<double> maps);
 
 // Bytes read and written, and hits, in a second.
 double copy_rate(int64_t bytes);

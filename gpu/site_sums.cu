@@ -1,4 +1,5 @@
 // The reductions behind the scalar columns: a warp to each parcel of sites.
+#include "phisweep/coupled_sums.hpp"
 #include "team_sweep.cuh"
 
 namespace phisweep::gpu {
@@ -42,6 +43,27 @@ __global__ __launch_bounds__(sum_threads,
   }
 }
 
+template <int Dimensions, class Real>
+__global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, Frames<Real> frames,
+                                    TileRange range, int parcels_in_tile,
+                                    const ChainConstants<Real>* chains, int chain_count) {
+  const int64_t warp = thread_number() / warp_lanes;
+  const int64_t frame = warp / parcels_in_tile / range.count;
+  if (frame >= frames.count) return;
+  const int lane = threadIdx.x % warp_lanes;
+  const Tile tile = range.tiles[warp / parcels_in_tile % range.count];
+  const CoupledSums sums =
+      sum_coupled_lane<Dimensions>(layout.lattice, chains[frame % chain_count].tables,
+                                   frames.fields + frame * layout.lattice.values(), tile,
+                                   static_cast<int>(warp % parcels_in_tile), lane);
+#pragma unroll
+  for (int term = 0; term < SumsLayout::coupled_terms; ++term) {
+    const double total = warp_sum(sums[term]);
+    if (lane == 0)
+      frames.accumulators[frame * layout.accumulators() + layout.coupled(term)].add(total);
+  }
+}
+
 __global__ void value_kernel(const ExactSum* accumulators, double* values, int64_t count) {
   const int64_t index = thread_number();
   if (index < count) values[index] = accumulators[index].value();
@@ -76,6 +98,22 @@ template void sum_sites(const SumsLayout&, const Frames<float>&, const TileRange
                         const portable::Phase*);
 template void sum_sites(const SumsLayout&, const Frames<double>&, const TileRange&,
                         const portable::Phase*);
+
+template <class Real>
+void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
+                 const Chains<Real>& chains) {
+  const int parcels = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), parcel_sites);
+  with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+    launch(coupled_sums_kernel<Dimensions, Real>,
+           grid_of(frames.count * all_tiles.count * parcels * warp_lanes), layout, frames,
+           all_tiles, parcels, chains.constants, chains.count);
+  });
+}
+
+template void sum_coupled(const SumsLayout&, const Frames<float>&, const TileRange&,
+                          const Chains<float>&);
+template void sum_coupled(const SumsLayout&, const Frames<double>&, const TileRange&,
+                          const Chains<double>&);
 
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples) {

@@ -75,11 +75,7 @@ template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
                  uint64_t* accepted, cudaStream_t stream) {
   const Lattice& lattice = chains.lattice;
-  const Coordinates largest = largest_tile(chains.stencil, sizeof(Real));
-  bool full = true;
-  for (int axis = 0; axis < lattice.dimensions; ++axis) {
-    full = full && lattice.side[axis] % (2 * largest[axis]) == 0;
-  }
+  const bool full = tiles_are_full(lattice, chains.stencil, sizeof(Real));
   const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
   with_tiling<Real>(chains.stencil, [&]<class Stencil>(Stencil) {
     const Grid grid{.blocks = range.count,

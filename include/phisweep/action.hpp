@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "phisweep/lattice.hpp"
+#include "phisweep/portable_math.hpp"
 
 namespace phisweep {
 
@@ -19,13 +20,31 @@ struct Action {
   double temperature = 1;
 
   // H of a plane wave with K = sum 4 sin^2(k/2) is dispersion(K)/2 times its squared norm.
-  [[nodiscard]] constexpr double dispersion(double k) const {
-    return mass2 + k * (stiffness + lambda * k);
-  }
+  [[nodiscard]] constexpr double dispersion(double k) const { return mass2 + kinetic(k); }
+  [[nodiscard]] constexpr double kinetic(double k) const { return k * (stiffness + lambda * k); }
+  // That of SiteCouplings.
+  [[nodiscard]] constexpr double energy_unit() const { return temperature * std::numbers::ln2; }
 };
 
 // The least dispersion among the lattice's plane waves.
 double softest_mode(const Action& action, const Lattice& lattice);
+
+// The least kinetic(K), and its largest size, for any K from 0 to 4d, which holds with links too.
+double least_kinetic(const Action& action, const Lattice& lattice);
+double stiffest_mode(const Action& action, const Lattice& lattice);
+
+// K of the plane wave with mode numbers n, from the lattice's lowest_waves().
+PHISWEEP_INLINE double wave_number2(const Lattice& lattice, const portable::Phase* waves,
+                                    const Coordinates& n) {
+  double k = 0;
+  PHISWEEP_UNROLL
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (axis >= lattice.dimensions) break;
+    k += 2 - 2 * waves[n[axis]].cos;
+    waves += lattice.side[axis];
+  }
+  return k;
+}
 
 // Given the rest of the field, one component of one site has the energy
 //

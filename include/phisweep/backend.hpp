@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "phisweep/chain.hpp"
+#include "phisweep/lens.hpp"
 #include "phisweep/sums.hpp"
 
 namespace phisweep {
@@ -21,12 +22,17 @@ struct Shape {
   // Whether memory is to be set aside for these updates.
   bool clusters = false;
   bool hmc = false;
+  Equation equation = Equation::sampling;
 
   [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
   [[nodiscard]] AnyStencil stencil() const {
     return {lattice().dimensions, wide, has_long_tiles(lattice(), precision)};
   }
   [[nodiscard]] int64_t field_bytes() const { return lattice().values() * bytes_of(precision); }
+  // Of all that a chain needs to go on: its field, and then the field's velocity if it has one.
+  [[nodiscard]] int64_t state_bytes() const {
+    return field_bytes() * (equation == Equation::descent || equation == Equation::wave ? 2 : 1);
+  }
   bool operator==(const Shape&) const = default;
 };
 
@@ -67,7 +73,8 @@ class Ensemble {
   virtual void keep(std::span<const int> chains) = 0;
 
   virtual void fill(int chain, const Fill& fill) = 0;
-  // `offset` counts bytes from the start of the chain's field.
+  // `offset` counts bytes from the start of the chain's state. No piece holds both field and
+  // velocity.
   virtual void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const = 0;
   // No chain may be in two of the pairs.
@@ -91,6 +98,12 @@ class Backend {
   [[nodiscard]] virtual double copy_bytes_per_second() const = 0;
   [[nodiscard]] virtual double register_hits_per_second() const = 0;
 
+  // Fills maps that lie as [Lensing::Quantity][point].
+  virtual void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
+                         std::span<double> maps) const = 0;
+  // The time of the forward and the backward transform that a split step of this shape makes.
+  [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const = 0;
+
   [[nodiscard]] virtual std::unique_ptr<Ensemble> create(const Shape& shape,
                                                          std::span<const Chain> chains) const = 0;
 };
@@ -108,7 +121,7 @@ int64_t ensemble_bytes(const Shape& shape, int chains);
 int chains_at_once(const Shape& shape, const Backend& backend);
 
 // A GPU makes its Fourier transforms this many at a time.
-inline int hmc_transforms_at_once(const Lattice& lattice) {
+inline int transforms_at_once(const Lattice& lattice) {
   return static_cast<int>(std::clamp<int64_t>((1 << 19) / lattice.volume, 1, 512));
 }
 

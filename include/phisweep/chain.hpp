@@ -5,6 +5,7 @@
 
 #include "phisweep/local_updates.hpp"
 #include "phisweep/schedule.hpp"
+#include "phisweep/tables.hpp"
 
 namespace phisweep {
 
@@ -31,10 +32,20 @@ struct Update {
   bool operator==(const Update&) const = default;
 };
 
+// What a step does. All but the first are in motion.hpp.
+enum class Equation { sampling, descent, schroedinger, wave };
+
+struct Motion {
+  double dt = 0;
+  double sum_phi2 = 0;  // what a descent holds it at; 0 leaves it free
+};
+
 struct Chain {
   Action action;
   Update update;
   Key key;
+  std::shared_ptr<const Tables> tables{};
+  Motion motion{};
 };
 
 // A chain as kernels need it.
@@ -44,6 +55,7 @@ struct ChainConstants {
   Proposal<Real> proposal;
   Key key;
   int hits, local_sweeps, overrelaxation, cluster;
+  TableView<Real> tables;
 
   ChainConstants() = default;
   ChainConstants(const Chain& chain, const Lattice& lattice)
@@ -68,12 +80,16 @@ struct ChainConstants {
   [[nodiscard]] PHISWEEP_INLINE Reflection<Real> reflection() const { return {couplings.quartic}; }
 };
 
-template <class Real>
+template <class Real, template <class> class Array>
 std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
-                                               const Lattice& lattice) {
+                                               const Lattice& lattice,
+                                               TableCopies<Real, Array>& copies) {
+  copies.drop_unused();
   std::vector<ChainConstants<Real>> constants;
   constants.reserve(chains.size());
-  for (const Chain& chain : chains) constants.emplace_back(chain, lattice);
+  for (const Chain& chain : chains) {
+    constants.emplace_back(chain, lattice).tables = copies.view(chain.tables, chain.action);
+  }
   return constants;
 }
 

@@ -112,7 +112,8 @@ struct ClusterUpdate {
           kind == Bonds::diagonal ? couplings.diagonal : couplings.two_step[kind - Bonds::two_step];
       if (is_set(twice * weight * spin(chain, end_of(x, bond)))) set |= 1U << bond;
     }
-    if (couplings.field != 0 && is_set(twice * couplings.field * direction(chain, 0))) {
+    const Real source = chains[chain].tables.b_at(site, 0, couplings.field);
+    if (source != 0 && is_set(twice * source * direction(chain, 0))) {
       set |= Bonds::to_field;
     }
     return set;

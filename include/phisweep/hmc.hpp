@@ -4,6 +4,7 @@
 
 #include "phisweep/chain.hpp"
 #include "phisweep/exact_sum.hpp"
+#include "phisweep/force.hpp"
 
 namespace phisweep {
 
@@ -33,6 +34,7 @@ struct Trajectory {
   Lattice lattice, spectrum;
   AnyStencil stencil;
   const HmcConstants* chains;
+  const ChainConstants<Real>* local_constants;  // for their tables
   const portable::Phase* waves;
   Real* fields;
   double *phi, *momentum, *velocity;
@@ -62,15 +64,7 @@ struct Trajectory {
 
   // Multiplies a mode by the root of its mass, or divides it by the mass, and normalises it.
   PHISWEEP_INLINE void weigh(int64_t chain, int64_t index, bool by_root) const {
-    const Coordinates n = spectrum.coordinates(index);
-    const portable::Phase* axis_waves = waves;
-    double k = 0;
-    PHISWEEP_UNROLL
-    for (int axis = 0; axis < max_dimensions; ++axis) {
-      if (axis >= lattice.dimensions) break;
-      k += 2 - 2 * axis_waves[n[axis]].cos;
-      axis_waves += lattice.side[axis];
-    }
+    const double k = wave_number2(lattice, waves, spectrum.coordinates(index));
     const double mass = chains[chain].kinetic.dispersion(k) / chains[chain].kinetic.temperature;
     const double factor =
         (by_root ? std::sqrt(mass) : 1 / mass) / static_cast<double>(lattice.volume);
@@ -83,10 +77,8 @@ struct Trajectory {
     const int steps = chains[chain].steps;
     if (kick_number > steps) return;
     const double time = time_step(chain) * (kick_number == 0 || kick_number == steps ? 0.5 : 1);
-    const SiteCouplings<double>& couplings = chains[chain].couplings;
-    for_each_component(chain, site, [&](int64_t at, int, double length2, double b) {
-      const double slope = (2 * couplings.a + 4 * couplings.quartic * length2) * phi[at] - b;
-      momentum[at] -= time * std::numbers::ln2 * slope;
+    for_each_component(chain, site, [&](int64_t at, const SiteEnergy& own) {
+      momentum[at] -= time * std::numbers::ln2 * own.slope();
     });
   }
   PHISWEEP_INLINE void drift(int64_t chain, int64_t index, int kick_number) const {
@@ -98,15 +90,10 @@ struct Trajectory {
     return ceil_div<int64_t>(lattice.volume, terms_in_turn);
   }
   PHISWEEP_INLINE void add_energy(int64_t chain, int64_t job, double sign) const {
-    const SiteCouplings<double>& couplings = chains[chain].couplings;
     double energy = 0;
     for (int64_t site = job; site < lattice.volume; site += energy_jobs()) {
-      for_each_component(chain, site, [&](int64_t at, int component, double length2, double b) {
-        // Each pair of sites is met from both ends; the field, in b too, only once.
-        const double shared_pull = (b + (component == 0 ? couplings.field : 0)) / 2;
-        const double potential =
-            phi[at] * ((couplings.a + couplings.quartic * length2) * phi[at] - shared_pull);
-        energy += std::numbers::ln2 * potential + momentum[at] * velocity[at] / 2;
+      for_each_component(chain, site, [&](int64_t at, const SiteEnergy& own) {
+        energy += std::numbers::ln2 * own.share() + momentum[at] * velocity[at] / 2;
       });
     }
     rises[chain].add(sign * energy);
@@ -125,20 +112,14 @@ struct Trajectory {
   }
 
  private:
-  // Calls visit(index in the arrays, component, |phi|^2, pull) for the components of a site.
+  // Calls visit(index in the arrays, SiteEnergy) for the components of a site.
   template <class Visit>
   PHISWEEP_INLINE void for_each_component(int64_t chain, int64_t site, const Visit& visit) const {
-    const int64_t first = chain * lattice.values() + site;
-    const auto hops = lattice.hops_from(lattice.coordinates(site));
-    double length2 = 0;
-    for (int component = 0; component < lattice.components; ++component) {
-      length2 += phi[first + component * lattice.volume] * phi[first + component * lattice.volume];
-    }
-    for (int component = 0; component < lattice.components; ++component) {
-      const int64_t at = first + component * lattice.volume;
-      visit(at, component, length2,
-            pull(stencil, chains[chain].couplings, component, phi + at, hops));
-    }
+    const int64_t first = chain * lattice.values();
+    const Force<Real> force{lattice, stencil, chains[chain].couplings,
+                            local_constants[chain].tables};
+    force.at(phi + first, site,
+             [&](int64_t index, const SiteEnergy& own) { visit(first + index, own); });
   }
 };
 

@@ -19,11 +19,31 @@ struct Column {
 // One chain, at the step of one row.
 struct Sample {
   uint64_t step = 0;
-  const double* sums = nullptr;  // as in SumsLayout
-  // These two are there for an observable that reads_field(). Fields lie as in Lattice.
+  const double* sums = nullptr;    // as in SumsLayout
+  const Tables* tables = nullptr;  // null without couplings
+  // These are there for an observable that reads_field(). Fields lie as in Lattice.
   std::span<const double> field{};
+  std::span<const double> velocity{};  // of the wave equation
   std::function<std::vector<double>(const Observable& keeper, uint64_t number)> kept_field{};
 };
+
+// All that a finished point has measured, and a way to store more.
+struct FinishedChains {
+  const Series& series;
+  uint64_t kept;  // fields of each replica, in the observable's own archive
+  std::function<std::vector<double>(uint64_t number, int replica)> kept_field;
+  std::function<std::vector<double>(int replica)> last_field;  // only with save_field
+  // As NAME.npy, in the point's folder.
+  std::function<void(const std::string& name, const std::vector<int64_t>& shape,
+                     std::span<const double> values)>
+      save;
+};
+
+// The shape of an array that ends in the lattice's axes, x last.
+inline std::vector<int64_t> site_shape(const Lattice& lattice, std::vector<int64_t> leading = {}) {
+  for (int axis = lattice.dimensions - 1; axis >= 0; --axis) leading.push_back(lattice.side[axis]);
+  return leading;
+}
 
 // The series' averages, for derived values to be written in.
 class Averages {
@@ -62,6 +82,11 @@ class Observable {
 
   [[nodiscard]] virtual std::vector<Derived> derive(const Point& /*point*/,
                                                     const Averages& /*averages*/) const {
+    return {};
+  }
+  // Results that are no function of averages, once the point has finished.
+  [[nodiscard]] virtual std::vector<Result> digest(const Point& /*point*/,
+                                                   const FinishedChains& /*chains*/) const {
     return {};
   }
   // What a reader of the summary should know.

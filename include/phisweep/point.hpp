@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "phisweep/backend.hpp"
+#include "phisweep/couplings.hpp"
 #include "phisweep/timetable.hpp"
 
 namespace phisweep {
@@ -23,6 +24,13 @@ struct Start {
   std::filesystem::path file;
   uint64_t checksum = 0;                // of the file's values
   std::shared_ptr<const Point> before;  // whose last fields an `equilibrium` start takes
+
+  struct Vortex {
+    std::array<double, 2> centre;
+    int charge;
+  };
+  std::vector<Vortex> vortices;  // imprinted on the field
+  bool thermal_velocities = false;
 
   // For the kinds that take no stored field.
   [[nodiscard]] Fill fill(int replica) const {
@@ -42,7 +50,11 @@ struct Rung {
 struct Point {
   std::string id;  // its folder's name
   Shape shape;
-  Action action;  // in the units in which the field is reported
+  Action action;                               // in the units in which the field is reported
+  std::shared_ptr<const Couplings> couplings;  // null without any
+  double spacing = 1;                          // `action` is in units of it
+  double particles = 0;                        // what mass2 is to be tuned for, or 0
+  Motion motion;
   int replicas = 8;
   uint64_t seed = 1;
   Start start;
@@ -60,6 +72,19 @@ struct Point {
   std::string settings, parameters;
 
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
+  [[nodiscard]] std::shared_ptr<const Tables> tables() const {
+    return couplings ? couplings->tables() : nullptr;
+  }
+  [[nodiscard]] bool samples() const { return shape.equation == Equation::sampling; }
+  // In physical units.
+  [[nodiscard]] double cell_volume() const {
+    double cell = 1;
+    for (int axis = 0; axis < lattice().dimensions; ++axis) cell *= spacing;
+    return cell;
+  }
+  [[nodiscard]] double volume() const {
+    return cell_volume() * static_cast<double>(lattice().volume);
+  }
   [[nodiscard]] bool has_hot_and_cold_starts() const {
     return start.kind == Start::Kind::alternating && replicas > 1;
   }

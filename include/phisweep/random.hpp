@@ -41,7 +41,9 @@ enum class Purpose : uint32_t {
   flip,
   momentum,
   trajectory,
-  exchange
+  exchange,
+  velocity,
+  disorder
 };
 
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;

@@ -6,6 +6,8 @@
 //   cell(number)           what a sweep keeps of a cell from round to round
 //   beyond(cell, further)  the same for a cell with a higher number
 //   open(cell, round, ...) puts that site into a lane, and says where it is
+//
+// A region with links also has a second_part(): see coupled_regions.hpp.
 #pragma once
 
 #include "phisweep/local_updates.hpp"
@@ -33,15 +35,15 @@ struct Granted {
 // The first `length` of `Size` consecutive values, and zeros after them.
 template <int Size, bool Aligned, class Real>
 PHISWEEP_INLINE std::array<Real, Size> load_run(const Real* first, int length) {
-  struct alignas(chunk_bytes) Run {
+  struct alignas(chunk_bytes) Chunks {
     std::array<Real, Size> values;
   };
-  Run run{};
+  Chunks run{};
 #ifdef __CUDA_ARCH__
   const bool whole =
       Aligned || (length >= Size && reinterpret_cast<uintptr_t>(first) % chunk_bytes == 0);
   if (whole) {
-    run = *reinterpret_cast<const Run*>(first);
+    run = *reinterpret_cast<const Chunks*>(first);
     length = 0;
   }
 #endif
@@ -260,6 +262,11 @@ struct WholeLattice {
   }
 };
 
+template <class Region>
+concept HasSecondPart = requires(const Region& region) {
+  region.second_part();
+};
+
 // The cells that one GPU thread, or one CPU vector, takes through a sweep.
 template <class Region, int Lanes>
 class CellGroup {
@@ -275,15 +282,27 @@ class CellGroup {
   template <class Update>
   PHISWEEP_INLINE int update(const Region& region, int round, Update&& update) const {
     Sites<std::remove_pointer_t<decltype(region.values)>, Lanes> sites;
-    std::array<Place<typename Region::Index>, Lanes> places;
+    std::array<decltype(region.open(cells_[0], round, sites, 0)), Lanes> places;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
       places[lane] = region.open(cells_[lane], round, sites, lane);
     }
-    const int accepted = update(sites);
-    PHISWEEP_EACH_LANE
-    for (int lane = 0; lane < Lanes; ++lane) {
-      if (places[lane].exists) region.values[places[lane].index] = sites.phi[lane];
+    const auto update_into = [&](auto* values) {
+      const int moves = update(sites);
+      PHISWEEP_EACH_LANE
+      for (int lane = 0; lane < Lanes; ++lane) {
+        if (places[lane].exists) values[places[lane].index] = sites.phi[lane];
+      }
+      return moves;
+    };
+    int accepted = update_into(region.values);
+    if constexpr (HasSecondPart<Region>) {
+      if (region.second_part() == nullptr) return accepted;
+      PHISWEEP_EACH_LANE
+      for (int lane = 0; lane < Lanes; ++lane) {
+        open_second_part(places[lane], region.couplings.quartic, region.second_part(), sites, lane);
+      }
+      accepted += update_into(region.second_part());
     }
     return accepted;
   }

@@ -46,7 +46,7 @@ struct Series {
   template <class Visit>
   void for_each_row(uint64_t first, uint64_t end, int64_t width, const Visit& visit) const {
     const uint64_t per_time = width * replicas;
-    const uint64_t at_once = ceil_div<uint64_t>(1 << 16, per_time);
+    const auto at_once = ceil_div<uint64_t>(1 << 16, per_time);
     std::vector<double> block;
     for (uint64_t time = first; time < end;) {
       block.resize(std::min(at_once, end - time) * per_time);

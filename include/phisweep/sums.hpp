@@ -9,6 +9,7 @@
 
 #include "phisweep/exact_sum.hpp"
 #include "phisweep/portable_math.hpp"
+#include "phisweep/tables.hpp"
 #include "phisweep/tile.hpp"
 
 namespace phisweep {
@@ -19,10 +20,19 @@ inline constexpr int parcel_lanes = 32;
 struct SumsLayout {
   // Over sites and components.
   enum Term { phi2, phi4, gradient2, laplacian2, terms };
+  // With couplings: mass2(x) |phi|^2, field(x) phi_1, and the two terms that links change.
+  enum CoupledTerm {
+    mass2_term,
+    field_term,
+    covariant_gradient2,
+    covariant_laplacian2,
+    coupled_terms
+  };
 
   Lattice lattice;
   bool correlations = false;
   Coordinates max_distance{};
+  TableKinds tables{};
 
   // For each component: the sum of phi, then its lowest cosine and sine mode along each axis.
   [[nodiscard]] constexpr int per_component() const { return 1 + 2 * lattice.dimensions; }
@@ -33,9 +43,16 @@ struct SumsLayout {
     return total(component) + 1 + 2 * axis;
   }
 
+  [[nodiscard]] constexpr int coupled(int term) const { return total(lattice.components) + term; }
+  // A term as it stands in H.
+  [[nodiscard]] constexpr int in_energy(int term) const {
+    const bool covariant = tables.links && term >= gradient2;
+    return covariant ? coupled(covariant_gradient2 + term - gradient2) : term;
+  }
+
   // sum_x phi(x) . phi(x + r e), for r >= 1.
   [[nodiscard]] constexpr int64_t products(int axis, int r) const {
-    return total(lattice.components) + distances_before(axis) + r - 1;
+    return coupled(tables.any() ? coupled_terms : 0) + distances_before(axis) + r - 1;
   }
   // sum_x S(x) . S(x + r), S(x) being the sum over a slice, for r >= 0.
   [[nodiscard]] constexpr int64_t slice_products(int axis, int r) const {

@@ -47,6 +47,15 @@ constexpr bool has_long_tiles(const Lattice& lattice, Precision precision) {
          lattice.side[1] % 32 == 0 && lattice.side[2] % 16 == 0;
 }
 
+// Whether every tile has the largest shape.
+constexpr bool tiles_are_full(const Lattice& lattice, AnyStencil stencil, int value_bytes) {
+  const Coordinates largest = largest_tile(stencil, value_bytes);
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    if (lattice.side[axis] % (2 * largest[axis]) != 0) return false;
+  }
+  return true;
+}
+
 // Calls work(FixedStencil<...>{}), with the shape of the tiles.
 template <class Real, class Work>
 decltype(auto) with_tiling(AnyStencil stencil, Work&& work) {

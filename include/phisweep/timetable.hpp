@@ -50,6 +50,7 @@ struct StoppingRules {
 
   bool automatic_thermalisation = false;
   std::vector<Target> targets;
+  double residual = 0;  // at which a descent ends; its steps count as thermalisation
 };
 
 }  // namespace phisweep

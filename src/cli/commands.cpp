@@ -8,6 +8,7 @@
 
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"
+#include "config/json_text.hpp"
 #include "diagnostics/bench.hpp"
 #include "diagnostics/selftest.hpp"
 #include "sampling/stopping.hpp"
@@ -82,7 +83,30 @@ void print_results(const Status& status) {
   fmt::print(stderr, "{}", warning_lines(status));
 }
 
+// A run file that lacks the command's section gets an empty one.
+ExitStatus run_with_section(Arguments arguments, const std::string& section) {
+  try {
+    if (!parse_json(read_run_text(arguments.target)).contains(section))
+      arguments.overrides.insert(arguments.overrides.begin(), section + "={}");
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
+  }
+  return run(arguments);
+}
+
 }  // namespace
+
+std::filesystem::path results_folder(const Arguments& arguments) {
+  return arguments.out.empty() ? "results" / std::filesystem::path(arguments.target).stem()
+                               : std::filesystem::path(arguments.out);
+}
+
+std::unique_ptr<Backend> backend_for(const Arguments& arguments) {
+  return choose_device(arguments, {}).backend;
+}
+
+ExitStatus relax(const Arguments& arguments) { return run_with_section(arguments, "relax"); }
+ExitStatus evolve(const Arguments& arguments) { return run_with_section(arguments, "evolve"); }
 
 ExitStatus run(const Arguments& arguments) {
   const Stopwatch clock;
@@ -90,9 +114,7 @@ ExitStatus run(const Arguments& arguments) {
   const Device device = choose_device(arguments, run);
   ProgressBar bar(arguments.quiet);
   RunOptions options;
-  options.folder = arguments.out.empty()
-                       ? "results" / std::filesystem::path(arguments.target).stem()
-                       : std::filesystem::path(arguments.out);
+  options.folder = results_folder(arguments);
   options.checkpoint_seconds = arguments.checkpoint_seconds;
   options.threads = arguments.threads;
   options.should_stop = [&] { return stop_requested || clock.seconds() >= arguments.time_limit; };

@@ -22,7 +22,13 @@ struct Arguments {
   std::string only;
 };
 
+std::filesystem::path results_folder(const Arguments& arguments);
+std::unique_ptr<Backend> backend_for(const Arguments& arguments);
+
 ExitStatus run(const Arguments& arguments);
+ExitStatus relax(const Arguments& arguments);
+ExitStatus evolve(const Arguments& arguments);
+ExitStatus lens(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus status(const Arguments& arguments);
 ExitStatus bench(const Arguments& arguments);

@@ -21,12 +21,17 @@ struct Command {
 };
 
 std::vector<Command> commands() {
+  const Names running{"out",       "device", "threads", "set", "quiet", "checkpoint-seconds",
+                      "time-limit"};
   return {
-      {"run",
-       "RUN.json",
-       "run it, or resume it",
-       {"out", "device", "threads", "set", "quiet", "checkpoint-seconds", "time-limit"},
-       run},
+      {"run", "RUN.json", "run it, or resume it", running, run},
+      {"relax", "RUN.json", "find its ground state", running, relax},
+      {"evolve", "RUN.json", "follow its start in real time", running, evolve},
+      {"lens",
+       "FILE.json",
+       "evaluate lens halos at points, or as maps",
+       {"out", "device", "threads"},
+       lens},
       {"check",
        "RUN.json",
        "show its points, memory, disk and kernels; run nothing",

@@ -48,6 +48,7 @@ std::string estimate_text(const Estimate& estimate) {
   const double mean = estimate.mean;
   const double error = estimate.error;
   if (std::isnan(mean)) return "-";
+  if (std::isnan(error)) return fmt::format("{:.9g}", mean);
   if (!(error > 1e-14 * std::abs(mean))) return fmt::format("{:.6g}", mean);
   const auto leading = [](double value) { return static_cast<int>(std::floor(std::log10(value))); };
   const int last_digit = leading(error * 100 / 99.5) - 1;
@@ -71,10 +72,23 @@ std::string progress_text(const Progress& progress) {
 }
 
 std::string results_table(const Status& status) {
-  constexpr std::array shown{"energy", "phi2", "abs_m", "susceptibility", "binder", "xi"};
+  const auto any_has = [&](const char* name) {
+    return std::any_of(status.points.begin(), status.points.end(), [&](const Status::Entry& point) {
+      return point.summary.find(name) != nullptr;
+    });
+  };
+  const bool sampled = !any_has("total_energy");
+  std::vector<const char*> shown{"energy", "phi2", "abs_m", "susceptibility", "binder", "xi"};
+  if (!sampled) shown = {"total_energy", "norm"};
+  for (const char* name :
+       {"kinetic_energy", "potential_energy", "interaction_energy", "chemical_potential",
+        "particles", "condensate_fraction", "helicity", "vortex_charge", "angular_momentum"}) {
+    if (any_has(name)) shown.push_back(name);
+  }
   Table table{{"point"}};
   table[0].insert(table[0].end(), shown.begin(), shown.end());
-  table[0].insert(table[0].end(), {"tau(m2)", "accept", "warnings"});
+  if (sampled) table[0].insert(table[0].end(), {"tau(m2)", "accept"});
+  table[0].emplace_back("warnings");
   for (const Status::Entry& point : status.points) {
     const auto estimate = [&](const char* name) {
       const Result* result = point.summary.find(name);
@@ -85,7 +99,8 @@ std::string results_table(const Status& status) {
     };
     auto& row = table.emplace_back(1, point.id);
     for (const char* name : shown) row.push_back(estimate_text(estimate(name)));
-    row.insert(row.end(), {plain(estimate("m2").tau, 1), plain(estimate("acceptance").mean, 2)});
+    if (sampled)
+      row.insert(row.end(), {plain(estimate("m2").tau, 1), plain(estimate("acceptance").mean, 2)});
     const auto doubts = doubts_of(point.summary);
     row.push_back(doubts.empty() ? "-" : fmt::format("{}", fmt::join(doubts, ", ")));
   }

@@ -27,6 +27,12 @@ void form_ladders(std::vector<Point>& points) {
           max_rungs, points[rungs[0]].exchange, points[rungs[0]].id, rungs.size()));
     }
     for (const size_t number : rungs) {
+      if (points[number].couplings &&
+          points[number].couplings->identity != points[rungs[0]].couplings->identity) {
+        throw InputError(
+            "exchange: a rotating frame depends on the stiffness, so the rungs would not share "
+            "their tables");
+      }
       shape.wide |= points[number].shape.wide;
       shape.clusters |= points[number].shape.clusters;
     }

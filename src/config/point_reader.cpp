@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "config/action_reader.hpp"
+#include "config/motion_reader.hpp"
 #include "config/scan.hpp"
 #include "config/timetable_reader.hpp"
 #include "observables/catalogue.hpp"
@@ -27,90 +29,8 @@ Lattice read_lattice(const Section& lattice) {
   return {sides, lattice.get("components", 1).small_count(1, max_components)};
 }
 
-// -2 kappa sum_<xy> s.s + sum [s^2 + quartic (s^2 - 1)^2], less the constant, as an Action of s.
-Action read_hopping_form(const Section& section, int dimensions) {
-  for (const char* key : {"mass2", "gamma", "stiffness"}) {
-    if (section.has(key)) {
-      section.fail(key,
-                   "cannot be combined with kappa, beta or quartic; give mass2 and gamma, or "
-                   "kappa and quartic");
-    }
-  }
-  if (section.has("kappa") && section.has("beta")) {
-    section.fail("beta", "is 2 kappa; give only one of the two");
-  }
-  if (section.has("lambda") && !section.has("quartic")) {
-    section.fail("quartic",
-                 "is missing. The quartic coupling that goes with kappa is \"quartic\"; "
-                 "\"lambda\" multiplies the (Laplacian phi)^2 term");
-  }
-  const double kappa = section.has("beta") ? section.required("beta", "").number() / 2
-                                           : section.required("kappa", "0.19").number();
-  const double quartic = section.required("quartic", "0.9").number();
-  return {.stiffness = 2 * kappa,
-          .mass2 = 2 * (1 - 2 * quartic) - 4 * dimensions * kappa,
-          .gamma = 24 * quartic};
-}
-
-void require_bounded(const Section& section, const Action& action, const Lattice& lattice,
-                     bool hopping) {
-  const char* quartic = hopping ? "quartic" : "gamma";
-  if (action.gamma < 0) {
-    section.fail(quartic, "is negative, so H is not bounded below; make it 0 or more");
-  }
-  if (action.gamma > 0) return;
-  const double softest = softest_mode(action, lattice);
-  // A mode that is positive only by rounding is a zero mode.
-  if (softest > 1e-14 * (std::abs(action.mass2) + std::abs(action.stiffness))) return;
-  const std::string mend = hopping
-                               ? "bring kappa nearer to 0"
-                               : fmt::format("raise mass2 above {:.6g}", action.mass2 - softest);
-  section.fail(
-      hopping ? "kappa" : "mass2",
-      fmt::format("with {} = 0 every mode must be positive, but the lowest is {:.6g}, so H "
-                  "is not bounded below; {}, or make {} positive",
-                  quartic, softest, mend, quartic));
-}
-
-// The kernels multiply up to five couplings and fields together, which must stay in range.
-void require_representable(const Section& run, const Action& action, const Shape& shape) {
-  const bool single = shape.precision == Precision::float32;
-  const double limit = single ? 1e12 : 1e30;
-  const auto couplings = site_couplings<double>(action, shape.lattice());
-  const double largest = std::max({std::abs(couplings.a), std::abs(couplings.near),
-                                   std::abs(couplings.diagonal), std::sqrt(couplings.quartic)});
-  const char* mend =
-      single ? R"(rescale the field, or set "precision": "float64")" : "rescale the field";
-  if (!(largest > 1 / limit && std::max(largest, std::abs(couplings.field)) < limit)) {
-    run.fail("action", fmt::format("the couplings over the temperature must be between {:g} and "
-                                   "{:g} in size; {}",
-                                   1 / limit, limit, mend));
-  }
-  Action sampled = action;
-  sampled.mass2 = sampled_mass2(action, shape.lattice(), shape.precision);
-  if (action.gamma == 0 && softest_mode(sampled, shape.lattice()) <= 0) {
-    run.fail("precision", "rounding mass2 to float32 leaves H unbounded; set it to \"float64\"");
-  }
-}
-
-Action read_action(const Section& section, const Lattice& lattice) {
-  const bool hopping = section.has("kappa") || section.has("beta") || section.has("quartic");
-  Action action;
-  if (hopping) {
-    action = read_hopping_form(section, lattice.dimensions);
-  } else {
-    action.mass2 = section.required("mass2", "0.25").number();
-    action.gamma = section.required("gamma", "6").number();
-    action.stiffness = section.get("stiffness", action.stiffness).number();
-  }
-  action.lambda = section.get("lambda", action.lambda).number();
-  action.field = section.get("field", action.field).number();
-  action.temperature = section.get("temperature", action.temperature).positive_number();
-  require_bounded(section, action, lattice, hopping);
-  return action;
-}
-
-Update read_update(const Value& value, const Lattice& lattice) {
+Update read_update(const Value& value, const Point& point) {
+  const Lattice& lattice = point.lattice();
   const Section section(value, {"hits", "local_sweeps", "step", "overrelaxation", "cluster", "hmc",
                                 "hmc_steps", "hmc_mass2"});
   // 0 stands for "auto".
@@ -140,7 +60,57 @@ Update read_update(const Value& value, const Lattice& lattice) {
   if (update.cluster > 0 && lattice.volume > max_cluster_volume) {
     section.fail("cluster", "needs fewer than 2^32 - 1 sites; set it to 0, and use overrelaxation");
   }
+  if (update.cluster > 0 && point.shape.sums.tables.links) {
+    section.fail(
+        "cluster",
+        "reflecting a cluster does not respect links; set it to 0, and use overrelaxation");
+  }
   return update;
+}
+
+void read_mix(const Section& run, Point& point) {
+  Shape& shape = point.shape;
+  const Value update = run.get("update", "auto");
+  if (!point.samples()) {
+    update.json() = "auto";
+    point.update = {.local_sweeps = 0, .step = 1};
+    return;
+  }
+  point.automatic_mix = update.is_word("auto");
+  if (!point.automatic_mix) point.update = read_update(update, point);
+  shape.hmc = point.update.hmc > 0;
+  shape.clusters =
+      point.update.cluster > 0 || (point.automatic_mix && !shape.wide && !shape.sums.tables.links &&
+                                   point.lattice().volume <= max_automatic_cluster_volume);
+}
+
+void read_particles(const Section& run, Point& point) {
+  if (!run.has("particles")) return;
+  const Value particles = run.get("particles", {});
+  const double number = particles.positive_number();
+  if (point.shape.equation == Equation::descent)
+    particles.fail("is for sampling; give relax.norm instead");
+  if (point.action.gamma == 0 || run.get("action", {}).json().contains("quartic"))
+    particles.fail("tunes mass2, and needs a gamma above 0");
+  if (point.samples()) point.particles = number;
+}
+
+std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) {
+  std::vector<Start::Vortex> vortices;
+  for (const Value& value : list.list(R"([{"centre": [0.5, 0.5], "charge": 1}])")) {
+    if (point.lattice().components != 2 || point.lattice().dimensions < 2) {
+      list.fail("need lattice.components = 2, and 2 dimensions or more");
+    }
+    const Section section(value, {"centre", "charge"});
+    const Value centre = section.get("centre", {0, 0});
+    const std::vector<Value> x = centre.list("[0.5, 0.5]");
+    if (x.size() != 2) centre.expected("[x, y]");
+    const Value charge = section.get("charge", 1);
+    if (charge.number() != std::round(charge.number()) || std::abs(charge.number()) > 1000)
+      charge.expected("a whole number from -1000 to 1000");
+    vortices.push_back({{x[0].number(), x[1].number()}, static_cast<int>(charge.number())});
+  }
+  return vortices;
 }
 
 std::string read_exchange(const Value& value, const Json& action) {
@@ -155,7 +125,7 @@ std::string read_exchange(const Value& value, const Json& action) {
 Start PointReader::read_start(const Value& value, const Point& point) {
   Start start;
   if (value.json().is_object() && value.json().contains("file")) {
-    const Section section(value, {"file", "checksum"});
+    const Section section(value, {"file", "checksum", "vortices"});
     const Value file = section.required("file", "");
     start.kind = Start::Kind::file;
     start.file = directory_ / file.text();
@@ -179,7 +149,7 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     (void)value.choice({"hot", "cold", "zero", "alternating"});
     value.json() = Json{{"type", value.json()}};
   }
-  const Section section(value, {"type", "amplitude", "file", "equilibrium"});
+  const Section section(value, {"type", "amplitude", "file", "equilibrium", "vortices"});
   start.kind = static_cast<Start::Kind>(
       section.get("type", "alternating").choice({"alternating", "hot", "cold", "zero"}));
   if (start.kind == Start::Kind::zero) {
@@ -194,22 +164,29 @@ Start PointReader::read_start(const Value& value, const Point& point) {
 
 // The equilibrium is that of a point of its own, measured in its second half to check it.
 Start PointReader::read_quench(const Value& value, const Json& settings) {
-  const Section section(value, {"equilibrium", "steps"});
+  const Section section(value, {"equilibrium", "steps", "from", "vortices"});
   const uint64_t steps = section.get("steps", 1000).count(2, max_steps / 2);
   const Value changes = section.required("equilibrium", "");
   const Section known(changes, action_keys());
   Json before = {
       {"action", settings["action"]},
       {"schedule", {{"thermalisation", steps / 2}, {"measurements", steps - steps / 2}}}};
-  for (const char* key : {"lattice", "replicas", "seed", "precision", "rng"})
-    before[key] = settings[key];
+  for (const char* key :
+       {"lattice", "replicas", "seed", "precision", "rng", "couplings", "particles"}) {
+    if (settings.contains(key)) before[key] = settings[key];
+  }
+  if (section.has("from")) {
+    (void)section.get("from", {}).choice({"alternating", "hot", "cold", "zero"});
+    before["start"] = section.get("from", {}).json();
+  }
   if (known.has("kappa")) before["action"].erase("beta");
   if (known.has("beta")) before["action"].erase("kappa");
   for (const auto& [key, number] : changes.json().items()) {
     before["action"][key] = Value(number, changes.path() + '.' + key).number();
   }
   try {
-    Point point = read(before);
+    Point point = resolve(before, settings.contains("evolve"));
+    point.settings = before.dump();
     point.id = "start";
     point.parameters = before["action"].dump();
     Start start;
@@ -221,41 +198,67 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   }
 }
 
-Point PointReader::resolve(Json& settings) {
+void PointReader::read_model(const Section& run, bool has_time, Point& point) {
+  Shape& shape = point.shape;
+  const Section lattice = run.section("lattice", {"size", "components", "spacing"});
+  shape.sums.lattice = read_lattice(lattice);
+  const Section action = run.section("action", action_keys());
+  if (lattice.has("spacing")) {
+    point.spacing = lattice.get("spacing", 1).positive_number();
+    if (action.has("quartic") && point.spacing != 1)
+      lattice.fail("spacing", "the hopping form has none; give mass2 and gamma");
+  }
+  const bool fixed_norm = run.has("relax") && run.get("relax", {}).json().contains("norm");
+  const Action physical = read_action(action, point.lattice(), run.has("particles") || fixed_norm);
+  point.action = in_lattice_units(physical, point);
+  shape.wide = point.action.lambda != 0;
+  point.couplings = couplings_.read(
+      run.get("couplings", Json::array()),
+      {point.lattice(), point.spacing, physical.stiffness, physical.lambda, has_time, directory_});
+  if (point.couplings) shape.sums.tables = point.couplings->kinds;
+}
+
+Point PointReader::resolve(Json& settings, bool before_evolving) {
   const Section run({settings, ""}, run_keys());
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
+  if (run.has("relax") && run.has("evolve"))
+    run.fail("evolve", "cannot be combined with relax; start it from the relaxed field.npy");
+  const bool relaxes = run.has("relax");
+  const bool moves = relaxes || run.has("evolve");
   Point point;
   Shape& shape = point.shape;
-  shape.sums.lattice = read_lattice(run.section("lattice", {"size", "components"}));
-  point.action = read_action(run.section("action", action_keys()), point.lattice());
-  shape.wide = point.action.lambda != 0;
-  shape.precision =
-      static_cast<Precision>(run.get("precision", "float32").choice({"float32", "float64"}));
+  read_model(run, before_evolving || run.has("evolve"), point);
+  const Value precision = run.get("precision", moves ? "float64" : "float32");
+  shape.precision = static_cast<Precision>(precision.choice({"float32", "float64"}));
+  if (moves && shape.precision != Precision::float64)
+    precision.fail("relax and evolve work in float64; leave it out");
   shape.generator =
       static_cast<Generator>(run.get("rng", "hybrid_taus").choice({"hybrid_taus", "philox"}));
-  require_representable(run, point.action, shape);
 
-  point.replicas = run.get("replicas", point.replicas).small_count(1, max_replicas);
+  point.replicas = run.get("replicas", moves ? 1 : point.replicas).small_count(1, max_replicas);
+  if (relaxes && point.replicas > 1)
+    run.fail("replicas", "relax makes one descent; scan seed to try several hot starts");
   point.seed = run.get("seed", point.seed).count(0, UINT64_MAX);
-  const Value start = run.get("start", "alternating");
+  const Value start = run.get("start", moves ? "cold" : "alternating");
   point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
                                                      : read_start(start, point);
-  const Value update = run.get("update", "auto");
-  point.automatic_mix = update.is_word("auto");
-  if (!point.automatic_mix) point.update = read_update(update, point.lattice());
-  shape.hmc = point.update.hmc > 0;
-  shape.clusters =
-      point.update.cluster > 0 || (point.automatic_mix && !shape.wide &&
-                                   point.lattice().volume <= max_automatic_cluster_volume);
+  if (start.json().contains("vortices"))
+    point.start.vortices = read_vortices({start.json()["vortices"], "start.vortices"}, point);
+  if (moves) (relaxes ? read_relax : read_evolve)(run, point);
+  if (point.motion.sum_phi2 > 0 && point.start.kind == Start::Kind::zero)
+    start.fail("a field of 0 cannot be given a norm; use cold or hot");
+  require_bounded(run, point);
+  require_representable(run, point);
+  read_particles(run, point);
+  read_mix(run, point);
   point.exchange = read_exchange(run.get("exchange", "none"), settings["action"]);
+  if (!point.exchange.empty() && (moves || point.particles > 0))
+    run.fail("exchange", "cannot be combined with particles, relax or evolve");
   read_schedule(run, point);
 
   point.observables = read_observables(run.get("observables", Json::array()), point);
   for (const auto& observable : point.observables) observable->request(shape.sums);
   require_known_targets(point);
-  if (!run.get("couplings", Json::array()).list("[]").empty()) {
-    run.fail("couplings", "this version has no coupling types; leave the list empty");
-  }
   point.save_field = run.get("save_field", point.save_field).flag();
   return point;
 }

@@ -55,7 +55,7 @@ std::string short_key(const std::string& key) {
 // A dotted path is checked where it lands.
 void require_known(const std::string& key, const Value& axis) {
   Names known = action_keys();
-  known.insert(known.end(), {"size", "components"});
+  known.insert(known.end(), {"size", "components", "spacing"});
   known.insert(known.end(), run_keys().begin(), run_keys().end());
   if (key.find('.') != std::string::npos) return;
   if (std::find(known.begin(), known.end(), key) != known.end()) return;
@@ -109,7 +109,8 @@ bool is_plain(const Json& value) {
 const Names& run_keys() {
   static const Names keys{"lattice",     "action",    "scan",       "replicas", "seed",
                           "start",       "precision", "rng",        "update",   "schedule",
-                          "observables", "couplings", "save_field", "exchange"};
+                          "observables", "couplings", "save_field", "exchange", "particles",
+                          "relax",       "evolve"};
   return keys;
 }
 
@@ -120,7 +121,7 @@ const Names& action_keys() {
 }
 
 std::string full_path(const std::string& key) {
-  if (key == "size" || key == "components") return "lattice." + key;
+  if (key == "size" || key == "components" || key == "spacing") return "lattice." + key;
   const Names& action = action_keys();
   return std::find(action.begin(), action.end(), key) != action.end() ? "action." + key : key;
 }

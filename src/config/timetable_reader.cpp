@@ -17,7 +17,8 @@ std::vector<uint64_t> logarithmic_counts(int per_decade, uint64_t last) {
     for (int part = 0; part < per_decade; ++part) {
       const double mantissa = std::pow(10.0, static_cast<double>(part) / per_decade);
       const uint64_t unit = std::max<uint64_t>(decade / 100, 1);
-      const uint64_t count = std::llround(mantissa * static_cast<double>(decade / unit)) * unit;
+      const uint64_t units_in_decade = decade / unit;
+      const uint64_t count = std::llround(mantissa * static_cast<double>(units_in_decade)) * unit;
       if (count > last) return counts;
       if (counts.empty() || count > counts.back()) counts.push_back(count);
     }

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "cpu/measure.hpp"
+#include "cpu/motion.hpp"
 #include "cpu/nonlocal.hpp"
 #include "cpu/sweep.hpp"
 #include "sampling/ceiling.hpp"
@@ -31,20 +32,24 @@ class CpuEnsemble final : public Ensemble {
         count_(static_cast<int>(chains.size())),
         fields_(count_ * shape.lattice().values()),
         accumulators_(count_ * shape.sums.accumulators()) {
+    if (shape.equation != Equation::sampling) mover_.emplace(shape, count_);
     set_chains(chains);
   }
 
   void set_chains(std::span<const Chain> chains) override {
-    constants_ = constants_of<Real>(chains, shape_.lattice());
+    constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
+    if (mover_) mover_->set_chains(chains);
     most_ = most_of(chains);
     nonlocal_.set_chains(chains);
   }
 
   void keep(std::span<const int> chains) override {
     count_ = static_cast<int>(chains.size());
+    const int64_t bytes = shape_.field_bytes();
     for (int place = 0; place < count_; ++place) {
-      if (chains[place] != place)
-        std::copy_n(field(chains[place]), shape_.lattice().values(), field(place));
+      for (int64_t part = 0; chains[place] != place && part < shape_.state_bytes(); part += bytes) {
+        std::copy_n(state_at(chains[place], part), bytes, state_at(place, part));
+      }
     }
   }
 
@@ -64,12 +69,11 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
-    std::copy(bytes.begin(), bytes.end(),
-              std::as_writable_bytes(std::span(fields_)).begin() + start_of(chain) + offset);
+    std::copy(bytes.begin(), bytes.end(), state_at(chain, offset));
   }
 
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
-    std::copy_n(std::as_bytes(std::span(fields_)).begin() + start_of(chain) + offset, bytes.size(),
+    std::copy_n(const_cast<CpuEnsemble*>(this)->state_at(chain, offset), bytes.size(),
                 bytes.begin());
   }
 
@@ -80,7 +84,10 @@ class CpuEnsemble final : public Ensemble {
     const auto run = [&](Team team) {
       uint64_t step = steps_done;
       for (int64_t row = 0; row < rows; ++row) {
-        for (const uint64_t end = step + interval; step < end; ++step) {
+        if constexpr (std::is_same_v<Real, double>) {
+          if (mover_) mover_->make_steps(team, constants_.data(), fields_.data(), interval);
+        }
+        for (const uint64_t end = step + interval; step < end && !mover_; ++step) {
           sweep(team, step, &counts[row * count_]);
           nonlocal_.make_step(team, constants_.data(), fields_.data(), step,
                               &counts[frames + row * count_]);
@@ -98,7 +105,12 @@ class CpuEnsemble final : public Ensemble {
   }
 
  private:
-  [[nodiscard]] int64_t start_of(int chain) const { return chain * shape_.field_bytes(); }
+  std::byte* state_at(int chain, int64_t offset) {
+    const int64_t each = shape_.field_bytes();
+    const auto all = offset < each ? std::as_writable_bytes(std::span(fields_))
+                                   : std::as_writable_bytes(std::span(mover_->velocities));
+    return &all[chain * each + offset % each];
+  }
   Real* field(int64_t chain) { return &fields_[chain * shape_.lattice().values()]; }
   ExactSum* accumulators(int64_t chain) {
     return &accumulators_[chain * shape_.sums.accumulators()];
@@ -118,7 +130,7 @@ class CpuEnsemble final : public Ensemble {
 
   void measure(Team team, double* row) {
     team.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
-      measurer_.run<Real>(job, field(chain), accumulators(chain));
+      measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
     });
     team.share(1, [&](int64_t chain, int64_t) {
       measurer_.finish(accumulators(chain), row + chain * shape_.sums.size());
@@ -129,6 +141,8 @@ class CpuEnsemble final : public Ensemble {
   Schedule schedule_;
   Measurer measurer_;
   NonlocalUpdates<Real> nonlocal_;
+  std::optional<Mover> mover_;
+  TableCopies<Real> tables_;
   int threads_;
   InstructionSet instructions_;
   int count_;
@@ -163,6 +177,8 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
+    if (shape.equation != Equation::sampling) return "CPU motion";
+    if (shape.sums.tables.any()) return "CPU general";
     return Schedule::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
   }
 
@@ -194,6 +210,20 @@ class CpuBackend final : public Backend {
           vectorised(instructions_, [=] { return hits_without_lattice<lanes>(rule, number); });
     });
     return static_cast<double>(accepted.size() * lanes * rule.hits) / time.seconds();
+  }
+
+  void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
+                 std::span<double> maps) const override {
+    Team{0, 1, threads_, instructions_}.for_each(
+        grid.points(), [&](int64_t, int64_t point) { grid.evaluate(halos, point, maps.data()); });
+  }
+
+  [[nodiscard]] double transform_pair_seconds(const Shape& shape) const override {
+    Mover mover(shape, 1);
+    constexpr int pairs = 10;
+    const Stopwatch time;
+    for (int number = 0; number < 2 * pairs; ++number) mover.transform(0, number % 2 == 0);
+    return time.seconds() / pairs;
   }
 
   [[nodiscard]] std::unique_ptr<Ensemble> create(const Shape& shape,

@@ -24,4 +24,19 @@ class RealTransform {
   fftw_plan_s *forward_, *backward_;
 };
 
+// The same for a complex array.
+class ComplexTransform {
+ public:
+  explicit ComplexTransform(std::vector<int> sides);
+  ComplexTransform(const ComplexTransform&) = delete;
+  ComplexTransform& operator=(const ComplexTransform&) = delete;
+  ~ComplexTransform();
+
+  // Forward is with exp(-ikx).
+  void in_place(std::complex<double>* values, bool forward) const;
+
+ private:
+  fftw_plan_s *forward_, *backward_;
+};
+
 }  // namespace phisweep::cpu

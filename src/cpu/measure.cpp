@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/vectorised.hpp"
+#include "phisweep/coupled_sums.hpp"
 
 namespace phisweep::cpu {
 namespace {
@@ -34,6 +35,20 @@ void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Rea
         accumulators[place_of(layout, component, number)].add(lanes[0][number]);
       }
     }
+  }
+}
+
+template <int Dimensions, class Real>
+void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const Real* field,
+                 const Tile& tile, ExactSum* accumulators) {
+  for (int parcel = 0; parcel * parcel_sites < tile.volume(); ++parcel) {
+    std::array<CoupledSums, parcel_lanes> lanes;
+    for (int lane = 0; lane < parcel_lanes; ++lane) {
+      lanes[lane] = sum_coupled_lane<Dimensions>(layout.lattice, tables, field, tile, parcel, lane);
+    }
+    add_lanes(lanes);
+    for (int term = 0; term < SumsLayout::coupled_terms; ++term)
+      accumulators[layout.coupled(term)].add(lanes[0][term]);
   }
 }
 
@@ -114,12 +129,17 @@ Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
 }
 
 template <class Real>
-void Measurer::run(int64_t job, const Real* field, ExactSum* accumulators) const {
+void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables,
+                   ExactSum* accumulators) const {
   if (job < first_job_.front()) {
     return with_dimensions(
         layout_.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
           vectorised(instructions_, [&] {
             sum_sites<Dimensions>(layout_, waves_.data(), field, tiles_[job], accumulators);
+          });
+          if (!layout_.tables.any()) return;
+          scalar(instructions_, [&] {
+            sum_coupled<Dimensions>(layout_, tables, field, tiles_[job], accumulators);
           });
         });
   }
@@ -129,8 +149,8 @@ void Measurer::run(int64_t job, const Real* field, ExactSum* accumulators) const
   vectorised(instructions_, [&] { parcel.sum(field, accumulators); });
 }
 
-template void Measurer::run(int64_t, const float*, ExactSum*) const;
-template void Measurer::run(int64_t, const double*, ExactSum*) const;
+template void Measurer::run(int64_t, const float*, const TableView<float>&, ExactSum*) const;
+template void Measurer::run(int64_t, const double*, const TableView<double>&, ExactSum*) const;
 
 void Measurer::finish(ExactSum* accumulators, double* sample) const {
   std::vector<double> values(layout_.accumulators());

@@ -12,7 +12,8 @@ class Measurer {
   [[nodiscard]] int64_t jobs() const { return first_job_.back(); }
 
   template <class Real>
-  void run(int64_t job, const Real* field, ExactSum* accumulators) const;
+  void run(int64_t job, const Real* field, const TableView<Real>& tables,
+           ExactSum* accumulators) const;
 
   // Writes the sample once all jobs are done, and clears the accumulators.
   void finish(ExactSum* accumulators, double* sample) const;

@@ -52,6 +52,7 @@ struct HmcMachine : Team {
 template <class Real>
 void NonlocalUpdates<Real>::set_chains(std::span<const Chain> chains) {
   chains_.assign(chains.begin(), chains.end());
+  for (Chain& chain : chains_) chain.tables.reset();
   const Lattice& lattice = shape_.lattice();
   const Update most = most_of(chains);
   if (most.cluster > 0) {
@@ -83,6 +84,7 @@ void NonlocalUpdates<Real>::make_step(const Team& team, const ChainConstants<Rea
                                       half_spectrum(lattice),
                                       shape_.stencil(),
                                       hmc_.data(),
+                                      constants,
                                       waves_.data(),
                                       fields,
                                       phi_.data(),

@@ -5,7 +5,7 @@
 
 #include "cpu/column_tile.hpp"
 #include "cpu/vectorised.hpp"
-#include "phisweep/regions.hpp"
+#include "phisweep/coupled_regions.hpp"
 
 namespace phisweep::cpu {
 namespace {
@@ -212,6 +212,18 @@ uint64_t sweep_with_halo(const TileVisit<Real>& visit, int component, int sweeps
   }
 }
 
+template <Coupled How, class Real>
+uint64_t sweep_coupled(const TileVisit<Real>& visit, int sweeps) {
+  uint64_t accepted = 0;
+  const auto sweep = [&](const auto& region) { accepted += sweep_region(visit, region, sweeps); };
+  const auto regions = visit.schedule.whole()
+                           ? for_each_region_in_field<How, true, Real, decltype(sweep)>
+                           : for_each_region_in_field<How, false, Real, decltype(sweep)>;
+  regions(visit.shape.lattice(), visit.shape.stencil(), visit.chain,
+          visit.schedule.tiles()[visit.tile], visit.schedule.rounds(), visit.field, sweep);
+  return accepted;
+}
+
 }  // namespace
 
 template <class Real>
@@ -219,8 +231,13 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
   const Lattice& lattice = visit.shape.lattice();
   const Rounds rounds = visit.schedule.rounds();
   const int sweeps = visit.chain.sweeps_in(visit.pass, visit.schedule.whole());
+  if (sweeps == 0) return 0;
+  if (const TableKinds tables = visit.shape.sums.tables; tables.any()) {
+    return tables.links ? sweep_coupled<Coupled::by_links>(visit, sweeps)
+                        : sweep_coupled<Coupled::by_tables>(visit, sweeps);
+  }
   uint64_t accepted = 0;
-  for (int component = 0; component < lattice.components && sweeps > 0; ++component) {
+  for (int component = 0; component < lattice.components; ++component) {
     if (!visit.schedule.whole()) {
       accepted += with_tiling<Real>(visit.shape.stencil(), [&]<class Stencil>(Stencil) {
         return sweep_with_halo<Stencil>(visit, component, sweeps);

@@ -18,6 +18,12 @@ constexpr int repeats = 5;
 // Departures from the standard work, as --set would give them.
 using Settings = std::vector<std::string>;
 
+constexpr const char* trap =
+    R"(couplings=[{"type": "expression", "target": "mass2", "value": "1e-5 * r^2"}])";
+constexpr const char* random_field =
+    R"(couplings=[{"type": "disorder", "target": "field", "width": 0.1}])";
+constexpr const char* flux = R"(couplings=[{"type": "flux", "quanta": 1}])";
+
 Run standard_run(const Settings& settings) {
   return parse_run(R"({"action": {"mass2": 0.25, "gamma": 6, "lambda": 0.5}, "replicas": 1,
     "update": {"hits": 4}, "schedule": {"interval": 100}})",
@@ -37,7 +43,7 @@ class Timer {
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
-    time(1, ceil_div(200, update_.hits_per_step()));
+    time(1, point.samples() ? ceil_div(200, update_.hits_per_step()) : 2);
   }
 
   double seconds_per_row(uint64_t interval) {
@@ -173,6 +179,31 @@ class Bench {
     });
   }
 
+  void split_step(const std::string& work, Settings settings) {
+    settings.insert(settings.end(), {"components=2", R"(evolve={"duration": 1})", trap});
+    with_point(work, settings, [&](const Point& point) {
+      constexpr int steps = 50;
+      const double step = Timer(point, backend_).seconds_per_row(steps) / steps;
+      const double bare = backend_.transform_pair_seconds(point.shape);
+      report_({work, step / bare, "times its FFTs",
+               fmt::format("{:.3g} ms against {:.3g} ms", 1e3 * step, 1e3 * bare)});
+    });
+  }
+
+  void lens_map(const std::string& work, int side, int count) {
+    if (work.find(only_) == std::string::npos) return;
+    std::vector<Halo> halos;
+    for (int number = 0; number < count; ++number) {
+      const auto [x, y] = portable::phase(0.618 * number);
+      halos.push_back({Halo::Profile::dpie, {x * number, y * number, 0}, 1.5, 0.3, x, y, 2, 50});
+    }
+    const LensGrid grid{{side, side}, {-side / 2.0, -side / 2.0}, {1, 1}};
+    const Stopwatch watch;
+    std::vector<double> maps(Lensing::count * grid.points());
+    backend_.lens_maps(halos, grid, maps);
+    report_({work, watch.seconds(), "s", "all six maps in double, in the host's memory"});
+  }
+
  private:
   template <class Work>
   void with_point(const std::string& name, const Settings& settings, const Work& work) {
@@ -206,6 +237,13 @@ void gpu_table(Bench& table) {
     table.sweeps(fmt::format("256^3, N = {}", components),
                  {cube(256), fmt::format("components={}", components)});
   }
+  table.sweeps("256^3, with a table of mass2", {cube(256), trap});
+  table.sweeps("256^3, with a table of the field", {cube(256), random_field});
+  table.sweeps("256^3, N = 2, with links", {cube(256), "components=2", flux});
+  table.sweeps("256^3, N = 2, with links, lambda = 0",
+               {cube(256), "components=2", flux, "lambda=0"});
+  table.split_step("256^3, with a trap: a split step", {cube(256)});
+  table.lens_map("4096^2, with 1000 dpie halos: lens maps", 4096, 1000);
   table.sweeps("4096^2", {cube(4096, 2)});
   table.sweeps("64^4, N = 2, float64, lambda = 0",
                {cube(64, 4), "components=2", "precision=float64", "lambda=0"});
@@ -243,6 +281,10 @@ void cpu_table(Bench& table) {
                {large, "update.hits=1", "update.overrelaxation=9", "schedule.interval=10"});
   table.sweeps("64^3, float64", {large, "precision=float64"});
   table.sweeps("64^3, N = 2", {large, "components=2"});
+  table.sweeps("64^3, with a table of mass2", {large, trap});
+  table.sweeps("64^3, N = 2, with links", {large, "components=2", flux});
+  table.split_step("64^3, with a trap: a split step", {large});
+  table.lens_map("256^2, with 100 dpie halos: lens maps", 256, 100);
   table.sweeps("64 chains of 16^3, measured every 10",
                {cube(16), "replicas=64", "schedule.interval=10"});
   table.measurement("a measurement of 64^3", {large});

@@ -119,10 +119,58 @@ std::vector<std::string> kernel_cases(bool thorough) {
   return cases;
 }
 
+std::vector<std::string> coupled_kernel_cases(bool thorough) {
+  constexpr std::array sizes{"7",       "16,16",    "5,6,7",     "3,4,3,5",  "256,128",
+                             "300,130", "64,32,32", "128,32,16", "37,35,33", "17,14,13,11"};
+  const std::string mass2 = R"({"type": "disorder", "target": "mass2", "width": 0.5})";
+  const std::string field = R"({"type": "disorder", "target": "field", "width": 0.3})";
+  const std::string links = R"({"type": "disorder", "target": "link_x", "width": 1})";
+  const std::string twist = R"({"type": "twist", "angle": "pi"})";
+  // The couplings, N, and the number of cluster updates.
+  const std::vector<std::tuple<std::string, int, int>> kinds{
+      {mass2, 1, 1},
+      {links, 2, 0},
+      {field, 1, 1},
+      {twist, 1, 0},
+      {mass2 + ',' + field, 3, 1},
+      {links + ',' + mass2 + ',' + field, 2, 0},
+      {field, 2, 0},
+      {twist + ',' + mass2, 3, 0}};
+  std::vector<std::string> cases;
+  for (size_t shape = 0; shape < sizes.size(); ++shape) {
+    for (size_t kind = 0; kind < 3 * kinds.size(); ++kind) {
+      if (!thorough && kind != (5 * shape + 1) % (3 * kinds.size())) continue;
+      const auto& [couplings, components, clusters] = kinds[kind % kinds.size()];
+      const size_t variant = kind / kinds.size();
+      const std::string turned = shape == 0 || couplings.find("link_x") == std::string::npos
+                                     ? ""
+                                     : R"(, {"type": "flux", "quanta": 2})";
+      cases.push_back(fmt::format(
+          R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
+          "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1, "temperature": 1.3}},
+          "update": {{"hits": 2, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1, "cluster": {}}},
+          "replicas": 2, "couplings": [{}{}]}})",
+          sizes[shape], components, variant == 2 && shape % 2 == 0 ? "float64" : "float32",
+          variant == 2 ? "philox" : "hybrid_taus",
+          variant == 1 || (variant == 2 && kind % 3 == 0) ? 0 : 0.5, clusters, couplings, turned));
+    }
+  }
+  for (const char* motion : {R"("relax": {"norm": 30})", R"("evolve": {"duration": 1})",
+                             R"("evolve": {"duration": 1, "equation": "wave"})"}) {
+    cases.push_back(
+        fmt::format(R"({{"lattice": {{"size": [9, 8, 7], "components": 2}}, "start": "hot",
+        "action": {{"mass2": -0.5, "gamma": 6, "lambda": 0.5}}, "couplings": [{}, {}], {}}})",
+                    links, mass2, motion));
+  }
+  return cases;
+}
+
 void selftest(const std::vector<const Backend*>& gpus, int threads,
               const std::function<void(const Check&)>& report) {
   std::vector<Point> points;
-  for (const std::string& text : kernel_cases(false)) points.push_back(parse_run(text).points[0]);
+  for (const auto& cases : {kernel_cases(false), coupled_kernel_cases(false)}) {
+    for (const std::string& text : cases) points.push_back(parse_run(text).points[0]);
+  }
   const auto cpu = cpu_backend(threads);
   for (const auto instructions : {InstructionSet::portable, InstructionSet::avx2}) {
     if (instructions > best_instruction_set()) continue;

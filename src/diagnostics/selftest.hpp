@@ -13,6 +13,8 @@ std::string difference_between(const Point& point, const Backend& one, const Bac
 // Run files that between them take every path through the kernels. The thorough set has every
 // combination of shape, stencil, precision and generator.
 std::vector<std::string> kernel_cases(bool thorough);
+// The same with couplings, and for the motions that use no transform.
+std::vector<std::string> coupled_kernel_cases(bool thorough);
 
 struct Check {
   std::string name;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "observables/standard.hpp"
+#include "observables/totals.hpp"
 
 namespace phisweep {
 namespace {
@@ -11,15 +12,32 @@ using Factory = std::function<ObservablePointer(const Value& options, const Poin
 
 std::map<std::string, Factory>& catalogue() {
   static std::map<std::string, Factory> factories{
+      {"angular_momentum", make_angular_momentum},
+      {"condensate_fraction", make_condensate_fraction},
       {"correlation", make_correlation},
+      {"dynamic_structure_factor", make_dynamic_structure_factor},
+      {"helicity", make_helicity},
+      {"lensing", make_lensing},
+      {"maps", make_maps},
       {"snapshots", make_snapshots},
       {"structure_factor", make_structure_factor},
       {"two_time", make_two_time},
+      {"vortices", make_vortices},
   };
   return factories;
 }
 
 }  // namespace
+
+void require_no_options(const Value& options) {
+  [[maybe_unused]] const Section section(options, {"type"});
+}
+
+void require_complex_field(const Value& options, const Point& point, int least_dimensions) {
+  if (point.lattice().components != 2)
+    options.fail("is of a complex field; set lattice.components to 2");
+  if (point.lattice().dimensions < least_dimensions) options.fail("needs 2 dimensions or more");
+}
 
 void add_observable(const std::string& type, const ObservableOptions& defaults,
                     const std::function<ObservablePointer(const ObservableOptions&)>& make) {
@@ -40,6 +58,7 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
   Names types;
   for (const auto& entry : catalogue()) types.push_back(entry.first);
   std::vector<ObservablePointer> observables{standard_observable()};
+  if (ObservablePointer totals = totals_for(point)) observables.push_back(std::move(totals));
   std::set<size_t> seen;
   for (const Value& value : list.list(R"(["correlation"])")) {
     if (!value.json().is_object()) {

@@ -5,22 +5,6 @@
 namespace phisweep {
 namespace {
 
-// The parts of H/V, by their degree in the field.
-struct Energies {
-  double linear, quadratic, quartic;
-
-  Energies(const Action& action, const SumsLayout& layout, const double* sums) {
-    const auto mean = [&](int place) {
-      return sums[place] / static_cast<double>(layout.lattice.volume);
-    };
-    linear = -action.field * mean(layout.total(0));
-    quadratic = action.stiffness / 2 * mean(SumsLayout::gradient2) +
-                action.mass2 / 2 * mean(SumsLayout::phi2) +
-                action.lambda / 2 * mean(SumsLayout::laplacian2);
-    quartic = action.gamma / 24 * mean(SumsLayout::phi4);
-  }
-};
-
 // The second-moment correlation length, from the susceptibility and the lowest mode's power.
 Linearised correlation_length(const Linearised& susceptibility, const Linearised& lowest_mode,
                               int side) {
@@ -62,6 +46,9 @@ class Standard final : public Observable {
     for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
       columns.push_back({on_axis("lowest_mode", axis)});
     }
+    const TableKinds tables = point.shape.sums.tables;
+    if (tables.mass2) columns.push_back({"mass2_term"});
+    if (tables.field) columns.push_back({"field_term"});
     return columns;
   }
 
@@ -71,7 +58,8 @@ class Standard final : public Observable {
     const Lattice& lattice = layout.lattice;
     const auto volume = static_cast<double>(lattice.volume);
     row.push_back(energy(point.action, layout, sums));
-    for (int term = 0; term < SumsLayout::terms; ++term) row.push_back(sums[term] / volume);
+    for (int term = 0; term < SumsLayout::terms; ++term)
+      row.push_back(sums[layout.in_energy(term)] / volume);
     double m2 = 0;
     for (int component = 0; component < lattice.components; ++component) {
       const double m = row.emplace_back(sums[layout.total(component)] / volume);
@@ -86,10 +74,13 @@ class Standard final : public Observable {
       }
       row.push_back(power / volume);
     }
+    if (layout.tables.mass2) row.push_back(sums[layout.coupled(SumsLayout::mass2_term)] / volume);
+    if (layout.tables.field) row.push_back(sums[layout.coupled(SumsLayout::field_term)] / volume);
   }
 
   [[nodiscard]] std::vector<Derived> derive(const Point& point,
                                             const Averages& averages) const override {
+    if (point.shape.equation == Equation::descent) return {};
     const auto volume = static_cast<double>(point.lattice().volume);
     const Linearised m2 = averages.mean("m2");
     const Linearised abs_m = averages.mean("abs_m");
@@ -107,19 +98,46 @@ class Standard final : public Observable {
     add_correlation_lengths("connected_xi", connected, point.lattice(), averages, derived);
     return derived;
   }
+
+  [[nodiscard]] std::vector<std::string> caveats(const Point& point,
+                                                 const Summary& summary) const override {
+    if (!point.shape.sums.tables.links) return {};
+    std::vector<std::string> caveats{
+        "with links, m, the lowest modes and correlations depend on the gauge"};
+    const bool at_fixed_norm = point.motion.sum_phi2 > 0;
+    const double mu = at_fixed_norm ? summary.find("chemical_potential")->values[0].mean : 0;
+    if (point.couplings->rotates && point.motion.dt == 0 &&
+        point.action.mass2 + point.couplings->least_edge_mass2 <= mu) {
+      caveats.emplace_back(
+          "the gas reaches the edge of the lattice, where the rotating frame is wrong; use a "
+          "larger lattice, a steeper trap or a lower omega");
+    }
+    return caveats;
+  }
 };
 
 }  // namespace
 
+Energies::Energies(const Action& action, const SumsLayout& layout, const double* sums) {
+  const auto mean = [&](int place) {
+    return sums[place] / static_cast<double>(layout.lattice.volume);
+  };
+  const auto coupled = [&](int term) {
+    return layout.tables.any() ? mean(layout.coupled(term)) : 0;
+  };
+  linear = -action.field * mean(layout.total(0)) - coupled(SumsLayout::field_term);
+  kinetic = action.stiffness / 2 * mean(layout.in_energy(SumsLayout::gradient2));
+  potential = action.mass2 / 2 * mean(SumsLayout::phi2) + coupled(SumsLayout::mass2_term) / 2;
+  bending = action.lambda / 2 * mean(layout.in_energy(SumsLayout::laplacian2));
+  quartic = action.gamma / 24 * mean(SumsLayout::phi4);
+}
+
 double energy(const Action& action, const SumsLayout& layout, const double* sums) {
-  const Energies parts(action, layout, sums);
-  return parts.linear + parts.quadratic + parts.quartic;
+  return Energies(action, layout, sums).total();
 }
 
 double virial(const Action& action, const SumsLayout& layout, const double* sums) {
-  const Energies parts(action, layout, sums);
-  return (parts.linear + 2 * parts.quadratic + 4 * parts.quartic) /
-         (layout.lattice.components * action.temperature);
+  return Energies(action, layout, sums).virial() / (layout.lattice.components * action.temperature);
 }
 
 std::shared_ptr<const Observable> standard_observable() {

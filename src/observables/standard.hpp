@@ -7,6 +7,18 @@ namespace phisweep {
 // The columns that every series has: the terms of H, the magnetisation and the lowest modes.
 std::shared_ptr<const Observable> standard_observable();
 
+// The terms of H/V.
+struct Energies {
+  double linear, kinetic, potential, bending, quartic;
+
+  Energies(const Action& action, const SumsLayout& layout, const double* sums);
+
+  [[nodiscard]] double quadratic() const { return kinetic + potential + bending; }
+  [[nodiscard]] double total() const { return linear + quadratic() + quartic; }
+  // The site mean of phi . dH/dphi.
+  [[nodiscard]] double virial() const { return linear + 2 * quadratic() + 4 * quartic; }
+};
+
 // H/V.
 double energy(const Action& action, const SumsLayout& layout, const double* sums);
 

@@ -6,8 +6,6 @@
 namespace phisweep {
 namespace {
 
-double energy_unit(const Action& action) { return action.temperature * std::numbers::ln2; }
-
 // The sum of the weights with which pull() takes the neighbours.
 template <class Real>
 double total_pull(const SiteCouplings<Real>& couplings, int d) {
@@ -41,7 +39,24 @@ double softest_from(const Action& action, const Lattice& lattice, int axis, doub
   return least;
 }
 
+// At both ends of K's range, and at the parabola's vertex.
+std::array<double, 3> kinetic_extremes(const Action& action, const Lattice& lattice) {
+  const double highest = 4.0 * lattice.dimensions;
+  const double vertex = action.lambda == 0 ? 0 : -action.stiffness / (2 * action.lambda);
+  return {0, action.kinetic(highest), action.kinetic(std::clamp(vertex, 0.0, highest))};
+}
+
 }  // namespace
+
+double least_kinetic(const Action& action, const Lattice& lattice) {
+  const auto extremes = kinetic_extremes(action, lattice);
+  return *std::min_element(extremes.begin(), extremes.end());
+}
+
+double stiffest_mode(const Action& action, const Lattice& lattice) {
+  const auto extremes = kinetic_extremes(action, lattice);
+  return std::max(std::abs(extremes[1]), std::abs(extremes[2]));
+}
 
 double softest_mode(const Action& action, const Lattice& lattice) {
   double highest = 0;
@@ -61,7 +76,7 @@ template <class Real>
 SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice) {
   const int d = lattice.dimensions;
   const auto scaled = [&](double energy) {
-    return static_cast<Real>(energy / energy_unit(action));
+    return static_cast<Real>(energy / action.energy_unit());
   };
   SiteCouplings<Real> couplings{};
   couplings.quartic = scaled(action.gamma / 24);
@@ -75,7 +90,7 @@ SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice)
   // A uniform field feels mass2 alone. Fixing `a` by that, from the rounded weights, keeps their
   // rounding out of mass2. On sides above 2 it is d stiffness + mass2/2 + d (2d + 1) lambda.
   couplings.a =
-      static_cast<Real>((action.mass2 / energy_unit(action) + total_pull(couplings, d)) / 2);
+      static_cast<Real>((action.mass2 / action.energy_unit() + total_pull(couplings, d)) / 2);
   return couplings;
 }
 
@@ -85,7 +100,7 @@ template SiteCouplings<double> site_couplings(const Action&, const Lattice&);
 double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision) {
   if (precision == Precision::float64) return action.mass2;
   const auto couplings = site_couplings<float>(action, lattice);
-  return (2.0 * couplings.a - total_pull(couplings, lattice.dimensions)) * energy_unit(action);
+  return (2.0 * couplings.a - total_pull(couplings, lattice.dimensions)) * action.energy_unit();
 }
 
 }  // namespace phisweep

@@ -1,9 +1,11 @@
 #include "sampling/batch.hpp"
 
+#include <utility>
+
 #include "sampling/exchange.hpp"
 #include "sampling/side_by_side.hpp"
+#include "sampling/start.hpp"
 #include "sampling/stopping.hpp"
-#include "storage/field_file.hpp"
 
 namespace phisweep {
 namespace {
@@ -30,7 +32,8 @@ Batch::Batch(std::vector<Member> members, const Backend& backend, int threads)
 }
 
 void Batch::list_chains() {
-  chains_.clear();
+  // Held meanwhile, so that their tables are not made again.
+  const std::vector<Chain> before = std::exchange(chains_, {});
   first_chain_ = {0};
   stop_ = UINT64_MAX;
   for (const auto& [store, first_replica, replicas] : members_) {
@@ -49,14 +52,12 @@ void Batch::start(const Member& member, int first_chain) {
     const int replica = member.first_replica + offset;
     const int chain = first_chain + offset;
     if (position_.rows > 0) {
-      for_each_piece(point.shape.field_bytes(), [&](int64_t at, std::span<std::byte> bytes) {
+      for_each_piece(point.shape, [&](int64_t at, std::span<std::byte> bytes) {
         member.store->read_saved_field(replica, at, bytes);
         ensemble_->write_field(chain, at, bytes);
       });
-    } else if (const fs::path file = member.store->start_file(); !file.empty()) {
-      FieldFile(file).load(point.shape, replica, *ensemble_, chain);
     } else {
-      ensemble_->fill(chain, point.start.fill(replica));
+      start_chain(point, replica, member.store->start_file(), *ensemble_, chain);
     }
   }
 }
@@ -135,11 +136,38 @@ void Batch::exchange_replicas() {
   if (!pairs.empty()) ensemble_->swap_fields(pairs);
 }
 
+bool Batch::is_driven() const {
+  return std::any_of(members_.begin(), members_.end(), [](const Member& member) {
+    const Point& point = member.store->point();
+    return !point.samples() && point.couplings && point.couplings->depends_on_time;
+  });
+}
+
+void Batch::set_tables_at(double step) {
+  settle();
+  for (size_t member = 0; member < members_.size(); ++member) {
+    const Point& point = members_[member].store->point();
+    if (!point.couplings->depends_on_time) continue;
+    const auto tables =
+        std::make_shared<const Tables>(point.couplings->make(step * point.motion.dt));
+    for (int chain = first_chain_[member]; chain < first_chain_[member + 1]; ++chain)
+      chains_[chain].tables = tables;
+  }
+  ensemble_->set_chains(chains_);
+}
+
 uint64_t Batch::advance(uint64_t steps) {
   if (!last_row_.empty()) exchange_replicas();
-  Leg leg = next_leg(steps);
+  const bool driven = is_driven();
+  Leg leg = next_leg(driven ? 1 : steps);
   const bool needs_fields = leg.recorded && end_at_fields(leg);
+  const auto step = static_cast<double>(position_.steps);
+  if (driven) set_tables_at(step + static_cast<double>(leg.interval) / 2);
   Samples samples = ensemble_->sample(position_.steps, leg.rows, leg.interval);
+  if (driven && leg.recorded) {
+    set_tables_at(step + static_cast<double>(leg.interval));
+    samples = ensemble_->sample(position_.steps + leg.interval, 1, 0);
+  }
   if (!last_row_.empty()) last_row_ = samples.sums;
   settle();
   if (needs_fields) {
@@ -164,7 +192,8 @@ void Batch::store(const Leg& leg, const Samples& samples, int threads) const {
   std::vector<Recorder> recorders;
   recorders.reserve(members_.size());
   for (size_t number = 0; number < members_.size(); ++number) {
-    recorders.emplace_back(members_[number], leg, fields_of(number));
+    recorders.emplace_back(members_[number], leg, fields_of(number),
+                           chains_[first_chain_[number]].tables.get());
   }
   const int64_t sample_size = first_point().shape.sums.size();
   side_by_side(threads, chains_.size(), [&](size_t chain) {

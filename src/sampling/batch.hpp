@@ -37,6 +37,9 @@ class Batch {
   [[nodiscard]] Leg next_leg(uint64_t steps) const;
   // Ends the leg at the first row whose fields the host needs, and says whether there is one.
   bool end_at_fields(Leg& leg) const;
+  // Whether couplings change with the time. A step then takes the tables of its middle.
+  [[nodiscard]] bool is_driven() const;
+  void set_tables_at(double step);
   void exchange_replicas();
   // With the next rung up, or for the top rung with the one below. `row` holds all chains' sums.
   [[nodiscard]] double swap_gain_of(size_t member, int offset, const double* row) const;

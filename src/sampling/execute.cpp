@@ -87,17 +87,32 @@ class Execution {
     }
   }
 
-  bool tune_new_points(const std::vector<Member>& members) {
-    std::vector<PointStore*> fresh;
-    std::vector<const Point*> points;
+  template <class Needs>
+  static auto those_that(const std::vector<Member>& members, const Needs& needs) {
+    std::pair<std::vector<PointStore*>, std::vector<const Point*>> found;
     for (const Member& member : members) {
-      if (member.store->tuned) continue;
-      fresh.push_back(member.store);
-      points.push_back(&member.store->point());
+      if (!needs(*member.store)) continue;
+      found.first.push_back(member.store);
+      found.second.push_back(&member.store->point());
     }
+    return found;
+  }
+
+  bool tune_chemical_potentials(const std::vector<Member>& members) {
+    const auto [stores, points] = those_that(members, std::mem_fn(&PointStore::lacks_tuned_mass2));
+    const std::vector<double> found = tune_mass2(points, backend_, options_.should_stop);
+    for (size_t number = 0; number < found.size(); ++number)
+      stores[number]->set_tuned_mass2(found[number]);
+    return found.size() == points.size();
+  }
+
+  bool tune_new_points(const std::vector<Member>& members) {
+    const auto [fresh, points] =
+        those_that(members, [](const PointStore& store) { return !store.tuned; });
     if (meter_.progress.updates_done == 0) {
       options_.on_progress({.tuning = true, .points_total = static_cast<int>(points.size())});
     }
+    if (!tune_chemical_potentials(members)) return false;
     const std::vector<Update> updates = tune(points, backend_, options_.should_stop);
     for (size_t number = 0; number < updates.size(); ++number) {
       fresh[number]->state.update = updates[number];

@@ -5,7 +5,7 @@ namespace phisweep {
 std::vector<HmcConstants> hmc_constants(std::span<const Chain> chains, const Lattice& lattice,
                                         Precision precision) {
   std::vector<HmcConstants> all;
-  for (const auto& [action, update, key] : chains) {
+  for (const auto& [action, update, key, tables, motion] : chains) {
     Action kinetic = action;
     kinetic.mass2 += (update.hmc > 0 ? update.hmc_mass2 : 1) - softest_mode(action, lattice);
     const auto couplings = with_real(precision, [&, &model = action]<class Real>(Real) {

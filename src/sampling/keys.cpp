@@ -23,6 +23,7 @@ std::string model_of(const Point& point) {
   mention(text, "lambda", action.lambda, fallback.lambda);
   mention(text, "field", action.field, fallback.field);
   mention(text, "temperature", action.temperature, fallback.temperature);
+  if (point.couplings) text += ";couplings=" + point.couplings->identity;
   return text;
 }
 
@@ -36,9 +37,13 @@ Key chain_key(const Point& point, int replica) {
   mention(text, "start", static_cast<int>(start.kind), static_cast<int>(Start::Kind::alternating));
   mention(text, "amplitude", start.amplitude, Start::default_amplitude);
   if (start.kind == Start::Kind::file) text += fmt::format(";file={:x}", start.checksum);
+  for (const auto& [centre, charge] : start.vortices)
+    text += fmt::format(";vortex={},{},{}", centre[0], centre[1], charge);
   if (start.before) {
     text += fmt::format(";before=({});steps={}", model_of(*start.before),
                         start.before->timetable.steps());
+    mention(text, "from", static_cast<int>(start.before->start.kind),
+            static_cast<int>(Start::Kind::alternating));
   }
   return key_of(fmt::format("{};replica={}", text, replica));
 }
@@ -46,8 +51,9 @@ Key chain_key(const Point& point, int replica) {
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count) {
   std::vector<Chain> chains;
   chains.reserve(count);
+  const auto tables = point.tables();
   for (int replica = first; replica < first + count; ++replica) {
-    chains.push_back({point.action, update, chain_key(point, replica)});
+    chains.push_back({point.action, update, chain_key(point, replica), tables, point.motion});
   }
   return chains;
 }

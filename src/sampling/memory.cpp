@@ -20,12 +20,19 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
       Schedule::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
   for (const int side : lattice.sides()) tables += side * int64_t{sizeof(portable::Phase)};
   int64_t each = shape.field_bytes() + sample_bytes(shape);
+  // Chains of different points may each have tables of their own, and a GPU may hold links twice.
+  each += (shape.sums.tables.links ? 2 : 1) * lattice.volume * bytes_of(shape.precision) *
+          shape.sums.tables.values_per_site(lattice);
+  if (shape.equation != Equation::sampling) {
+    each += 2 * shape.field_bytes();
+    tables += 2 * shape.field_bytes() * transforms_at_once(lattice);
+  }
   if (shape.clusters) each += 8 * lattice.volume;
   if (shape.hmc) {
     // Three arrays of doubles and up to two of modes; the transforms' padding and work space.
     const int64_t component = 24 * lattice.volume + 32 * half_spectrum(lattice).volume;
     each += component * lattice.components;
-    tables += 2 * component * hmc_transforms_at_once(lattice);
+    tables += 2 * component * transforms_at_once(lattice);
   }
   return tables + chains * each;
 }

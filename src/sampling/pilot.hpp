@@ -13,4 +13,8 @@ std::vector<Update> tune(
     const std::vector<const Point*>& points, const Backend& backend,
     const std::function<bool()>& should_stop = [] { return false; });
 
+// The mass2 at which each point has its number of particles. The same holds for it.
+std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Backend& backend,
+                               const std::function<bool()>& should_stop);
+
 }  // namespace phisweep

@@ -12,16 +12,6 @@ bool reads_field(const Point& point) {
                      [](const ObservablePointer& observable) { return observable->reads_field(); });
 }
 
-// read(bytes) supplies the field as it is stored.
-template <class Read>
-std::vector<double> in_double(const Shape& shape, const Read& read) {
-  return with_real(shape.precision, [&]<class Real>(Real) {
-    std::vector<Real> values(shape.lattice().values());
-    read(std::as_writable_bytes(std::span(values)));
-    return std::vector<double>(values.begin(), values.end());
-  });
-}
-
 }  // namespace
 
 uint64_t Recorder::rows_to_field(const PointStore& store, uint64_t taken, uint64_t most) {
@@ -38,10 +28,11 @@ uint64_t Recorder::rows_to_field(const PointStore& store, uint64_t taken, uint64
   return first;
 }
 
-Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields)
+Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields, const Tables* tables)
     : member_(member),
       leg_(leg),
       fields_(std::move(fields)),
+      tables_(tables),
       table_(member.store->timetable()),
       width_(member.store->row_width()) {
   const uint64_t first = table_.stored_rows(leg.from.rows);
@@ -59,13 +50,6 @@ void Recorder::keep_field(int replica, uint64_t row) const {
   }
 }
 
-std::vector<double> Recorder::kept_field(int replica, const Observable& keeper,
-                                         uint64_t number) const {
-  return in_double(member_.store->point().shape, [&](std::span<std::byte> bytes) {
-    member_.store->archive_of(keeper).read(number, replica, 0, bytes);
-  });
-}
-
 void Recorder::take(int offset, const double* sums, const Accepted& accepted,
                     double swap_probability) {
   PointState& state = member_.store->state;
@@ -76,20 +60,24 @@ void Recorder::take(int offset, const double* sums, const Accepted& accepted,
   chain.accepted += accepted;
   if (!std::isfinite(sums[SumsLayout::phi4])) {
     throw std::runtime_error(fmt::format(
-        "the field of replica {} of {} is no longer finite at step {}; rescale the action", replica,
-        point.id, step));
+        "the field of replica {} of {} is no longer finite at step {}; {}", replica, point.id, step,
+        point.motion.dt > 0 ? "lower evolve.dt" : "rescale the action"));
   }
   if (!leg_.recorded) return;
 
   const uint64_t row = chain.position.rows++;
   keep_field(replica, row);
-  Sample sample{step, sums};
+  Sample sample{step, sums, tables_};
   std::vector<double> field;
+  std::vector<double> velocity;
   if (reads_field(point)) {
-    field = in_double(point.shape, [&](std::span<std::byte> bytes) { fields_(replica, 0, bytes); });
-    sample.field = field;
+    sample.field = field = field_in_double(point.shape, fields_, replica);
+    if (point.shape.equation == Equation::wave) {
+      sample.velocity = velocity =
+          field_in_double(point.shape, fields_, replica, point.shape.field_bytes());
+    }
     sample.kept_field = [&](const Observable& keeper, uint64_t number) {
-      return kept_field(replica, keeper, number);
+      return member_.store->archive_of(keeper).field(number, replica);
     };
   }
   thread_local std::vector<double> measured;

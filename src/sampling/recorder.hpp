@@ -21,7 +21,7 @@ class Recorder {
   // first whose field the host needs; 0 if it needs none.
   static uint64_t rows_to_field(const PointStore& store, uint64_t taken, uint64_t most);
 
-  Recorder(const Member& member, const Leg& leg, FieldSource fields);
+  Recorder(const Member& member, const Leg& leg, FieldSource fields, const Tables* tables);
 
   // A replica's rows must come in order. `offset` counts from the member's first replica.
   void take(int offset, const double* sums, const Accepted& accepted, double swap_probability);
@@ -29,12 +29,11 @@ class Recorder {
 
  private:
   void keep_field(int replica, uint64_t row) const;
-  [[nodiscard]] std::vector<double> kept_field(int replica, const Observable& keeper,
-                                               uint64_t number) const;
 
   Member member_;
   Leg leg_;
   FieldSource fields_;
+  const Tables* tables_;
   Timetable table_;
   Chunk chunk_;
   int64_t width_;

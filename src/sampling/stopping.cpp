@@ -1,5 +1,6 @@
 #include "sampling/stopping.hpp"
 
+#include "observables/series_row.hpp"
 #include "statistics/equilibrium.hpp"
 
 namespace phisweep {
@@ -7,7 +8,8 @@ namespace {
 
 constexpr uint64_t no_gate = UINT64_MAX;
 constexpr uint64_t first_thermalisation_gate = 128;  // in intervals
-constexpr uint64_t first_measurement_gate = 256;     // in stored rows
+constexpr uint64_t first_descent_gate = 4;
+constexpr uint64_t first_measurement_gate = 256;  // in stored rows
 
 bool is_thermalising(const Point& point, const Verdicts& verdicts) {
   return point.rules.automatic_thermalisation && verdicts.thermalisation == Verdicts::open;
@@ -17,8 +19,9 @@ bool is_thermalising(const Point& point, const Verdicts& verdicts) {
 uint64_t next_gate(const Point& point, const Verdicts& verdicts) {
   const Timetable table = verdicts.applied_to(point.timetable);
   if (is_thermalising(point, verdicts)) {
-    uint64_t intervals = first_thermalisation_gate;
-    while (intervals + 1 <= verdicts.judged_rows) intervals *= 2;
+    const bool descends = point.shape.equation == Equation::descent;
+    uint64_t intervals = descends ? first_descent_gate : first_thermalisation_gate;
+    while (intervals + 1 <= verdicts.judged_rows) intervals += descends ? intervals / 4 : intervals;
     return std::min(intervals + 1, table.thermalisation_rows());
   }
   if (point.rules.targets.empty() || verdicts.measurements != Verdicts::open) return no_gate;
@@ -40,6 +43,13 @@ Verdicts after_gate(const Point& point, Verdicts verdicts, bool passed) {
   return verdicts;
 }
 
+bool has_converged(const Point& point, const Series& last_row) {
+  const std::vector<Column> columns = series_columns(point);
+  std::vector<double> row(row_width(columns));
+  last_row.read(0, row);
+  return row[place_of(columns, "residual")] <= point.rules.residual;
+}
+
 }  // namespace
 
 uint64_t next_stop(const PointStore& store) {
@@ -55,6 +65,8 @@ bool is_complete(const PointStore& store) {
 }
 
 bool passes_gate(const PointStore& store) {
+  if (store.point().shape.equation == Equation::descent)
+    return store.rows_pass(store.common_rows() - 1, has_converged);
   return is_thermalising(store.point(), store.state.verdicts)
              ? store.rows_pass(0, is_thermalised)
              : store.rows_pass(store.timetable().thermalisation_rows(), meets_targets);

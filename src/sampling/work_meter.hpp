@@ -14,7 +14,7 @@ inline double updates_per_step(const PointStore& store) {
   constexpr Update usual_mix{.overrelaxation = 9};
   const bool known = store.tuned || !store.point().automatic_mix;
   return static_cast<double>(store.point().lattice().values()) *
-         (known ? store.state.update : usual_mix).updates_per_step();
+         std::max((known ? store.state.update : usual_mix).updates_per_step(), 1);
 }
 
 // Counts a run's work. What is left is the least that the stopping rules allow.

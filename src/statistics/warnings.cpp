@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "couplings/positivity.hpp"
 #include "statistics/equilibrium.hpp"
 
 namespace phisweep {
@@ -15,8 +16,10 @@ Estimate first_of(const Summary& summary, std::string_view name) {
 // Whether chains that agree could all be in one local minimum, for all that their starts show.
 bool could_all_be_trapped(const Point& point) {
   const Action& action = point.action;
-  const bool convex = softest_mode(action, point.lattice()) >= 0;
-  const bool favours_uniform = action.stiffness > 0 && action.lambda >= 0;
+  const TableKinds tables = point.shape.sums.tables;
+  const bool convex = action.gamma == 0 || least_curvature(point) >= 0;
+  const bool favours_uniform =
+      action.stiffness > 0 && action.lambda >= 0 && !tables.links && !tables.field;
   const bool starts_uniform = point.start.kind == Start::Kind::cold && point.start.amplitude != 0;
   return !convex && !point.has_hot_and_cold_starts() && !(favours_uniform && starts_uniform);
 }
@@ -25,9 +28,9 @@ bool could_all_be_trapped(const Point& point) {
 
 std::vector<std::string_view> doubts_of(const Summary& summary) {
   using namespace doubt;
-  std::vector<std::string_view> doubts{not_thermalised, metastable,      replicas_disagree,
-                                       short_series,    virial,          acceptance,
-                                       target_missed,   not_equilibrium, start};
+  std::vector<std::string_view> doubts{
+      not_thermalised, metastable,    replicas_disagree, short_series,  virial,
+      acceptance,      target_missed, not_equilibrium,   not_converged, start};
   std::erase_if(doubts, [&](std::string_view doubt) {
     return std::none_of(summary.warnings.begin(), summary.warnings.end(), [&](auto& warning) {
       return warning.starts_with(std::string(doubt) + ':');
@@ -66,6 +69,7 @@ std::optional<std::string> missed_target(const Point& point, const Summary& summ
 }
 
 void check_equilibrium(Summary& summary, const Point& point, const Series& series) {
+  if (!point.samples()) return;
   if (!point.timetable.uneven.empty()) {
     return warn(summary, doubt::not_equilibrium,
                 "the rows are spaced logarithmically, so read the series step by step, not these "
@@ -76,7 +80,8 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
          trace + "; thermalise for longer, or use a faster update");
   }
   if (const Estimate m = first_of(summary, "m");
-      point.action.field != 0 && std::copysign(1.0, -point.action.field) * m.mean > 5 * m.error) {
+      point.action.field != 0 && !point.shape.sums.tables.field &&
+      std::copysign(1.0, -point.action.field) * m.mean > 5 * m.error) {
     warn(summary, doubt::metastable,
          "m points against the field, which in equilibrium it never does");
   }

@@ -17,6 +17,7 @@ inline constexpr std::string_view virial = "virial";
 inline constexpr std::string_view acceptance = "acceptance";
 inline constexpr std::string_view target_missed = "target missed";
 inline constexpr std::string_view not_equilibrium = "not equilibrium";
+inline constexpr std::string_view not_converged = "not converged";
 inline constexpr std::string_view start = "start";
 }  // namespace doubt
 

@@ -31,11 +31,11 @@ Header header_of(const PointState& state, uint64_t log_bytes, int64_t field_byte
 
 // Calls visit(bytes) for each piece of the stored fields.
 template <class Visit>
-void for_each_stored_piece(const PointState& state, int64_t field_bytes, const FieldSource& fields,
+void for_each_stored_piece(const PointState& state, const Shape& shape, const FieldSource& fields,
                            const Visit& visit) {
   for (int replica = 0; replica < static_cast<int>(state.chains.size()); ++replica) {
     if (!state.chains[replica].has_field()) continue;
-    for_each_piece(field_bytes, [&](int64_t offset, std::span<std::byte> bytes) {
+    for_each_piece(shape, [&](int64_t offset, std::span<std::byte> bytes) {
       fields(replica, offset, bytes);
       visit(bytes);
     });
@@ -52,23 +52,41 @@ void for_each_piece(int64_t field_bytes,
   }
 }
 
+void for_each_piece(const Shape& shape,
+                    const std::function<void(int64_t offset, std::span<std::byte> bytes)>& visit) {
+  for (int64_t part = 0; part < shape.state_bytes(); part += shape.field_bytes()) {
+    for_each_piece(shape.field_bytes(),
+                   [&](int64_t offset, auto bytes) { visit(part + offset, bytes); });
+  }
+}
+
+std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica,
+                                    int64_t offset) {
+  return with_real(shape.precision, [&]<class Real>(Real) {
+    std::vector<Real> values(shape.lattice().values());
+    fields(replica, offset, std::as_writable_bytes(std::span(values)));
+    return std::vector<double>(values.begin(), values.end());
+  });
+}
+
 void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_bytes,
-                       int64_t field_bytes, const FieldSource& fields) {
-  const Header header = header_of(state, log_bytes, field_bytes);
+                       const Shape& shape, const FieldSource& fields) {
+  const Header header = header_of(state, log_bytes, shape.state_bytes());
   file.append(bytes_in(header));
   file.append(std::as_bytes(std::span(state.chains)));
   file.append(std::as_bytes(std::span(state.open_bins)));
   uint64_t sum = checksum_of(header, state);
-  for_each_stored_piece(state, field_bytes, fields, [&](std::span<const std::byte> bytes) {
+  for_each_stored_piece(state, shape, fields, [&](std::span<const std::byte> bytes) {
     file.append(bytes);
     sum = checksum(bytes, sum);
   });
   file.append(bytes_in(sum));
 }
 
-Checkpoint::Checkpoint(const fs::path& path, int most_replicas, int64_t field_bytes,
+Checkpoint::Checkpoint(const fs::path& path, int most_replicas, const Shape& shape,
                        int64_t bin_width)
-    : path_(path), field_bytes_(field_bytes) {
+    : path_(path), shape_(shape) {
+  const int64_t field_bytes = shape.state_bytes();
   const File file(path, File::Mode::read);
   const auto header = file.read_value<Header>(0);
   if (header.magic != Header{}.magic || header.format != Header{}.format ||
@@ -97,7 +115,7 @@ void Checkpoint::verify() const {
   const File file(path_, File::Mode::read);
   uint64_t sum = checksum_of(file.read_value<Header>(0), state);
   for_each_stored_piece(
-      state, field_bytes_,
+      state, shape_,
       [&](int replica, int64_t offset, auto bytes) { read_field(replica, offset, bytes); },
       [&](std::span<const std::byte> bytes) { sum = checksum(bytes, sum); });
   if (file.read_value<uint64_t>(field_offsets_.back()) != sum) {

@@ -12,15 +12,22 @@ using FieldSource = std::function<void(int replica, int64_t offset, std::span<st
 void for_each_piece(int64_t field_bytes,
                     const std::function<void(int64_t offset, std::span<std::byte> bytes)>& visit);
 
+// The same for a chain's whole state.
+void for_each_piece(const Shape& shape,
+                    const std::function<void(int64_t offset, std::span<std::byte> bytes)>& visit);
+
+std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica,
+                                    int64_t offset = 0);
+
 // The file is a header, each chain's state, their open bins, the fields of the chains that have
 // one, and a checksum of it all.
 class Checkpoint {
  public:
   static void write(Replacement& file, const PointState& state, uint64_t log_bytes,
-                    int64_t field_bytes, const FieldSource& fields);
+                    const Shape& shape, const FieldSource& fields);
 
   // Throws Damaged if the file is no checkpoint of up to that many such chains.
-  Checkpoint(const fs::path& path, int most_replicas, int64_t field_bytes, int64_t bin_width);
+  Checkpoint(const fs::path& path, int most_replicas, const Shape& shape, int64_t bin_width);
   // Reads all of it, and throws Damaged if it is.
   void verify() const;
 
@@ -31,7 +38,7 @@ class Checkpoint {
 
  private:
   fs::path path_;
-  int64_t field_bytes_;
+  Shape shape_;
   std::vector<uint64_t> field_offsets_;
 };
 

@@ -18,6 +18,7 @@ using PointsById = std::map<std::string, Unordered>;
 // Settings without what may be raised.
 Unordered fixed_part(Unordered settings) {
   settings.erase("replicas");
+  if (settings.contains("evolve")) return settings;  // Its rows follow from its duration.
   for (const char* key : {"measurements", "steps"}) settings["schedule"].erase(key);
   return settings;
 }

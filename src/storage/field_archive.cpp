@@ -52,9 +52,11 @@ void FieldArchive::write(uint64_t number, int replica, const FieldSource& fields
   });
 }
 
-void FieldArchive::read(uint64_t number, int replica, int64_t offset,
-                        std::span<std::byte> bytes) const {
-  File(path_, File::Mode::read).read(start_of(number, replica, point_.replicas) + offset, bytes);
+std::vector<double> FieldArchive::field(uint64_t number, int replica) const {
+  const auto read = [&](int, int64_t, std::span<std::byte> bytes) {
+    File(path_, File::Mode::read).read(start_of(number, replica, point_.replicas), bytes);
+  };
+  return field_in_double(point_.shape, read, replica);
 }
 
 bool FieldArchive::holds(uint64_t count, int replica) const {

@@ -15,7 +15,7 @@ class FieldArchive {
   // Creates the file, or makes room in it for replicas that were added. Must precede write().
   void prepare() const;
   void write(uint64_t number, int replica, const FieldSource& fields) const;
-  void read(uint64_t number, int replica, int64_t offset, std::span<std::byte> bytes) const;
+  [[nodiscard]] std::vector<double> field(uint64_t number, int replica) const;
 
   // Whether the file is long enough for that many fields of the replica.
   [[nodiscard]] bool holds(uint64_t count, int replica) const;

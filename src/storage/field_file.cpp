@@ -67,6 +67,10 @@ void FieldFile::require_shape(const Lattice& lattice, int replicas) const {
   const std::vector<int64_t> one(each.begin() + 1, each.end());
   std::vector<int64_t> found = header_.shape;
   if (found.size() + 1 == one.size()) found.insert(found.begin(), 1);  // N = 1 may be left out.
+  if (found.size() == each.size() + 1) {  // Snapshots count as one long list of fields.
+    found[1] *= found[0];
+    found.erase(found.begin());
+  }
   if (found.size() == each.size() && (found[0] == 1 || found[0] >= replicas)) {
     found.erase(found.begin());
   }
@@ -75,6 +79,18 @@ void FieldFile::require_shape(const Lattice& lattice, int replicas) const {
       "{} has the shape {}; give one field of shape {}, or one for each replica as {}. The last "
       "axis is x",
       path_.string(), shape_text(header_.shape), shape_text(one), shape_text(each)));
+}
+
+void FieldFile::require_table_shape(const Lattice& lattice) const {
+  if (header_.shape == site_shape(lattice)) return;
+  throw std::runtime_error(
+      fmt::format("{} has the shape {}, and the lattice needs {}. The last axis is x",
+                  path_.string(), shape_text(header_.shape), shape_text(site_shape(lattice))));
+}
+
+void FieldFile::read(int64_t first, std::span<double> values) const {
+  if (first + std::ssize(values) > count_) throw Damaged(path_, "too short");
+  for (double& each : values) each = value(first++);
 }
 
 double FieldFile::value(int64_t index) const {

@@ -14,6 +14,9 @@ class FieldFile {
   ~FieldFile();
 
   void require_shape(const Lattice& lattice, int replicas) const;
+  // For one number at each site.
+  void require_table_shape(const Lattice& lattice) const;
+  void read(int64_t first, std::span<double> values) const;
   // Of the values, however they are stored. Refuses one that is not finite.
   [[nodiscard]] uint64_t checksum() const;
 

@@ -80,13 +80,19 @@ std::string series_header(const std::vector<Column>& columns, uint64_t rows, int
 }
 
 std::vector<int64_t> field_shape(const Lattice& lattice, int replicas) {
-  std::vector<int64_t> shape{replicas, lattice.components};
-  for (int axis = lattice.dimensions - 1; axis >= 0; --axis) shape.push_back(lattice.side[axis]);
-  return shape;
+  return site_shape(lattice, {replicas, lattice.components});
 }
 
 std::string field_header(const Lattice& lattice, Precision precision, int replicas) {
   return header(fmt::format("'<f{}'", bytes_of(precision)), field_shape(lattice, replicas));
+}
+
+void save_array(const fs::path& path, const std::vector<int64_t>& shape,
+                std::span<const double> values) {
+  Replacement file(path);
+  file.append(header("'<f8'", shape));
+  file.append(std::as_bytes(values));
+  file.commit();
 }
 
 std::string archive_header(const Lattice& lattice, Precision precision, int replicas,

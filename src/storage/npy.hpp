@@ -21,6 +21,9 @@ inline constexpr size_t archive_header_bytes = 256;
 std::string archive_header(const Lattice& lattice, Precision precision, int replicas,
                            uint64_t fields);
 
+void save_array(const fs::path& path, const std::vector<int64_t>& shape,
+                std::span<const double> values);
+
 // As Python writes a tuple.
 std::string shape_text(const std::vector<int64_t>& shape);
 

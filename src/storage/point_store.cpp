@@ -4,7 +4,7 @@
 
 #include "observables/series_row.hpp"
 #include "statistics/warnings.hpp"
-#include "storage/npy.hpp"
+#include "storage/field_file.hpp"
 #include "storage/series_file.hpp"
 
 namespace phisweep {
@@ -15,6 +15,7 @@ constexpr const char* previous_checkpoint = "checkpoint.previous";
 constexpr const char* thermalisation_name = "thermalisation.npy";
 constexpr const char* series_name = "series.npy";
 constexpr const char* field_name = "field.npy";
+constexpr const char* tuned_mass2_name = "tuned_mass2.npy";
 
 }  // namespace
 
@@ -24,7 +25,19 @@ PointStore::PointStore(const Point& point, fs::path folder,
       folder_(std::move(folder)),
       notice_(std::move(notice)),
       log_(folder_ / "rows.log", phisweep::row_width(series_columns(point))) {
+  if (point_.particles > 0 && !lacks_tuned_mass2())
+    FieldFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
   restore();
+}
+
+bool PointStore::lacks_tuned_mass2() const {
+  return point_.particles > 0 && !fs::exists(folder_ / tuned_mass2_name);
+}
+
+void PointStore::set_tuned_mass2(double mass2) {
+  fs::create_directories(folder_);
+  save_array(folder_ / tuned_mass2_name, {1}, {&mass2, 1});
+  point_.action.mass2 = mass2;
 }
 
 void PointStore::step_back() {
@@ -58,7 +71,7 @@ void PointStore::restore_checkpoint() {
   for (const char* name : {newest_checkpoint, previous_checkpoint}) {
     if (checkpoint_ || !fs::exists(folder_ / name)) continue;
     try {
-      Checkpoint found(folder_ / name, point_.replicas, point_.shape.field_bytes(), bin_width());
+      Checkpoint found(folder_ / name, point_.replicas, point_.shape, bin_width());
       found.verify();
       log_.read(found.log_bytes, [](const Chunk&, std::span<const double>) {});
       checkpoint_ = std::move(found);
@@ -91,7 +104,7 @@ void PointStore::reopen(const Published& published) {
   const int64_t field_bytes = point_.shape.field_bytes();
   const uint64_t first_field =
       field_header(point_.lattice(), point_.shape.precision, published.replicas).size();
-  if (!fs::exists(fields) ||
+  if (point_.shape.state_bytes() > field_bytes || !fs::exists(fields) ||
       fs::file_size(fields) != first_field + published.replicas * field_bytes) {
     for (ChainState& chain : state.chains) chain.field_dropped = 1;
   }
@@ -173,14 +186,34 @@ void PointStore::save_checkpoint(const FieldSource& fields) {
   log_.sync();
   for (const Observable* keeper : keepers()) archive_of(*keeper).sync();
   Replacement file(folder_ / newest_checkpoint);
-  Checkpoint::write(file, state, log_.size(), point_.shape.field_bytes(), fields);
+  Checkpoint::write(file, state, log_.size(), point_.shape, fields);
   file.commit(Replacement::Durability::survives_power_loss, folder_ / previous_checkpoint);
   sync_folder(folder_);
-  checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape.field_bytes(),
-                      bin_width());
+  checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape, bin_width());
 }
 
-Summary PointStore::write_series() {
+void PointStore::add_digests(Summary& summary, const Series& series,
+                             const FieldSource& last_fields) const {
+  for (const auto& observable : point_.observables) {
+    const FinishedChains chains{
+        series, observable->fields_kept(timetable(), common_rows()),
+        [&](uint64_t number, int replica) {
+          return archive_of(*observable).field(number, replica);
+        },
+        [&](int replica) { return field_in_double(point_.shape, last_fields, replica); },
+        [&](const std::string& name, const std::vector<int64_t>& shape,
+            std::span<const double> values) {
+          save_array(folder_ / (name + ".npy"), shape, values);
+        }};
+    for (Result& result : observable->digest(point_, chains)) {
+      warn(summary,
+           "tau is null for results of whole chains; their errors are from blocks, and need two");
+      summary.results.push_back(std::move(result));
+    }
+  }
+}
+
+Summary PointStore::write_series(const FieldSource& last_fields) {
   const Timetable table = timetable();
   const uint64_t rows = table.stored_rows(common_rows());
   const uint64_t split = std::min(rows, table.thermalisation_rows());
@@ -195,11 +228,16 @@ Summary PointStore::write_series() {
   }
   thermalisation.commit();
   series.commit();
-  return summarise(point_, series.series());
+  Summary summary = summarise(point_, series.series());
+  if (last_fields) add_digests(summary, series.series(), last_fields);
+  return summary;
 }
 
 void PointStore::write_summary(Summary summary, bool finished) {
-  if (state.verdicts.gave_up != 0) {
+  if (state.verdicts.gave_up != 0 && !point_.samples()) {
+    warn(summary, doubt::not_converged,
+         "the residual is above relax.tolerance; raise relax.max_steps");
+  } else if (state.verdicts.gave_up != 0) {
     warn(summary, doubt::not_thermalised,
          "it reached schedule.max_thermalisation before the chains had settled; raise that, or use "
          "a faster update");
@@ -225,7 +263,7 @@ void PointStore::publish() {
 }
 
 void PointStore::finish(const FieldSource& fields) {
-  Summary summary = write_series();
+  Summary summary = write_series(fields);
   if (point_.save_field) {
     Replacement file(folder_ / field_name);
     file.append(field_header(point_.lattice(), point_.shape.precision, point_.replicas));

@@ -43,6 +43,10 @@ class PointStore {
   // Empty for a start that takes no stored field.
   [[nodiscard]] fs::path start_file() const;
 
+  // Stores the mass2 that the pilot found for the point's particles, and makes it the point's.
+  void set_tuned_mass2(double mass2);
+  [[nodiscard]] bool lacks_tuned_mass2() const;
+
   // Makes the folder ready for rows and kept fields.
   void prepare() const;
   // Gives up the newest state for the one before it, or for the start.
@@ -64,11 +68,13 @@ class PointStore {
   void restart_incomplete_chains();
   void fit_state_to_replicas();
   [[nodiscard]] std::vector<const Observable*> keepers() const;
-  Summary write_series();
+  // With `last_fields`, the point has finished.
+  Summary write_series(const FieldSource& last_fields = {});
+  void add_digests(Summary& summary, const Series& series, const FieldSource& last_fields) const;
   void write_summary(Summary summary, bool finished);
   void remove_working_files() const;
 
-  const Point& point_;
+  Point point_;
   fs::path folder_;
   std::function<void(const std::string&)> notice_;
   RowLog log_;

@@ -5,6 +5,7 @@
 #include "observables/series_row.hpp"
 #include "sampling/stopping.hpp"
 #include "storage/extension.hpp"
+#include "storage/stored_tables.hpp"
 #include "storage/summary_files.hpp"
 
 namespace phisweep {
@@ -118,6 +119,7 @@ RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
   inspect(run);
   if (extended_) require_disk(path_, points_);
   if (extended_ || !resumed_) write_record(path_, run, points_, device);
+  keep_tables_in(path_, points_);
 }
 
 void RunFolder::inspect(const Run& run) {

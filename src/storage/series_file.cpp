@@ -45,7 +45,7 @@ void copy_to_log(const fs::path& path, const Point& point, const Chunk& extent, 
     throw Damaged(path);
   }
   const File file(path, File::Mode::read);
-  const uint64_t at_once = ceil_div<uint64_t>(1 << 20, per_row);
+  const auto at_once = ceil_div<uint64_t>(1 << 20, per_row);
   std::vector<double> values;
   for (uint64_t row = 0; row < extent.rows; row += at_once) {
     const uint64_t rows = std::min(at_once, extent.rows - row);

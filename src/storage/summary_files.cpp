@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "config/json_text.hpp"
+#include "storage/stored_tables.hpp"
 
 namespace phisweep {
 namespace {
@@ -135,6 +136,9 @@ void write_point_summary(const fs::path& folder, const Point& point, const Point
                      {"cluster", update.cluster}, {"hmc", update.hmc}};
   if (update.hmc > 0)
     entry["update"].update({{"hmc_steps", update.hmc_steps}, {"hmc_mass2", update.hmc_mass2}});
+  if (point.couplings) entry["tables"] = tables_folder(*point.couplings);
+  if (point.particles > 0) entry["tuned_mass2"] = point.action.mass2;
+  if (point.motion.dt > 0) entry["dt"] = point.motion.dt;
   entry["sampled_mass2"] = sampled_mass2(point.action, point.lattice(), point.shape.precision);
   write_entry(folder, entry);
 }

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 PROGRAM = os.environ["PHISWEEP"]
@@ -34,3 +35,19 @@ def wait_for(path):
     while not path.exists():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def load(point, name="series"):
+    return np.load(point["folder"] / f"{name}.npy")
+
+
+def doubts(point):
+    return {warning.split(":")[0] for warning in point["warnings"] if ":" in warning}
+
+
+def assert_near(point, name, exact, precision=0.02, index=None):
+    """Within four errors, which are themselves below `precision` of the value."""
+    found = point["observables"][name]
+    mean, error = (found[key] if index is None else found[key][index] for key in ("mean", "error"))
+    assert abs(mean - exact) < 4 * error, f"{name} is {mean} +- {error}, not {exact}"
+    assert error < precision * abs(exact), f"{name} has the error {error}"

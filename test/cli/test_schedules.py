@@ -1,11 +1,10 @@
 """Stopping rules, bins, quenches and the observables of whole fields, against NumPy."""
 
-import itertools
 import json
 
 import numpy as np
 import pytest
-from program import phisweep, sets, strict_json
+from program import doubts, load
 
 BASE = {
     "lattice": {"size": [8, 6], "components": 2},
@@ -13,35 +12,6 @@ BASE = {
     "replicas": 4,
     "update": {"hits": 2},
 }
-
-
-@pytest.fixture
-def run(tmp_path):
-    """Runs BASE with some settings, and returns the summary's entries, each with its folder."""
-    (tmp_path / "run.json").write_text(json.dumps(BASE))
-    numbers = itertools.count()
-
-    def go(*settings, status=0):
-        out = tmp_path / f"out{next(numbers)}"
-        words = ["run", tmp_path / "run.json", "--out", out, "--threads", 1, *sets(*settings)]
-        done = phisweep(*words, status=status)
-        if status != 0:
-            return done.stderr
-        points = strict_json(out / "summary.json")["points"]
-        return [
-            point | {"folder": out / "points" / point["id"], "table": line}
-            for point, line in zip(points, done.stdout.splitlines()[1:], strict=True)
-        ]
-
-    return go
-
-
-def load(point, name="series"):
-    return np.load(point["folder"] / f"{name}.npy")
-
-
-def doubts(point):
-    return {warning.split(":")[0] for warning in point["warnings"] if ":" in warning}
 
 
 def test_thermalisation_lasts_as_long_as_each_point_needs(run):

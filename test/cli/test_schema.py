@@ -13,13 +13,24 @@ ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "schema/run.schema.json").read_text())
 PARTS = SCHEMA["definitions"] | {"run": SCHEMA}
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
-RUN = {"lattice": {"size": [4, 4]}, "action": {"mass2": 1, "gamma": 6}}
+RUN = {"lattice": {"size": [4, 4], "components": 2}, "action": {"mass2": 1, "gamma": 6}}
 OBSERVABLES = SCHEMA["properties"]["observables"]["items"]["anyOf"][0]["enum"]
+HALO = {"profile": "piemd", "b0": 1, "rcore": 1}
+# What each type of coupling cannot do without.
+COUPLINGS = {
+    "disorder": {"target": "mass2", "width": 1},
+    "expression": {"target": "mass2", "value": "x"},
+    "file": {"target": "mass2", "path": "table.npy"},
+    "flux": {"quanta": 1},
+    "lens": {"target": "mass2", "quantity": "psi", "halos": [HALO]},
+    "rotation": {"omega": 0.1},
+    "twist": {"angle": "pi"},
+}
 
 # For each object of the schema, where it stands in a run file.
 PLACES = {
     "run": lambda keys: keys,
-    "lattice": lambda keys: {"lattice": RUN["lattice"] | keys},
+    "lattice": lambda keys: {"lattice": {"size": [4, 4]} | keys},
     "action": lambda keys: {"action": RUN["action"] | keys},
     "plain_start": lambda keys: {"start": keys},
     "file_start": lambda keys: {"start": {"file": "start.npy"} | keys},
@@ -32,6 +43,14 @@ PLACES = {
         name: lambda keys, name=name: {"observables": [{"type": name} | keys]}
         for name in OBSERVABLES
     },
+    **{
+        name: lambda keys, name=name: {"couplings": [{"type": name} | COUPLINGS[name] | keys]}
+        for name in COUPLINGS
+    },
+    "halo": lambda keys: {"observables": [{"type": "lensing", "halos": [HALO | keys]}]},
+    "vortex": lambda keys: {"start": {"vortices": [keys]}},
+    "relax": lambda keys: {"relax": keys},
+    "evolve": lambda keys: {"evolve": {"duration": 1} | keys},
 }
 
 
@@ -75,11 +94,16 @@ def test_both_know_the_same_keys(complaint, name):
 
 def test_both_know_the_same_words(complaint):
     assert choices_in(complaint({"observables": ["unheard_of"]})) == set(OBSERVABLES)
+    assert choices_in(complaint({"couplings": [{"type": "unheard_of"}]})) == set(COUPLINGS)
     for name, key in (
         ("run", "precision"),
         ("run", "rng"),
         ("plain_start", "type"),
         ("schedule", "spacing"),
+        ("quench", "from"),
+        ("lens", "quantity"),
+        ("halo", "profile"),
+        ("evolve", "equation"),
     ):
         words = choices_in(complaint(PLACES[name]({key: "unheard_of"})))
         assert words == set(PARTS[name]["properties"][key]["enum"])

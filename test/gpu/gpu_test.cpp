@@ -21,11 +21,11 @@ struct NeedsGpu {
   }
 };
 
-void expect_same_as_cpu(bool thorough) {
+void expect_same_as_cpu(const std::vector<std::string>& cases) {
   const auto cpu = cpu_backend();
   for (const auto kernels : {GpuKernels::tuned, GpuKernels::general}) {
     const auto gpu = find_gpu(kernels).backend;
-    for (const std::string& text : kernel_cases(thorough)) {
+    for (const std::string& text : cases) {
       BOOST_TEST(difference_between(point_of(text), *cpu, *gpu) == "", text);
     }
   }
@@ -49,6 +49,10 @@ const std::vector<Settings> shared_memory_cases{
     {"size=[40001]"},
     {"size=[32,32,32]", "replicas=34", "lambda=0", "observables=[]", "update.overrelaxation=0"},
     {"size=[8,8,8]"},
+    {"size=[64,32,32]", "observables=[]", "components=2",
+     R"(couplings=[{"type": "flux", "quanta": 1}])"},
+    {"size=[256,128]", "observables=[]", "components=2",
+     R"(couplings=[{"type": "disorder", "target": "field", "width": 1}])"},
     {"size=[5,6,7]", "components=2", "replicas=2", "update.cluster=1"},
     {"size=[3,2,5,3]", "precision=float64", "replicas=2", "update.cluster=1"},
     {"size=[40,20,12]", "lambda=0", "replicas=2", "update.cluster=1"}};
@@ -61,10 +65,17 @@ BOOST_TEST_GLOBAL_FIXTURE(NeedsGpu);
 
 BOOST_AUTO_TEST_SUITE(gpu_bits)
 
-BOOST_AUTO_TEST_CASE(every_kernel_follows_the_cpu) { expect_same_as_cpu(true); }
+BOOST_AUTO_TEST_CASE(every_kernel_follows_the_cpu) { expect_same_as_cpu(kernel_cases(true)); }
+
+BOOST_AUTO_TEST_CASE(so_does_every_kernel_with_couplings) {
+  expect_same_as_cpu(coupled_kernel_cases(true));
+}
 
 // Small enough to run under memcheck.
-BOOST_AUTO_TEST_CASE(a_selection_does) { expect_same_as_cpu(false); }
+BOOST_AUTO_TEST_CASE(a_selection_does) { expect_same_as_cpu(kernel_cases(false)); }
+BOOST_AUTO_TEST_CASE(a_selection_with_couplings_does) {
+  expect_same_as_cpu(coupled_kernel_cases(false));
+}
 
 // Small enough to run under racecheck, with each way in which a kernel uses shared memory.
 BOOST_DATA_TEST_CASE(each_use_of_shared_memory_does,

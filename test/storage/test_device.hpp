@@ -28,6 +28,13 @@ class TestDevice final : public phisweep::Backend {
   }
   [[nodiscard]] double copy_bytes_per_second() const override { return 0; }
   [[nodiscard]] double register_hits_per_second() const override { return 0; }
+  [[nodiscard]] double transform_pair_seconds(const phisweep::Shape& /*shape*/) const override {
+    return 0;
+  }
+  void lens_maps(std::span<const phisweep::Halo> halos, const phisweep::LensGrid& grid,
+                 std::span<double> maps) const override {
+    cpu_->lens_maps(halos, grid, maps);
+  }
   [[nodiscard]] std::unique_ptr<phisweep::Ensemble> create(const phisweep::Shape& shape,
                                                            Chains chains) const override {
     return std::make_unique<Watched>(*this, cpu_->create(shape, chains));

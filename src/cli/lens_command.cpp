@@ -1,0 +1,88 @@
+// phisweep lens: halos at listed points, or on a grid.
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "couplings/halos.hpp"
+#include "storage/npy.hpp"
+
+namespace phisweep::cli {
+namespace {
+
+constexpr int64_t max_grid_points = int64_t{1} << 30;
+
+std::array<double, 2> read_pair(const Value& value) {
+  const std::vector<Value> pair = value.list("[0.5, 2]");
+  if (pair.size() != 2) value.expected("[x, y]");
+  return {pair[0].number(), pair[1].number()};
+}
+
+LensGrid read_grid(const Value& value) {
+  const Section section(value, {"size", "spacing", "centre"});
+  const Value size = section.required("size", "[512, 512]");
+  const std::vector<Value> sides = size.list("[512, 512]");
+  if (sides.size() != 2) size.expected("[columns, rows]");
+  const double spacing = section.get("spacing", 1).positive_number();
+  LensGrid grid{{}, read_pair(section.get("centre", {0, 0})), {spacing, spacing}};
+  for (int axis = 0; axis < 2; ++axis) {
+    grid.size[axis] = sides[axis].small_count(1, max_side);
+    grid.origin[axis] -= spacing * std::floor(grid.size[axis] / 2.0);
+  }
+  if (grid.points() > max_grid_points) size.fail("has more than 2^30 points");
+  return grid;
+}
+
+void print_points(const std::vector<Halo>& halos, const Value& points) {
+  Names lines;
+  for (const Value& point : points.list("[[1, 0], [0.5, 2]]")) {
+    const auto [x, y] = read_pair(point);
+    const auto values = lensing_at(halos, x, y);
+    Json entry = {{"x", x}, {"y", y}};
+    for (int quantity = 0; quantity < Lensing::count; ++quantity)
+      entry[Lensing::names[quantity]] = values[quantity];
+    if (!std::isfinite(values[Lensing::kappa])) {
+      fmt::print(stderr, "warning: ({}, {}) is the centre of an sis, where all but psi is null\n",
+                 x, y);
+    }
+    lines.push_back(entry.dump());
+  }
+  fmt::print("[{}]\n", fmt::join(lines, ",\n "));
+}
+
+void write_maps(const std::vector<Halo>& halos, const LensGrid& grid, const Arguments& arguments) {
+  const std::unique_ptr<Backend> backend = backend_for(arguments);
+  std::vector<double> maps(Lensing::count * grid.points());
+  backend->lens_maps(halos, grid, maps);
+  const fs::path folder = results_folder(arguments);
+  fs::create_directories(folder);
+  for (int quantity = 0; quantity < Lensing::count; ++quantity) {
+    const fs::path path = folder / fmt::format("{}.npy", Lensing::names[quantity]);
+    save_array(path, {grid.size[1], grid.size[0]},
+               std::span(maps).subspan(quantity * grid.points(), grid.points()));
+    fmt::print("{}\n", path.string());
+  }
+}
+
+}  // namespace
+
+ExitStatus lens(const Arguments& arguments) {
+  std::vector<Halo> halos;
+  LensGrid grid{};
+  try {
+    Json json = parse_json(read_run_text(arguments.target));
+    const Section file({json, ""}, {"halos", "points", "grid"});
+    halos = read_halos(file.required("halos", "[...]"));
+    if (file.has("points") == file.has("grid"))
+      throw InputError(R"(give either "points" or "grid")");
+    if (file.has("points")) {
+      print_points(halos, file.get("points", {}));
+      return success;
+    }
+    grid = read_grid(file.get("grid", {}));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
+  }
+  write_maps(halos, grid, arguments);
+  return success;
+}
+
+}  // namespace phisweep::cli

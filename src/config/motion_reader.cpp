@@ -1,0 +1,86 @@
+#include "config/motion_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "phisweep/motion.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr uint64_t steps_between_residuals = 100;
+
+// Of the waves that limit the time step. The split step turns the local terms exactly.
+double highest_frequency(const Point& point) {
+  const double kinetic = stiffest_mode(point.action, point.lattice());
+  if (point.shape.equation == Equation::schroedinger) return kinetic;
+  // A field at the bottom of a double well has the curvature -2 mass2.
+  const double mass2 = point.action.mass2;
+  const CouplingFacts facts = point.couplings ? CouplingFacts(*point.couplings) : CouplingFacts();
+  return std::sqrt(kinetic + std::max(mass2 + facts.most_mass2, -2 * (mass2 + facts.least_mass2)));
+}
+
+void require_stable(const Value& dt, const Point& point) {
+  const bool by_transforms =
+      evolves_by_transforms(point.shape.equation, point.lattice(), point.shape.sums.tables);
+  const double limit = (point.shape.equation == Equation::wave ? 1.9 : (by_transforms ? 3 : 1)) /
+                       highest_frequency(point);
+  if (dt.positive_number() <= limit) return;
+  dt.fail(fmt::format(
+      "is too long for the lattice's shortest waves; make it at most {:.3g}, or leave it out",
+      limit));
+}
+
+void read_equation(const Section& section, Point& point) {
+  const bool complex = point.lattice().components == 2;
+  const Value equation = section.get("equation", complex ? "schroedinger" : "wave");
+  point.shape.equation =
+      equation.choice({"schroedinger", "wave"}) == 0 ? Equation::schroedinger : Equation::wave;
+  if (point.shape.equation == Equation::wave) {
+    point.start.thermal_velocities =
+        section.get("velocities", "zero").choice({"zero", "thermal"}) == 1;
+    return;
+  }
+  if (!complex) equation.fail(R"(needs lattice.components = 2; use "wave")");
+  if (section.has("velocities")) section.fail("velocities", R"(are only for "equation": "wave")");
+  if (point.action.field != 0 || point.shape.sums.tables.field) {
+    equation.fail(
+        R"(conserves the norm, which a field would not; remove the field, or use "wave")");
+  }
+}
+
+}  // namespace
+
+void read_relax(const Section& run, Point& point) {
+  const Section section = run.section("relax", {"norm", "tolerance", "max_steps"});
+  point.shape.equation = Equation::descent;
+  if (section.has("norm"))
+    point.motion.sum_phi2 = 2 * section.get("norm", 1).positive_number() / point.cell_volume();
+  point.rules.residual = section.get("tolerance", 1e-8).positive_number();
+  const uint64_t most = section.get("max_steps", 1'000'000).count(1, max_steps / 2);
+  run.get("schedule", {}).json() = {
+      {"max_thermalisation", most}, {"measurements", 1}, {"interval", steps_between_residuals}};
+}
+
+void read_evolve(const Section& run, Point& point) {
+  const Section section =
+      run.section("evolve", {"duration", "dt", "rows", "equation", "velocities"});
+  read_equation(section, point);
+  const double duration = section.required("duration", "100").positive_number();
+  const Value given = section.get("dt", "auto");
+  const bool automatic = given.is_word("auto");
+  if (!automatic) require_stable(given, point);
+  const double longest =
+      automatic ? std::min(0.5 / highest_frequency(point), duration) : given.number();
+  const double steps = std::ceil(duration / longest * (1 - 1e-12));
+  if (!(steps < static_cast<double>(max_steps) / 2))
+    section.fail("duration", "needs more than 2^39 steps; shorten it");
+  // Every row gets the same whole number of steps, which can only shorten them.
+  const uint64_t rows = std::min(section.get("rows", 100).count(1, max_steps),
+                                 automatic ? max_steps : static_cast<uint64_t>(steps));
+  const uint64_t interval = ceil_div(static_cast<uint64_t>(steps), rows);
+  point.motion.dt = duration / static_cast<double>(rows * interval);
+  run.get("schedule", {}).json() = {
+      {"thermalisation", 0}, {"measurements", rows}, {"interval", interval}};
+}
+
+}  // namespace phisweep

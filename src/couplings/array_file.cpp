@@ -1,0 +1,31 @@
+// Values from a .npy file.
+#include <fmt/core.h>
+
+#include "couplings/coupling.hpp"
+#include "storage/field_file.hpp"
+
+namespace phisweep {
+
+Coupling make_file(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "target", "path", "checksum"});
+  const Target target = read_target(section, setting);
+  const Value given = section.required("path", R"("trap.npy")");
+  const fs::path path = setting.directory / given.text();
+  std::string found;
+  try {
+    const FieldFile file(path);
+    file.require_table_shape(setting.lattice);
+    found = fmt::format("{:016x}", file.checksum());
+  } catch (const std::runtime_error& error) {
+    given.fail(error.what());
+  }
+  if (section.get("checksum", found).text() != found) {
+    given.fail("holds other values than when the run began; restore it, or give another --out");
+  }
+  const auto values = [path](int64_t first, double, std::span<double> out) {
+    FieldFile(path).read(first, out);
+  };
+  return {{{target, values}}};
+}
+
+}  // namespace phisweep

@@ -1,0 +1,60 @@
+// A coupling module reads its options, and says what it adds to which table.
+#pragma once
+
+#include "config/section.hpp"
+#include "phisweep/couplings.hpp"
+
+namespace phisweep {
+
+// What a coupling may depend on.
+struct Setting {
+  Lattice lattice;
+  double spacing;
+  double stiffness, lambda;  // as the run file gives them
+  bool has_time;
+  std::filesystem::path directory;
+
+  using Position = std::array<double, max_dimensions>;
+  [[nodiscard]] Position position(int64_t site) const { return centred(lattice, site, spacing); }
+};
+
+// The mass2, the field, or the link angles along an axis.
+struct Target {
+  enum Kind { mass2, field, link } kind;
+  int axis = 0;
+};
+
+// values(first, out) writes the values of consecutive sites at a time, and may run on any thread.
+struct Term {
+  Target target;
+  std::function<void(int64_t first_site, double time, std::span<double> out)> values;
+};
+
+struct Coupling {
+  std::vector<Term> terms;
+  bool real_links = false;  // its angles are multiples of pi, so they suit any N
+  bool depends_on_time = false;
+  bool rotates = false;
+};
+
+// Links are left out where `links` is false.
+Target read_target(const Section& section, const Setting& setting, bool links = true);
+
+// A term from value_at(site).
+template <class ValueAt>
+Term term_of(Target target, ValueAt value_at) {
+  return {target, [=](int64_t first, double, std::span<double> out) {
+            for (double& value : out) value = value_at(first++);
+          }};
+}
+
+// `options` is an object that holds "type" and the coupling's own keys.
+Coupling make_disorder(const Value& options, const Setting& setting);
+Coupling make_expression(const Value& options, const Setting& setting);
+Coupling make_file(const Value& options, const Setting& setting);
+Coupling make_flux(const Value& options, const Setting& setting);
+Coupling make_lens(const Value& options, const Setting& setting);
+Coupling make_rotation(const Value& options, const Setting& setting);
+Coupling make_twist(const Value& options, const Setting& setting);
+
+}  // namespace phisweep

@@ -1,0 +1,148 @@
+#include "couplings/coupling_reader.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include "phisweep/backend.hpp"
+#include "sampling/side_by_side.hpp"
+
+namespace phisweep {
+namespace {
+
+struct CouplingType {
+  const char* type;
+  Coupling (*make)(const Value& options, const Setting& setting);
+};
+
+constexpr std::array coupling_types{
+    CouplingType{"disorder", make_disorder}, CouplingType{"expression", make_expression},
+    CouplingType{"file", make_file},         CouplingType{"flux", make_flux},
+    CouplingType{"lens", make_lens},         CouplingType{"rotation", make_rotation},
+    CouplingType{"twist", make_twist},
+};
+
+constexpr int64_t sites_at_once = 1 << 15;
+constexpr double largest_value = 1e12;
+
+struct NamedTerm : Term {
+  std::string path;
+};
+
+Coupling read_coupling(const Value& value, const Setting& setting) {
+  Names types;
+  for (const CouplingType& entry : coupling_types) types.emplace_back(entry.type);
+  if (!value.json().is_object() || !value.json().contains("type")) {
+    value.expected(fmt::format(R"(an object with a "type" among {})", fmt::join(types, ", ")));
+  }
+  return coupling_types[Value(value.json()["type"], value.path() + ".type").choice(types)].make(
+      value, setting);
+}
+
+void add_term(const NamedTerm& term, const Lattice& lattice, double time, Tables& tables) {
+  const bool link = term.target.kind == Target::link;
+  std::vector<double>& table =
+      link ? tables.links : (term.target.kind == Target::mass2 ? tables.mass2 : tables.field);
+  table.resize(lattice.volume * (link ? lattice.dimensions : 1));
+  double* const sums = &table[term.target.axis * lattice.volume];
+  side_by_side(omp_get_max_threads(), ceil_div(lattice.volume, sites_at_once), [&](size_t piece) {
+    int64_t site = static_cast<int64_t>(piece) * sites_at_once;
+    std::vector<double> values(std::min(sites_at_once, lattice.volume - site));
+    term.values(site, time, values);
+    for (const double value : values) {
+      if (!(std::abs(value) < largest_value)) {
+        const auto x = centred(lattice, site, 1);
+        throw InputError(fmt::format(
+            "{}: is {} at the site ({}) from the centre{}; it must be finite, and below 1e12 in "
+            "size",
+            term.path, value, fmt::join(x.begin(), x.begin() + lattice.dimensions, ", "),
+            time > 0 ? fmt::format(", at t = {}", time) : ""));
+      }
+      sums[site++] += value;
+    }
+  });
+}
+
+// Keys are sorted, and a file counts by its values.
+std::string identity_of(const Json& list, const Setting& setting, bool rotates) {
+  nlohmann::json sorted = list;
+  for (auto& coupling : sorted) coupling.erase("path");
+  return fmt::format("{};size={};spacing={}{}", sorted.dump(),
+                     fmt::join(setting.lattice.sides(), "x"), setting.spacing,
+                     rotates ? fmt::format(";stiffness={}", setting.stiffness) : "");
+}
+
+void survey_mass2(const std::vector<double>& table, const Lattice& lattice, CouplingFacts& facts) {
+  if (table.empty()) return;
+  facts.least_mass2 = *std::min_element(table.begin(), table.end());
+  facts.least_edge_mass2 = facts.most_mass2 = *std::max_element(table.begin(), table.end());
+  for (int64_t site = 0; facts.rotates && site < lattice.volume; ++site) {
+    const Coordinates x = lattice.coordinates(site);
+    if (x[0] == 0 || x[1] == 0 || x[0] + 1 == lattice.side[0] || x[1] + 1 == lattice.side[1]) {
+      facts.least_edge_mass2 = std::min(facts.least_edge_mass2, table[site]);
+    }
+  }
+}
+
+void require_room(const Value& list, const Lattice& lattice, TableKinds kinds) {
+  const double needed = 8.0 * kinds.values_per_site(lattice) * static_cast<double>(lattice.volume);
+  if (needed < 1e8) return;
+  const auto free = static_cast<double>(cpu_backend()->free_bytes());
+  if (needed <= free) return;
+  list.fail(
+      fmt::format("their tables need {:.3g} GB of the host's memory, which has {:.3g} GB free; use "
+                  "a smaller lattice",
+                  needed / 1e9, free / 1e9));
+}
+
+}  // namespace
+
+Target read_target(const Section& section, const Setting& setting, bool links) {
+  Names targets{"mass2", "field"};
+  for (int axis = 0; links && axis < setting.lattice.dimensions; ++axis) {
+    targets.push_back(std::string("link_") + axis_names[axis]);
+  }
+  const auto chosen = static_cast<int>(section.required("target", R"("mass2")").choice(targets));
+  return chosen < 2 ? Target{static_cast<Target::Kind>(chosen)} : Target{Target::link, chosen - 2};
+}
+
+std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const Setting& setting) {
+  const Lattice lattice = setting.lattice;
+  CouplingFacts facts;
+  std::vector<NamedTerm> terms;
+  for (const Value& value : list.list(R"([{"type": "flux", "quanta": 1}])")) {
+    const Coupling coupling = read_coupling(value, setting);
+    facts.depends_on_time |= coupling.depends_on_time;
+    facts.rotates |= coupling.rotates;
+    for (const Term& term : coupling.terms) {
+      terms.push_back({term, value.path()});
+      facts.kinds.mass2 |= term.target.kind == Target::mass2;
+      facts.kinds.field |= term.target.kind == Target::field;
+      if (term.target.kind != Target::link) continue;
+      facts.kinds.links = true;
+      if (lattice.components != 2 && !coupling.real_links) {
+        value.fail(
+            "links turn a complex field, so they need lattice.components = 2; only a twist of pi "
+            "suits any N");
+      }
+      const std::vector<int> sides = lattice.sides();
+      if (setting.lambda != 0 && std::count(sides.begin(), sides.end(), 2) > 0) {
+        value.fail("links with lambda need every side to be 3 or more");
+      }
+    }
+  }
+  if (terms.empty()) return nullptr;
+  facts.identity = identity_of(list.json(), setting, facts.rotates);
+  std::shared_ptr<const Couplings>& couplings = known_[facts.identity];
+  if (couplings) return couplings;
+
+  require_room(list, lattice, facts.kinds);
+  const auto make = [terms, lattice](double time) {
+    Tables tables;
+    for (const NamedTerm& term : terms) add_term(term, lattice, time, tables);
+    return tables;
+  };
+  survey_mass2(make(0).mass2, lattice, facts);
+  return couplings = std::make_shared<const Couplings>(facts, make);
+}
+
+}  // namespace phisweep

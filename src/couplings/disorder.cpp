@@ -1,0 +1,20 @@
+// Quenched Gaussian noise, independent from site to site.
+#include "couplings/coupling.hpp"
+#include "phisweep/random.hpp"
+
+namespace phisweep {
+
+Coupling make_disorder(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "target", "width", "seed"});
+  const Target target = read_target(section, setting);
+  const Value width = section.required("width", "0.5");
+  if (width.number() < 0) width.expected("a standard deviation of 0 or more");
+  const auto key = std::bit_cast<Key>(section.get("seed", 1).count(0, UINT64_MAX));
+  // Each target has noise of its own, even from one seed.
+  const Pass pass{0, Purpose::disorder, target.kind + target.axis};
+  return {{term_of(target, [=, deviation = width.number()](int64_t site) {
+    return deviation * gaussian(philox(counter_at(site, pass, 0), key));
+  })}};
+}
+
+}  // namespace phisweep

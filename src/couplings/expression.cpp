@@ -1,0 +1,120 @@
+// A formula in the coordinates.
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include "couplings/coupling.hpp"
+
+namespace phisweep {
+namespace {
+
+using Constants = std::map<std::string, double>;
+
+// Not for more than one thread.
+class Formula {
+ public:
+  Formula(const std::string& text, const Constants& constants, const Setting& setting) {
+    // Its optimiser reorders arithmetic, differently from version to version.
+    parser_.EnableOptimizer(false);
+    parser_.ClearConst();
+    parser_.DefineConst("pi", std::numbers::pi);
+    for (const char* name : {"log", "ln"}) {
+      parser_.DefineFun(name,
+                        static_cast<mu::fun_type1>([](double value) { return std::log(value); }));
+    }
+    for (int axis = 0; axis < setting.lattice.dimensions; ++axis) {
+      parser_.DefineVar(std::string(1, axis_names[axis]), &position_[axis]);
+      parser_.DefineConst(std::string("l") + axis_names[axis],
+                          setting.lattice.side[axis] * setting.spacing);
+    }
+    parser_.DefineVar("r", &radius_);
+    if (setting.has_time) parser_.DefineVar("t", &time_);
+    for (const auto& [name, value] : constants) parser_.DefineConst(name, value);
+    parser_.SetExpr(text);
+  }
+
+  double at(const Setting::Position& position, double time) {
+    position_ = position;
+    time_ = time;
+    radius_ = 0;
+    for (const double x : position) radius_ += x * x;
+    radius_ = std::sqrt(radius_);
+    return parser_.Eval();
+  }
+
+  [[nodiscard]] const mu::Parser& parser() const { return parser_; }
+
+ private:
+  mu::Parser parser_;
+  Setting::Position position_{};
+  double radius_ = 0, time_ = 0;
+};
+
+Constants read_constants(const Value& value, int dimensions) {
+  if (!value.json().is_object()) value.expected(R"(numbers by name, as {"omega": 0.1})");
+  Constants constants;
+  for (const auto& [name, json] : value.json().items()) {
+    const Value constant(json, value.path() + '.' + name);
+    const bool taken =
+        name == "pi" || name == "r" || name == "t" ||
+        std::any_of(axis_names.begin(), axis_names.begin() + dimensions,
+                    [&, &own = name](char axis) {
+                      return own == std::string(1, axis) || own == std::string("l") + axis;
+                    });
+    if (taken) constant.fail("that name has a meaning in formulas already; choose another");
+    constants[name] = constant.number();
+  }
+  return constants;
+}
+
+// muparser would take it for an assignment.
+bool has_lone_equals_sign(const std::string& text) {
+  for (size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1)) {
+    const bool second =
+        at > 0 && std::string_view("<>=!").find(text[at - 1]) != std::string_view::npos;
+    if (!second && text.compare(at, 2, "==") != 0) return true;
+  }
+  return false;
+}
+
+// Returns whether it depends on the time.
+bool check_formula(const Value& value, const std::string& text, const Constants& constants,
+                   const Setting& setting) {
+  if (has_lone_equals_sign(text)) value.fail(R"(holds "="; to compare, write "==")");
+  try {
+    Formula formula(text, constants, setting);
+    formula.at({}, 0);
+    if (formula.parser().GetNumResults() != 1)
+      value.fail("holds a comma outside a function; write decimals with a point");
+    return formula.parser().GetUsedVar().contains("t");
+  } catch (const mu::ParserError& error) {
+    const auto place = std::clamp<size_t>(error.GetPos(), 0, text.size());
+    const bool unknown = error.GetCode() == mu::ecUNASSIGNABLE_TOKEN;
+    value.fail(
+        fmt::format("{}\n  {}\n  {:>{}}{}", error.GetMsg(), text, '^', place + 1,
+                    unknown ? "\nA formula may use the lattice's coordinates among x, y, z and w, "
+                              "their lengths Lx, ..., r, pi, its \"constants\", and in evolve t"
+                            : ""));
+  }
+}
+
+}  // namespace
+
+Coupling make_expression(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "target", "value", "constants"});
+  const Target target = read_target(section, setting);
+  const Constants constants =
+      read_constants(section.get("constants", Json::object()), setting.lattice.dimensions);
+  const Value value = section.required("value", R"("0.01 * r^2")");
+  const std::string text =
+      value.json().is_number() ? value.json().dump() : lower_case(value.text());
+  const bool depends_on_time = check_formula(value, text, constants, setting);
+  // A link's angle is the vector potential times its length.
+  const double scale = target.kind == Target::link ? setting.spacing : 1;
+  const auto values = [=](int64_t site, double time, std::span<double> out) {
+    Formula formula(text, constants, setting);
+    for (double& each : out) each = scale * formula.at(setting.position(site++), time);
+  };
+  return {.terms = {{target, values}}, .depends_on_time = depends_on_time};
+}
+
+}  // namespace phisweep

@@ -1,0 +1,73 @@
+// Link angles: a uniform flux, a rotating frame, and a twisted boundary.
+#include "couplings/coupling.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr Target link_x{Target::link, 0};
+constexpr Target link_y{Target::link, 1};
+
+void require_plane(const Value& options, const Setting& setting) {
+  if (setting.lattice.dimensions < 2)
+    options.fail("acts in the x-y plane, so it needs 2 dimensions or more");
+}
+
+}  // namespace
+
+Coupling make_flux(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "quanta"});
+  require_plane(options, setting);
+  const Value quanta = section.required("quanta", "1");
+  if (quanta.number() != std::floor(quanta.number()))
+    quanta.expected("a whole number, as the flux through a torus must be");
+  const Lattice lattice = setting.lattice;
+  const int side = lattice.side[0];
+  const double b = 2 * std::numbers::pi * quanta.number() / side / lattice.side[1];
+  return {{term_of(link_y, [=](int64_t site) { return b * centred(lattice, site, 1)[0]; }),
+           term_of(link_x, [=](int64_t site) {
+             return site % side == side - 1 ? -b * side * centred(lattice, site, 1)[1] : 0;
+           })}};
+}
+
+// -stiffness (grad - iA)^2 with A = (omega x r)/(2 stiffness) gives -omega L_z, and a term in r^2
+// that is taken off again.
+Coupling make_rotation(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "omega"});
+  require_plane(options, setting);
+  if (setting.lambda != 0)
+    options.fail("is a rotating frame only at lambda = 0; remove lambda, or use flux");
+  if (setting.stiffness <= 0) options.fail("needs a stiffness above 0");
+  const double omega = section.required("omega", "0.01").number();
+  const double angle = omega / (2 * setting.stiffness) * setting.spacing;
+  const auto centrifugal = [=](int64_t site) {
+    const Setting::Position x = setting.position(site);
+    return -omega * omega * (x[0] * x[0] + x[1] * x[1]) / (4 * setting.stiffness);
+  };
+  return {
+      .terms = {term_of(link_x, [=](int64_t site) { return -angle * setting.position(site)[1]; }),
+                term_of(link_y, [=](int64_t site) { return angle * setting.position(site)[0]; }),
+                term_of({Target::mass2}, centrifugal)},
+      .rotates = true};
+}
+
+Coupling make_twist(const Value& options, const Setting& setting) {
+  const Section section(options, {"type", "axis", "angle"});
+  const Lattice lattice = setting.lattice;
+  Names axes;
+  for (int axis = 0; axis < lattice.dimensions; ++axis) axes.emplace_back(1, axis_names[axis]);
+  const Value named = section.get("axis", "x");
+  if (named.json().is_number()) named.json() = axes[named.count(0, axes.size() - 1)];
+  const auto axis = static_cast<int>(named.choice(axes));
+  const Value given = section.required("angle", R"("pi")");
+  double angle = given.is_word("pi") ? std::numbers::pi : given.number();
+  // Five decimals of pi are taken to mean it, where the field leaves no other choice.
+  const double turns = std::round(angle / std::numbers::pi);
+  const bool real = lattice.components != 2 && std::abs(angle - turns * std::numbers::pi) < 1e-5;
+  if (real) angle = turns * std::numbers::pi;
+  const auto on_boundary = [=](int64_t site) {
+    return lattice.coordinates(site)[axis] + 1 == lattice.side[axis] ? angle : 0;
+  };
+  return {.terms = {term_of({Target::link, axis}, on_boundary)}, .real_links = real};
+}
+
+}  // namespace phisweep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// A lower bound on the eigenvalues of H's quadratic part, which is exact without couplings.
+double least_curvature(const Point& point);
+
+// Whether those eigenvalues are all above 0.
+bool is_positive_definite(const Point& point);
+
+}  // namespace phisweep

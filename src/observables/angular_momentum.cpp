@@ -1,0 +1,43 @@
+// L_z = sum psi* (-i)(x d/dy - y d/dx) psi, with central differences, in the frame at rest.
+#include "observables/catalogue.hpp"
+#include "observables/linked_field.hpp"
+
+namespace phisweep {
+namespace {
+
+class AngularMomentum final : public Observable {
+ public:
+  [[nodiscard]] bool reads_field() const override { return true; }
+
+  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
+    return {{"angular_momentum"}};
+  }
+
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const LinkedField phi(point.lattice(), sample.field, nullptr);
+    double sum = 0;
+    for (int64_t site = 0; site < point.lattice().volume; ++site) {
+      const auto x = centred(point.lattice(), site, 1);
+      const auto turn =
+          x[0] * phi.central_difference(site, 1) - x[1] * phi.central_difference(site, 0);
+      sum += (std::conj(phi.at(site)) * turn).imag() / 2;
+    }
+    row.push_back(sum * point.cell_volume());
+  }
+
+  [[nodiscard]] std::vector<Derived> derive(const Point& point,
+                                            const Averages& averages) const override {
+    return {{"angular_momentum_per_particle",
+             {averages.mean("angular_momentum") / (point.volume() / 2 * averages.mean("phi2"))}}};
+  }
+};
+
+}  // namespace
+
+ObservablePointer make_angular_momentum(const Value& options, const Point& point) {
+  require_no_options(options);
+  require_complex_field(options, point, 2);
+  return std::make_shared<AngularMomentum>();
+}
+
+}  // namespace phisweep

@@ -1,0 +1,101 @@
+// The largest eigenvalue of the one-body density matrix <psi(x) psi*(y)>, over its trace.
+#include "observables/catalogue.hpp"
+#include "observables/kept_fields.hpp"
+#include "observables/linked_field.hpp"
+
+namespace phisweep {
+namespace {
+
+using Wave = std::vector<std::complex<double>>;
+
+std::complex<double> overlap(const Wave& one, const Wave& other) {
+  std::complex<double> sum = 0;
+  for (size_t site = 0; site < one.size(); ++site) sum += std::conj(one[site]) * other[site];
+  return sum;
+}
+
+struct Occupation {
+  double fitted = 0, other = 0, all = 0;
+
+  [[nodiscard]] double in_mode() const { return (fitted + other) / 2; }
+};
+
+// A mode that is fitted to some fields seems too occupied in those, and to first order just as much
+// too empty in others. So each half of the blocks gives a mode, and both are measured in all.
+class Condensate final : public FieldKeeper {
+ public:
+  using FieldKeeper::FieldKeeper;
+
+  [[nodiscard]] std::vector<Result> digest(const Point& point,
+                                           const FinishedChains& chains) const override {
+    const std::vector<FieldBlock> blocks = blocks_of(chains);
+    if (blocks.size() < 2) return {{"condensate_fraction", {{}}}};
+    const auto for_each_wave = [&](const FieldBlock& block, const auto& visit) {
+      for (uint64_t number = block.first; number < block.end; ++number) {
+        const std::vector<double> field = chains.kept_field(number, block.replica);
+        const LinkedField phi(point.lattice(), field, nullptr);
+        Wave wave(point.lattice().volume);
+        for (int64_t site = 0; site < std::ssize(wave); ++site) wave[site] = phi.at(site);
+        visit(wave);
+      }
+    };
+    const auto half = blocks.begin() + std::ssize(blocks) / 2;
+    const std::array modes{leading_mode({half, blocks.end()}, for_each_wave),
+                           leading_mode({blocks.begin(), half}, for_each_wave)};
+
+    std::vector<Occupation> by_block;
+    Occupation total;
+    for (auto block = blocks.begin(); block != blocks.end(); ++block) {
+      Occupation& own = by_block.emplace_back();
+      for_each_wave(*block, [&](const Wave& wave) {
+        own.fitted += std::norm(overlap(modes[block < half ? 1 : 0], wave));
+        own.other += std::norm(overlap(modes[block < half ? 0 : 1], wave));
+        own.all += overlap(wave, wave).real();
+      });
+      total = {total.fitted + own.fitted, total.other + own.other, total.all + own.all};
+    }
+    const double fraction = total.in_mode() / total.all;
+    BlockMeans linearised;
+    for (const Occupation& own : by_block) {
+      linearised.add(std::array{fraction + (own.in_mode() - fraction * own.all) *
+                                               static_cast<double>(blocks.size()) / total.all});
+    }
+    // The second order, which without a condensate is as large as the fraction itself.
+    const double bias = std::pow((total.fitted - total.other) / 2 / total.all, 2) / fraction;
+    return {{"condensate_fraction", {{fraction, std::hypot(linearised.at(0).error, bias)}}}};
+  }
+
+ private:
+  // By power iteration, which is slow only where no mode stands out, and then any will do.
+  template <class ForEachWave>
+  static Wave leading_mode(std::span<const FieldBlock> blocks, const ForEachWave& for_each_wave) {
+    Wave mode;
+    double eigenvalue = 0;
+    for (int iteration = 0; iteration < 30; ++iteration) {
+      Wave next;
+      for (const FieldBlock& block : blocks) {
+        for_each_wave(block, [&](const Wave& wave) {
+          if (mode.empty()) mode = wave;
+          next.resize(wave.size());
+          const std::complex<double> weight = overlap(wave, mode);
+          for (size_t site = 0; site < wave.size(); ++site) next[site] += weight * wave[site];
+        });
+      }
+      const double before = std::exchange(eigenvalue, std::sqrt(overlap(next, next).real()));
+      for (size_t site = 0; site < next.size(); ++site) mode[site] = next[site] / eigenvalue;
+      if (std::abs(eigenvalue - before) < 1e-5 * eigenvalue) break;
+    }
+    return mode;
+  }
+};
+
+}  // namespace
+
+ObservablePointer make_condensate_fraction(const Value& options, const Point& point) {
+  const Section section(options, {"type", "every"});
+  require_complex_field(options, point, 1);
+  return std::make_shared<Condensate>("condensate_fields.npy",
+                                      section.get("every", 10).count(1, max_steps));
+}
+
+}  // namespace phisweep

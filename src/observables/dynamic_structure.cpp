@@ -1,0 +1,129 @@
+// S(k, omega) for k along x, from the history of the field's profile along x.
+#include "cpu/fourier.hpp"
+#include "observables/catalogue.hpp"
+#include "observables/kept_fields.hpp"
+#include "observables/series_row.hpp"
+
+namespace phisweep {
+namespace {
+
+class DynamicStructure final : public Observable {
+ public:
+  [[nodiscard]] bool reads_field() const override { return true; }
+
+  [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
+    return {{"profile_x", int64_t{point.lattice().components} * point.lattice().side[0]}};
+  }
+
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const Lattice& lattice = point.lattice();
+    const int side = lattice.side[0];
+    const size_t first = row.size();
+    row.resize(first + int64_t{lattice.components} * side);
+    for (int64_t index = 0; index < lattice.values(); ++index) {
+      row[first + index / lattice.volume * side + index % side] +=
+          sample.field[index] * side / static_cast<double>(lattice.volume);
+    }
+  }
+
+  [[nodiscard]] std::vector<Result> digest(const Point& point,
+                                           const FinishedChains& chains) const override {
+    const int side = point.lattice().side[0];
+    const auto times = static_cast<int64_t>(chains.series.rows);
+    const double resolution =
+        2 * std::numbers::pi / (point.motion.dt * static_cast<double>(point.timetable.steps()));
+    std::vector<double> mean(times * side);
+    BlockMeans peaks;
+    for (const std::vector<double>& history : histories(point, chains.series)) {
+      const std::vector<double> power = power_of(point, history, times);
+      for (size_t place = 0; place < mean.size(); ++place)
+        mean[place] += power[place] / point.replicas;
+      std::vector<double> peak(side / 2 + 1);
+      for (int k = 0; k <= side / 2; ++k) peak[k] = resolution * peak_of(power, times, side, k);
+      peaks.add(peak);
+    }
+    std::vector<double> omega(times);
+    const int64_t zero = times / 2;
+    for (int64_t place = 0; place < times; ++place)
+      omega[place] = resolution * static_cast<double>(place - zero);
+    chains.save("dynamic_structure_factor", {times, side}, mean);
+    chains.save("omega", {times}, omega);
+    return {{"peak_frequency", peaks.range(0, side / 2 + 1), true}};
+  }
+
+ private:
+  // Each replica's, as [time][component][x].
+  static std::vector<std::vector<double>> histories(const Point& point, const Series& series) {
+    const std::vector<Column> columns = series_columns(point);
+    const int64_t place = place_of(columns, "profile_x");
+    const int64_t length = int64_t{point.lattice().components} * point.lattice().side[0];
+    std::vector<std::vector<double>> all(series.replicas);
+    series.for_each_row(
+        0, series.rows, row_width(columns), [&](uint64_t, int replica, const double* row) {
+          all[replica].insert(all[replica].end(), row + place, row + place + length);
+        });
+    return all;
+  }
+
+  // As [omega, rising][k], for waves exp(i k x - i omega t). Its sum over omega is the time mean of
+  // |sum phi exp(-ikx)|^2 / V, weighted by the square of Hann's window.
+  static std::vector<double> power_of(const Point& point, const std::vector<double>& history,
+                                      int64_t times) {
+    const Lattice& lattice = point.lattice();
+    const int side = lattice.side[0];
+    const int parts = point.shape.equation == Equation::schroedinger ? 2 : 1;
+    const cpu::ComplexTransform transform({side, static_cast<int>(times)});
+    const double weight = static_cast<double>(lattice.volume) /
+                          std::pow(static_cast<double>(side * times), 2) / 0.375;
+    std::vector<double> power(times * side);
+    std::vector<std::complex<double>> values(power.size());
+    for (int component = 0; component < lattice.components; component += parts) {
+      for (int64_t time = 0; time < times; ++time) {
+        const double window =
+            std::pow(std::sin(std::numbers::pi * (static_cast<double>(time) + 0.5) /
+                              static_cast<double>(times)),
+                     2);
+        const double* profile = &history[(time * lattice.components + component) * side];
+        for (int x = 0; x < side; ++x)
+          values[time * side + x] =
+              window * std::complex(profile[x], parts == 2 ? profile[side + x] : 0);
+      }
+      transform.in_place(values.data(), true);
+      for (int64_t place = 0; place < times; ++place) {
+        const int64_t mode = (times + times / 2 - place) % times;
+        for (int k = 0; k < side; ++k)
+          power[place * side + k] += weight * std::norm(values[mode * side + k]);
+      }
+    }
+    return power;
+  }
+
+  // The centre of the highest peak at omega >= 0, in units of the resolution, over k and -k.
+  static double peak_of(const std::vector<double>& power, int64_t times, int side, int k) {
+    const int64_t zero = times / 2;
+    const auto at = [&](int64_t place) {
+      return power[place * side + k] + power[place * side + (side - k) % side];
+    };
+    int64_t highest = zero;
+    for (int64_t place = zero; place < times; ++place)
+      highest = at(place) > at(highest) ? place : highest;
+    double total = 0;
+    double moment = 0;
+    for (int64_t place = std::max<int64_t>(highest - 2, 0);
+         place <= std::min(highest + 2, times - 1); ++place) {
+      total += at(place);
+      moment += at(place) * static_cast<double>(place - zero);
+    }
+    return total > 0 ? moment / total : 0;
+  }
+};
+
+}  // namespace
+
+ObservablePointer make_dynamic_structure_factor(const Value& options, const Point& point) {
+  require_no_options(options);
+  if (point.motion.dt == 0) options.fail("needs real time; use it with phisweep evolve");
+  return std::make_shared<DynamicStructure>();
+}
+
+}  // namespace phisweep

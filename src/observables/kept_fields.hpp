@@ -1,0 +1,77 @@
+// What observables that work on kept fields share.
+#pragma once
+
+#include <numeric>
+
+#include "config/section.hpp"
+#include "phisweep/observable.hpp"
+
+namespace phisweep {
+
+// Keeps the field of every so many measurements, and has no columns.
+class FieldKeeper : public Observable {
+ public:
+  FieldKeeper(std::string archive, uint64_t every) : archive_(std::move(archive)), every_(every) {}
+
+  [[nodiscard]] std::string archive_name() const override { return archive_; }
+  [[nodiscard]] uint64_t fields_kept(const Timetable& table, uint64_t rows) const override {
+    return ceil_div(table.measurements_in(rows), every_);
+  }
+  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override { return {}; }
+  void record(const Point& /*point*/, const Sample& /*sample*/,
+              std::vector<double>& /*row*/) const override {}
+
+  [[nodiscard]] uint64_t every() const { return every_; }
+
+ private:
+  std::string archive_;
+  uint64_t every_;
+};
+
+// Stretches of one replica's kept fields, long enough to be independent if the run is.
+struct FieldBlock {
+  int replica;
+  uint64_t first, end;
+};
+
+// At least 32 where the fields allow, and an even number in each replica.
+inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
+  const uint64_t each = std::min<uint64_t>(2 * ceil_div(16, chains.series.replicas), chains.kept);
+  std::vector<FieldBlock> blocks;
+  for (int replica = 0; replica < chains.series.replicas; ++replica) {
+    for (uint64_t block = 0; block < each; ++block) {
+      blocks.push_back({replica, block * chains.kept / each, (block + 1) * chains.kept / each});
+    }
+  }
+  return blocks;
+}
+
+// The means of some numbers over independent blocks, and their errors.
+class BlockMeans {
+ public:
+  void add(std::span<const double> values) {
+    means_.resize(values.size());
+    squares_.resize(values.size());
+    ++count_;
+    for (size_t place = 0; place < values.size(); ++place) {
+      const double from_old_mean = values[place] - means_[place];
+      means_[place] += from_old_mean / count_;
+      squares_[place] += from_old_mean * (values[place] - means_[place]);
+    }
+  }
+
+  [[nodiscard]] Estimate at(size_t place) const {
+    return {means_[place], std::sqrt(squares_[place] / (count_ * (count_ - 1)))};
+  }
+  [[nodiscard]] std::vector<Estimate> range(size_t first, size_t count) const {
+    std::vector<Estimate> estimates;
+    for (size_t place = first; place < first + count; ++place) estimates.push_back(at(place));
+    return estimates;
+  }
+
+ private:
+  double count_ = 0;
+  std::vector<double> means_, squares_;
+};
+
+}  // namespace phisweep

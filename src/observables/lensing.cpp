@@ -1,0 +1,156 @@
+// The field as a lens: its convergence is strength times the sum of |phi|^2 along the line of
+// sight.
+#include <numeric>
+
+#include "couplings/halos.hpp"
+#include "observables/catalogue.hpp"
+#include "observables/spectrum.hpp"
+#include "phisweep/hmc.hpp"
+
+namespace phisweep {
+namespace {
+
+class FieldLens final : public Observable {
+ public:
+  FieldLens(const Point& point, double strength, std::vector<Halo> halos)
+      : sky_({point.lattice().side[0], point.lattice().side[1]}, 1),
+        spacing_(point.spacing),
+        strength_(strength),
+        halos_(std::move(halos)),
+        spectrum_(sky_) {}
+
+  [[nodiscard]] bool reads_field() const override { return true; }
+
+  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
+    return {{"convergence"},
+            {"convergence2"},
+            {"deflection2"},
+            {"shear2"},
+            {"convergence_spectrum", spectrum_.shells()}};
+  }
+
+  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
+    const std::vector<double> maps = maps_of(point.lattice(), sample.field);
+    const auto pixels = static_cast<double>(sky_.volume);
+    const auto map = [&](int quantity) {
+      return std::span(maps).subspan(quantity * sky_.volume, sky_.volume);
+    };
+    const auto mean_square = [&](int quantity) {
+      return std::inner_product(map(quantity).begin(), map(quantity).end(), map(quantity).begin(),
+                                0.0) /
+             pixels;
+    };
+    row.insert(
+        row.end(),
+        {std::accumulate(map(Lensing::kappa).begin(), map(Lensing::kappa).end(), 0.0) / pixels,
+         mean_square(Lensing::kappa), mean_square(Lensing::alpha_x) + mean_square(Lensing::alpha_y),
+         mean_square(Lensing::gamma1) + mean_square(Lensing::gamma2)});
+    spectrum_.append_shell_power(map(Lensing::kappa), row);
+  }
+
+  [[nodiscard]] std::vector<Derived> derive(const Point& /*point*/,
+                                            const Averages& averages) const override {
+    const Linearised mean = averages.mean("convergence");
+    return {{"convergence_scatter2", {averages.mean("convergence2") - mean * mean}}};
+  }
+
+  [[nodiscard]] std::vector<Result> digest(const Point& point,
+                                           const FinishedChains& chains) const override {
+    if (!point.save_field) return {};
+    std::vector<double> all;
+    for (int replica = 0; replica < point.replicas; ++replica) {
+      const std::vector<double> maps = maps_of(point.lattice(), chains.last_field(replica));
+      all.insert(all.end(), maps.begin(), maps.end());
+    }
+    chains.save("lensing", site_shape(sky_, {point.replicas, Lensing::count}), all);
+    return {};
+  }
+
+  // Their maps. gamma2 belongs to the middle of a plaquette.
+  [[nodiscard]] const std::vector<double>& halo_maps() const {
+    std::call_once(halos_mapped_, [&] {
+      halo_maps_.resize(Lensing::count * sky_.volume);
+      for (int64_t pixel = 0; pixel < sky_.volume; ++pixel) {
+        const auto x = centred(sky_, pixel, spacing_);
+        auto values = lensing_at(halos_, x[0], x[1]);
+        values[Lensing::gamma2] =
+            lensing_at(halos_, x[0] + spacing_ / 2, x[1] + spacing_ / 2)[Lensing::gamma2];
+        for (int quantity = 0; quantity < Lensing::count; ++quantity)
+          halo_maps_[quantity * sky_.volume + pixel] = values[quantity];
+      }
+    });
+    return halo_maps_;
+  }
+
+ private:
+  // Laplacian psi = 2 (kappa - its mean), in units of a pixel.
+  [[nodiscard]] std::vector<double> potential_from(std::vector<double> values) const {
+    const Lattice half = half_spectrum(sky_);
+    const std::vector<portable::Phase> waves = lowest_waves(sky_);
+    std::vector<std::complex<double>> modes(half.volume);
+    spectrum_.transform().forward(values.data(), modes.data());
+    modes[0] = 0;
+    for (int64_t mode = 1; mode < half.volume; ++mode) {
+      modes[mode] *= -2 / (wave_number2(sky_, waves.data(), half.coordinates(mode)) *
+                           static_cast<double>(sky_.volume));
+    }
+    spectrum_.transform().backward(modes.data(), values.data());
+    return values;
+  }
+
+  // As [quantity][pixel].
+  [[nodiscard]] std::vector<double> maps_of(const Lattice& lattice,
+                                            std::span<const double> field) const {
+    std::vector<double> kappa(sky_.volume);
+    const double weight = strength_ * std::pow(spacing_, lattice.dimensions - 2);
+    for (int64_t index = 0; index < lattice.values(); ++index)
+      kappa[index % sky_.volume] += weight * field[index] * field[index];
+    const std::vector<double> psi = potential_from(kappa);
+    std::vector<double> maps = halo_maps();
+    for (int64_t pixel = 0; pixel < sky_.volume; ++pixel) {
+      const auto hop = sky_.hops_from(sky_.coordinates(pixel));
+      const auto at = [&](int x, int y) { return psi[pixel + hop(0, x) + hop(1, y)]; };
+      const auto add = [&](int quantity, double value) {
+        maps[quantity * sky_.volume + pixel] += value;
+      };
+      add(Lensing::psi, at(0, 0) * spacing_ * spacing_);
+      add(Lensing::alpha_x, (at(1, 0) - at(-1, 0)) / 2 * spacing_);
+      add(Lensing::alpha_y, (at(0, 1) - at(0, -1)) / 2 * spacing_);
+      add(Lensing::kappa, kappa[pixel]);
+      add(Lensing::gamma1, (at(1, 0) + at(-1, 0) - at(0, 1) - at(0, -1)) / 2);
+      add(Lensing::gamma2, at(1, 1) - at(1, 0) - at(0, 1) + at(0, 0));
+    }
+    return maps;
+  }
+
+  Lattice sky_;
+  double spacing_, strength_;
+  std::vector<Halo> halos_;
+  Spectrum spectrum_;
+  mutable std::once_flag halos_mapped_;
+  mutable std::vector<double> halo_maps_;
+};
+
+}  // namespace
+
+ObservablePointer make_lensing(const Value& options, const Point& point) {
+  const Section section(options, {"type", "strength", "halos"});
+  if (point.lattice().dimensions < 2) options.fail("needs 2 dimensions or more");
+  const double strength = section.get("strength", 1).number();
+  const Value halos = section.get("halos", Json::array());
+  std::vector<Halo> all = read_halos(halos);
+  for (const Halo& halo : all) {
+    const auto half_steps = [&](int axis) {
+      return std::abs(std::remainder(halo.centre[axis] / point.spacing, 1));
+    };
+    if (halo.profile == Halo::Profile::sis && half_steps(0) == half_steps(1) &&
+        (half_steps(0) == 0 || half_steps(0) == 0.5)) {
+      halos.fail(
+          "an sis is infinite at its centre, which lies on a pixel or its corner; move it a "
+          "little, or give it a core");
+    }
+  }
+  return std::make_shared<FieldLens>(point, strength, std::move(all));
+}
+
+}  // namespace phisweep

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <complex>
+
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+
+// One psi of a field on the host, with its links: phi_1 + i phi_2 if N = 2, else one component.
+class LinkedField {
+ public:
+  using Number = std::complex<double>;
+
+  // `tables` may be null.
+  LinkedField(const Lattice& lattice, std::span<const double> field, const Tables* tables,
+              int component = 0)
+      : lattice_(lattice),
+        values_(&field[component * lattice.volume]),
+        angles_(tables != nullptr && !tables->links.empty() ? tables->links.data() : nullptr) {}
+
+  [[nodiscard]] Number at(int64_t site) const {
+    return {values_[site], lattice_.components == 2 ? values_[lattice_.volume + site] : 0};
+  }
+  [[nodiscard]] int64_t beside(int64_t site, int axis, int sign) const {
+    const auto x = static_cast<int>(site / lattice_.stride[axis] % lattice_.side[axis]);
+    return site + lattice_.hop(axis, x, sign);
+  }
+  [[nodiscard]] double angle(int64_t site, int axis) const {
+    return angles_ != nullptr ? angles_[axis * lattice_.volume + site] : 0;
+  }
+
+  // A neighbour's value, carried to the site.
+  [[nodiscard]] Number carried(int64_t site, int axis, int sign) const {
+    const int64_t other = beside(site, axis, sign);
+    if (angles_ == nullptr) return at(other);
+    const Complex<double> link = turn_back(sign > 0 ? angle(site, axis) : -angle(other, axis));
+    return Number(link.re, link.im) * at(other);
+  }
+
+  [[nodiscard]] Number laplacian(int64_t site) const {
+    Number sum = 0;
+    for (int axis = 0; axis < lattice_.dimensions; ++axis) {
+      sum += carried(site, axis, 1) + carried(site, axis, -1) - 2.0 * at(site);
+    }
+    return sum;
+  }
+
+  [[nodiscard]] Number central_difference(int64_t site, int axis) const {
+    return (carried(site, axis, 1) - carried(site, axis, -1)) / 2.0;
+  }
+
+ private:
+  const Lattice& lattice_;
+  const double* values_;
+  const double* angles_;
+};
+
+// Re(conj(one) other).
+inline double real_product(LinkedField::Number one, LinkedField::Number other) {
+  return one.real() * other.real() + one.imag() * other.imag();
+}
+
+}  // namespace phisweep

@@ -1,0 +1,132 @@
+// Means site by site, and in rings about the centre.
+#include "observables/catalogue.hpp"
+#include "observables/kept_fields.hpp"
+#include "observables/linked_field.hpp"
+
+namespace phisweep {
+namespace {
+
+// The maps of one field lie in this order, each with `leading` copies of the lattice.
+struct MapKind {
+  const char* name;
+  std::vector<int64_t> leading;
+
+  [[nodiscard]] int64_t planes() const {
+    return std::accumulate(leading.begin(), leading.end(), int64_t{1}, std::multiplies());
+  }
+};
+
+std::vector<MapKind> map_kinds(const Lattice& lattice) {
+  const int64_t n = lattice.components;
+  return {{"phi2", {}},
+          {"energy", {}},
+          {"phi", {n}},
+          {"laplacian", {n}},
+          {"gradient", {lattice.dimensions, n}}};
+}
+
+void add_maps(const Point& point, const Tables* tables, std::span<const double> field,
+              double weight, double* maps) {
+  const Lattice& lattice = point.lattice();
+  const Action& action = point.action;
+  const int n = lattice.components;
+  const int parts = n == 2 ? 2 : 1;
+  for (int64_t site = 0; site < lattice.volume; ++site) {
+    const auto add = [&](int plane, double value) {
+      maps[plane * lattice.volume + site] += weight * value;
+    };
+    const auto add_parts = [&](int plane, LinkedField::Number value) {
+      add(plane, value.real());
+      if (parts == 2) add(plane + 1, value.imag());
+    };
+    double length2 = 0;
+    double energy = 0;
+    for (int component = 0; component < n; component += parts) {
+      const LinkedField psi(lattice, field, tables, component);
+      const LinkedField::Number laplacian = psi.laplacian(site);
+      length2 += std::norm(psi.at(site));
+      energy += action.lambda / 2 * std::norm(laplacian);
+      add_parts(2 + component, psi.at(site));
+      add_parts(2 + n + component, laplacian / (point.spacing * point.spacing));
+      for (int axis = 0; axis < lattice.dimensions; ++axis) {
+        energy += action.stiffness / 2 * std::norm(psi.carried(site, axis, 1) - psi.at(site));
+        add_parts(2 + (2 + axis) * n + component,
+                  psi.central_difference(site, axis) / point.spacing);
+      }
+    }
+    const TableKinds kinds = point.shape.sums.tables;
+    const double mass2 = action.mass2 + (kinds.mass2 ? tables->mass2[site] : 0);
+    const double source = action.field + (kinds.field ? tables->field[site] : 0);
+    add(0, length2);
+    add(1, energy + (mass2 / 2 + action.gamma / 24 * length2) * length2 - source * field[site]);
+  }
+}
+
+// Of phi2, the energy and the first component, by the nearest whole number of sites from the
+// centre.
+std::vector<double> ring_means(const Lattice& lattice, int rings, const std::vector<double>& maps) {
+  std::vector<double> means(size_t{3} * rings);
+  std::vector<double> counts(rings);
+  for (int64_t site = 0; site < lattice.volume; ++site) {
+    const auto x = centred(lattice, site, 1);
+    const auto ring =
+        std::lround(std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0)));
+    if (ring >= rings) continue;
+    ++counts[ring];
+    for (int plane = 0; plane < 3; ++plane)
+      means[plane * rings + ring] += maps[plane * lattice.volume + site];
+  }
+  for (size_t place = 0; place < means.size(); ++place) means[place] /= counts[place % rings];
+  return means;
+}
+
+class Maps final : public FieldKeeper {
+ public:
+  using FieldKeeper::FieldKeeper;
+
+  [[nodiscard]] std::vector<Result> digest(const Point& point,
+                                           const FinishedChains& chains) const override {
+    const Lattice& lattice = point.lattice();
+    const std::vector<MapKind> kinds = map_kinds(lattice);
+    const int rings = lattice.longest_side() / 2 + 1;
+    const auto tables = point.tables();
+    int64_t planes = 0;
+    for (const MapKind& kind : kinds) planes += kind.planes();
+    BlockMeans by_site;
+    BlockMeans by_ring;
+    for (const auto& [replica, first, end] : blocks_of(chains)) {
+      std::vector<double> maps(planes * lattice.volume);
+      for (uint64_t number = first; number < end; ++number) {
+        add_maps(point, tables.get(), chains.kept_field(number, replica),
+                 1 / static_cast<double>(end - first), maps.data());
+      }
+      by_site.add(maps);
+      by_ring.add(ring_means(lattice, rings, maps));
+    }
+
+    size_t place = 0;
+    for (const MapKind& kind : kinds) {
+      std::vector<double> means(kind.planes() * lattice.volume);
+      std::vector<double> errors(means.size());
+      for (size_t index = 0; index < means.size(); ++index, ++place) {
+        means[index] = by_site.at(place).mean;
+        errors[index] = by_site.at(place).error;
+      }
+      const std::string name = std::string("map_") + kind.name;
+      chains.save(name, site_shape(lattice, kind.leading), means);
+      chains.save(name + "_error", site_shape(lattice, kind.leading), errors);
+    }
+    return {{"radial_phi2", by_ring.range(0, rings), true},
+            {"radial_energy", by_ring.range(rings, rings), true},
+            {"radial_phi", by_ring.range(size_t{2} * rings, rings), true}};
+  }
+};
+
+}  // namespace
+
+ObservablePointer make_maps(const Value& options, const Point& /*point*/) {
+  const Section section(options, {"type", "every"});
+  return std::make_shared<Maps>("map_fields.npy", section.get("every", 10).count(1, max_steps));
+}
+
+}  // namespace phisweep
