@@ -257,7 +257,7 @@ def mass(options: Namespace) -> None:
     for point, found in fits.items():
         for warning in block_warnings([point], BLOCKS):
             _warn(f"{point.id}: {warning}")
-        exact = free_mass(point.model)
+        exact = None if point.settings["couplings"] else free_mass(point.model)
         known = "" if exact is None else round(exact, 7)
         rows.append(
             [point.id, found.mass, known, f"{found.first} to {found.last}", found.fit.quality]

@@ -20,6 +20,8 @@ def index_name(column: str) -> str:
     name = column.removesuffix("_variance")
     if "correlation_" in name or "effective_mass_" in name:
         return "r"
+    if name.startswith("radial_"):
+        return "ring"
     known = {"m": "component", "structure_factor": "shell", "two_time": "waiting"}
     return known.get(name, f"{name}_index")
 

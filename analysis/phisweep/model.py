@@ -1,7 +1,7 @@
 """The model: its couplings, and its action and force on arrays of fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,23 @@ STANDARD_COUPLINGS = ("mass2", "gamma", "stiffness", *SHARED_COUPLINGS)
 HOPPING_COUPLINGS = ("kappa", "beta", "quartic", *SHARED_COUPLINGS)
 COUPLINGS = frozenset(STANDARD_COUPLINGS + HOPPING_COUPLINGS)
 
-# The site means of which H/V is a linear combination; m_1 is the first component of m.
-TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1")
+# The site means of which H/V is a linear combination; m_1 is the first component of m, and
+# `tables` what those of mass2 and of the field add.
+TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1", "tables")
 
 
 def run_file_key(keyword: str) -> str:
     """`lambda` is a Python keyword, so it is written `lambda_` in calls."""
     return keyword.removesuffix("_")
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """What couplings add at each site. The link angles have the shape (d, ..., Ly, Lx)."""
+
+    mass2: Floats | float = 0
+    field: Floats | float = 0
+    links: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Model:
     lambda_: float = 0
     field: float = 0
     temperature: float = 1
+    tables: Tables = Tables()
 
     @classmethod
     def from_couplings(cls, dimensions: int, couplings: Mapping[str, float]) -> "Model":
@@ -57,20 +68,30 @@ class Model:
             "stiffness), or kappa and quartic, and any of lambda, field and temperature"
         )
 
+    def in_lattice_units(self, spacing: float) -> "Model":
+        """The same continuum model, with lengths counted in sites."""
+        return replace(
+            self,
+            stiffness=self.stiffness / spacing**2,
+            lambda_=self.lambda_ / spacing**4,
+            temperature=self.temperature / spacing**self.dimensions,
+        )
+
     @property
     def coefficients(self) -> Floats:
         """Of each of TERMS in H/V."""
         return np.array(
-            [self.stiffness / 2, self.mass2 / 2, self.gamma / 24, self.lambda_ / 2, -self.field]
+            [self.stiffness / 2, self.mass2 / 2, self.gamma / 24, self.lambda_ / 2, -self.field, 1]
         )
 
     def action(self, fields: ArrayLike) -> Floats:
         """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
         phi = self._as_fields(fields)
         length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
-        gradient2 = sum((np.roll(phi, -1, axis) - phi) ** 2 for axis in self._axes)
+        gradient2 = sum((self._carried(phi, axis, 1) - phi) ** 2 for axis in self._axes)
         first = np.take(phi, [0], axis=self._component_axis)
-        densities = gradient2, length2, length2**2, self._laplacian(phi) ** 2, first
+        tables = self.tables.mass2 / 2 * length2 - self.tables.field * first
+        densities = gradient2, length2, length2**2, self._laplacian(phi) ** 2, first, tables
         totals = [np.sum(each, axis=(self._component_axis, *self._axes)) for each in densities]
         return np.asarray(np.stack(totals, axis=-1) @ self.coefficients / self.temperature)
 
@@ -81,10 +102,10 @@ class Model:
         laplacian = self._laplacian(phi)
         force = (
             self.stiffness * laplacian
-            - (self.mass2 + self.gamma / 6 * length2) * phi
+            - (self.mass2 + self.tables.mass2 + self.gamma / 6 * length2) * phi
             - self.lambda_ * self._laplacian(laplacian)
         )
-        np.moveaxis(force, self._component_axis, 0)[0] += self.field
+        np.moveaxis(force, self._component_axis, 0)[0] += self.field + self.tables.field
         return np.asarray(force / self.temperature)
 
     @property
@@ -95,8 +116,23 @@ class Model:
     def _component_axis(self) -> int:
         return -self.dimensions - 1
 
+    def _carried(self, phi: Floats, axis: int, sign: int) -> Floats:
+        """The neighbour's value, turned by the link on its way to the site."""
+        there = np.roll(phi, -sign, axis)
+        if self.tables.links is None:
+            return there
+        angles = self.tables.links[-1 - axis]
+        angles = angles if sign > 0 else -np.roll(angles, 1, axis)
+        if phi.shape[self._component_axis] != 2:
+            return np.asarray(there * np.cos(angles))
+        real, imaginary = np.moveaxis(there, self._component_axis, 0)
+        psi = np.exp(-1j * angles) * (real + 1j * imaginary)
+        return np.stack([psi.real, psi.imag], self._component_axis)
+
     def _laplacian(self, phi: Floats) -> Floats:
-        neighbours = sum(np.roll(phi, shift, axis) for axis in self._axes for shift in (1, -1))
+        neighbours = sum(
+            self._carried(phi, axis, shift) for axis in self._axes for shift in (1, -1)
+        )
         return np.asarray(neighbours - 2 * self.dimensions * phi)
 
     def _as_fields(self, fields: ArrayLike) -> Floats:

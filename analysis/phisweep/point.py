@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from .aliases import Array, Floats, Json
 from .errors import InputError
-from .model import Model
+from .model import Model, Tables
 
 if TYPE_CHECKING:
     import xarray as xr
 
 AXES = "xyzw"
 # Warnings with these words explain a missing value, and do not put the others in doubt.
-_REMARKS = (" is null ", "masses are null", "can oscillate", "depends on the step")
+_REMARKS = (" is null ", "masses are null", "can oscillate", "depends on the step", "the gauge")
 
 
 class Measured(NamedTuple):
@@ -63,16 +63,39 @@ class Point:
 
     @property
     def couplings(self) -> dict[str, float]:
-        return dict(self.settings["action"])
+        """The run file's `action`, with the mass2 that was found for `particles`."""
+        tuned = {"mass2": self.summary["tuned_mass2"]} if "tuned_mass2" in self.summary else {}
+        return dict(self.settings["action"]) | tuned
+
+    @property
+    def spacing(self) -> float:
+        return float(self.settings["lattice"].get("spacing", 1))
+
+    @property
+    def samples(self) -> bool:
+        """False for `relax` and `evolve`."""
+        return "relax" not in self.settings and "evolve" not in self.settings
+
+    @property
+    def tables(self) -> Tables:
+        """What the run file's `couplings` add, at time 0, as memory maps."""
+        if not self.settings["couplings"]:
+            return Tables()
+        if "tables" not in self.summary:
+            raise InputError(f"{self.id} has no tables yet: the point has not begun")
+        paths = (self.folder.parents[1] / self.summary["tables"]).glob("*.npy")
+        return Tables(**{path.stem: np.load(path, mmap_mode="r") for path in paths})
 
     @property
     def model(self) -> Model:
-        return Model.from_couplings(len(self.size), self.couplings)
+        model = Model.from_couplings(len(self.size), self.couplings)
+        return dataclasses.replace(model.in_lattice_units(self.spacing), tables=self.tables)
 
     @property
     def parameters(self) -> Json:
         """The lattice, the couplings, and whatever else was scanned."""
-        return {**self.settings["lattice"], **self.couplings, **self.summary.get("parameters", {})}
+        given = self.settings["lattice"] | self.settings["action"]
+        return dict(given | self.summary.get("parameters", {}))
 
     @property
     def finished(self) -> bool:

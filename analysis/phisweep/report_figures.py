@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .coarsening import fit_growth
-from .plots import correlations, dynamics, fields, histories, overview
+from .plots import correlations, dynamics, fields, histories, modules, overview
 from .plots.overview import spread
 from .point import Point
 from .results import Results
@@ -55,6 +55,13 @@ def scan_exhibits(results: Results) -> Iterator[Exhibit]:
     caption = f"Results against {x}, with one-sigma errors{which}.{crosses}"
     yield Exhibit("curves", caption, partial(overview.curves_figure, lines, x))
 
+    if x in numeric and any("condensate_fraction" in point.observables for point in results):
+        caption = f"The condensate fraction against {x}, and any radial profiles of the first line."
+        yield Exhibit("condensate", caption, partial(modules.condensate_figure, lines, x))
+    if x == "temperature" and any("helicity" in point.observables for point in results):
+        caption = "The helicity modulus. In 2D it jumps to 0 where it meets 2 temperature/pi."
+        yield Exhibit("helicity", caption, partial(modules.helicity_figure, lines))
+
     if any("correlation_x" in point.observables and point.evenly_spaced for point in results):
         caption = "G(r) and effective masses across the scan, where they exceed two errors."
         yield Exhibit("correlations", caption, partial(overview.correlations_figure, results))
@@ -85,9 +92,12 @@ def point_exhibits(point: Point) -> Iterator[Exhibit]:
     def has(observable: str) -> bool:
         return point.options(observable) is not None and point.has("series")
 
-    caption = "From the start on: the mean of each kind of start, and single replicas faintly."
-    yield exhibit("histories", caption, histories.histories_figure)
-    if point.evenly_spaced and point.has("series"):
+    if point.samples:
+        caption = "From the start on: the mean of each kind of start, and single replicas faintly."
+        yield exhibit("histories", caption, histories.histories_figure)
+    else:
+        yield exhibit("motion", "The course of the first replica.", modules.motion_figure)
+    if point.samples and point.evenly_spaced and point.has("series"):
         caption = "Autocorrelation functions, and the window over which they are summed."
         yield exhibit("autocorrelations", caption, histories.autocorrelations_figure)
     if has("correlation") and point.evenly_spaced:
@@ -105,5 +115,22 @@ def point_exhibits(point: Point) -> Iterator[Exhibit]:
         )
     if has("two_time"):
         yield exhibit("two-time", "The two-time correlation.", correlations.two_time_figure)
+    if "tables" in point.summary:
+        yield exhibit(
+            "tables", "What the couplings add, through the centre.", modules.tables_figure
+        )
+    if point.has("map_phi2"):
+        caption = "Means site by site through the centre, and in rings with one-sigma errors."
+        yield exhibit("site-maps", caption, modules.site_maps_figure)
+    if point.has("lensing"):
+        yield exhibit(
+            "lensing", "The last field as a lens, with its halos.", modules.lensing_figure
+        )
+    if point.has("dynamic_structure_factor"):
+        caption = "S(k, omega) along x, and its peaks."
+        yield exhibit("dispersion", caption, modules.dispersion_figure)
+    if point.has("field") and point.components == 2 and len(point.size) > 1:
+        caption = "The last field's density and phase, through the centre."
+        yield exhibit("wave-function", caption, modules.wave_function_figure)
     if point.has("field"):
         yield exhibit("fields", "A slice of the last field.", fields.fields_figure)

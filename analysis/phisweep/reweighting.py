@@ -24,6 +24,10 @@ MOST_WEIGHTS = 250_000_000
 COLUMNS = (*TERMS, "abs_m", "m2", "m4", "lowest_mode")
 
 
+def _lattice(point: Point) -> tuple[object, ...]:
+    return point.size, point.components, point.spacing
+
+
 def _require_equilibrium_rows(points: Sequence[Point]) -> None:
     if not points:
         raise InputError("there are no points to reweight")
@@ -35,8 +39,12 @@ def _require_equilibrium_rows(points: Sequence[Point]) -> None:
             )
         if not point.evenly_spaced:
             raise InputError(f"{point.id} has logarithmic spacing, so it is not in equilibrium")
-        if (point.size, point.components) != (points[0].size, points[0].components):
+        if not point.samples:
+            raise InputError(f"{point.id} was relaxed or evolved, not sampled")
+        if _lattice(point) != _lattice(points[0]):
             raise InputError(f"{points[0].id} and {point.id} have different lattices; select one")
+        if point.summary.get("tables") != points[0].summary.get("tables"):
+            raise InputError(f"{points[0].id} and {point.id} have different tables; select one")
         if ("quartic" in point.couplings) != ("quartic" in points[0].couplings):
             raise InputError(f"{points[0].id} and {point.id} have fields in different units")
     if len(points) * sum(point.rows().size for point in points) > MOST_WEIGHTS:
@@ -47,7 +55,10 @@ def _table(point: Point, extra: Sequence[str]) -> Floats:
     """COLUMNS, then the extra ones flattened, in the shape (rows, replicas, columns)."""
     rows = point.rows()
     longest = [AXES[axis] for axis, side in enumerate(point.size) if side == point.side]
+    weights = {"mass2_term": 0.5, "field_term": -1}
+    present = [name for name in weights if name in (rows.dtype.names or ())]
     special = {
+        "tables": sum((weights[name] * rows[name] for name in present), np.zeros(rows.shape)),
         "m_1": rows["m"][..., 0],
         "lowest_mode": np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0),
     }
@@ -112,7 +123,11 @@ class Reweighting:
         for key in first.keys() - given.keys():
             if any(point.couplings.get(key) != first[key] for point in self.points):
                 raise InputError(f"the points differ in {key}; give its value, or select one")
-        return Model.from_couplings(len(self.points[0].size), first | given)
+        point = self.points[0]
+        rotates = any(each["type"] == "rotation" for each in point.settings["couplings"])
+        if rotates and (first | given)["stiffness"] != first["stiffness"]:
+            raise InputError("a rotating frame's tables depend on the stiffness, so it must stay")
+        return Model.from_couplings(len(point.size), first | given).in_lattice_units(point.spacing)
 
     def width(self, coupling: str, **couplings: float) -> float:
         """The change of a coupling that moves the broadest histogram by its own width."""

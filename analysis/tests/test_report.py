@@ -20,6 +20,7 @@ def test_the_page_holds_its_figures_and_puts_warnings_first(grid, analyse, tmp_p
     assert page.count("src=") == len(embedded)
     assert embedded == {path.read_bytes() for path in tmp_path.glob("report/*.png")}
     details = ["histories", "autocorrelations", "correlations", "correlation-series", "fields"]
+    details.append("wave-function")
     expected = {"maps", "curves", "correlations", *(f"{point.id}-{name}" for name in details)}
     assert {path.stem for path in tmp_path.glob("report/*.pdf")} == expected
 

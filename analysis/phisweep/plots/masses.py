@@ -31,7 +31,7 @@ def masses_figure(fits: Mapping[Point, MassFit]) -> Figure:
         dots(masses, r[1:-1][clear], effective.mean[clear], effective.error[clear], color=colour)
         low, high = found.mass.mean - found.mass.error, found.mass.mean + found.mass.error
         masses.fill_between(fitted, low, high, color=colour, alpha=0.4)
-        if (exact := free_mass(point.model)) is not None:
+        if not point.settings["couplings"] and (exact := free_mass(point.model)) is not None:
             masses.axhline(exact, color=colour, linestyle=":", linewidth=1)
     correlation.set(xlabel="$r$", ylabel="$C(r)$")
     masses.set(xlabel="$r$", ylabel="effective mass (dotted: exact)")

@@ -1,7 +1,7 @@
 """Figures of a whole scan, made from its summary alone."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..aliases import Floats
 from ..model import COUPLINGS
-from ..point import AXES
+from ..point import AXES, Point
 from ..results import Results
 from .canvas import dots, label, legend_below, panels, shades
 
@@ -19,6 +19,16 @@ T = TypeVar("T")
 
 RESULTS = ("phi2", "abs_m", "energy", "susceptibility", "heat_capacity", "binder", "xi")
 PANELS = (*RESULTS, "tau of m2", "acceptance")
+MODULE_RESULTS = (
+    "condensate_fraction",
+    "particles",
+    "helicity",
+    "vortex_density",
+    "angular_momentum",
+    "shear2",
+    "total_energy",
+    "chemical_potential",
+)
 MOST_LINES = 8
 
 
@@ -32,6 +42,11 @@ def numeric_keys(results: Results) -> list[str]:
     """The scanned numbers: gamma and lambda first, then the other couplings."""
     keys = [key for key in results.scanned if not isinstance(results.labels[key][0], str)]
     return sorted(keys, key=lambda key: (key != "gamma", key != "lambda", key not in COUPLINGS))
+
+
+def _panel_names(results: Iterable[Point]) -> list[str]:
+    present = {name for point in results for name in point.summary.get("observables", {})}
+    return [name for name in MODULE_RESULTS if name in present] + list(PANELS)
 
 
 def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
@@ -58,8 +73,9 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
     """One cell to each point, whatever the spacing of the values. Crosses mark doubtful points."""
     (xs, columns), (ys, rows) = (np.unique(results.labels[k], return_inverse=True) for k in (x, y))
     doubtful = np.array([bool(point.doubts) for point in results])
-    figure, panel = panels(len(PANELS))
-    for axes, name in zip(panel, PANELS, strict=True):
+    names = _panel_names(results)
+    figure, panel = panels(len(names))
+    for axes, name in zip(panel, names, strict=True):
         grid = np.full((len(ys), len(xs)), np.nan)
         grid[rows, columns] = _values(results, name)[0]
         norm = LogNorm() if _spans_decades(grid) else None
@@ -79,8 +95,9 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
 
 def curves_figure(lines: dict[str, Results], x: str) -> Figure:
     """Results with their errors against one parameter. Crosses mark doubtful points."""
-    figure, panel = panels(len(PANELS))
-    for axes, name in zip(panel, PANELS, strict=True):
+    names = _panel_names([point for line in lines.values() for point in line])
+    figure, panel = panels(len(names))
+    for axes, name in zip(panel, names, strict=True):
         drawn: list[Floats] = []
         for (title, line), colour in zip(lines.items(), shades(len(lines)), strict=True):
             places = np.array([_wrapped(value) for value in line.labels[x]])
