@@ -245,8 +245,9 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices({start.json()["vortices"], "start.vortices"}, point);
   if (moves) (relaxes ? read_relax : read_evolve)(run, point);
-  if (point.motion.sum_phi2 > 0 && point.start.kind == Start::Kind::zero)
-    start.fail("a field of 0 cannot be given a norm; use cold or hot");
+  if (relaxes && point.start.kind == Start::Kind::zero) {
+    start.fail("a field of 0 has no norm, and may lie on a saddle; use cold or hot");
+  }
   require_bounded(run, point);
   require_representable(run, point);
   read_particles(run, point);

@@ -9,6 +9,15 @@ import numpy as np
 import pytest
 
 PROGRAM = os.environ["PHISWEEP"]
+SCAN = {
+    "lattice": {"size": [6, 5, 4], "components": 2},
+    "action": {"mass2": -0.5},
+    "scan": {"gamma": [6, 12], "lambda": [0, 0.5]},
+    "replicas": 3,
+    "update": {"hits": 2, "overrelaxation": 1},
+    "schedule": {"thermalisation": 25, "measurements": 200, "interval": 10},
+    "observables": ["correlation"],
+}
 
 
 def phisweep(*words, status=0, **options):

@@ -151,7 +151,7 @@ def test_stops_change_no_bit(tmp_path, motion):
         ("evolve", ["evolve.duration=1", "field=1"], "conserves the norm"),
         ("evolve", ["evolve.duration=1", "evolve.equation=schroedinger", "components=1"], "= 2"),
         ("relax", ["precision=float32"], "float64"),
-        ("relax", ["relax.norm=1", "start=zero"], "cannot be given a norm"),
+        ("relax", ["mass2=-1", "start=zero"], "saddle"),
     ],
 )
 def test_what_cannot_move_is_refused(run, command, settings, words):

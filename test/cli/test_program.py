@@ -6,19 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import phisweep, strict_json
+from program import SCAN, phisweep, strict_json
 
 RUNS = Path(__file__).parents[2] / "runs"
 
-SCAN = {
-    "lattice": {"size": [6, 5, 4], "components": 2},
-    "action": {"mass2": -0.5},
-    "scan": {"gamma": [6, 12], "lambda": [0, 0.5]},
-    "replicas": 3,
-    "update": {"hits": 2, "overrelaxation": 1},
-    "schedule": {"thermalisation": 25, "measurements": 200, "interval": 10},
-    "observables": ["correlation"],
-}
 POINT = "points/gamma=12_lambda=0.5"
 
 

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import program
 import pytest
 from program import PROGRAM, arrays, phisweep, sets, strict_json, wait_for
 
@@ -18,12 +19,7 @@ ROOT = Path(__file__).parents[2]
 # A longer trial: PHISWEEP_KILLS=100 pytest -s -k kills
 KILLS = int(os.environ.get("PHISWEEP_KILLS", "12"))
 
-SCAN = {
-    "lattice": {"size": [6, 5, 4], "components": 2},
-    "action": {"mass2": -0.5},
-    "scan": {"gamma": [6, 12], "lambda": [0, 0.5]},
-    "replicas": 3,
-    "update": {"hits": 2, "overrelaxation": 1},
+SCAN = program.SCAN | {
     "schedule": {"measurements": 200, "interval": 10},
     "observables": ["correlation", {"type": "snapshots", "every": 7}],
 }
