@@ -72,6 +72,7 @@ class Pilots {
 
   // Runs the chains with the updates that they have now.
   Samples sample(int rows, uint64_t interval) {
+    if (should_stop_()) throw Stopped();
     ensemble_->set_chains(chains);
     constexpr int64_t values_in_a_quick_step = 1 << 18;
     if (shape.lattice().values() * std::ssize(chains) <= values_in_a_quick_step) {
