@@ -3,6 +3,8 @@
 
 namespace phisweep {
 
-GpuSearch find_gpu(GpuKernels /*kernels*/) { return {nullptr, "this build has no CUDA support"}; }
+GpuSearch find_gpu(GpuKernels /*kernels*/, int /*turn*/) {
+  return {nullptr, "this build has no CUDA support"};
+}
 
 }  // namespace phisweep

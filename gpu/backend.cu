@@ -2,45 +2,23 @@
 #include <algorithm>
 #include <optional>
 
-#include "coupled_tiles.cuh"
 #include "motion.cuh"
 #include "nonlocal.cuh"
-#include "phisweep/regions.hpp"
 #include "sampling/stopwatch.hpp"
+#include "sweeper.cuh"
 
 namespace phisweep {
 namespace gpu {
 namespace {
 
-enum class Kernel { tiled, resident, general, coupled_tiles, motion };
-
-Kernel choose_kernel(const Shape& shape, GpuKernels allowed) {
-  const bool whole = Schedule::is_whole(shape.lattice(), shape.precision);
-  if (shape.equation != Equation::sampling) return Kernel::motion;
-  if (shape.sums.tables.any()) {
-    const bool tuned = allowed == GpuKernels::tuned && !whole && has_coupled_tile_kernel(shape);
-    return tuned ? Kernel::coupled_tiles : Kernel::general;
-  }
-  const int64_t shared_bytes =
-      whole ? shape.field_bytes() : with_real(shape.precision, [&]<class Real>(Real) {
-        return with_tiling<Real>(shape.stencil(), [&]<class Stencil>(Stencil) {
-          return BufferedTile<Stencil, Real>::buffer_size(shape.lattice().components) *
-                 int64_t{sizeof(Real)};
-        });
-      });
-  if (allowed == GpuKernels::general ||
-      shared_bytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) {
-    return Kernel::general;
-  }
-  return whole ? Kernel::resident : Kernel::tiled;
-}
-
 template <class Real>
-__global__ void fill_kernel(Lattice lattice, Real* field, Fill fill, Key key) {
-  for (int64_t site = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; site < lattice.volume;
+__global__ void fill_kernel(BlockLayout layout, Real* field, Fill fill, Key key) {
+  const Lattice& padded = layout.padded;
+  for (int64_t site = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; site < padded.volume;
        site += int64_t{gridDim.x} * blockDim.x) {
-    for (int component = 0; component < lattice.components; ++component) {
-      field[component * lattice.volume + site] = static_cast<Real>(fill.at(key, site, component));
+    for (int component = 0; component < padded.components; ++component) {
+      field[component * padded.volume + site] =
+          static_cast<Real>(fill.at(key, layout.site_in_whole(site), component));
     }
   }
 }
@@ -59,29 +37,21 @@ __global__ void swap_kernel(Real* fields, int64_t values, const std::array<int, 
 template <class Real>
 class GpuEnsemble final : public Ensemble {
  public:
-  GpuEnsemble(const Shape& shape, std::span<const Chain> chains, Kernel kernel)
+  GpuEnsemble(const Shape& shape, std::span<const Chain> chains, GpuKernels allowed)
       : shape_(shape),
-        kernel_(kernel),
         schedule_(shape.lattice(), shape.stencil(), shape.precision),
         count_(static_cast<int>(chains.size())),
+        sweeper_(shape, shape.lattice(), count_, allowed),
         tiles_(schedule_.tiles()),
         slots_(schedule_.slots()),
-        waves_(lowest_waves(shape.lattice())),
-        constants_(chains.size()) {
-    fields_.zero(count_ * shape.field_bytes());
-    if (kernel == Kernel::motion) mover_.emplace(shape, count_);
+        waves_(lowest_waves(shape.lattice())) {
+    if (sweeper_.kernel == Kernel::motion) mover_.emplace(shape, count_);
     set_chains(chains);
   }
 
   void set_chains(std::span<const Chain> chains) override {
-    host_constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
+    sweeper_.set_chains(chains);
     if (mover_) mover_->set_chains(chains);
-    constants_.write(0, host_constants_);
-    if constexpr (std::is_same_v<Real, float>) {
-      const bool sorted = kernel_ == Kernel::coupled_tiles && shape_.sums.tables.links;
-      sweep_constants_ =
-          sorted ? links_by_colour_.sort(host_constants_, shape_.lattice()) : constants_.data();
-    }
     most_ = most_of(chains);
     trajectories_.set_chains(chains, shape_);
   }
@@ -91,7 +61,7 @@ class GpuEnsemble final : public Ensemble {
     const int64_t bytes = shape_.field_bytes();
     for (int place = 0; place < count_; ++place) {
       for (int64_t part = 0; chains[place] != place && part < shape_.state_bytes(); part += bytes) {
-        std::byte* const all = (part == 0 ? fields_ : mover_->velocities).data();
+        std::byte* const all = (part == 0 ? sweeper_.fields : mover_->velocities).data();
         check(cudaMemcpyAsync(all + place * bytes, all + chains[place] * bytes, bytes,
                               cudaMemcpyDeviceToDevice),
               "moving a field");
@@ -101,19 +71,20 @@ class GpuEnsemble final : public Ensemble {
 
   void fill(int chain, const Fill& fill) override {
     const Lattice& lattice = shape_.lattice();
-    launch(fill_kernel<Real>,
-           {std::min<int64_t>(ceil_div<int64_t>(lattice.volume, 256), 4096), 256}, lattice,
-           view().fields + chain * lattice.values(), fill, host_constants_[chain].key);
+    sweeper_.fill(chain, fill, {lattice, {{}, lattice.side}, lattice});
   }
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
     const int64_t each = shape_.field_bytes();
-    (offset < each ? fields_ : mover_->velocities).write(chain * each + offset % each, bytes);
+    (offset < each ? sweeper_.fields : mover_->velocities)
+        .write(chain * each + offset % each, bytes);
   }
 
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
+    card_.use();
     const int64_t each = shape_.field_bytes();
-    (offset < each ? fields_ : mover_->velocities).read(chain * each + offset % each, bytes);
+    (offset < each ? sweeper_.fields : mover_->velocities)
+        .read(chain * each + offset % each, bytes);
   }
 
   void swap_fields(std::span<const std::array<int, 2>> pairs) override {
@@ -162,15 +133,10 @@ class GpuEnsemble final : public Ensemble {
   }
 
  private:
-  Chains<Real> view() const {
-    return {shape_.lattice(),  shape_.stencil(),
-            shape_.generator,  count_,
-            constants_.data(), reinterpret_cast<Real*>(fields_.data()),
-            shape_.sums.tables};
-  }
+  Chains<Real> view() const { return sweeper_.view(); }
 
   TileRange range(int first, int count) const {
-    return {tiles_.data(), first, count, schedule_.largest_extent()};
+    return sweeper_.range(tiles_.data(), first, count, schedule_.largest_extent());
   }
 
   Rounds rounds() const {
@@ -181,12 +147,12 @@ class GpuEnsemble final : public Ensemble {
 
   void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted,
                            uint64_t* accepted_trajectories) {
-    if (kernel_ == Kernel::resident && most_.cluster == 0 && most_.hmc == 0) {
+    if (sweeper_.kernel == Kernel::resident && most_.cluster == 0 && most_.hmc == 0) {
       // Measuring copies lets all rows be measured at once, by the whole card.
       const int64_t frames = int64_t{rows} * count_;
       frames_.reserve(frames * shape_.lattice().values());
       sweep_resident(view(), rounds(), {step, rows, interval, frames_.data()}, accepted);
-      measure({frames_.data(), frames, accumulators_.data()});
+      measure(frames_.data(), frames, accumulators_.data());
       return;
     }
     for (int64_t row = 0; row < rows; ++row) {
@@ -202,60 +168,54 @@ class GpuEnsemble final : public Ensemble {
                             accepted_trajectories + row * count_);
         }
       }
-      measure({view().fields, count_,
-               accumulators_.data() + row * count_ * shape_.sums.accumulators()});
+      measure(view().fields, count_,
+              accumulators_.data() + row * count_ * shape_.sums.accumulators());
     }
   }
 
   void sweep(uint64_t step, uint64_t* accepted) {
-    if (kernel_ == Kernel::resident)
+    if (sweeper_.kernel == Kernel::resident)
       return sweep_resident<Real>(view(), rounds(), {step, 1, 1, nullptr}, accepted);
     // With half of the chains in each of two streams, one launch fills the card as another drains.
     const int aside =
-        kernel_ == Kernel::tiled && int64_t{count_} * schedule_.tiles_in(0) > 256 ? count_ / 2 : 0;
+        sweeper_.kernel == Kernel::tiled && int64_t{count_} * schedule_.tiles_in(0) > 256
+            ? count_ / 2
+            : 0;
     if (aside > 0) sweep_stream_.wait_for_default();
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
-      if (kernel_ == Kernel::general) return sweep_general(view(), tiles, rounds(), pass, accepted);
-      if constexpr (std::is_same_v<Real, float>) {
-        Chains<float> chains = view();
-        chains.constants = sweep_constants_;
-        if (kernel_ == Kernel::coupled_tiles)
-          return sweep_coupled_tiles(chains, tiles, pass, accepted);
-      }
+      if (aside == 0) return sweeper_.sweep(tiles, rounds(), pass, accepted);
       sweep_tiles(view().part(aside, count_ - aside), tiles, pass, accepted + aside, nullptr);
-      if (aside > 0) sweep_tiles(view().part(0, aside), tiles, pass, accepted, sweep_stream_.get());
+      sweep_tiles(view().part(0, aside), tiles, pass, accepted, sweep_stream_.get());
     });
     if (aside > 0) sweep_stream_.make_default_wait();
   }
 
-  void measure(const Frames<Real>& frames) {
+  void measure(const Real* fields, int64_t count, ExactSum* accumulators) {
+    const Frames<Real> frames{fields, count, accumulators, shape_.sums.accumulators()};
     const TileRange all_tiles = range(0, static_cast<int>(schedule_.tiles().size()));
     sum_sites(shape_.sums, frames, all_tiles, waves_.data());
     if (shape_.sums.tables.any()) sum_coupled(shape_.sums, frames, all_tiles, view());
-    if (shape_.sums.correlations) sum_correlations(shape_.sums, frames);
+    for (int axis = 0; shape_.sums.correlations && axis < shape_.lattice().dimensions; ++axis) {
+      sum_lines(shape_.sums, axis, Lines(shape_.lattice(), axis), frames);
+    }
   }
 
+  Card card_;
   Shape shape_;
-  Kernel kernel_;
   Schedule schedule_;
   int count_;
   Update most_;
-  std::vector<ChainConstants<Real>> host_constants_;
+  Sweeper<Real> sweeper_;
   DeviceArray<Tile> tiles_;
   DeviceArray<Slot> slots_;
   DeviceArray<portable::Phase> waves_;
-  DeviceArray<ChainConstants<Real>> constants_;
-  DeviceArray<std::byte> fields_;
   DeviceArray<Real> frames_;
   DeviceArray<ExactSum> accumulators_;
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
   SideStream copy_stream_, sweep_stream_;
-  TableCopies<Real, DeviceArray> tables_;
-  LinksByColour links_by_colour_;
-  const ChainConstants<float>* sweep_constants_ = nullptr;  // for the coupled tiles
   std::optional<Mover> mover_;
   Clusters<Real> clusters_;
   Trajectories<Real> trajectories_;
@@ -263,14 +223,16 @@ class GpuEnsemble final : public Ensemble {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(std::string card, GpuKernels allowed) : card_(std::move(card)), allowed_(allowed) {}
+  GpuBackend(const cudaDeviceProp& card, GpuKernels allowed)
+      : name_(card.name), uuid_(card.uuid.bytes, sizeof card.uuid), allowed_(allowed) {}
 
-  std::string name() const override { return card_; }
+  std::string name() const override { return name_; }
+  std::string memory_name() const override { return uuid_; }
 
   std::string kernel_for(const Shape& shape) const override {
     constexpr std::array names{"GPU tiled", "GPU resident", "GPU general",
                                "GPU tiled with couplings", "GPU motion"};
-    return names[static_cast<int>(choose_kernel(shape, allowed_))];
+    return names[static_cast<int>(choose_kernel(shape, shape.lattice(), allowed_))];
   }
 
   int64_t free_bytes() const override {
@@ -314,16 +276,30 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Ensemble> create(const Shape& shape,
                                    std::span<const Chain> chains) const override {
     return with_real(shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Ensemble> {
-      return std::make_unique<GpuEnsemble<Real>>(shape, chains, choose_kernel(shape, allowed_));
+      return std::make_unique<GpuEnsemble<Real>>(shape, chains, allowed_);
     });
   }
 
+  std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const override {
+    return make_block(plan, allowed_);
+  }
+
  private:
-  std::string card_;
+  std::string name_, uuid_;
   GpuKernels allowed_;
 };
 
 }  // namespace
+
+template <class Real>
+void fill_field(const BlockLayout& layout, Real* field, const Fill& fill, Key key) {
+  launch(fill_kernel<Real>,
+         {std::min<int64_t>(ceil_div<int64_t>(layout.padded.volume, 256), 4096), 256}, layout,
+         field, fill, key);
+}
+
+template void fill_field(const BlockLayout&, float*, const Fill&, Key);
+template void fill_field(const BlockLayout&, double*, const Fill&, Key);
 
 bool has_hopper_code() {
   static const bool has = [] {
@@ -336,19 +312,22 @@ bool has_hopper_code() {
 
 }  // namespace gpu
 
-GpuSearch find_gpu(GpuKernels kernels) {
+GpuSearch find_gpu(GpuKernels kernels, int turn) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return {nullptr, "no NVIDIA driver is installed"};
   }
   cudaDeviceProp card{};
-  cudaError_t status = cudaGetDeviceProperties(&card, 0);
+  int cards = 0;
+  cudaError_t status = cudaGetDeviceCount(&cards);
+  if (status == cudaSuccess) status = cudaSetDevice(turn % cards);
+  if (status == cudaSuccess) status = cudaGetDeviceProperties(&card, turn % cards);
   // Loading a kernel shows whether this build has code for the card.
   cudaFuncAttributes attributes{};
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::fill_kernel<float>);
   if (status != cudaSuccess)
     return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
-  return {std::make_unique<gpu::GpuBackend>(card.name, kernels), ""};
+  return {std::make_unique<gpu::GpuBackend>(card, kernels), ""};
 }
 
 }  // namespace phisweep

@@ -19,11 +19,9 @@ constexpr int stage_sites = 256 / sizeof(Real);
 struct Task {
   Lines lines;
   int max_distance;
-  int distance_groups;   // blocks that share a parcel
-  int64_t products;      // the place of r = 1
-  int64_t slices;        // the place of component 0
-  int64_t accumulators;  // for each frame
-  int64_t volume;
+  int distance_groups;  // blocks that share a parcel
+  int64_t products;     // the place of r = 1
+  int64_t slices;       // the place of component 0
   int components;
 };
 
@@ -117,7 +115,7 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
   const int64_t frame = blockIdx.x / task.distance_groups / parcels;
   const int begin = parcel % lines.stretches() * stretch_sites;
   const int end = min(begin + stretch_sites, lines.length);
-  ExactSum* const accumulators = frames.accumulators + frame * task.accumulators;
+  ExactSum* const accumulators = frames.accumulators + frame * frames.accumulators_each;
 
   int64_t* const starts = shared_buffer<int64_t>();
   Real* const here = reinterpret_cast<Real*>(starts + parcel_lanes);
@@ -129,7 +127,7 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
 
   double sums[warp_distances] = {};
   for (int component = 0; component < task.components; ++component) {
-    const Real* values = frames.fields + (frame * task.components + component) * task.volume;
+    const Real* values = frames.fields + (frame * task.components + component) * lines.sites();
     for (int first = begin; first < end; first += stage_sites<Real>) {
       const int valid = min(stage_sites<Real>, end - first);
       const int count = ceil_div(valid, warp_distances) * warp_distances;
@@ -158,25 +156,23 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
 }  // namespace
 
 template <class Real>
-void sum_correlations(const SumsLayout& layout, const Frames<Real>& frames) {
-  const Lattice& lattice = layout.lattice;
-  for (int axis = 0; axis < lattice.dimensions; ++axis) {
-    const int all_warps = std::max(1, ceil_div(layout.max_distance[axis], warp_distances));
-    const int groups = ceil_div(all_warps, max_warps);
-    const int warps = ceil_div(all_warps, groups);
-    const Task task{Lines(lattice, axis),     layout.max_distance[axis], groups,
-                    layout.products(axis, 1), layout.slices(axis, 0),    layout.accumulators(),
-                    lattice.volume,           lattice.components};
-    const int shared_bytes =
-        parcel_lanes * sizeof(int64_t) +
-        (2 * stage_sites<Real> + warps * warp_distances) * pitch * sizeof(Real);
-    launch(correlation_kernel<Real>,
-           {frames.count * task.lines.parcels() * groups, warps * warp_lanes, shared_bytes}, task,
-           frames);
-  }
+void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Frames<Real>& frames) {
+  const int all_warps = std::max(1, ceil_div(layout.max_distance[axis], warp_distances));
+  const int groups = ceil_div(all_warps, max_warps);
+  const int warps = ceil_div(all_warps, groups);
+  const Task task{lines,
+                  layout.max_distance[axis],
+                  groups,
+                  layout.products(axis, 1),
+                  layout.slices(axis, 0),
+                  layout.lattice.components};
+  const int shared_bytes = parcel_lanes * sizeof(int64_t) +
+                           (2 * stage_sites<Real> + warps * warp_distances) * pitch * sizeof(Real);
+  launch(correlation_kernel<Real>,
+         {frames.count * lines.parcels() * groups, warps * warp_lanes, shared_bytes}, task, frames);
 }
 
-template void sum_correlations(const SumsLayout&, const Frames<float>&);
-template void sum_correlations(const SumsLayout&, const Frames<double>&);
+template void sum_lines(const SumsLayout&, int, const Lines&, const Frames<float>&);
+template void sum_lines(const SumsLayout&, int, const Lines&, const Frames<double>&);
 
 }  // namespace phisweep::gpu

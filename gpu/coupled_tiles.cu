@@ -136,9 +136,9 @@ __global__ __launch_bounds__(threads_with(How), 1024 / threads_with(How)) void c
   const Lattice& lattice = chains.lattice;
   // Chains come first, so that those which share tables find them in the cache.
   const int chain_number = blockIdx.x % chains.count;
-  const int tile_number = range.first + blockIdx.x / chains.count;
   const ChainConstants<float> chain = chains.constants[chain_number];
-  const Tile tile{range.tiles[tile_number].origin, largest_tile(Stencil::any(), sizeof(float))};
+  Tile tile = range.tiles[range.first + blockIdx.x / chains.count];
+  tile.extent = largest_tile(Stencil::any(), sizeof(float));
   const int sweeps = chain.sweeps_in(pass, false);
   follow_previous_kernel();
   if (sweeps == 0) return;
@@ -148,7 +148,7 @@ __global__ __launch_bounds__(threads_with(How), 1024 / threads_with(How)) void c
   uint64_t hits = 0;
   const auto sweep = [&]<class Region>(const Region& region) {
     TeamSweep<GeneratorFamily<HybridTaus>, Layout::cells / threads_with(How), float, Region, Team>
-        team(region, chain, tile_number, pass);
+        team(region, chain, tile.number, pass);
     __pipeline_wait_prior(0);
     Team::sync();
     hits += team.run(sweeps);
@@ -186,27 +186,29 @@ int shared_bytes(int components, TableKinds kinds) {
 
 }  // namespace
 
-bool has_coupled_tile_kernel(const Shape& shape) {
+bool has_coupled_tile_kernel(const Shape& shape, const Lattice& memory) {
   const Lattice& lattice = shape.lattice();
   const TableKinds kinds = shape.sums.tables;
   const bool common = shape.precision == Precision::float32 &&
                       shape.generator == Generator::hybrid_taus &&
                       (lattice.dimensions == 2 || lattice.dimensions == 3);
   if (!common || !tiles_are_full(lattice, shape.stencil(), sizeof(float))) return false;
-  if (kinds.links && (lattice.components != 2 || lattice.volume > 1 << 30)) return false;
+  if (kinds.links && (lattice.components != 2 || memory.volume > 1 << 30)) return false;
   return with_tiling<float>(shape.stencil(), [&]<class Stencil>(Stencil) {
     return shared_bytes<Stencil>(lattice.components, kinds) <=
            device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   });
 }
 
-const ChainConstants<float>* LinksByColour::sort(std::vector<ChainConstants<float>> chains,
+const ChainConstants<float>* LinksByColour::sort(std::span<const Chain> chains,
+                                                 std::vector<ChainConstants<float>> constants,
                                                  const Lattice& lattice) {
-  for (ChainConstants<float>& chain : chains) {
-    const Complex<float>* const links = chain.tables.links;
-    const auto [entry, fresh] = copies_.try_emplace(links, lattice.dimensions * lattice.volume);
+  std::erase_if(copies_, [](const auto& entry) { return entry.first.expired(); });
+  for (size_t chain = 0; chain < chains.size(); ++chain) {
+    const auto [entry, fresh] =
+        copies_.try_emplace(chains[chain].tables, lattice.dimensions * lattice.volume);
     Complex<float>* const sorted = entry->second.data();
-    chain.tables.links = sorted;
+    const Complex<float>* const links = std::exchange(constants[chain].tables.links, sorted);
     if (!fresh) continue;
     for_each(lattice.dimensions, lattice.volume, [=] __device__(int64_t axis, int64_t site) {
       const Coordinates x = lattice.coordinates(site);
@@ -216,7 +218,7 @@ const ChainConstants<float>* LinksByColour::sort(std::vector<ChainConstants<floa
     });
   }
   constants_.reserve(chains.size());
-  constants_.write(0, chains);
+  constants_.write(0, constants);
   return constants_.data();
 }
 

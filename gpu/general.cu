@@ -14,12 +14,11 @@ __global__ __launch_bounds__(general_threads) void general_kernel(
     const __grid_constant__ Rounds rounds, Pass pass, uint64_t* accepted) {
   const Lattice& lattice = chains.lattice;
   const int chain_number = blockIdx.x / range.count;
-  const int tile_number = range.first + blockIdx.x % range.count;
   const ChainConstants<Real> chain = chains.constants[chain_number];
-  const Tile tile = range.tiles[tile_number];
+  const Tile tile = range.tiles[range.first + blockIdx.x % range.count];
   uint64_t hits = 0;
   const auto sweep = [&]<class Region>(const Region& region) {
-    hits += TeamSweep<Family, Lanes, Real, Region>(region, chain, tile_number, pass)
+    hits += TeamSweep<Family, Lanes, Real, Region>(region, chain, tile.number, pass)
                 .run(chain.sweeps_in(pass, Whole));
   };
   for_each_region_in_field<How, Whole>(lattice, chains.stencil, chain, tile, rounds,

@@ -28,9 +28,10 @@ struct Chains {
 
 // The tiles of one phase.
 struct TileRange {
-  const Tile* tiles;  // all of the schedule's
+  const Tile* tiles;  // all of the lattice's, or of the block's
   int first, count;
   Coordinates largest_extent;
+  bool full;  // every tile has the largest shape
 };
 
 // Steps of whole lattices, each row's field being copied to frames[row][chain].
@@ -41,6 +42,9 @@ struct Stretch {
   uint64_t interval;
   Real* frames;
 };
+
+template <class Real>
+void fill_field(const BlockLayout& layout, Real* field, const Fill& fill, Key key);
 
 // `accepted` counts Metropolis hits for each chain, or each row and chain of a stretch.
 template <class Real>
@@ -60,6 +64,7 @@ struct Frames {
   const Real* fields;
   int64_t count;
   ExactSum* accumulators;
+  int64_t accumulators_each;
 };
 
 template <class Real>
@@ -70,7 +75,7 @@ template <class Real>
 void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                  const Chains<Real>& chains);
 template <class Real>
-void sum_correlations(const SumsLayout& layout, const Frames<Real>& frames);
+void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Frames<Real>& frames);
 // `values` is scratch space, one for each accumulator.
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples);

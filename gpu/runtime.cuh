@@ -28,6 +28,16 @@ inline int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
+// The card that is the calling thread's when this is made. Other threads begin with card 0.
+class Card {
+ public:
+  Card() { check(cudaGetDevice(&number_), "choosing the GPU"); }
+  void use() const { check(cudaSetDevice(number_), "choosing the GPU"); }
+
+ private:
+  int number_ = 0;
+};
+
 // Whether the card runs this build's code for sm_90 or later, which has clusters and early starts.
 bool has_hopper_code();
 

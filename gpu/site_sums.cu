@@ -12,12 +12,9 @@ __device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + t
 Grid grid_of(int64_t threads) { return {ceil_div<int64_t>(threads, sum_threads), sum_threads}; }
 
 template <int Dimensions, class Index, class Real>
-__global__ __launch_bounds__(sum_threads,
-                             6) void site_sums_kernel(const __grid_constant__ SumsLayout layout,
-                                                      Frames<Real> frames, int64_t accumulators,
-                                                      TileRange range, unsigned parcels_in_tile,
-                                                      unsigned blocks_in_frame,
-                                                      const portable::Phase* waves) {
+__global__ __launch_bounds__(sum_threads, 6) void site_sums_kernel(
+    const __grid_constant__ SumsLayout layout, Frames<Real> frames, TileRange range,
+    unsigned parcels_in_tile, unsigned blocks_in_frame, const portable::Phase* waves) {
   const Lattice& lattice = layout.lattice;
   const int lane = threadIdx.x % warp_lanes;
   const int64_t frame = blockIdx.x / blocks_in_frame;
@@ -38,7 +35,8 @@ __global__ __launch_bounds__(sum_threads,
       if (lane == number) mine = total;
     }
     if (lane < static_cast<int>(sums.size())) {
-      frames.accumulators[frame * accumulators + place_of(layout, component, lane)].add(mine);
+      frames.accumulators[frame * frames.accumulators_each + place_of(layout, component, lane)].add(
+          mine);
     }
   }
 }
@@ -60,7 +58,7 @@ __global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, F
   for (int term = 0; term < SumsLayout::coupled_terms; ++term) {
     const double total = warp_sum(sums[term]);
     if (lane == 0)
-      frames.accumulators[frame * layout.accumulators() + layout.coupled(term)].add(total);
+      frames.accumulators[frame * frames.accumulators_each + layout.coupled(term)].add(total);
   }
 }
 
@@ -89,8 +87,8 @@ void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileR
   with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(layout.lattice.volume <= 1 << 30 ? site_sums_kernel<Dimensions, int, Real>
                                             : site_sums_kernel<Dimensions, int64_t, Real>,
-           {frames.count * blocks, warps * warp_lanes}, layout, frames, layout.accumulators(),
-           all_tiles, parcels, blocks, waves);
+           {frames.count * blocks, warps * warp_lanes}, layout, frames, all_tiles, parcels, blocks,
+           waves);
   });
 }
 

@@ -31,9 +31,8 @@ __global__ __launch_bounds__(
   using Team = BlockTeam<Known::full ? tile_threads : 0>;
   const Lattice& lattice = chains.lattice;
   const int chain_number = blockIdx.y;
-  const int tile_number = range.first + blockIdx.x;
   const ChainConstants<Real> chain = chains.constants[chain_number];
-  Tile tile = range.tiles[tile_number];
+  Tile tile = range.tiles[range.first + blockIdx.x];
   if (Known::full) tile.extent = largest_tile(Stencil::any(), sizeof(Real));
   const int sweeps = chain.sweeps_in(pass, false);
   follow_previous_kernel();
@@ -62,7 +61,7 @@ __global__ __launch_bounds__(
       }
     }
     TeamSweep<Family, tile_lanes<Stencil, Real>, Real, Region, Team> sweep(region, chain,
-                                                                           tile_number, pass);
+                                                                           tile.number, pass);
     __pipeline_wait_prior(0);
     Team::sync();
     hits += sweep.run(sweeps);
@@ -75,7 +74,6 @@ template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
                  uint64_t* accepted, cudaStream_t stream) {
   const Lattice& lattice = chains.lattice;
-  const bool full = tiles_are_full(lattice, chains.stencil, sizeof(Real));
   const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
   with_tiling<Real>(chains.stencil, [&]<class Stencil>(Stencil) {
     const Grid grid{.blocks = range.count,
@@ -92,7 +90,7 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
       using Fallback = std::conditional_t<always, Granted<false, true>, Nothing>;
       auto kernel = tiled_kernel<Stencil, Real, Family, Fallback>;
       if constexpr (sizeof(Real) == 4 && (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
-        if (full) {
+        if (range.full) {
           kernel = lattice.components == 1
                        ? tiled_kernel<Stencil, Real, Family, Granted<true, true>>
                        : tiled_kernel<Stencil, Real, Family, Granted<false, true>>;

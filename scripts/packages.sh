@@ -1,7 +1,7 @@
 # Sourced by the scripts that install Debian or Ubuntu packages.
 
 build_packages=(g++ cmake ninja-build libboost-program-options-dev nlohmann-json3-dev libfmt-dev
-  librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev)
+  librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev libopenmpi-dev openmpi-bin)
 
 has_apt() { command -v apt-get >/dev/null; }
 

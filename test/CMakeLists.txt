@@ -12,7 +12,7 @@ foreach(program cpu_tests gpu_tests)
   target_compile_options(${program} PRIVATE -O1)
 endforeach()
 
-foreach(suite arithmetic config cpu nonlocal physics statistics storage sweep)
+foreach(suite arithmetic config cpu nonlocal parallel physics statistics storage sweep)
   add_test(NAME ${suite} COMMAND cpu_tests --run_test=${suite})
 endforeach()
 foreach(suite gpu_bits gpu_physics)

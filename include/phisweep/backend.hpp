@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "phisweep/block.hpp"
 #include "phisweep/chain.hpp"
 #include "phisweep/lens.hpp"
 #include "phisweep/sums.hpp"
@@ -69,7 +70,8 @@ class Ensemble {
   // Replaces the chains' parameters, and leaves their fields.
   virtual void set_chains(std::span<const Chain> chains) = 0;
 
-  // Drops all chains but these, which are in rising order. set_chains() must follow.
+  // Drops all chains but these, which are in rising order. Naming places that were dropped before
+  // takes them up again, with any field. set_chains() must follow.
   virtual void keep(std::span<const int> chains) = 0;
 
   virtual void fill(int chain, const Fill& fill) = 0;
@@ -85,11 +87,32 @@ class Ensemble {
   virtual Samples sample(uint64_t steps_done, int rows, uint64_t interval) = 0;
 };
 
-class Backend {
+// What runs chains: one back end, or several ranks together.
+class Machine {
  public:
-  virtual ~Backend() = default;
+  virtual ~Machine() = default;
+
+  // It may change from one batch to the next.
+  [[nodiscard]] virtual int ranks() const { return 1; }
+  [[nodiscard]] virtual int chains_at_once(const Shape& shape) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Ensemble> create(const Shape& shape,
+                                                         std::span<const Chain> chains) const = 0;
+};
+
+struct BlockPlan {
+  Shape shape;  // of the whole lattice
+  BlockLayout layout;
+  std::vector<Tile> tiles;  // with their origins in the padded lattice
+  int chains;
+};
+
+class Backend : public Machine {
+ public:
+  [[nodiscard]] int chains_at_once(const Shape& shape) const override;
 
   [[nodiscard]] virtual std::string name() const = 0;
+  // The same for processes whose back ends share their memory.
+  [[nodiscard]] virtual std::string memory_name() const = 0;
   [[nodiscard]] virtual std::string kernel_for(const Shape& shape) const = 0;
   [[nodiscard]] virtual int64_t free_bytes() const = 0;
   // How many chains of this shape keep the machine busy.
@@ -104,8 +127,7 @@ class Backend {
   // The time of the forward and the backward transform that a split step of this shape makes.
   [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<Ensemble> create(const Shape& shape,
-                                                         std::span<const Chain> chains) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const = 0;
 };
 
 // A back end may keep this much for samples in flight, beyond one for each chain.
@@ -117,8 +139,8 @@ int64_t sample_bytes(const Shape& shape);
 // The memory that an ensemble needs, besides the sample buffer.
 int64_t ensemble_bytes(const Shape& shape, int chains);
 
-// The most chains of a shape that run at once.
-int chains_at_once(const Shape& shape, const Backend& backend);
+// How many chains fit in so much memory, with the sample buffer; from 1 to `most`.
+int chains_that_fit(const Shape& shape, int64_t free_bytes, int most);
 
 // A GPU makes its Fourier transforms this many at a time.
 inline int transforms_at_once(const Lattice& lattice) {
@@ -138,6 +160,7 @@ struct GpuSearch {
   std::unique_ptr<Backend> backend;
   std::string why_not;  // when there is no back end
 };
-GpuSearch find_gpu(GpuKernels kernels = GpuKernels::tuned);
+// Makes card number `turn`, modulo the number that are visible, the calling thread's.
+GpuSearch find_gpu(GpuKernels kernels = GpuKernels::tuned, int turn = 0);
 
 }  // namespace phisweep

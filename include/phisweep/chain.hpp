@@ -116,8 +116,7 @@ constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int ov
   }
 }
 
-// Calls visit(pass, phase) for each set of tiles that a step updates together. A halo exchange
-// between ranks belongs after each call.
+// Calls visit(pass, phase) for each set of tiles that a step updates together.
 template <class Visit>
 void for_each_phase(const Schedule& schedule, const Update& update, uint64_t step, Visit&& visit) {
   for_each_pass(step, schedule.whole(), update.local_sweeps, update.overrelaxation,

@@ -23,6 +23,7 @@ inline std::array<double, max_dimensions> centred(const Lattice& lattice, int64_
 
 struct CouplingFacts {
   std::string identity;  // the same for the same tables; part of a chain's key
+  Lattice lattice;
   TableKinds kinds;
   bool depends_on_time = false;
   bool rotates = false;
@@ -32,12 +33,24 @@ struct CouplingFacts {
 
 class Couplings : public CouplingFacts {
  public:
-  using Maker = std::function<Tables(double time)>;
+  // Writes consecutive values of a table.
+  using Reader = std::function<void(Table, int64_t first, double time, std::span<double> values)>;
 
-  Couplings(CouplingFacts facts, Maker maker)
-      : CouplingFacts(std::move(facts)), make(std::move(maker)) {}
+  // With a folder, tables only name that.
+  Couplings(CouplingFacts facts, Reader reader, std::string folder = "")
+      : CouplingFacts(std::move(facts)), read(std::move(reader)), folder_(std::move(folder)) {}
 
-  const Maker make;
+  const Reader read;
+
+  [[nodiscard]] Tables make(double time) const {
+    Tables tables{{}, {}, {}, folder_};
+    if (!folder_.empty()) return tables;
+    for (const Table table : kinds.listed()) {
+      tables[table].resize(size_of(table, lattice));
+      read(table, 0, time, tables[table]);
+    }
+    return tables;
+  }
 
   // Those of time 0. They are made again only once nobody holds them.
   [[nodiscard]] std::shared_ptr<const Tables> tables() const {
@@ -48,6 +61,7 @@ class Couplings : public CouplingFacts {
   }
 
  private:
+  std::string folder_;
   mutable std::mutex mutex_;
   mutable std::weak_ptr<const Tables> held_;
 };

@@ -30,6 +30,10 @@ class alignas(128) ExactSum {
     add_to(position / 32 + 2, sign * static_cast<uint32_t>(upper >> 32));
   }
 
+  void operator+=(const ExactSum& other) {
+    for (size_t place = 0; place < digits_.size(); ++place) digits_[place] += other.digits_[place];
+  }
+
   [[nodiscard]] PHISWEEP_INLINE double value() const {
     if (digits_[spoilt] != 0) return std::numeric_limits<double>::quiet_NaN();
     // Digits between -2^31 and 2^31 cannot cancel, whatever the sign of the sum.

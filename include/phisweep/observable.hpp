@@ -21,7 +21,9 @@ struct Sample {
   uint64_t step = 0;
   const double* sums = nullptr;    // as in SumsLayout
   const Tables* tables = nullptr;  // null without couplings
-  // These are there for an observable that reads_field(). Fields lie as in Lattice.
+  // These are there for an observable that reads_field(), the spans only if it also
+  // needs_whole_field(). Fields lie as in Lattice.
+  std::function<void(int64_t first, std::span<double> values)> read_values{};
   std::span<const double> field{};
   std::span<const double> velocity{};  // of the wave equation
   std::function<std::vector<double>(const Observable& keeper, uint64_t number)> kept_field{};
@@ -69,6 +71,8 @@ class Observable {
   virtual void request(SumsLayout& /*layout*/) const {}
   // Asks for the field itself, which is then copied to the host for each row.
   [[nodiscard]] virtual bool reads_field() const { return false; }
+  // Whether it must hold all of a field at once, which no rank of a split lattice can.
+  [[nodiscard]] virtual bool needs_whole_field() const { return reads_field(); }
   // Asks for fields to be kept, in a .npy file of this name: those of the rows that raise
   // fields_kept(), which is their number after so many rows.
   [[nodiscard]] virtual std::string archive_name() const { return ""; }

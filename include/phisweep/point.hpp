@@ -66,6 +66,7 @@ struct Point {
   StoppingRules rules;
   std::vector<std::shared_ptr<const Observable>> observables;
   bool save_field = true;
+  std::string unsplittable;  // the first key that asks for what a split lattice cannot do, if any
 
   // As JSON text: the run file of this point alone with every default filled in, and the summary's
   // `parameters`.
@@ -89,6 +90,16 @@ struct Point {
     return start.kind == Start::Kind::alternating && replicas > 1;
   }
 };
+
+// Calls change(point), also for the point whose equilibrium it starts from.
+template <class Change>
+void for_point_and_start(Point& point, const Change& change) {
+  change(point);
+  if (!point.start.before) return;
+  Point before = *point.start.before;
+  change(before);
+  point.start.before = std::make_shared<const Point>(std::move(before));
+}
 
 // Keys hash the seed, the lattice and the action; a chain's also hashes the start.
 Key chain_key(const Point& point, int replica);

@@ -58,6 +58,9 @@ class Schedule {
   }
   // Known without building the schedule, which can be too large to build.
   static int64_t tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision);
+  // Where tiles begin along an axis, and then the side.
+  static std::vector<int> tile_edges(const Lattice& lattice, AnyStencil stencil,
+                                     Precision precision, int axis);
 
   [[nodiscard]] bool whole() const { return !slots_.empty(); }
 

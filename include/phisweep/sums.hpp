@@ -87,11 +87,16 @@ struct SumsLayout {
   }
 };
 
-// exp(2 pi i x/L) for each axis in turn.
+// exp(2 pi i x/L).
+inline portable::Phase lowest_wave(int x, int side) {
+  return portable::phase(static_cast<double>(x) / side);
+}
+
+// For each axis in turn.
 inline std::vector<portable::Phase> lowest_waves(const Lattice& lattice) {
   std::vector<portable::Phase> waves;
   for (const int side : lattice.sides()) {
-    for (int x = 0; x < side; ++x) waves.push_back(portable::phase(static_cast<double>(x) / side));
+    for (int x = 0; x < side; ++x) waves.push_back(lowest_wave(x, side));
   }
   return waves;
 }
@@ -242,6 +247,7 @@ struct Lines {
   [[nodiscard]] PHISWEEP_INLINE int64_t start(int64_t line) const {
     return line % stride + line / stride * stride * length;
   }
+  [[nodiscard]] PHISWEEP_INLINE int64_t sites() const { return count * length; }
   [[nodiscard]] PHISWEEP_INLINE int stretches() const { return ceil_div(length, stretch_sites); }
   [[nodiscard]] PHISWEEP_INLINE int64_t parcels() const {
     return ceil_div<int64_t>(count, parcel_lanes) * stretches();

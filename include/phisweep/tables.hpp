@@ -10,11 +10,18 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "phisweep/action.hpp"
 #include "phisweep/portable_math.hpp"
 
 namespace phisweep {
+
+enum class Table { mass2, field, links };
+
+constexpr int64_t size_of(Table table, const Lattice& lattice) {
+  return lattice.volume * (table == Table::links ? lattice.dimensions : 1);
+}
 
 struct TableKinds {
   bool mass2 = false, field = false, links = false;
@@ -23,12 +30,27 @@ struct TableKinds {
   [[nodiscard]] constexpr int values_per_site(const Lattice& lattice) const {
     return (mass2 ? 1 : 0) + (field ? 1 : 0) + (links ? 2 * lattice.dimensions : 0);
   }
+  [[nodiscard]] std::vector<Table> listed() const {
+    std::vector<Table> tables;
+    if (mass2) tables.push_back(Table::mass2);
+    if (field) tables.push_back(Table::field);
+    if (links) tables.push_back(Table::links);
+    return tables;
+  }
   bool operator==(const TableKinds&) const = default;
 };
 
 // Each is empty, or has a value for every site. The links are angles A, as [axis][site].
 struct Tables {
   std::vector<double> mass2, field, links;
+  std::string folder{};  // for a split lattice all three are empty, and their files are here
+
+  const std::vector<double>& operator[](Table table) const {
+    return *std::array{&mass2, &field, &links}[static_cast<int>(table)];
+  }
+  std::vector<double>& operator[](Table table) {
+    return *std::array{&mass2, &field, &links}[static_cast<int>(table)];
+  }
 };
 
 template <class Real>

@@ -11,13 +11,24 @@ namespace phisweep {
 struct alignas(16) Tile {
   Coordinates origin;
   Coordinates extent;
+  int number = 0;  // its place in the whole lattice's schedule
 
   [[nodiscard]] constexpr int volume() const {
     return extent[0] * extent[1] * extent[2] * extent[3];
   }
 };
 
-// Tile t owns the random streams from t * max_cells on.
+inline Coordinates largest_extent_of(const std::vector<Tile>& tiles) {
+  Coordinates largest{};
+  for (const Tile& tile : tiles) {
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      largest[axis] = std::max(largest[axis], tile.extent[axis]);
+    }
+  }
+  return largest;
+}
+
+// Tile number t owns the random streams from t * max_cells on.
 inline constexpr int max_cells = 4096;
 
 // Fields are copied in pieces of this size where the lattice allows.

@@ -6,55 +6,57 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cli/devices.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"
 #include "config/json_text.hpp"
 #include "diagnostics/bench.hpp"
 #include "diagnostics/selftest.hpp"
+#include "parallel/launcher.hpp"
+#include "parallel/mail.hpp"
+#include "parallel/ranks.hpp"
 #include "sampling/stopping.hpp"
 
 namespace phisweep::cli {
 namespace {
 
-struct Device {
-  std::unique_ptr<Backend> backend;
-  bool is_gpu;
-  std::string reason;
+Device lone_device(const Arguments& arguments) {
+  return Devices(arguments, *network_of_one()).choose({});
+}
 
-  [[nodiscard]] std::string described() const { return backend->name() + ", " + reason; }
-};
-
-// `run` may be empty. Throws InputError if it fits nowhere that is allowed.
-Device choose_device(const Arguments& arguments, const Run& run) {
-  std::string reason = "as asked";
-  if (arguments.device != "cpu") {
-    GpuSearch gpu = find_gpu();
-    const bool asked = arguments.device == "gpu";
-    if (!gpu.backend && asked) {
-      throw InputError(fmt::format("--device gpu: {}; use --device cpu", gpu.why_not));
-    }
-    reason = "since " + gpu.why_not;
-    try {
-      if (gpu.backend) {
-        require_fit(run, *gpu.backend);
-        return {std::move(gpu.backend), true, asked ? "as asked" : "since a usable GPU was found"};
-      }
-    } catch (const InputError&) {
-      if (asked) throw;
-      reason = "since the lattice does not fit on the " + gpu.backend->name();
-    }
+std::unique_ptr<Network> join_ranks(const Arguments& arguments, bool only_planning) {
+  const int ranks = launched().ranks;
+  const int64_t needed = arguments.split.empty() ? ranks : parse_split(arguments.split).count();
+  if (needed != ranks && !(only_planning && ranks == 1)) {
+    throw InputError(
+        fmt::format("--split {}: needs {} rank{}, and this run has {}; start it with mpirun -n {}",
+                    arguments.split, needed, needed == 1 ? "" : "s", ranks, needed));
   }
-  Device cpu{cpu_backend(arguments.threads), false, reason};
-  require_fit(run, *cpu.backend);
-  return cpu;
+  return ranks > 1 ? join_launched_ranks() : network_of_one();
+}
+
+// A run file that lacks the command's section gets an empty one.
+std::vector<std::string> overrides_for(const Arguments& arguments, const std::string& section) {
+  std::vector<std::string> overrides = arguments.overrides;
+  try {
+    if (!section.empty() && !parse_json(read_run_text(arguments.target)).contains(section))
+      overrides.insert(overrides.begin(), section + "={}");
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
+  }
+  return overrides;
 }
 
 // A lattice that fits nowhere is refused before a long scan has filled the memory with points.
-Run load(const Arguments& arguments) {
-  return load_run(arguments.target, arguments.overrides, [&](const Point& largest) {
-    if (ensemble_bytes(largest.shape, 1) <= cpu_backend(arguments.threads)->free_bytes()) return;
-    choose_device(arguments, {{largest}, {}, {}});
+std::pair<Run, Device> load(const Arguments& arguments, const std::string& section,
+                            Devices& devices, Network& network) {
+  std::pair<Run, Device> loaded;
+  together(network, [&] {
+    loaded.first = load_run(arguments.target, overrides_for(arguments, section),
+                            [&](const Point& largest) { devices.require_room_for(largest); });
+    loaded.second = devices.choose(loaded.first);
   });
+  return loaded;
 }
 
 std::atomic<bool> stop_requested = false;
@@ -83,47 +85,27 @@ void print_results(const Status& status) {
   fmt::print(stderr, "{}", warning_lines(status));
 }
 
-// A run file that lacks the command's section gets an empty one.
-ExitStatus run_with_section(Arguments arguments, const std::string& section) {
-  try {
-    if (!parse_json(read_run_text(arguments.target)).contains(section))
-      arguments.overrides.insert(arguments.overrides.begin(), section + "={}");
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
-  }
-  return run(arguments);
-}
-
-}  // namespace
-
-std::filesystem::path results_folder(const Arguments& arguments) {
-  return arguments.out.empty() ? "results" / std::filesystem::path(arguments.target).stem()
-                               : std::filesystem::path(arguments.out);
-}
-
-std::unique_ptr<Backend> backend_for(const Arguments& arguments) {
-  return choose_device(arguments, {}).backend;
-}
-
-ExitStatus relax(const Arguments& arguments) { return run_with_section(arguments, "relax"); }
-ExitStatus evolve(const Arguments& arguments) { return run_with_section(arguments, "evolve"); }
-
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_with_section(const Arguments& arguments, const std::string& section) {
   const Stopwatch clock;
-  const Run run = load(arguments);
-  const Device device = choose_device(arguments, run);
+  const std::unique_ptr<Network> network = join_ranks(arguments, false);
+  Devices devices(arguments, *network);
+  const auto [run, device] = load(arguments, section, devices, *network);
   ProgressBar bar(arguments.quiet);
   RunOptions options;
   options.folder = results_folder(arguments);
   options.checkpoint_seconds = arguments.checkpoint_seconds;
-  options.threads = arguments.threads;
+  options.threads = devices.threads();
   options.should_stop = [&] { return stop_requested || clock.seconds() >= arguments.time_limit; };
   options.on_progress = [&](const Progress& progress) { bar.show(progress); };
   options.on_notice = [&](const std::string& notice) { bar.say(notice); };
-  if (!arguments.quiet) bar.say("device: " + device.described());
+  if (!arguments.quiet && network->rank == 0) bar.say("device: " + device.described());
 
   stop_on_signals();
-  const Outcome outcome = execute(run, *device.backend, options);
+  const std::optional<Outcome> outcome =
+      network->ranks == 1
+          ? execute(run, *device.backend, options)
+          : execute_on_ranks(run, *device.backend, options, device.resources, *network);
+  if (!outcome) return success;
   bar.close();
   print_results(read_status(options.folder));
   if (outcome == Outcome::stopped) {
@@ -138,26 +120,53 @@ ExitStatus run(const Arguments& arguments) {
   return success;
 }
 
+}  // namespace
+
+std::filesystem::path results_folder(const Arguments& arguments) {
+  return arguments.out.empty() ? "results" / std::filesystem::path(arguments.target).stem()
+                               : std::filesystem::path(arguments.out);
+}
+
+std::shared_ptr<const Backend> backend_for(const Arguments& arguments) {
+  return lone_device(arguments).backend;
+}
+
+ExitStatus run(const Arguments& arguments) { return run_with_section(arguments, ""); }
+ExitStatus relax(const Arguments& arguments) { return run_with_section(arguments, "relax"); }
+ExitStatus evolve(const Arguments& arguments) { return run_with_section(arguments, "evolve"); }
+
 ExitStatus check(const Arguments& arguments) {
-  const Run run = load(arguments);
-  const Device device = choose_device(arguments, run);
+  const std::unique_ptr<Network> network = join_ranks(arguments, true);
+  Devices devices(arguments, *network);
+  const auto [run, device] = load(arguments, "", devices, *network);
+  if (network->rank != 0) return success;
   const Backend& backend = *device.backend;
   Table table{{"point", "lattice", "N", "chains", "steps", "memory/chain", "disk", "kernel"}};
   double disk = 0;
   int64_t chains = 0;
   for (const Point& point : run.points) {
-    table.push_back({point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
-                     std::to_string(point.lattice().components), std::to_string(point.replicas),
-                     steps_text(point),
-                     bytes_text(static_cast<double>(ensemble_bytes(point.shape, 1))),
-                     bytes_text(disk_bytes(point)), backend.kernel_for(point.shape)});
+    const std::optional<Split> split = place(point, device.resources).split;
+    const int64_t bytes =
+        split ? block_bytes(point.shape, *split, 1) : ensemble_bytes(point.shape, 1);
+    table.push_back(
+        {point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
+         std::to_string(point.lattice().components), std::to_string(point.replicas),
+         steps_text(point), bytes_text(static_cast<double>(bytes)) + (split ? "/rank" : ""),
+         bytes_text(disk_bytes(point)),
+         backend.kernel_for(point.shape) +
+             (split ? ", split " + split_text(split->ranks, point.lattice().dimensions) : "")});
     disk += disk_bytes(point);
     chains += point.replicas;
   }
-  fmt::print("{}\n{} points, {} chains\ndevice: {}\nmemory: up to {} of {} free\n", aligned(table),
-             run.points.size(), chains, device.described(),
-             bytes_text(static_cast<double>(peak_bytes(run, backend))),
-             bytes_text(static_cast<double>(backend.free_bytes())));
+  fmt::print("{}\n{} points, {} chains\ndevice: {}\n", aligned(table), run.points.size(), chains,
+             device.described());
+  const std::string free = bytes_text(static_cast<double>(device.resources.bytes));
+  if (device.resources.ranks > 1) {
+    fmt::print("memory: {} free for each rank\n", free);
+  } else {
+    fmt::print("memory: up to {} of {} free\n",
+               bytes_text(static_cast<double>(peak_bytes(run, backend))), free);
+  }
   fmt::print("disk:   {} for the fewest steps, and up to three times that on the way\n",
              bytes_text(disk));
   return success;
@@ -179,7 +188,7 @@ ExitStatus status(const Arguments& arguments) {
 }
 
 ExitStatus bench(const Arguments& arguments) {
-  const Device device = choose_device(arguments, {});
+  const Device device = lone_device(arguments);
   nlohmann::ordered_json json = {{"version", version()}, {"device", device.backend->name()}};
   if (!arguments.json) {
     fmt::print(
@@ -199,7 +208,7 @@ ExitStatus bench(const Arguments& arguments) {
 }
 
 ExitStatus selftest(const Arguments& arguments) {
-  const Device device = choose_device(arguments, {});
+  const Device device = lone_device(arguments);
   std::unique_ptr<Backend> general;
   std::vector<const Backend*> gpus;
   if (device.is_gpu) {

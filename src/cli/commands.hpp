@@ -14,6 +14,7 @@ struct Arguments {
   std::string out;
   std::string device = "auto";
   int threads = 0;
+  std::string split;
   std::vector<std::string> overrides;
   bool quiet = false;
   double checkpoint_seconds = RunOptions{}.checkpoint_seconds;
@@ -23,7 +24,7 @@ struct Arguments {
 };
 
 std::filesystem::path results_folder(const Arguments& arguments);
-std::unique_ptr<Backend> backend_for(const Arguments& arguments);
+std::shared_ptr<const Backend> backend_for(const Arguments& arguments);
 
 ExitStatus run(const Arguments& arguments);
 ExitStatus relax(const Arguments& arguments);

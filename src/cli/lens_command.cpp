@@ -49,7 +49,7 @@ void print_points(const std::vector<Halo>& halos, const Value& points) {
 }
 
 void write_maps(const std::vector<Halo>& halos, const LensGrid& grid, const Arguments& arguments) {
-  const std::unique_ptr<Backend> backend = backend_for(arguments);
+  const auto backend = backend_for(arguments);
   std::vector<double> maps(Lensing::count * grid.points());
   backend->lens_maps(halos, grid, maps);
   const fs::path folder = results_folder(arguments);

@@ -6,6 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "config/section.hpp"
+#include "parallel/launcher.hpp"
+#include "parallel/mail.hpp"
 
 namespace phisweep::cli {
 namespace {
@@ -18,11 +20,15 @@ struct Command {
   std::string purpose;
   Names options;
   ExitStatus (*action)(const Arguments&);
+
+  [[nodiscard]] bool uses_ranks() const {
+    return std::count(options.begin(), options.end(), "split") > 0;
+  }
 };
 
 std::vector<Command> commands() {
-  const Names running{"out",       "device", "threads", "set", "quiet", "checkpoint-seconds",
-                      "time-limit"};
+  const Names running{
+      "out", "device", "threads", "split", "set", "quiet", "checkpoint-seconds", "time-limit"};
   return {
       {"run", "RUN.json", "run it, or resume it", running, run},
       {"relax", "RUN.json", "find its ground state", running, relax},
@@ -35,7 +41,7 @@ std::vector<Command> commands() {
       {"check",
        "RUN.json",
        "show its points, memory, disk and kernels; run nothing",
-       {"device", "threads", "set"},
+       {"device", "threads", "split", "set"},
        check},
       {"status", "DIR", "show the progress and the results so far", {}, status},
       {"bench", "", "measure this machine's speed", {"device", "threads", "json", "only"}, bench},
@@ -52,6 +58,8 @@ po::options_description options_of(const Command& command, Arguments& into) {
   add("out", po::value(&into.out)->value_name("DIR"), "the results folder (results/RUN)");
   add("device", po::value(&into.device)->value_name("NAME"), "auto, cpu or gpu (auto)");
   add("threads", po::value(&into.threads)->value_name("N"), "CPU threads (all)");
+  add("split", po::value(&into.split)->value_name("GRID"),
+      "under mpirun, cut each lattice over the ranks, as 2x2x1");
   add("set", po::value(&into.overrides)->value_name("PATH=VALUE"),
       "change a value of the run file; may be repeated");
   add("quiet", po::bool_switch(&into.quiet), "show no progress");
@@ -113,6 +121,7 @@ ExitStatus perform(const Command& command, const Names& words) {
   } catch (const po::error& error) {
     throw InputError(fmt::format("{}; see phisweep {} --help", error.what(), command.name));
   }
+  if (launched().rank != 0 && (given.count("help") > 0 || !command.uses_ranks())) return success;
   if (given.count("help") > 0) {
     std::cout << fmt::format("phisweep {} {}: {}\n\n", command.name, command.target,
                              command.purpose)
@@ -151,14 +160,12 @@ int main(int argc, char** argv) {
   namespace cli = phisweep::cli;
   try {
     return cli::dispatch({argv + 1, argv + argc});
-  } catch (const phisweep::InputError& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return cli::bad_input;
-  } catch (const std::bad_alloc&) {
-    std::fputs("error: out of memory\n", stderr);
-    return cli::failure;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return cli::failure;
+    // Ranks get here together. A launcher ends them all at the first that fails, maybe before rank
+    // 0 has spoken.
+    if (phisweep::launched().rank != 0) return cli::success;
+    std::fprintf(stderr, "error: %s\n", phisweep::describe(error).c_str());
+    return dynamic_cast<const phisweep::InputError*>(&error) != nullptr ? cli::bad_input
+                                                                        : cli::failure;
   }
 }

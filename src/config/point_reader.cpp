@@ -120,6 +120,19 @@ std::string read_exchange(const Value& value, const Json& action) {
   return choices[value.choice(choices)];
 }
 
+std::string first_unsplittable(const Point& point, const Json& settings) {
+  if (!point.samples()) return point.shape.equation == Equation::descent ? "relax" : "evolve";
+  if (point.update.cluster > 0) return "update.cluster";
+  if (point.update.hmc > 0) return "update.hmc";
+  const Json& listed = settings["observables"];
+  const size_t unlisted = point.observables.size() - listed.size();
+  for (size_t number = 0; number < listed.size(); ++number) {
+    if (point.observables[unlisted + number]->needs_whole_field())
+      return "the observable " + listed[number]["type"].get<std::string>();
+  }
+  return "";
+}
+
 }  // namespace
 
 Start PointReader::read_start(const Value& value, const Point& point) {
@@ -261,6 +274,7 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   for (const auto& observable : point.observables) observable->request(shape.sums);
   require_known_targets(point);
   point.save_field = run.get("save_field", point.save_field).flag();
+  point.unsplittable = first_unsplittable(point, settings);
   return point;
 }
 

@@ -20,7 +20,7 @@ struct Setting {
 
 // The mass2, the field, or the link angles along an axis.
 struct Target {
-  enum Kind { mass2, field, link } kind;
+  Table table;
   int axis = 0;
 };
 

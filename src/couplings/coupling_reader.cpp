@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include "parallel/launcher.hpp"
 #include "phisweep/backend.hpp"
 #include "sampling/side_by_side.hpp"
 
@@ -38,15 +39,15 @@ Coupling read_coupling(const Value& value, const Setting& setting) {
       value, setting);
 }
 
-void add_term(const NamedTerm& term, const Lattice& lattice, double time, Tables& tables) {
-  const bool link = term.target.kind == Target::link;
-  std::vector<double>& table =
-      link ? tables.links : (term.target.kind == Target::mass2 ? tables.mass2 : tables.field);
-  table.resize(lattice.volume * (link ? lattice.dimensions : 1));
-  double* const sums = &table[term.target.axis * lattice.volume];
-  side_by_side(omp_get_max_threads(), ceil_div(lattice.volume, sites_at_once), [&](size_t piece) {
-    int64_t site = static_cast<int64_t>(piece) * sites_at_once;
-    std::vector<double> values(std::min(sites_at_once, lattice.volume - site));
+// `sums` holds the term's table from index `first` on.
+void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, double time,
+              std::span<double> sums) {
+  const int64_t first_site = first - term.target.axis * lattice.volume;
+  const int64_t begin = std::clamp<int64_t>(first_site, 0, lattice.volume);
+  const int64_t end = std::clamp(first_site + std::ssize(sums), begin, lattice.volume);
+  side_by_side(omp_get_max_threads(), ceil_div(end - begin, sites_at_once), [&](size_t piece) {
+    int64_t site = begin + static_cast<int64_t>(piece) * sites_at_once;
+    std::vector<double> values(std::min(sites_at_once, end - site));
     term.values(site, time, values);
     for (const double value : values) {
       if (!(std::abs(value) < largest_value)) {
@@ -57,7 +58,7 @@ void add_term(const NamedTerm& term, const Lattice& lattice, double time, Tables
             term.path, value, fmt::join(x.begin(), x.begin() + lattice.dimensions, ", "),
             time > 0 ? fmt::format(", at t = {}", time) : ""));
       }
-      sums[site++] += value;
+      sums[site++ - first_site] += value;
     }
   });
 }
@@ -71,23 +72,36 @@ std::string identity_of(const Json& list, const Setting& setting, bool rotates) 
                      rotates ? fmt::format(";stiffness={}", setting.stiffness) : "");
 }
 
-void survey_mass2(const std::vector<double>& table, const Lattice& lattice, CouplingFacts& facts) {
-  if (table.empty()) return;
-  facts.least_mass2 = *std::min_element(table.begin(), table.end());
-  facts.least_edge_mass2 = facts.most_mass2 = *std::max_element(table.begin(), table.end());
-  for (int64_t site = 0; facts.rotates && site < lattice.volume; ++site) {
-    const Coordinates x = lattice.coordinates(site);
-    if (x[0] == 0 || x[1] == 0 || x[0] + 1 == lattice.side[0] || x[1] + 1 == lattice.side[1]) {
-      facts.least_edge_mass2 = std::min(facts.least_edge_mass2, table[site]);
+// Goes through every value, a part at a time.
+void survey(const Couplings::Reader& read, CouplingFacts& facts) {
+  constexpr int64_t part = 32 * sites_at_once;
+  const Lattice& lattice = facts.lattice;
+  if (facts.kinds.mass2)
+    facts.most_mass2 = -(facts.least_mass2 = facts.least_edge_mass2 = INFINITY);
+  const auto on_edge = [&](const Coordinates& x) {
+    return x[0] == 0 || x[1] == 0 || x[0] + 1 == lattice.side[0] || x[1] + 1 == lattice.side[1];
+  };
+  std::vector<double> values;
+  for (const Table table : facts.kinds.listed()) {
+    for (int64_t first = 0; first < size_of(table, lattice); first += part) {
+      values.resize(std::min(part, size_of(table, lattice) - first));
+      read(table, first, 0, values);
+      for (int64_t at = 0; table == Table::mass2 && at < std::ssize(values); ++at) {
+        facts.least_mass2 = std::min(facts.least_mass2, values[at]);
+        facts.most_mass2 = std::max(facts.most_mass2, values[at]);
+        if (facts.rotates && on_edge(lattice.coordinates(first + at)))
+          facts.least_edge_mass2 = std::min(facts.least_edge_mass2, values[at]);
+      }
     }
   }
+  facts.least_edge_mass2 = std::min(facts.least_edge_mass2, facts.most_mass2);
 }
 
 void require_room(const Value& list, const Lattice& lattice, TableKinds kinds) {
   const double needed = 8.0 * kinds.values_per_site(lattice) * static_cast<double>(lattice.volume);
   if (needed < 1e8) return;
   const auto free = static_cast<double>(cpu_backend()->free_bytes());
-  if (needed <= free) return;
+  if (needed <= free * launched().ranks) return;  // Ranks may split the lattice.
   list.fail(
       fmt::format("their tables need {:.3g} GB of the host's memory, which has {:.3g} GB free; use "
                   "a smaller lattice",
@@ -102,12 +116,13 @@ Target read_target(const Section& section, const Setting& setting, bool links) {
     targets.push_back(std::string("link_") + axis_names[axis]);
   }
   const auto chosen = static_cast<int>(section.required("target", R"("mass2")").choice(targets));
-  return chosen < 2 ? Target{static_cast<Target::Kind>(chosen)} : Target{Target::link, chosen - 2};
+  return chosen < 2 ? Target{static_cast<Table>(chosen)} : Target{Table::links, chosen - 2};
 }
 
 std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const Setting& setting) {
   const Lattice lattice = setting.lattice;
   CouplingFacts facts;
+  facts.lattice = lattice;
   std::vector<NamedTerm> terms;
   for (const Value& value : list.list(R"([{"type": "flux", "quanta": 1}])")) {
     const Coupling coupling = read_coupling(value, setting);
@@ -115,9 +130,9 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const S
     facts.rotates |= coupling.rotates;
     for (const Term& term : coupling.terms) {
       terms.push_back({term, value.path()});
-      facts.kinds.mass2 |= term.target.kind == Target::mass2;
-      facts.kinds.field |= term.target.kind == Target::field;
-      if (term.target.kind != Target::link) continue;
+      facts.kinds.mass2 |= term.target.table == Table::mass2;
+      facts.kinds.field |= term.target.table == Table::field;
+      if (term.target.table != Table::links) continue;
       facts.kinds.links = true;
       if (lattice.components != 2 && !coupling.real_links) {
         value.fail(
@@ -136,13 +151,15 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const S
   if (couplings) return couplings;
 
   require_room(list, lattice, facts.kinds);
-  const auto make = [terms, lattice](double time) {
-    Tables tables;
-    for (const NamedTerm& term : terms) add_term(term, lattice, time, tables);
-    return tables;
+  const auto read = [terms, lattice](Table table, int64_t first, double time,
+                                     std::span<double> values) {
+    std::fill(values.begin(), values.end(), 0);
+    for (const NamedTerm& term : terms) {
+      if (term.target.table == table) add_term(term, lattice, first, time, values);
+    }
   };
-  survey_mass2(make(0).mass2, lattice, facts);
-  return couplings = std::make_shared<const Couplings>(facts, make);
+  survey(read, facts);
+  return couplings = std::make_shared<const Couplings>(facts, read);
 }
 
 }  // namespace phisweep

@@ -109,7 +109,7 @@ Coupling make_expression(const Value& options, const Setting& setting) {
       value.json().is_number() ? value.json().dump() : lower_case(value.text());
   const bool depends_on_time = check_formula(value, text, constants, setting);
   // A link's angle is the vector potential times its length.
-  const double scale = target.kind == Target::link ? setting.spacing : 1;
+  const double scale = target.table == Table::links ? setting.spacing : 1;
   const auto values = [=](int64_t site, double time, std::span<double> out) {
     Formula formula(text, constants, setting);
     for (double& each : out) each = scale * formula.at(setting.position(site++), time);

@@ -4,8 +4,8 @@
 namespace phisweep {
 namespace {
 
-constexpr Target link_x{Target::link, 0};
-constexpr Target link_y{Target::link, 1};
+constexpr Target link_x{Table::links, 0};
+constexpr Target link_y{Table::links, 1};
 
 void require_plane(const Value& options, const Setting& setting) {
   if (setting.lattice.dimensions < 2)
@@ -46,7 +46,7 @@ Coupling make_rotation(const Value& options, const Setting& setting) {
   return {
       .terms = {term_of(link_x, [=](int64_t site) { return -angle * setting.position(site)[1]; }),
                 term_of(link_y, [=](int64_t site) { return angle * setting.position(site)[0]; }),
-                term_of({Target::mass2}, centrifugal)},
+                term_of({Table::mass2}, centrifugal)},
       .rotates = true};
 }
 
@@ -67,7 +67,7 @@ Coupling make_twist(const Value& options, const Setting& setting) {
   const auto on_boundary = [=](int64_t site) {
     return lattice.coordinates(site)[axis] + 1 == lattice.side[axis] ? angle : 0;
   };
-  return {.terms = {term_of({Target::link, axis}, on_boundary)}, .real_links = real};
+  return {.terms = {term_of({Table::links, axis}, on_boundary)}, .real_links = real};
 }
 
 }  // namespace phisweep

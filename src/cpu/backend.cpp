@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "cpu/block.hpp"
 #include "cpu/measure.hpp"
 #include "cpu/motion.hpp"
 #include "cpu/nonlocal.hpp"
@@ -117,11 +118,12 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void sweep(Team team, uint64_t step, uint64_t* accepted) {
+    const Rounds rounds = schedule_.rounds();
     for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
       team.share(schedule_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
-        const uint64_t hits =
-            sweep_tile<Real>({shape_, schedule_, instructions_, constants_[chain], field(chain),
-                              schedule_.first_tile(phase) + static_cast<int>(tile), pass});
+        const uint64_t hits = sweep_tile<Real>(
+            {shape_, shape_.lattice(), rounds, instructions_, constants_[chain], field(chain),
+             schedule_.tiles()[schedule_.first_tile(phase) + tile], pass});
 #pragma omp atomic
         accepted[chain] += hits;
       });
@@ -133,7 +135,8 @@ class CpuEnsemble final : public Ensemble {
       measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
     });
     team.share(1, [&](int64_t chain, int64_t) {
-      measurer_.finish(accumulators(chain), row + chain * shape_.sums.size());
+      finish_sample(shape_.sums, instructions_, accumulators(chain),
+                    row + chain * shape_.sums.size());
     });
   }
 
@@ -174,6 +177,12 @@ class CpuBackend final : public Backend {
     constexpr std::array names{"portable code", "AVX2", "AVX-512"};
     return fmt::format("CPU ({} thread{}, {})", threads_, threads_ == 1 ? "" : "s",
                        names[static_cast<int>(instructions_)]);
+  }
+
+  [[nodiscard]] std::string memory_name() const override {
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    return host.data();
   }
 
   [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
@@ -231,6 +240,10 @@ class CpuBackend final : public Backend {
     return with_real(shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Ensemble> {
       return std::make_unique<CpuEnsemble<Real>>(shape, chains, threads_, instructions_);
     });
+  }
+
+  [[nodiscard]] std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const override {
+    return make_block(plan, threads_, instructions_);
   }
 
  private:

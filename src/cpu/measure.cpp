@@ -56,10 +56,10 @@ void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const 
 template <class Real>
 class LineParcel {
  public:
-  LineParcel(const SumsLayout& layout, int axis, int64_t parcel)
+  LineParcel(const SumsLayout& layout, int axis, const Lines& lines, int64_t parcel)
       : layout_(layout),
         axis_(axis),
-        lines_(layout.lattice, axis),
+        lines_(lines),
         begin_(static_cast<int>(parcel % lines_.stretches()) * stretch_sites),
         count_(std::min(stretch_sites, lines_.length - begin_)) {
     const int64_t first_line = parcel / lines_.stretches() * parcel_lanes;
@@ -73,7 +73,7 @@ class LineParcel {
     std::vector<Row> staged(count_ + distances);
     std::vector<Row> products(distances);
     for (int component = 0; component < layout_.lattice.components; ++component) {
-      stage(field + component * layout_.lattice.volume, staged);
+      stage(field + component * lines_.sites(), staged);
       for (int r = 1; r <= distances; ++r) {
         Row sums = products[r - 1];
         for (int x = 0; x < count_; ++x) {
@@ -119,6 +119,7 @@ class LineParcel {
 Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
                    InstructionSet instructions)
     : layout_(layout),
+      tile_layout_(layout),
       tiles_(tiles),
       instructions_(instructions),
       waves_(lowest_waves(layout.lattice)),
@@ -128,6 +129,15 @@ Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
   }
 }
 
+Measurer::Measurer(const SumsLayout& layout, const BlockLayout& block,
+                   const std::vector<Tile>& tiles, InstructionSet instructions)
+    : layout_(layout),
+      tile_layout_{.lattice = block.padded, .tables = layout.tables},
+      tiles_(tiles),
+      instructions_(instructions),
+      waves_(block.waves()),
+      first_job_{std::ssize(tiles)} {}
+
 template <class Real>
 void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables,
                    ExactSum* accumulators) const {
@@ -135,32 +145,42 @@ void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables
     return with_dimensions(
         layout_.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
           vectorised(instructions_, [&] {
-            sum_sites<Dimensions>(layout_, waves_.data(), field, tiles_[job], accumulators);
+            sum_sites<Dimensions>(tile_layout_, waves_.data(), field, tiles_[job], accumulators);
           });
           if (!layout_.tables.any()) return;
           scalar(instructions_, [&] {
-            sum_coupled<Dimensions>(layout_, tables, field, tiles_[job], accumulators);
+            sum_coupled<Dimensions>(tile_layout_, tables, field, tiles_[job], accumulators);
           });
         });
   }
   int axis = 0;
   while (job >= first_job_[axis + 1]) ++axis;
-  const LineParcel<Real> parcel(layout_, axis, job - first_job_[axis]);
-  vectorised(instructions_, [&] { parcel.sum(field, accumulators); });
+  sum_lines(axis, Lines(layout_.lattice, axis), job - first_job_[axis], field, accumulators);
 }
+
+template <class Real>
+void Measurer::sum_lines(int axis, const Lines& lines, int64_t parcel, const Real* values,
+                         ExactSum* accumulators) const {
+  const LineParcel<Real> own(layout_, axis, lines, parcel);
+  vectorised(instructions_, [&] { own.sum(values, accumulators); });
+}
+
+template void Measurer::sum_lines(int, const Lines&, int64_t, const float*, ExactSum*) const;
+template void Measurer::sum_lines(int, const Lines&, int64_t, const double*, ExactSum*) const;
 
 template void Measurer::run(int64_t, const float*, const TableView<float>&, ExactSum*) const;
 template void Measurer::run(int64_t, const double*, const TableView<double>&, ExactSum*) const;
 
-void Measurer::finish(ExactSum* accumulators, double* sample) const {
-  std::vector<double> values(layout_.accumulators());
+void finish_sample(const SumsLayout& layout, InstructionSet instructions, ExactSum* accumulators,
+                   double* sample) {
+  std::vector<double> values(layout.accumulators());
   for (size_t place = 0; place < values.size(); ++place) {
     values[place] = accumulators[place].value();
     accumulators[place] = {};
   }
-  vectorised(instructions_, [&] {
-    for (int64_t place = 0; place < layout_.size(); ++place) {
-      sample[place] = finish_sum(layout_, values.data(), place);
+  vectorised(instructions, [&] {
+    for (int64_t place = 0; place < layout.size(); ++place) {
+      sample[place] = finish_sum(layout, values.data(), place);
     }
   });
 }

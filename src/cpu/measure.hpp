@@ -8,6 +8,9 @@ namespace phisweep::cpu {
 class Measurer {
  public:
   Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles, InstructionSet instructions);
+  // For a block, whose jobs are its tiles alone.
+  Measurer(const SumsLayout& layout, const BlockLayout& block, const std::vector<Tile>& tiles,
+           InstructionSet instructions);
 
   [[nodiscard]] int64_t jobs() const { return first_job_.back(); }
 
@@ -15,15 +18,21 @@ class Measurer {
   void run(int64_t job, const Real* field, const TableView<Real>& tables,
            ExactSum* accumulators) const;
 
-  // Writes the sample once all jobs are done, and clears the accumulators.
-  void finish(ExactSum* accumulators, double* sample) const;
+  template <class Real>
+  void sum_lines(int axis, const Lines& lines, int64_t parcel, const Real* values,
+                 ExactSum* accumulators) const;
 
  private:
   SumsLayout layout_;
+  SumsLayout tile_layout_;  // with the lattice in which the tiles lie
   const std::vector<Tile>& tiles_;
   InstructionSet instructions_;
   std::vector<portable::Phase> waves_;
   std::vector<int64_t> first_job_;  // of each axis's correlations; the tiles come before them
 };
+
+// Writes the sample once all jobs are done, and clears the accumulators.
+void finish_sample(const SumsLayout& layout, InstructionSet instructions, ExactSum* accumulators,
+                   double* sample);
 
 }  // namespace phisweep::cpu

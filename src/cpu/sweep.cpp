@@ -21,7 +21,7 @@ class Updater {
 
   // Adds the group of cells `first`, `first` + `spacing`, ...
   [[gnu::noinline]] void add_group(int first, uint32_t spacing) const {
-    const uint64_t cell = uint64_t{max_cells} * visit_.tile + first;
+    const uint64_t cell = uint64_t{max_cells} * visit_.tile.number + first;
     const StreamOrigin origin{visit_.chain.key, counter_at(cell, visit_.pass, component_), spacing};
     with_streams([&]<class Streams>(std::vector<Streams>& all) {
       all.push_back(vectorised(visit_.instructions, [origin] { return Streams(origin); }));
@@ -95,8 +95,8 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
 // at most `reach` deep in its halo. The first value is that at x = 0 of the lattice.
 template <class Stencil, class Real, class Visit>
 void for_each_row(const TileVisit<Real>& of, int component, int reach, const Visit& visit) {
-  const Lattice& lattice = of.shape.lattice();
-  const Tile& tile = of.schedule.tiles()[of.tile];
+  const Lattice& lattice = of.lattice;
+  const Tile& tile = of.tile;
   const auto margin = [&](int axis) { return axis < Stencil::dimensions ? reach : 0; };
   const auto offset = [&](int axis, int x) {
     return lattice.wrap(axis, tile.origin[axis] + x) * lattice.stride[axis];
@@ -128,8 +128,8 @@ uint64_t sweep_buffered(const TileVisit<Real>& visit, int component, int sweeps)
   using Region = BufferedTile<Stencil, Real>;
   using Layout = typename Region::Layout;
   constexpr int reach = Stencil::any().reach();
-  const Lattice& lattice = visit.shape.lattice();
-  const Tile& tile = visit.schedule.tiles()[visit.tile];
+  const Lattice& lattice = visit.lattice;
+  const Tile& tile = visit.tile;
   thread_local std::vector<Real> buffer(Region::buffer_size(max_components));
   const Region region(visit.chain.couplings, lattice, tile, component, buffer.data());
 
@@ -159,8 +159,8 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
   using Columns = ColumnTile<Stencil, Real>;
   constexpr int reach = Stencil::any().reach();
   constexpr int longest = Columns::Layout::extent(0);
-  const Lattice& lattice = visit.shape.lattice();
-  const Tile& tile = visit.schedule.tiles()[visit.tile];
+  const Lattice& lattice = visit.lattice;
+  const Tile& tile = visit.tile;
   const int width = tile.extent[0];
   thread_local std::vector<Real> buffer(2 * Columns::size);
   Real* const values = buffer.data();
@@ -204,7 +204,7 @@ uint64_t sweep_with_halo(const TileVisit<Real>& visit, int component, int sweeps
     return sweep_columns<Stencil>(visit, component, sweeps);
   } else {
     if constexpr (Stencil::dimensions > 1) {
-      if (ColumnTile<Stencil, Real>::suits(visit.schedule.tiles()[visit.tile])) {
+      if (ColumnTile<Stencil, Real>::suits(visit.tile)) {
         return sweep_columns<Stencil>(visit, component, sweeps);
       }
     }
@@ -216,11 +216,10 @@ template <Coupled How, class Real>
 uint64_t sweep_coupled(const TileVisit<Real>& visit, int sweeps) {
   uint64_t accepted = 0;
   const auto sweep = [&](const auto& region) { accepted += sweep_region(visit, region, sweeps); };
-  const auto regions = visit.schedule.whole()
-                           ? for_each_region_in_field<How, true, Real, decltype(sweep)>
-                           : for_each_region_in_field<How, false, Real, decltype(sweep)>;
-  regions(visit.shape.lattice(), visit.shape.stencil(), visit.chain,
-          visit.schedule.tiles()[visit.tile], visit.schedule.rounds(), visit.field, sweep);
+  const auto regions = visit.whole() ? for_each_region_in_field<How, true, Real, decltype(sweep)>
+                                     : for_each_region_in_field<How, false, Real, decltype(sweep)>;
+  regions(visit.lattice, visit.shape.stencil(), visit.chain, visit.tile, visit.rounds, visit.field,
+          sweep);
   return accepted;
 }
 
@@ -228,9 +227,8 @@ uint64_t sweep_coupled(const TileVisit<Real>& visit, int sweeps) {
 
 template <class Real>
 uint64_t sweep_tile(const TileVisit<Real>& visit) {
-  const Lattice& lattice = visit.shape.lattice();
-  const Rounds rounds = visit.schedule.rounds();
-  const int sweeps = visit.chain.sweeps_in(visit.pass, visit.schedule.whole());
+  const Lattice& lattice = visit.lattice;
+  const int sweeps = visit.chain.sweeps_in(visit.pass, visit.whole());
   if (sweeps == 0) return 0;
   if (const TableKinds tables = visit.shape.sums.tables; tables.any()) {
     return tables.links ? sweep_coupled<Coupled::by_links>(visit, sweeps)
@@ -238,7 +236,7 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
   }
   uint64_t accepted = 0;
   for (int component = 0; component < lattice.components; ++component) {
-    if (!visit.schedule.whole()) {
+    if (!visit.whole()) {
       accepted += with_tiling<Real>(visit.shape.stencil(), [&]<class Stencil>(Stencil) {
         return sweep_with_halo<Stencil>(visit, component, sweeps);
       });
@@ -246,7 +244,7 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
     }
     accepted += with_stencil(visit.shape.stencil(), [&]<class Stencil>(Stencil stencil) {
       const WholeLattice<Stencil, Real> region{stencil,   visit.chain.couplings,
-                                               lattice,   rounds,
+                                               lattice,   visit.rounds,
                                                component, visit.field + component * lattice.volume};
       return sweep_region(visit, region, sweeps);
     });

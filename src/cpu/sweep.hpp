@@ -11,12 +11,15 @@ inline constexpr int lanes = 32;
 template <class Real>
 struct TileVisit {
   const Shape& shape;
-  const Schedule& schedule;
+  const Lattice& lattice;  // the shape's, or a padded block of it
+  const Rounds& rounds;    // empty unless the lattice is one tile
   InstructionSet instructions;
   const ChainConstants<Real>& chain;
   Real* field;
-  int tile;
+  const Tile& tile;
   Pass pass;
+
+  [[nodiscard]] bool whole() const { return rounds.count > 0; }
 };
 
 // Returns the number of Metropolis hits accepted.

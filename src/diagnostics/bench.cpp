@@ -4,6 +4,7 @@
 
 #include "diagnostics/sample_rate.hpp"
 #include "observables/standard.hpp"
+#include "parallel/block_ensemble.hpp"
 #include "phisweep/run.hpp"
 #include "sampling/pilot.hpp"
 #include "sampling/stopwatch.hpp"
@@ -34,12 +35,28 @@ std::string cube(int side, int dimensions = 3) {
   return fmt::format("size=[{}]", fmt::join(std::vector(dimensions, side), ","));
 }
 
+double median_seconds(const std::function<void()>& work) {
+  std::array<double, 21> times{};
+  for (double& seconds : times) {
+    const Stopwatch watch;
+    work();
+    seconds = watch.seconds();
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 // Times rows of `interval` steps and one measurement, near equilibrium.
 class Timer {
  public:
-  Timer(const Point& point, const Backend& backend)
+  // With a network, the lattice is a block that is its own neighbour on every side.
+  Timer(const Point& point, const Backend& backend, Network* network = nullptr)
       : point_(point), update_(tune({&point}, backend)[0]) {
-    ensemble_ = backend.create(point.shape, chains_of(point, update_));
+    const std::vector<Chain> chains = chains_of(point, update_);
+    ensemble_ = network == nullptr
+                    ? backend.create(point.shape, chains)
+                    : std::make_unique<BlockEnsemble>(point.shape, Split{.ghosts_everywhere = true},
+                                                      chains, backend, *network);
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
@@ -53,6 +70,13 @@ class Timer {
     std::sort(times.begin(), times.end());
     return times[repeats / 2];
   }
+
+  double seconds_per_step() {
+    const uint64_t interval = point_.timetable.interval;
+    return (seconds_per_row(interval) - seconds_per_row(0)) / static_cast<double>(interval);
+  }
+
+  [[nodiscard]] BlockEnsemble& block() const { return dynamic_cast<BlockEnsemble&>(*ensemble_); }
 
   double updates_per_second() {
     const uint64_t interval = point_.timetable.interval;
@@ -190,6 +214,22 @@ class Bench {
     });
   }
 
+  void halos(const std::string& work, const Settings& settings) {
+    with_point(work, settings, [&](const Point& point) {
+      const double plain = Timer(point, backend_).seconds_per_step();
+      const auto network = network_of_one();
+      Timer timer(point, backend_, network.get());
+      const double as_block = timer.seconds_per_step();
+      int64_t bytes = 0;
+      const double moves = median_seconds([&] { bytes = timer.block().exchange_halos(); });
+      report_({work, 100 * moves / plain, "% of a sweep",
+               fmt::format("{:.3g} ms for {:.3g} MB; a sweep {:.4g} ms, and {:.4g} ms as a block; "
+                           "{:.3g} ms to the host and back",
+                           1e3 * moves, static_cast<double>(bytes) / 1e6, 1e3 * plain,
+                           1e3 * as_block, 1e3 * staging_seconds(bytes))});
+    });
+  }
+
   void lens_map(const std::string& work, int side, int count) {
     if (work.find(only_) == std::string::npos) return;
     std::vector<Halo> halos;
@@ -205,6 +245,17 @@ class Bench {
   }
 
  private:
+  [[nodiscard]] double staging_seconds(int64_t bytes) const {
+    const Shape shape = standard_run({cube(64)}).points[0].shape;
+    const auto block = backend_.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
+    const LatticeBlock::Memory own = block->allocate(bytes);
+    const LatticeBlock::Memory staged = block->allocate_staging(bytes);
+    return median_seconds([&] {
+      block->copy(staged.get(), own.get(), bytes);
+      block->copy(own.get(), staged.get(), bytes);
+    });
+  }
+
   template <class Work>
   void with_point(const std::string& name, const Settings& settings, const Work& work) {
     if (name.find(only_) == std::string::npos) return;
@@ -258,6 +309,8 @@ void gpu_table(Bench& table) {
   table.measurement("a measurement of 256^3", {cube(256)});
   table.measurement("a measurement of 256^3 with correlation",
                     {cube(256), R"(observables=["correlation"])"});
+  table.halos("a block of 1024^3: packing and unpacking its halos",
+              {cube(1024), "schedule.interval=10"});
   table.sweeps("2048^3", {cube(2048), "schedule.interval=10"});
   table.gain("samples of 64^3, gamma = 24, lambda = 1: mix over Metropolis",
              {"mass2=-0.79", "gamma=24", "lambda=1"},

@@ -4,7 +4,9 @@
 
 #include <cstring>
 
+#include "parallel/block_ensemble.hpp"
 #include "phisweep/run.hpp"
+#include "storage/stored_tables.hpp"
 
 namespace phisweep {
 namespace {
@@ -15,7 +17,19 @@ bool same_bits(const std::vector<T>& one, const std::vector<T>& other) {
          std::memcmp(one.data(), other.data(), one.size() * sizeof(T)) == 0;
 }
 
-std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const Backend& backend) {
+struct ShortRun {
+  Samples samples;
+  std::vector<std::byte> fields;
+
+  [[nodiscard]] std::string difference_from(const ShortRun& other) const {
+    if (!same_bits(fields, other.fields)) return "the fields differ";
+    if (!same_bits(samples.sums, other.samples.sums)) return "the sums differ";
+    return samples.accepted == other.samples.accepted ? "" : "the acceptances differ";
+  }
+};
+
+ShortRun short_run(const Point& point,
+                   const std::function<std::unique_ptr<Ensemble>(std::span<const Chain>)>& create) {
   std::vector<Chain> chains = chains_of(point, point.update);
   for (int replica = 0; replica < point.replicas; ++replica) {
     // Chains that share a launch may differ in their couplings and their mix.
@@ -24,7 +38,7 @@ std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const B
     chain.update.overrelaxation += replica % 2;
     chain.update.cluster *= replica % 2;
   }
-  const auto ensemble = backend.create(point.shape, chains);
+  const auto ensemble = create(chains);
   const int64_t bytes = point.shape.field_bytes();
   std::vector<std::byte> fields(bytes * point.replicas);
   for (int replica = 0; replica < point.replicas; ++replica) {
@@ -36,6 +50,10 @@ std::pair<Samples, std::vector<std::byte>> short_run(const Point& point, const B
     ensemble->read_field(replica, 0, std::span(fields).subspan(replica * bytes, bytes));
   }
   return {samples, fields};
+}
+
+ShortRun short_run(const Point& point, const Backend& backend) {
+  return short_run(point, [&](auto chains) { return backend.create(point.shape, chains); });
 }
 
 // <phi(x) . phi(x + r e_x)> at gamma = 0, by summing over plane waves.
@@ -63,6 +81,16 @@ Check agreement(const std::vector<Point>& points, const Backend& reference, cons
   return {name, true, fmt::format("{} cases, bit for bit", points.size())};
 }
 
+Check agreement_when_split(const Backend& reference, const Backend& backend) {
+  const std::string name = backend.name() + ", with split lattices, against the CPU";
+  const std::vector<SplitCase> cases = split_cases(false);
+  for (const SplitCase& each : cases) {
+    const std::string difference = difference_when_split(each, reference, backend);
+    if (!difference.empty()) return {name, false, difference + " in " + each.point.settings};
+  }
+  return {name, true, fmt::format("{} cases, bit for bit", cases.size())};
+}
+
 Check exact_result(const std::string& lattice, double gamma, const std::string& update,
                    const Backend& backend) {
   const Point point = parse_run(fmt::format(R"({{"lattice": {},
@@ -88,11 +116,27 @@ Check exact_result(const std::string& lattice, double gamma, const std::string& 
 }  // namespace
 
 std::string difference_between(const Point& point, const Backend& one, const Backend& other) {
-  const auto [samples, fields] = short_run(point, one);
-  const auto [other_samples, other_fields] = short_run(point, other);
-  if (!same_bits(fields, other_fields)) return "the fields differ";
-  if (!same_bits(samples.sums, other_samples.sums)) return "the sums differ";
-  return samples.accepted == other_samples.accepted ? "" : "the acceptances differ";
+  return short_run(point, one).difference_from(short_run(point, other));
+}
+
+std::string difference_when_split(const SplitCase& each, const Backend& whole, const Backend& split,
+                                  const NetworkWrapper& through) {
+  const TemporaryFolder folder;
+  std::vector points{each.point};
+  keep_tables_in(folder.path(), points);
+  Point& point = points[0];
+  const ShortRun expected = short_run(point, whole);
+  if (point.couplings) point.couplings = left_on_disk(folder.path(), *point.couplings);
+  std::string difference;
+  run_as_threads(static_cast<int>(each.split.count()), [&](Network& threads) {
+    const std::unique_ptr<Network> wrapped = through ? through(threads) : nullptr;
+    const ShortRun found = short_run(point, [&](auto chains) {
+      return std::make_unique<BlockEnsemble>(point.shape, each.split, chains, split,
+                                             wrapped ? *wrapped : threads);
+    });
+    if (threads.rank == 0) difference = expected.difference_from(found);
+  });
+  return difference;
 }
 
 std::vector<std::string> kernel_cases(bool thorough) {
@@ -165,6 +209,33 @@ std::vector<std::string> coupled_kernel_cases(bool thorough) {
   return cases;
 }
 
+std::vector<SplitCase> split_cases(bool thorough) {
+  constexpr std::array<Coordinates, 7> grids{{{2, 2, 2, 1},
+                                              {1, 1, 1, 1},
+                                              {3, 1, 2, 2},
+                                              {1, 3, 1, 3},
+                                              {2, 1, 1, 1},
+                                              {1, 2, 3, 1},
+                                              {5, 2, 1, 1}}};
+  std::vector<SplitCase> cases;
+  size_t number = 0;
+  for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(true)}) {
+    for (const std::string& text : texts) {
+      Point point = parse_run(text).points[0];
+      if (!point.samples() || Schedule::is_whole(point.lattice(), point.shape.precision)) continue;
+      if (point.couplings && !thorough && ++number % 9 != 0) continue;
+      point.update.cluster = 0;
+      Split split{grids[cases.size() % grids.size()]};
+      const Coordinates most = most_ranks(point.shape);
+      for (int axis = 0; axis < max_dimensions; ++axis)
+        split.ranks[axis] = std::min(split.ranks[axis], most[axis]);
+      split.ghosts_everywhere = split.count() == 1 || cases.size() % 5 == 0;
+      cases.push_back({std::move(point), split});
+    }
+  }
+  return cases;
+}
+
 void selftest(const std::vector<const Backend*>& gpus, int threads,
               const std::function<void(const Check&)>& report) {
   std::vector<Point> points;
@@ -189,6 +260,7 @@ void selftest(const std::vector<const Backend*>& gpus, int threads,
                      fmt::format("{}, {} kernels, against the CPU", gpu->name(),
                                  gpu == gpus[0] ? "tuned" : "general")));
   }
+  if (!gpus.empty()) report(agreement_when_split(*cpu, *gpus[0]));
   std::vector<const Backend*> backends{cpu.get()};
   if (!gpus.empty()) backends.push_back(gpus[0]);
   for (const Backend* backend : backends) {

@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include "parallel/network.hpp"
+#include "parallel/process_grid.hpp"
 #include "phisweep/point.hpp"
 
 namespace phisweep {
@@ -15,6 +17,19 @@ std::string difference_between(const Point& point, const Backend& one, const Bac
 std::vector<std::string> kernel_cases(bool thorough);
 // The same with couplings, and for the motions that use no transform.
 std::vector<std::string> coupled_kernel_cases(bool thorough);
+
+struct SplitCase {
+  Point point;
+  Split split;
+};
+// Those of the cases above that have tiles, on various grids.
+std::vector<SplitCase> split_cases(bool thorough);
+
+// The same test between a whole lattice on one back end and a split one on the other, whose ranks
+// are threads. `through` may put a network of its own in between.
+using NetworkWrapper = std::function<std::unique_ptr<Network>(Network&)>;
+std::string difference_when_split(const SplitCase& each, const Backend& whole, const Backend& split,
+                                  const NetworkWrapper& through = {});
 
 struct Check {
   std::string name;

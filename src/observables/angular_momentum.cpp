@@ -1,27 +1,27 @@
 // L_z = sum psi* (-i)(x d/dy - y d/dx) psi, with central differences, in the frame at rest.
 #include "observables/catalogue.hpp"
-#include "observables/linked_field.hpp"
+#include "observables/slabs.hpp"
 
 namespace phisweep {
 namespace {
 
-class AngularMomentum final : public Observable {
+class AngularMomentum final : public SumOverSlabs {
  public:
-  [[nodiscard]] bool reads_field() const override { return true; }
-
   [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
     return {{"angular_momentum"}};
   }
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
-    const LinkedField phi(point.lattice(), sample.field, nullptr);
     double sum = 0;
-    for (int64_t site = 0; site < point.lattice().volume; ++site) {
-      const auto x = centred(point.lattice(), site, 1);
-      const auto turn =
-          x[0] * phi.central_difference(site, 1) - x[1] * phi.central_difference(site, 0);
-      sum += (std::conj(phi.at(site)) * turn).imag() / 2;
-    }
+    for_each_slab(
+        point, sample, Links::ignored, [&](const LinkedField& phi, int64_t site, int64_t end) {
+          for (; site < end; ++site) {
+            const auto x = centred(point.lattice(), site, 1);
+            const auto turn =
+                x[0] * phi.central_difference(site, 1) - x[1] * phi.central_difference(site, 0);
+            sum += (std::conj(phi.at(site)) * turn).imag() / 2;
+          }
+        });
     row.push_back(sum * point.cell_volume());
   }
 

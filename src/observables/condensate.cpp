@@ -26,6 +26,8 @@ class Condensate final : public FieldKeeper {
  public:
   using FieldKeeper::FieldKeeper;
 
+  [[nodiscard]] bool needs_whole_field() const override { return true; }
+
   [[nodiscard]] std::vector<Result> digest(const Point& point,
                                            const FinishedChains& chains) const override {
     const std::vector<FieldBlock> blocks = blocks_of(chains);

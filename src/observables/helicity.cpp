@@ -1,15 +1,13 @@
 // The helicity modulus: the curvature of the free energy density when every link along an axis is
 // turned by the same angle.
 #include "observables/catalogue.hpp"
-#include "observables/linked_field.hpp"
+#include "observables/slabs.hpp"
 
 namespace phisweep {
 namespace {
 
-class Helicity final : public Observable {
+class Helicity final : public SumOverSlabs {
  public:
-  [[nodiscard]] bool reads_field() const override { return true; }
-
   // The first and second derivatives of H/V by that angle.
   [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
     std::vector<Column> columns;
@@ -24,9 +22,8 @@ class Helicity final : public Observable {
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const Lattice& lattice = point.lattice();
     const Action& action = point.action;
-    const LinkedField psi(lattice, sample.field, sample.tables);
     std::vector<double> sums(size_t{2} * lattice.dimensions);
-    for (int64_t site = 0; site < lattice.volume; ++site) {
+    const auto add_site = [&](const LinkedField& psi, int64_t site) {
       LinkedField::Number response = -action.stiffness / 2 * psi.at(site);
       if (action.lambda != 0) response += action.lambda * psi.laplacian(site);
       for (int axis = 0; axis < lattice.dimensions; ++axis) {
@@ -37,7 +34,11 @@ class Helicity final : public Observable {
         sums[2 * axis + 1] +=
             real_product(response, -ahead - behind) + action.lambda * std::norm(first);
       }
-    }
+    };
+    for_each_slab(point, sample, Links::followed,
+                  [&](const LinkedField& psi, int64_t site, int64_t end) {
+                    for (; site < end; ++site) add_site(psi, site);
+                  });
     for (const double sum : sums) row.push_back(sum / static_cast<double>(lattice.volume));
   }
 

@@ -11,22 +11,36 @@ class LinkedField {
  public:
   using Number = std::complex<double>;
 
-  // `tables` may be null.
+  // The sites that are held: consecutive ones, which may run on past the lattice's end.
+  struct Window {
+    int64_t first, sites;
+  };
+
+  // `angles` may be null.
+  LinkedField(const Lattice& lattice, Window window, const double* values, const double* angles)
+      : lattice_(lattice), window_(window), values_(values), angles_(angles) {}
+
+  // For a whole field. `tables` may be null.
   LinkedField(const Lattice& lattice, std::span<const double> field, const Tables* tables,
               int component = 0)
-      : lattice_(lattice),
-        values_(&field[component * lattice.volume]),
-        angles_(tables != nullptr && !tables->links.empty() ? tables->links.data() : nullptr) {}
+      : LinkedField(lattice, {0, lattice.volume}, &field[component * lattice.volume],
+                    tables != nullptr && !tables->links.empty() ? tables->links.data() : nullptr) {}
 
-  [[nodiscard]] Number at(int64_t site) const {
-    return {values_[site], lattice_.components == 2 ? values_[lattice_.volume + site] : 0};
+  [[nodiscard]] const Window& window() const { return window_; }
+  // Within the window.
+  [[nodiscard]] int64_t place_of(int64_t site) const {
+    return site - window_.first + (site < window_.first ? lattice_.volume : 0);
   }
+  [[nodiscard]] Number in_place(int64_t place) const {
+    return {values_[place], lattice_.components == 2 ? values_[window_.sites + place] : 0};
+  }
+  [[nodiscard]] Number at(int64_t site) const { return in_place(place_of(site)); }
   [[nodiscard]] int64_t beside(int64_t site, int axis, int sign) const {
     const auto x = static_cast<int>(site / lattice_.stride[axis] % lattice_.side[axis]);
     return site + lattice_.hop(axis, x, sign);
   }
   [[nodiscard]] double angle(int64_t site, int axis) const {
-    return angles_ != nullptr ? angles_[axis * lattice_.volume + site] : 0;
+    return angles_ != nullptr ? angles_[axis * window_.sites + place_of(site)] : 0;
   }
 
   // A neighbour's value, carried to the site.
@@ -51,6 +65,7 @@ class LinkedField {
 
  private:
   const Lattice& lattice_;
+  Window window_;
   const double* values_;
   const double* angles_;
 };

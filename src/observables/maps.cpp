@@ -84,6 +84,8 @@ class Maps final : public FieldKeeper {
  public:
   using FieldKeeper::FieldKeeper;
 
+  [[nodiscard]] bool needs_whole_field() const override { return true; }
+
   [[nodiscard]] std::vector<Result> digest(const Point& point,
                                            const FinishedChains& chains) const override {
     const Lattice& lattice = point.lattice();

@@ -18,10 +18,10 @@ constexpr int64_t host_values = 1 << 27;
 
 }  // namespace
 
-Batch::Batch(std::vector<Member> members, const Backend& backend, int threads)
+Batch::Batch(std::vector<Member> members, const Machine& machine, int threads)
     : members_(std::move(members)), threads_(threads), position_(members_[0].position()) {
   list_chains();
-  ensemble_ = backend.create(first_point().shape, chains_);
+  ensemble_ = machine.create(first_point().shape, chains_);
   for (size_t member = 0; member < members_.size(); ++member) {
     start(members_[member], first_chain_[member]);
   }

@@ -10,7 +10,7 @@ namespace phisweep {
 class Batch {
  public:
   // Starts the chains, or restores them from their checkpoints.
-  Batch(std::vector<Member> members, const Backend& backend, int threads);
+  Batch(std::vector<Member> members, const Machine& machine, int threads);
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   // Whether a member must wait here, and whether any must.

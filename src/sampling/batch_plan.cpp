@@ -67,12 +67,16 @@ double work_done(const PointStore* store) {
 }  // namespace
 
 std::vector<Ladder> ladders_of(std::vector<PointStore>& stores) {
-  std::vector<Ladder> ladders(stores.size());
-  for (size_t number = 0; number < stores.size(); ++number) {
-    const Rung& rung = stores[number].point().rung;
-    ladders[rung.count > 1 ? rung.bottom : number].push_back(&stores[number]);
+  std::vector<Ladder> ladders;
+  std::map<size_t, size_t> by_bottom;
+  for (PointStore& store : stores) {
+    const Rung& rung = store.point().rung;
+    const size_t place = rung.count > 1
+                             ? by_bottom.try_emplace(rung.bottom, ladders.size()).first->second
+                             : ladders.size();
+    if (place == ladders.size()) ladders.emplace_back();
+    ladders[place].push_back(&store);
   }
-  std::erase_if(ladders, [](const auto& ladder) { return ladder.empty(); });
   return ladders;
 }
 
@@ -96,7 +100,7 @@ void align_rungs(const Ladder& ladder) {
 }
 
 std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Backend& backend) {
+                                              const Machine& machine) {
   const auto ladders = ladders_of(stores);
   std::vector<Share> shares;
   for (const auto& ladder : ladders) add_unfinished(ladder, shares);
@@ -106,7 +110,7 @@ std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
   };
   std::vector<std::vector<Member>> batches;
   for (const auto& [key, group] : group_by(shares, common)) {
-    add_batches(group, chains_at_once(std::get<Shape>(key), backend), batches);
+    add_batches(group, machine.chains_at_once(std::get<Shape>(key)), batches);
   }
   return batches;
 }

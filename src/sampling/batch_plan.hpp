@@ -23,6 +23,6 @@ void align_rungs(const Ladder& ladder);
 // Divides the chains that can go on into batches that fit the back end. A ladder's rungs are
 // consecutive members, with the same replicas.
 std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Backend& backend);
+                                              const Machine& machine);
 
 }  // namespace phisweep

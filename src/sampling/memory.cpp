@@ -4,6 +4,7 @@
 #include "phisweep/hmc.hpp"
 #include "phisweep/run.hpp"
 #include "sampling/grouping.hpp"
+#include "sampling/memory.hpp"
 
 namespace phisweep {
 
@@ -37,11 +38,14 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
   return tables + chains * each;
 }
 
-int chains_at_once(const Shape& shape, const Backend& backend) {
+int chains_that_fit(const Shape& shape, int64_t free_bytes, int most) {
   const int64_t tables = ensemble_bytes(shape, 0);
-  const int64_t room = backend.free_bytes() - sample_buffer_bytes - tables;
-  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - tables), 1,
-                                              backend.chains_to_fill(shape)));
+  const int64_t room = free_bytes - sample_buffer_bytes - tables;
+  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - tables), 1, most));
+}
+
+int Backend::chains_at_once(const Shape& shape) const {
+  return chains_that_fit(shape, free_bytes(), chains_to_fill(shape));
 }
 
 int64_t peak_bytes(const Run& run, const Backend& backend) {
@@ -52,26 +56,34 @@ int64_t peak_bytes(const Run& run, const Backend& backend) {
     int64_t chains = 0;
     for (const Point* point : group) chains += point->replicas;
     chains =
-        std::min<int64_t>(chains, std::max(chains_at_once(shape, backend), group[0]->rung.count));
+        std::min<int64_t>(chains, std::max(backend.chains_at_once(shape), group[0]->rung.count));
     peak = std::max(peak, ensemble_bytes(shape, static_cast<int>(chains)));
   }
   return peak + sample_buffer_bytes;
 }
 
+int64_t least_bytes(const Point& point, int chains) {
+  const int64_t before = point.start.before ? ensemble_bytes(point.start.before->shape, 1) : 0;
+  return std::max(ensemble_bytes(point.shape, chains), before) + sample_buffer_bytes;
+}
+
+void refuse_as_too_large(const Point& point, int64_t needed, const std::string& device,
+                         int64_t free) {
+  throw InputError(fmt::format(
+      "lattice.size: one {} of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "
+      "lattice{}{}{}",
+      point.rung.count > 1 ? "ladder" : "chain", fmt::join(point.lattice().sides(), ", "),
+      static_cast<double>(needed) / 1e9, device, static_cast<double>(free) / 1e9,
+      point.lattice().components > 1 ? ", or fewer components" : "",
+      point.shape.precision == Precision::float64 ? R"(, or "precision": "float32")" : "",
+      point.unsplittable.empty() ? ", or more devices under mpirun" : ""));
+}
+
 void require_fit(const Run& run, const Backend& backend) {
   const int64_t free = backend.free_bytes();
   for (const Point& point : run.points) {
-    const int64_t before = point.start.before ? ensemble_bytes(point.start.before->shape, 1) : 0;
-    const int64_t needed =
-        std::max(ensemble_bytes(point.shape, point.rung.count), before) + sample_buffer_bytes;
-    if (needed <= free) continue;
-    throw InputError(fmt::format(
-        "lattice.size: one {} of [{}] needs {:.3g} GB, and {} has {:.3g} GB free; use a smaller "
-        "lattice{}{}",
-        point.rung.count > 1 ? "ladder" : "chain", fmt::join(point.lattice().sides(), ", "),
-        static_cast<double>(needed) / 1e9, backend.name(), static_cast<double>(free) / 1e9,
-        point.lattice().components > 1 ? ", or fewer components" : "",
-        point.shape.precision == Precision::float64 ? R"(, or "precision": "float32")" : ""));
+    const int64_t needed = least_bytes(point, point.rung.count);
+    if (needed > free) refuse_as_too_large(point, needed, backend.name(), free);
   }
 }
 

@@ -85,7 +85,7 @@ void find_mass2(Pilots& pilots) {
 
 }  // namespace
 
-std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Backend& backend,
+std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Machine& machine,
                                const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
@@ -100,7 +100,7 @@ std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Ba
   };
   try {
     run_stage(all, [](const Tuning&) { return true; }, 3, whole_sides, tune_together,
-              {backend, should_stop});
+              {machine, should_stop});
   } catch (const Stopped&) {
     return {};
   }

@@ -123,7 +123,7 @@ void tune_trajectories(Pilots& pilots) {
 
 }  // namespace
 
-std::vector<Update> tune(const std::vector<const Point*>& points, const Backend& backend,
+std::vector<Update> tune(const std::vector<const Point*>& points, const Machine& machine,
                          const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
@@ -137,7 +137,7 @@ std::vector<Update> tune(const std::vector<const Point*>& points, const Backend&
     return tuning.update->hmc > 0 &&
            (tuning.update->hmc_steps == 0 || tuning.update->hmc_mass2 == 0);
   };
-  const Workplace workplace{backend, should_stop};
+  const Workplace workplace{machine, should_stop};
   try {
     run_stage(all, lacks_step, 0, step_sides, tune_steps, workplace);
     run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, workplace);

@@ -20,7 +20,7 @@ struct Tuning {
 
 // Where pilots run, and how they learn that they should not go on.
 struct Workplace {
-  const Backend& backend;
+  const Machine& machine;
   const std::function<bool()>& should_stop;
 };
 struct Stopped {};
@@ -63,7 +63,7 @@ class Pilots {
           update->step > 0 ? update->step : 3 * site_width(point->action, shape.lattice());
       chains.push_back({point->action, {.step = step}, pilot_key(*point, stage), point->tables()});
     }
-    ensemble_ = workplace.backend.create(shape, chains);
+    ensemble_ = workplace.machine.create(shape, chains);
     for (int pilot = 0; pilot < std::ssize(chains); ++pilot) {
       const Action& action = chains[pilot].action;
       ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
@@ -148,7 +148,7 @@ void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, co
     return shape;
   };
   for (const auto& [shape, group] : group_by(open, pilot_shape)) {
-    const size_t at_once = chains_at_once(shape, workplace.backend);
+    const size_t at_once = workplace.machine.chains_at_once(shape);
     for (size_t first = 0; first < group.size(); first += at_once) {
       Pilots pilots(shape, std::span(group).subspan(first, std::min(at_once, group.size() - first)),
                     stage, workplace);

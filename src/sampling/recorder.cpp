@@ -7,9 +7,11 @@
 namespace phisweep {
 namespace {
 
-bool reads_field(const Point& point) {
-  return std::any_of(point.observables.begin(), point.observables.end(),
-                     [](const ObservablePointer& observable) { return observable->reads_field(); });
+bool reads_field(const Point& point, bool whole = false) {
+  return std::any_of(
+      point.observables.begin(), point.observables.end(), [&](const ObservablePointer& observable) {
+        return observable->reads_field() && (!whole || observable->needs_whole_field());
+      });
 }
 
 }  // namespace
@@ -34,7 +36,9 @@ Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields, con
       fields_(std::move(fields)),
       tables_(tables),
       table_(member.store->timetable()),
-      width_(member.store->row_width()) {
+      width_(member.store->row_width()),
+      reads_field_(reads_field(member.store->point())),
+      needs_field_(rows_to_field(*member.store, leg.from.rows, leg.rows) > 0) {
   const uint64_t first = table_.stored_rows(leg.from.rows);
   const uint64_t end = table_.stored_rows(leg.from.rows + (leg.recorded ? leg.rows : 0));
   chunk_ = {first, end - first, static_cast<uint64_t>(member.first_replica),
@@ -48,6 +52,22 @@ void Recorder::keep_field(int replica, uint64_t row) const {
     if (observable->fields_kept(table_, row + 1) == number) continue;
     member_.store->archive_of(*observable).write(number, replica, fields_);
   }
+}
+
+void Recorder::offer_field(int replica, Sample& sample, WholeFields& whole) const {
+  const Point& point = member_.store->point();
+  sample.read_values = [this, &point, replica](int64_t first, std::span<double> values) {
+    read_in_double(point.shape.precision, fields_, replica, first, values);
+  };
+  sample.kept_field = [this, replica](const Observable& keeper, uint64_t number) {
+    return member_.store->archive_of(keeper).field(number, replica);
+  };
+  if (!reads_field(point, true)) return;
+  sample.field = whole.field = field_in_double(point.shape, fields_, replica);
+  if (point.shape.equation != Equation::wave) return;
+  whole.velocity.resize(whole.field.size());
+  sample.read_values(std::ssize(whole.field), whole.velocity);
+  sample.velocity = whole.velocity;
 }
 
 void Recorder::take(int offset, const double* sums, const Accepted& accepted,
@@ -66,20 +86,10 @@ void Recorder::take(int offset, const double* sums, const Accepted& accepted,
   if (!leg_.recorded) return;
 
   const uint64_t row = chain.position.rows++;
-  keep_field(replica, row);
   Sample sample{step, sums, tables_};
-  std::vector<double> field;
-  std::vector<double> velocity;
-  if (reads_field(point)) {
-    sample.field = field = field_in_double(point.shape, fields_, replica);
-    if (point.shape.equation == Equation::wave) {
-      sample.velocity = velocity =
-          field_in_double(point.shape, fields_, replica, point.shape.field_bytes());
-    }
-    sample.kept_field = [&](const Observable& keeper, uint64_t number) {
-      return member_.store->archive_of(keeper).field(number, replica);
-    };
-  }
+  WholeFields whole;
+  if (needs_field_) keep_field(replica, row);
+  if (reads_field_) offer_field(replica, sample, whole);
   thread_local std::vector<double> measured;
   measured.clear();
   const Fortunes fortunes{row > 0 ? step - table_.step_of(row - 1) : 0,

@@ -28,7 +28,12 @@ class Recorder {
   void store() const;
 
  private:
+  struct WholeFields {
+    std::vector<double> field, velocity;
+  };
+
   void keep_field(int replica, uint64_t row) const;
+  void offer_field(int replica, Sample& sample, WholeFields& whole) const;
 
   Member member_;
   Leg leg_;
@@ -37,6 +42,7 @@ class Recorder {
   Timetable table_;
   Chunk chunk_;
   int64_t width_;
+  bool reads_field_, needs_field_;  // the second also for keeping it
   std::vector<double> values_;
 };
 

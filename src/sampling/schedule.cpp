@@ -96,11 +96,18 @@ Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precisi
   } else {
     cut_into_tiles(lattice, stencil, precision);
   }
-  for (const Tile& tile : tiles_) {
-    for (int axis = 0; axis < max_dimensions; ++axis) {
-      largest_extent_[axis] = std::max(largest_extent_[axis], tile.extent[axis]);
-    }
-  }
+  for (size_t number = 0; number < tiles_.size(); ++number)
+    tiles_[number].number = static_cast<int>(number);
+  largest_extent_ = largest_extent_of(tiles_);
+}
+
+std::vector<int> Schedule::tile_edges(const Lattice& lattice, AnyStencil stencil,
+                                      Precision precision, int axis) {
+  if (is_whole(lattice, precision)) return {0, lattice.side[axis]};
+  const AxisCut cut(lattice, stencil, precision, axis);
+  std::vector<int> edges;
+  for (int piece = 0; piece <= cut.pieces(); ++piece) edges.push_back(cut.boundary(piece));
+  return edges;
 }
 
 int64_t Schedule::tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision) {

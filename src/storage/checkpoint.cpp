@@ -60,13 +60,20 @@ void for_each_piece(const Shape& shape,
   }
 }
 
-std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica,
-                                    int64_t offset) {
-  return with_real(shape.precision, [&]<class Real>(Real) {
-    std::vector<Real> values(shape.lattice().values());
-    fields(replica, offset, std::as_writable_bytes(std::span(values)));
-    return std::vector<double>(values.begin(), values.end());
+void read_in_double(Precision precision, const FieldSource& fields, int replica, int64_t first,
+                    std::span<double> values) {
+  if (values.empty()) return;
+  with_real(precision, [&]<class Real>(Real) {
+    std::vector<Real> stored(values.size());
+    fields(replica, first * int64_t{sizeof(Real)}, std::as_writable_bytes(std::span(stored)));
+    std::copy(stored.begin(), stored.end(), values.begin());
   });
+}
+
+std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica) {
+  std::vector<double> values(shape.lattice().values());
+  read_in_double(shape.precision, fields, replica, 0, values);
+  return values;
 }
 
 void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_bytes,

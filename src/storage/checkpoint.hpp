@@ -16,8 +16,10 @@ void for_each_piece(int64_t field_bytes,
 void for_each_piece(const Shape& shape,
                     const std::function<void(int64_t offset, std::span<std::byte> bytes)>& visit);
 
-std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica,
-                                    int64_t offset = 0);
+// Values of a chain's state, from number `first` on.
+void read_in_double(Precision precision, const FieldSource& fields, int replica, int64_t first,
+                    std::span<double> values);
+std::vector<double> field_in_double(const Shape& shape, const FieldSource& fields, int replica);
 
 // The file is a header, each chain's state, their open bins, the fields of the chains that have
 // one, and a checksum of it all.

@@ -79,6 +79,12 @@ bool File::try_lock() const {
   return ::fcntl(descriptor_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
+void File::share_lock() const {
+  struct flock lock = whole_file_lock();
+  lock.l_type = F_RDLCK;
+  ::fcntl(descriptor_, F_OFD_SETLK, &lock);
+}
+
 bool File::is_locked() const {
   struct flock lock = whole_file_lock();
   return ::fcntl(descriptor_, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;

@@ -50,6 +50,8 @@ class File {
 
   // The lock lasts until the file is closed, which the system does when a process dies.
   [[nodiscard]] bool try_lock() const;
+  // Takes a lock that others may share, and that fails try_lock() while any of them holds it.
+  void share_lock() const;
   [[nodiscard]] bool is_locked() const;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }

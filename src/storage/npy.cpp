@@ -87,10 +87,12 @@ std::string field_header(const Lattice& lattice, Precision precision, int replic
   return header(fmt::format("'<f{}'", bytes_of(precision)), field_shape(lattice, replicas));
 }
 
+std::string array_header(const std::vector<int64_t>& shape) { return header("'<f8'", shape); }
+
 void save_array(const fs::path& path, const std::vector<int64_t>& shape,
                 std::span<const double> values) {
   Replacement file(path);
-  file.append(header("'<f8'", shape));
+  file.append(array_header(shape));
   file.append(std::as_bytes(values));
   file.commit();
 }

@@ -21,6 +21,8 @@ inline constexpr size_t archive_header_bytes = 256;
 std::string archive_header(const Lattice& lattice, Precision precision, int replicas,
                            uint64_t fields);
 
+// Both are for doubles.
+std::string array_header(const std::vector<int64_t>& shape);
 void save_array(const fs::path& path, const std::vector<int64_t>& shape,
                 std::span<const double> values);
 

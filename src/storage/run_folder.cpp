@@ -119,6 +119,17 @@ RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
   inspect(run);
   if (extended_) require_disk(path_, points_);
   if (extended_ || !resumed_) write_record(path_, run, points_, device);
+  lock_->share_lock();
+  keep_tables_in(path_, points_);
+}
+
+RunFolder::RunFolder(fs::path path, const Run& run) : path_(std::move(path)), points_(run.points) {
+  if (!fs::exists(path_ / record_name)) {
+    throw InputError(
+        fmt::format("--out: {} must be on a file system that all ranks share", path_.string()));
+  }
+  lock_.emplace(path_ / lock_name, File::Mode::update).share_lock();
+  inspect(run);
   keep_tables_in(path_, points_);
 }
 

@@ -10,6 +10,8 @@ namespace phisweep {
 class RunFolder {
  public:
   RunFolder(fs::path path, const Run& run, const std::string& device);
+  // Joins the process that holds it, to write some of its points.
+  RunFolder(fs::path path, const Run& run);
 
   [[nodiscard]] bool resumed() const { return resumed_; }
   [[nodiscard]] bool extended() const { return extended_; }

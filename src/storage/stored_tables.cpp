@@ -8,33 +8,35 @@
 namespace phisweep {
 namespace {
 
-Tables load_or_make(const fs::path& folder, const Couplings& couplings, const Lattice& lattice) {
-  struct Stored {
-    fs::path path;
-    std::vector<double> Tables::*table;
-    std::vector<int64_t> leading;
-  };
-  std::vector<Stored> files;
-  if (couplings.kinds.mass2) files.push_back({folder / "mass2.npy", &Tables::mass2, {}});
-  if (couplings.kinds.field) files.push_back({folder / "field.npy", &Tables::field, {}});
-  if (couplings.kinds.links)
-    files.push_back({folder / "links.npy", &Tables::links, {lattice.dimensions}});
+constexpr int64_t table_values_at_once = 1 << 20;
 
-  Tables tables;
-  if (std::all_of(files.begin(), files.end(),
-                  [](const Stored& file) { return fs::exists(file.path); })) {
-    for (const auto& [path, table, leading] : files) {
-      (tables.*table).resize(lattice.volume * (leading.empty() ? 1 : leading[0]));
-      FieldFile(path).read(0, tables.*table);
-    }
-    return tables;
+fs::path file_of(const fs::path& folder, Table table) {
+  constexpr std::array names{"mass2.npy", "field.npy", "links.npy"};
+  return folder / names[static_cast<int>(table)];
+}
+
+void save_table(const fs::path& path, const Couplings& couplings, Table table) {
+  const Lattice& lattice = couplings.lattice;
+  Replacement file(path);
+  file.append(array_header(table == Table::links ? site_shape(lattice, {lattice.dimensions})
+                                                 : site_shape(lattice)));
+  std::vector<double> values;
+  for (int64_t first = 0; first < size_of(table, lattice); first += table_values_at_once) {
+    values.resize(std::min(table_values_at_once, size_of(table, lattice) - first));
+    couplings.read(table, first, 0, values);
+    file.append(std::as_bytes(std::span(values)));
   }
-  tables = couplings.make(0);
-  fs::create_directories(folder);
-  for (const auto& [path, table, leading] : files)
-    save_array(path, site_shape(lattice, leading), tables.*table);
-  sync_folder(folder);
-  return tables;
+  file.commit();
+}
+
+void store_tables(const fs::path& run_folder, const Couplings& couplings) {
+  const fs::path folder = run_folder / tables_folder(couplings);
+  for (const Table table : couplings.kinds.listed()) {
+    if (fs::exists(file_of(folder, table))) continue;
+    fs::create_directories(folder);
+    save_table(file_of(folder, table), couplings, table);
+    sync_folder(folder);
+  }
 }
 
 }  // namespace
@@ -43,28 +45,55 @@ std::string tables_folder(const Couplings& couplings) {
   return fmt::format("couplings/{:016x}", checksum(couplings.identity));
 }
 
+void store_now(const Couplings& kept) { kept.read(kept.kinds.listed()[0], 0, 0, {}); }
+
 void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points) {
   std::map<std::string, std::shared_ptr<const Couplings>> kept;
   const auto keep = [&](Point& point) {
     if (!point.couplings) return;
     auto& shared = kept[point.couplings->identity];
     if (!shared) {
-      const auto make = [given = point.couplings, run_folder,
-                         lattice = point.lattice()](double time) {
-        return time == 0 ? load_or_make(run_folder / tables_folder(*given), *given, lattice)
-                         : given->make(time);
+      const auto read = [given = point.couplings, run_folder](
+                            Table table, int64_t first, double time, std::span<double> values) {
+        if (time != 0) return given->read(table, first, time, values);
+        store_tables(run_folder, *given);
+        FieldFile(file_of(run_folder / tables_folder(*given), table)).read(first, values);
       };
-      shared = std::make_shared<const Couplings>(*point.couplings, make);
+      shared = std::make_shared<const Couplings>(*point.couplings, read);
     }
     point.couplings = shared;
   };
-  for (Point& point : points) {
-    keep(point);
-    if (!point.start.before) continue;
-    Point before = *point.start.before;
-    keep(before);
-    point.start.before = std::make_shared<const Point>(std::move(before));
+  for (Point& point : points) for_point_and_start(point, keep);
+}
+
+std::shared_ptr<const Couplings> left_on_disk(const fs::path& run_folder,
+                                              const Couplings& couplings) {
+  return std::make_shared<const Couplings>(couplings, couplings.read,
+                                           fs::absolute(run_folder / tables_folder(couplings)));
+}
+
+void read_table(const Tables& tables, Table table, int64_t first, std::span<double> values) {
+  if (!tables.folder.empty()) return FieldFile(file_of(tables.folder, table)).read(first, values);
+  std::copy_n(tables[table].begin() + first, values.size(), values.begin());
+}
+
+Tables tables_of_block(const Tables& on_disk, TableKinds kinds, const BlockLayout& block) {
+  const Lattice& padded = block.padded;
+  Tables tables;
+  for (const Table table : kinds.listed()) {
+    const FieldFile file(file_of(on_disk.folder, table));
+    std::vector<double>& values = tables[table];
+    values.resize(size_of(table, padded));
+    for (int64_t row = 0; row < std::ssize(values); row += padded.side[0]) {
+      const int64_t start = row / padded.volume * block.whole.volume +
+                            block.site_in_whole(row % padded.volume) - block.box.origin[0];
+      file.read(start + block.box.origin[0], std::span(values).subspan(row, block.box.extent[0]));
+      for (int x = block.box.extent[0]; x < padded.side[0]; ++x) {
+        file.read(start + block.in_whole(0, x), {&values[row + x], 1});
+      }
+    }
   }
+  return tables;
 }
 
 }  // namespace phisweep

@@ -181,6 +181,14 @@ Status::Entry read_point_summary(const fs::path& folder, Arrays arrays) {
   return {"", entry.at("finished"), summary};
 }
 
+void refresh_point_folders(const fs::path& run_folder, const std::vector<Point>& points) {
+  std::error_code absent;
+  const auto open = [&](const fs::path& folder) { return fs::directory_iterator(folder, absent); };
+  open(run_folder);
+  open(run_folder / "points");
+  for (const Point& point : points) open(point_folder(run_folder, point.id));
+}
+
 void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points) {
   // Entries are read twice rather than held, since a scan's can be large.
   const auto entry_for = [&](const Point& point) {

@@ -34,6 +34,9 @@ enum class Arrays { left_out, kept };
 // The entry has no id.
 Status::Entry read_point_summary(const fs::path& folder, Arrays arrays = Arrays::left_out);
 
+// A network file system may go on denying a file that another node has made, until its folder is
+// opened.
+void refresh_point_folders(const fs::path& run_folder, const std::vector<Point>& points);
 void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points);
 
 }  // namespace phisweep

@@ -57,6 +57,46 @@ const std::vector<Settings> shared_memory_cases{
     {"size=[3,2,5,3]", "precision=float64", "replicas=2", "update.cluster=1"},
     {"size=[40,20,12]", "lambda=0", "replicas=2", "update.cluster=1"}};
 
+// Stands in for a CUDA-aware MPI: it reads and writes device memory, and waits for no kernel.
+class DeviceAwareNetwork final : public Network {
+ public:
+  DeviceAwareNetwork(Network& inner, const Backend& gpu) : Network(inner), inner_(inner) {
+    const Shape shape = small_point({"size=[256,256]"}).shape;
+    copier_ = gpu.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
+    reaches_device_memory = true;
+  }
+
+  std::unique_ptr<Pending> start(Channel channel, const std::vector<Message>& sends,
+                                 const std::vector<Message>& receives) override {
+    std::vector<std::vector<std::byte>> held;
+    const auto on_host = [&](std::vector<Message> messages) {
+      for (Message& message : messages) message.bytes = held.emplace_back(message.bytes.size());
+      return messages;
+    };
+    const auto copy = [&](const std::vector<Message>& to, const std::vector<Message>& from) {
+      for (size_t at = 0; at < to.size(); ++at)
+        copier_->copy(to[at].bytes.data(), from[at].bytes.data(), std::ssize(to[at].bytes));
+    };
+    const std::vector<Message> out = on_host(sends);
+    const std::vector<Message> in = on_host(receives);
+    copy(out, sends);
+    std::unique_ptr<Pending> pending = inner_.start(channel, out, in);
+    pending->wait();
+    copy(receives, in);
+    return pending;
+  }
+  std::optional<int> probe(Channel channel, int from) override {
+    return inner_.probe(channel, from);
+  }
+  [[noreturn]] void abort(const std::string& message) override {
+    throw std::runtime_error(message);
+  }
+
+ private:
+  Network& inner_;
+  std::unique_ptr<LatticeBlock> copier_;
+};
+
 const std::string mixed = R"({"hits": 4, "overrelaxation": 5})";
 
 }  // namespace
@@ -69,6 +109,23 @@ BOOST_AUTO_TEST_CASE(every_kernel_follows_the_cpu) { expect_same_as_cpu(kernel_c
 
 BOOST_AUTO_TEST_CASE(so_does_every_kernel_with_couplings) {
   expect_same_as_cpu(coupled_kernel_cases(true));
+}
+
+BOOST_AUTO_TEST_CASE(so_do_split_lattices) {
+  const auto gpu = find_gpu().backend;
+  for (const SplitCase& each : split_cases(true)) {
+    BOOST_TEST(difference_when_split(each, *gpu, *gpu) == "", each.point.settings);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_selection_split_with_messages_from_device_memory_does) {
+  const auto gpu = find_gpu().backend;
+  const auto aware = [&](Network& inner) {
+    return std::make_unique<DeviceAwareNetwork>(inner, *gpu);
+  };
+  for (const SplitCase& each : split_cases(false)) {
+    BOOST_TEST(difference_when_split(each, *cpu_backend(), *gpu, aware) == "", each.point.settings);
+  }
 }
 
 // Small enough to run under memcheck.
@@ -165,6 +222,43 @@ BOOST_AUTO_TEST_CASE(each_update_keeps_the_distribution) {
                       {"start=hot", "start.amplitude=0.2", "schedule.thermalisation=250"});
       BOOST_TEST_MESSAGE(update);
       expect_reference(known.name, settings, *gpu, 20);
+    }
+  }
+}
+
+// Metropolis follows the CPU bit for bit, where it is tested against dense inverses.
+BOOST_AUTO_TEST_CASE(with_tables_and_links_hmc_and_a_ladder_agree_with_metropolis) {
+  const auto gpu = find_gpu().backend;
+  const Settings model{
+      "size=[10,8,6]",
+      "components=2",
+      "lambda=0.4",
+      "mass2=0.2",
+      "replicas=64",
+      "schedule.thermalisation=300",
+      "schedule.measurements=1500",
+      R"(couplings=[{"type": "flux", "quanta": 3}, {"type": "disorder", "target": "field", "width": 0.5},
+                                     {"type": "expression", "target": "mass2", "value": "0.05 * r^2"}])"};
+  const auto run_with = [&](Settings more) {
+    more.insert(more.begin(), model.begin(), model.end());
+    const Run run = parse_run(R"({"action": {"gamma": 6}})", ".", more);
+    const TemporaryFolder folder;
+    RunOptions options;
+    options.folder = folder.path();
+    execute(run, *gpu, options);
+    return read_status(folder.path()).points[0].summary;
+  };
+  const Summary metropolis = run_with({"update=" + mixed, "schedule.interval=2"});
+  const Summary hmc = run_with({R"(update={"local_sweeps": 0, "hmc": 1})", "schedule.interval=1"});
+  const Summary ladder = run_with(
+      {"update=" + mixed, "schedule.interval=1", "scan.gamma=[6,6.5,7]", "exchange=gamma"});
+  BOOST_TEST(estimate(hmc, "hmc_acceptance").mean > 0.6);
+  BOOST_TEST(estimate(ladder, "exchange_acceptance").mean > 0.2);
+  for (const Summary* other : {&hmc, &ladder}) {
+    expect_near(estimate(*other, "virial"), 1, 0, "virial");
+    for (const char* name : {"energy", "phi2", "phi4", "gradient2", "laplacian2", "m2"}) {
+      const Estimate known = estimate(metropolis, name);
+      expect_near(estimate(*other, name), known.mean, known.error, name);
     }
   }
 }

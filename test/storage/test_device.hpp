@@ -14,6 +14,7 @@ class TestDevice final : public phisweep::Backend {
 
   explicit TestDevice(int chains) : chains_(chains) {}
 
+  int64_t memory = int64_t{1} << 32;
   // Both include pilots.
   mutable uint64_t chain_steps = 0;
   std::function<void(uint64_t steps_done, phisweep::Samples&)> after_sampling = [](auto, auto&) {};
@@ -22,7 +23,10 @@ class TestDevice final : public phisweep::Backend {
   [[nodiscard]] std::string kernel_for(const phisweep::Shape& shape) const override {
     return cpu_->kernel_for(shape);
   }
-  [[nodiscard]] int64_t free_bytes() const override { return int64_t{1} << 32; }
+  [[nodiscard]] std::string memory_name() const override {
+    return fmt::format("{}", fmt::ptr(this));
+  }
+  [[nodiscard]] int64_t free_bytes() const override { return memory; }
   [[nodiscard]] int chains_to_fill(const phisweep::Shape& /*shape*/) const override {
     return chains_;
   }
@@ -38,6 +42,11 @@ class TestDevice final : public phisweep::Backend {
   [[nodiscard]] std::unique_ptr<phisweep::Ensemble> create(const phisweep::Shape& shape,
                                                            Chains chains) const override {
     return std::make_unique<Watched>(*this, cpu_->create(shape, chains));
+  }
+
+  [[nodiscard]] std::unique_ptr<phisweep::LatticeBlock> create_block(
+      const phisweep::BlockPlan& plan) const override {
+    return cpu_->create_block(plan);
   }
 
  private:

@@ -1,0 +1,15 @@
+# Only the program links MPI, so users of the library need none.
+set(MPI_CXX_SKIP_MPICXX ON)
+if(PHISWEEP_MPI STREQUAL "AUTO")
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+elseif(PHISWEEP_MPI)
+  find_package(MPI 3 REQUIRED COMPONENTS CXX)
+endif()
+
+if(MPI_CXX_FOUND)
+  target_sources(phisweep_program PRIVATE src/parallel/mpi/network.cpp)
+  target_link_libraries(phisweep_program PRIVATE MPI::MPI_CXX)
+else()
+  message(STATUS "Building without MPI, so the program runs as one process only")
+  target_sources(phisweep_program PRIVATE src/parallel/mpi/absent.cpp)
+endif()

@@ -1,0 +1,150 @@
+#include "parallel/dispatcher.hpp"
+
+#include <map>
+#include <set>
+#include <utility>
+
+namespace phisweep {
+namespace {
+
+class Dispatcher {
+ public:
+  Dispatcher(Network& network, std::vector<Job> jobs, const Progress& progress, Bulletin& bulletin)
+      : mail_(network),
+        ranks_(network.ranks),
+        jobs_(std::move(jobs)),
+        progress_(progress),
+        done_before_(progress.updates_done),
+        bulletin_(bulletin) {
+    for (int rank = 0; rank < ranks_; ++rank) free_.insert(rank);
+  }
+
+  Progress run() {
+    hand_out();
+    while (std::ssize(free_) < ranks_) {
+      if (std::optional<Letter> letter = mail_.collect(any_rank, Channel::to_dispatcher)) {
+        read(*letter);
+        hand_out();
+      } else {
+        gather_summaries_if_due();
+        // It shares its core with a rank that has work, so it never spins.
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      }
+    }
+    for (int rank = 0; rank < ranks_; ++rank) tell(rank, Duty::leave);
+    mail_.flush();
+    return progress_;
+  }
+
+ private:
+  struct Running {
+    Job job;
+    std::set<int> helpers;
+
+    [[nodiscard]] int64_t ranks() const { return 1 + std::ssize(helpers); }
+  };
+
+  template <class... Values>
+  void tell(int rank, const Values&... values) {
+    mail_.post(rank, Channel::from_dispatcher, Letter::of(values...));
+  }
+
+  void read(Letter& letter) {
+    switch (letter.take<Report>()) {
+      case Report::progress:
+        return note_progress(running_.at(letter.sender).job, letter);
+      case Report::free:
+        unpublished_ |= running_.erase(letter.sender) > 0;
+        for (auto& [leader, crew] : running_) crew.helpers.erase(letter.sender);
+        free_.insert(letter.sender);
+        return;
+      case Report::stop:
+        if (std::exchange(stopping_, true)) return;
+        for (const auto& [leader, crew] : running_) tell(leader, Duty::stop);
+        return;
+      case Report::failure:
+        mail_.network.abort(letter.take<std::string>());
+    }
+  }
+
+  void note_progress(Job& job, Letter& letter) {
+    add_progress(progress_, job.progress, -1);
+    job.progress = letter.take<Progress>();
+    job.chains_left = letter.take<int64_t>();
+    unpublished_ |= letter.take<bool>();
+    add_progress(progress_, job.progress);
+    progress_.updates_per_second = (progress_.updates_done - done_before_) / time_.seconds();
+    if (progress_.points_done < progress_.points_total) bulletin_.report(progress_);
+  }
+
+  int take_free_rank() { return free_.extract(free_.begin()).value(); }
+
+  void hand_out() {
+    if (stopping_) return;
+    for (; next_job_ < jobs_.size(); ++next_job_) {
+      const Job& job = jobs_[next_job_];
+      if (std::ssize(free_) < (job.placement.takes_all_ranks ? ranks_ : 1)) return;
+      const int leader = take_free_rank();
+      running_[leader] = {job, {}};
+      tell(leader, Duty::lead, job.points, job.placement);
+      while (job.placement.takes_all_ranks && !free_.empty()) lend_rank_to(leader);
+    }
+    for (std::optional<int> leader; !free_.empty() && (leader = neediest_leader());) {
+      tell(*leader, Duty::welcome, lend_rank_to(*leader));
+    }
+  }
+
+  int lend_rank_to(int leader) {
+    const int helper = take_free_rank();
+    running_[leader].helpers.insert(helper);
+    tell(helper, Duty::help, leader);
+    return helper;
+  }
+
+  [[nodiscard]] std::optional<int> neediest_leader() const {
+    std::optional<int> neediest;
+    double most = 0;
+    for (const auto& [leader, crew] : running_) {
+      const double each = crew.job.work_left() / static_cast<double>(crew.ranks());
+      if (crew.job.placement.takes_all_ranks || crew.job.chains_left <= crew.ranks() ||
+          each <= most)
+        continue;
+      neediest = leader;
+      most = each;
+    }
+    return neediest;
+  }
+
+  void gather_summaries_if_due() {
+    if (!unpublished_ || time_.seconds() < next_gathering_) return;
+    const Stopwatch cost;
+    bulletin_.gather_summaries();
+    unpublished_ = false;
+    next_gathering_ = time_.seconds() + std::max(gathering_seconds, 30 * cost.seconds());
+  }
+
+  static constexpr double gathering_seconds = 10;
+
+  Mail mail_;
+  int ranks_;
+  std::vector<Job> jobs_;
+  size_t next_job_ = 0;
+  std::map<int, Running> running_;  // by leader
+  std::set<int> free_;
+  bool stopping_ = false;
+  Progress progress_;
+  double done_before_;
+  Bulletin& bulletin_;
+  bool unpublished_ = false;
+  double next_gathering_ = gathering_seconds;
+  Stopwatch time_;
+};
+
+}  // namespace
+
+Progress dispatch(Network& network, std::vector<Job> jobs, const Progress& progress,
+                  Bulletin& bulletin) {
+  return Dispatcher(network, std::move(jobs), progress, bulletin).run();
+}
+
+}  // namespace phisweep

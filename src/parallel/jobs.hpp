@@ -1,0 +1,28 @@
+// A job is some points of one shape that one rank leads: it alone writes their folders.
+#pragma once
+
+#include "parallel/placement.hpp"
+
+namespace phisweep {
+
+struct Job {
+  std::vector<int> points;  // their numbers in the run; ladders are whole
+  Placement placement;
+  Progress progress;
+  int64_t chains_left = 0;
+
+  [[nodiscard]] double work_left() const { return progress.updates_total - progress.updates_done; }
+};
+
+// Adds the counts of `more`, `sign` times.
+void add_progress(Progress& progress, const Progress& more, int sign = 1);
+
+// One for each ladder, and for each other point. Their progress is still unknown.
+std::vector<Job> smallest_jobs(const std::vector<Point>& points, const Resources& resources);
+
+// Joins unfinished jobs until they fill a device, or are one rank's share of the work. Those that
+// take all ranks come first, and then the longest.
+std::vector<Job> join_jobs(std::vector<Job> jobs, const std::vector<Point>& points,
+                           const Backend& backend, int ranks);
+
+}  // namespace phisweep

@@ -1,0 +1,13 @@
+// Stands in for MPI in a build without it.
+#include "parallel/network.hpp"
+#include "phisweep/errors.hpp"
+
+namespace phisweep {
+
+std::unique_ptr<Network> join_launched_ranks() {
+  throw InputError(
+      "this build has no MPI support, so it cannot run on several ranks; install MPI and build it "
+      "again, or start it without mpirun");
+}
+
+}  // namespace phisweep

@@ -1,0 +1,116 @@
+#include "parallel/process_grid.hpp"
+
+namespace phisweep {
+
+Coordinates most_ranks(const Shape& shape) {
+  Coordinates most{1, 1, 1, 1};
+  for (int axis = 0; axis < shape.lattice().dimensions; ++axis) {
+    if (shape.lattice().side[axis] < 4) continue;  // Its tiles are thinner than a halo.
+    const auto tiles = [&](bool wide) {
+      AnyStencil stencil = shape.stencil();
+      stencil.wide = wide;
+      return std::ssize(Schedule::tile_edges(shape.lattice(), stencil, shape.precision, axis)) - 1;
+    };
+    most[axis] = static_cast<int>(std::min(tiles(false), tiles(true)));
+  }
+  return most;
+}
+
+bool can_split(const Shape& shape, const Split& split) {
+  const Coordinates most = most_ranks(shape);
+  return std::equal(split.ranks.begin(), split.ranks.end(), most.begin(), std::less_equal<>());
+}
+
+ProcessGrid::ProcessGrid(const Shape& shape, const Split& split)
+    : whole_(shape.lattice()), grid_({split.ranks.begin(), split.ranks.end()}, 1) {
+  const Coordinates most = most_ranks(shape);
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const int64_t count = split.ranks[axis];
+    has_ghosts_[axis] = count > 1 || (split.ghosts_everywhere && most[axis] > 1);
+    const std::vector<int> tiles =
+        Schedule::tile_edges(whole_, shape.stencil(), shape.precision, axis);
+    for (int64_t place = 0; place <= count; ++place) {
+      edges_[axis].push_back(tiles[(std::ssize(tiles) - 1) * place / count]);
+    }
+  }
+}
+
+int ProcessGrid::neighbour(int rank, const Coordinates& direction) const {
+  Coordinates place = grid_.coordinates(rank);
+  for (int axis = 0; axis < max_dimensions; ++axis)
+    place[axis] = grid_.wrap(axis, place[axis] + direction[axis]);
+  return static_cast<int>(grid_.index(place));
+}
+
+Box ProcessGrid::box_of(int rank) const {
+  const Coordinates place = grid_.coordinates(rank);
+  Box box{};
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    box.origin[axis] = edges_[axis][place[axis]];
+    box.extent[axis] = edges_[axis][place[axis] + 1] - box.origin[axis];
+  }
+  return box;
+}
+
+Lattice ProcessGrid::padded(const Coordinates& extent) const {
+  std::vector<int> sides(whole_.dimensions);
+  for (int axis = 0; axis < whole_.dimensions; ++axis) {
+    sides[axis] = extent[axis] + (has_ghosts_[axis] ? BlockLayout::ghost_room[axis] : 0);
+  }
+  return {sides, whole_.components};
+}
+
+BlockLayout ProcessGrid::layout_of(int rank) const {
+  const Box box = box_of(rank);
+  return {whole_, box, padded(box.extent)};
+}
+
+Lattice ProcessGrid::largest_padded() const {
+  Coordinates extent{};
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    for (int place = 0; place < grid_.side[axis]; ++place) {
+      extent[axis] = std::max(extent[axis], edges_[axis][place + 1] - edges_[axis][place]);
+    }
+  }
+  return padded(extent);
+}
+
+int64_t block_bytes(const Shape& shape, const Split& split, int chains) {
+  const ProcessGrid grid(shape, split);
+  Shape block = shape;
+  block.clusters = false;
+  block.sums = {.lattice = grid.largest_padded(), .tables = shape.sums.tables};
+  int64_t halos = 0;  // two layers on two sides, going out and coming in
+  int64_t lines = 0;  // the fewest that are summed at once, in the buffer and out of it
+  for (int axis = 0; axis < shape.lattice().dimensions; ++axis) {
+    if (grid.has_ghosts(axis)) halos += 8 * block.field_bytes() / block.lattice().side[axis];
+    const Lines along(shape.lattice(), axis);
+    if (shape.sums.correlations) {
+      lines = std::max(lines, 3 * shape.field_bytes() / along.count *
+                                  std::min<int64_t>(along.count, parcel_lanes));
+    }
+  }
+  return ensemble_bytes(block, chains) + chains * (halos + sample_bytes(shape)) + lines;
+}
+
+std::optional<Split> best_split(const Shape& shape, int ranks) {
+  std::optional<Split> best;
+  int64_t least = INT64_MAX;
+  const auto choose_from = [&](const auto& self, Split split, int axis, int left) -> void {
+    if (axis < max_dimensions) {
+      for (int& count = split.ranks[axis]; count <= left; ++count) {
+        if (left % count == 0) self(self, split, axis + 1, left / count);
+      }
+    } else if (left == 1 && can_split(shape, split)) {
+      // Memory counts the largest block and its halos, and most those across x, which are slow to
+      // pack.
+      const int64_t bytes = block_bytes(shape, split, 1);
+      if (bytes < least) best = split;
+      least = std::min(least, bytes);
+    }
+  };
+  choose_from(choose_from, {}, 0, ranks);
+  return best;
+}
+
+}  // namespace phisweep

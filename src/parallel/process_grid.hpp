@@ -1,0 +1,51 @@
+// How a lattice is cut into one block for each rank, along the edges of its tiles.
+#pragma once
+
+#include <optional>
+
+#include "phisweep/backend.hpp"
+
+namespace phisweep {
+
+struct Split {
+  Coordinates ranks{1, 1, 1, 1};
+  // An axis with one rank needs no ghosts, as kernels wrap around it. With this it has them, and
+  // the rank is its own neighbour.
+  bool ghosts_everywhere = false;
+
+  [[nodiscard]] int64_t count() const { return Box{{}, ranks}.volume(); }
+  bool operator==(const Split&) const = default;
+};
+
+// The most ranks along each axis, with or without lambda.
+Coordinates most_ranks(const Shape& shape);
+bool can_split(const Shape& shape, const Split& split);
+
+class ProcessGrid {
+ public:
+  ProcessGrid(const Shape& shape, const Split& split);
+
+  [[nodiscard]] int ranks() const { return static_cast<int>(grid_.volume); }
+  [[nodiscard]] bool has_ghosts(int axis) const { return has_ghosts_[axis]; }
+  [[nodiscard]] int neighbour(int rank, const Coordinates& direction) const;
+  [[nodiscard]] Box box_of(int rank) const;
+  [[nodiscard]] BlockLayout layout_of(int rank) const;
+  // No rank's padded lattice is larger along any axis.
+  [[nodiscard]] Lattice largest_padded() const;
+
+ private:
+  [[nodiscard]] Lattice padded(const Coordinates& extent) const;
+
+  Lattice whole_, grid_;
+  std::array<bool, max_dimensions> has_ghosts_{};
+  std::array<std::vector<int>, max_dimensions> edges_;
+};
+
+// What a rank needs for its blocks of so many chains, besides the sample buffer.
+int64_t block_bytes(const Shape& shape, const Split& split, int chains);
+
+// Of the grids of so many ranks that can split the lattice, the one with the least work and
+// traffic.
+std::optional<Split> best_split(const Shape& shape, int ranks);
+
+}  // namespace phisweep

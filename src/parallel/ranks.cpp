@@ -1,0 +1,130 @@
+#include "parallel/ranks.hpp"
+
+#include <future>
+#include <set>
+
+#include "parallel/dispatcher.hpp"
+#include "parallel/worker.hpp"
+#include "sampling/execution.hpp"
+#include "storage/stored_tables.hpp"
+
+namespace phisweep {
+namespace {
+
+void require_same_run(const Run& run, const RunOptions& options, const Resources& resources,
+                      Network& network) {
+  const Letter own = Letter::of(run.written, options.folder.string(), resources.asked.ranks);
+  const bool same = Mail(network).broadcast(own).bytes == own.bytes;
+  together(network, [&] {
+    if (!same)
+      throw InputError(
+          "has another run file, --out or --split than rank 0; give all ranks one command");
+  });
+}
+
+// Ranks take turns, since points that different ones lead may share their tables.
+void store_all_tables(const std::vector<Point>& points, const Network& network) {
+  std::set<std::string> seen;
+  for (const Point& own : points) {
+    for (const Point* point : {&own, own.start.before.get()}) {
+      if (point == nullptr || !point->couplings || !seen.insert(point->couplings->identity).second)
+        continue;
+      if (std::ssize(seen) % network.ranks == network.rank) store_now(*point->couplings);
+    }
+  }
+}
+
+void prepare_for_split(Point& point, const fs::path& folder) {
+  point.shape.clusters = false;
+  if (point.couplings) point.couplings = left_on_disk(folder, *point.couplings);
+}
+
+// Opening a folder reads its checkpoint through, so each rank opens a share. Rank 0 learns of all.
+void survey_jobs(std::vector<Job>& jobs, const std::vector<Point>& points, const Backend& backend,
+                 const RunOptions& options, Network& network) {
+  Letter found;
+  together(network, [&] {
+    for (size_t job = network.rank; job < jobs.size(); job += network.ranks) {
+      const Execution opened(points_numbered(points, jobs[job].points), backend, options);
+      found.put(opened.progress(), opened.chains_left());
+    }
+  });
+  std::vector<Letter> all = Mail(network).gather(found);
+  for (size_t job = 0; job < jobs.size() && network.rank == 0; ++job) {
+    jobs[job].progress = all[job % network.ranks].take<Progress>();
+    jobs[job].chains_left = all[job % network.ranks].take<int64_t>();
+  }
+}
+
+void tell_of_splits(const std::vector<Job>& jobs, const std::vector<Point>& points,
+                    const Resources& resources, const RunOptions& options) {
+  std::set<std::vector<int>> told;
+  for (const Job& job : jobs) {
+    const Lattice& lattice = points[job.points[0]].lattice();
+    const std::optional<Split>& split = job.placement.split;
+    if (split.value_or(Split{}) == resources.asked || !told.insert(lattice.sides()).second)
+      continue;
+    const std::string size = split_text(lattice.side, lattice.dimensions);
+    options.on_notice(
+        split ? fmt::format("{} does not fit on one rank, so it is split {}", size,
+                            split_text(split->ranks, lattice.dimensions))
+              : fmt::format("{} has too few tiles for --split, so its chains stay whole", size));
+  }
+}
+
+}  // namespace
+
+std::optional<Outcome> execute_on_ranks(const Run& run, const Backend& backend,
+                                        const RunOptions& options, const Resources& resources,
+                                        Network& network) {
+  const bool first = network.rank == 0;
+  const std::string device = fmt::format("{} ranks of {}", network.ranks, backend.name());
+  require_same_run(run, options, resources, network);
+  std::optional<RunFolder> folder;
+  together(network, [&] {
+    require_fit(run, resources);
+    if (first) folder.emplace(options.folder, run, device);
+  });
+  std::vector<Point> points;
+  std::vector<Job> jobs;
+  together(network, [&] {
+    if (!first) folder.emplace(options.folder, run);
+    points = folder->points();
+    store_all_tables(points, network);
+    jobs = smallest_jobs(points, resources);
+    for (const Job& job : jobs) {
+      if (!job.placement.split) continue;
+      for (const int number : job.points) {
+        for_point_and_start(points[number],
+                            [&](Point& point) { prepare_for_split(point, options.folder); });
+      }
+    }
+  });
+  survey_jobs(jobs, points, backend, options, network);
+
+  Bulletin bulletin(*folder, options, device);
+  Progress progress;
+  together(network, [&] {
+    if (!first) return;
+    for (const Job& job : jobs) add_progress(progress, job.progress);
+    jobs = join_jobs(std::move(jobs), points, backend, network.ranks);
+    bulletin.open(progress);
+    tell_of_splits(jobs, points, resources, options);
+  });
+  const auto dispatch_or_abort = [&] {
+    try {
+      progress = dispatch(network, std::move(jobs), progress, bulletin);
+    } catch (const std::exception& failure) {
+      network.abort(describe(failure));
+    }
+  };
+  std::future<void> dispatching;
+  if (first) dispatching = std::async(std::launch::async, dispatch_or_abort);
+  work_for_dispatcher(network, points, backend, resources.bytes, options);
+  if (!first) return std::nullopt;
+  dispatching.get();
+  refresh_point_folders(options.folder, points);
+  return bulletin.close(progress);
+}
+
+}  // namespace phisweep

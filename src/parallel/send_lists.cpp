@@ -1,0 +1,155 @@
+#include "parallel/send_lists.hpp"
+
+namespace phisweep {
+namespace {
+
+// The most that the back ends move as one patch.
+constexpr int64_t largest_patch = int64_t{1} << 31;
+
+int steps_in(const Coordinates& direction) {
+  return max_dimensions - static_cast<int>(std::count(direction.begin(), direction.end(), 0));
+}
+
+std::vector<Coordinates> halo_directions(const ProcessGrid& grid, int reach) {
+  const Lattice all({3, 3, 3, 3}, 1);
+  std::vector<Coordinates> directions;
+  for (int64_t number = 0; number < all.volume; ++number) {
+    Coordinates direction = all.coordinates(number);
+    bool exists = true;
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      exists &= --direction[axis] == 0 || grid.has_ghosts(axis);
+    }
+    if (exists && steps_in(direction) > 0 && steps_in(direction) <= reach)
+      directions.push_back(direction);
+  }
+  return directions;
+}
+
+// The sites of a block that its neighbour in that direction reads.
+Box rim_of(Box block, const Coordinates& direction, int reach) {
+  const int depth = reach + 1 - steps_in(direction);
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (direction[axis] > 0) block.origin[axis] += block.extent[axis] - depth;
+    if (direction[axis] != 0) block.extent[axis] = depth;
+  }
+  return block;
+}
+
+void add_patch(Route& route, const Box& box, const Strides& strides, int64_t offset) {
+  if (box.volume() == 0) return;
+  if (box.volume() <= largest_patch)
+    return route.patches.push_back({strides.of(box.origin) - offset, 0, box.extent});
+  const auto axis = std::max_element(box.extent.begin(), box.extent.end()) - box.extent.begin();
+  Box half = box;
+  half.extent[axis] /= 2;
+  add_patch(route, half, strides, offset);
+  half.origin[axis] += half.extent[axis];
+  half.extent[axis] = box.extent[axis] - half.extent[axis];
+  add_patch(route, half, strides, offset);
+}
+
+// Consecutive sites are a part of a row, whole rows, whole sheets and so on, and then the same in
+// reverse.
+std::vector<Box> boxes_of_run(const Lattice& lattice, int64_t first, int64_t count) {
+  std::vector<Box> boxes;
+  while (count > 0) {
+    Box box{lattice.coordinates(first), {1, 1, 1, 1}};
+    for (int axis = 0; axis < max_dimensions && lattice.stride[axis] <= count; ++axis) {
+      box.extent[axis] = static_cast<int>(
+          std::min<int64_t>(lattice.side[axis] - box.origin[axis], count / lattice.stride[axis]));
+      if (box.extent[axis] < lattice.side[axis]) break;
+    }
+    first += box.volume();
+    count -= box.volume();
+    boxes.push_back(box);
+  }
+  return boxes;
+}
+
+}  // namespace
+
+SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
+                     std::span<const Tile> tiles) {
+  const BlockLayout own = grid.layout_of(rank);
+  const Strides strides{own.padded.stride, own.padded.volume};
+  SendLists lists{{strides, {}}, {strides, {}}};
+  const auto route = [&](int peer, const Box& rim, const Coordinates& place_of_rim) {
+    Route listed{peer, {}};
+    for (const Tile& tile : tiles) {
+      add_patch(listed, rim.overlap({tile.origin, tile.extent}), strides,
+                strides.of(rim.origin) - strides.of(place_of_rim));
+    }
+    return listed;
+  };
+  for (const Coordinates& direction : halo_directions(grid, stencil.reach())) {
+    const int sender =
+        grid.neighbour(rank, {-direction[0], -direction[1], -direction[2], -direction[3]});
+    const Box own_rim = rim_of(own.box, direction, stencil.reach());
+    const Box other_rim = rim_of(grid.box_of(sender), direction, stencil.reach());
+    Coordinates inside{};
+    Coordinates ghosts{};
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      inside[axis] = own_rim.origin[axis] - own.box.origin[axis];
+      if (direction[axis] > 0) ghosts[axis] = own.padded.side[axis] - other_rim.extent[axis];
+      if (direction[axis] < 0) ghosts[axis] = own.box.extent[axis];
+    }
+    lists.out.routes.push_back(route(grid.neighbour(rank, direction), own_rim, inside));
+    lists.in.routes.push_back(route(sender, other_rim, ghosts));
+  }
+  return lists;
+}
+
+bool touches_halo(const ProcessGrid& grid, const Box& block, const Tile& tile, int reach) {
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const int before = tile.origin[axis] - block.origin[axis];
+    const int after = block.extent[axis] - before - tile.extent[axis];
+    if (grid.has_ghosts(axis) && std::min(before, after) < reach) return true;
+  }
+  return false;
+}
+
+Wish wish_for_sites(int rank, const Lattice& lattice, int64_t first, int64_t count) {
+  return {rank, boxes_of_run(lattice, first, count), {lattice.stride, count}, first};
+}
+
+Lines packed_lines(const Lattice& lattice, int axis, int64_t count) {
+  Lines lines(lattice, axis);
+  lines.count = count;
+  if (axis > 0) lines.stride = count;
+  return lines;
+}
+
+Wish wish_for_lines(int rank, const Lattice& lattice, int axis, int64_t first, int64_t count) {
+  std::vector<int> sides = lattice.sides();
+  sides[axis] = 1;
+  Wish wish = wish_for_sites(rank, Lattice(sides, 1), first, count);
+  const Lines lines = packed_lines(lattice, axis, count);
+  for (Box& box : wish.boxes) box.extent[axis] = lines.length;
+  const int64_t between_lines = axis == 0 ? lines.length : 1;
+  for (int64_t& stride : wish.strides.along) stride *= between_lines;
+  wish.offset *= between_lines;
+  wish.strides.along[axis] = lines.stride;
+  wish.strides.plane = lines.sites();
+  return wish;
+}
+
+SendLists gather_lists(const ProcessGrid& grid, int rank, const std::vector<Wish>& wishes) {
+  const BlockLayout own = grid.layout_of(rank);
+  SendLists lists{{{own.padded.stride, own.padded.volume}, {}}, {}};
+  for (const Wish& wish : wishes) {
+    Route& route = lists.out.routes.emplace_back(Route{wish.rank, {}});
+    for (const Box& box : wish.boxes)
+      add_patch(route, box.overlap(own.box), lists.out.strides,
+                lists.out.strides.of(own.box.origin));
+    if (wish.rank != rank) continue;
+    lists.in.strides = wish.strides;
+    for (int owner = 0; owner < grid.ranks(); ++owner) {
+      Route& from_owner = lists.in.routes.emplace_back(Route{owner, {}});
+      for (const Box& box : wish.boxes)
+        add_patch(from_owner, box.overlap(grid.box_of(owner)), wish.strides, wish.offset);
+    }
+  }
+  return lists;
+}
+
+}  // namespace phisweep

@@ -1,0 +1,51 @@
+// Whole chains, spread evenly over a crew's ranks. They move when helpers join, or chains drop out.
+#pragma once
+
+#include <mutex>
+
+#include "parallel/crew.hpp"
+
+namespace phisweep {
+
+class SpreadEnsemble final : public Ensemble {
+ public:
+  SpreadEnsemble(const Crew& crew, const Shape& shape, std::span<const Chain> chains);
+
+  void set_chains(std::span<const Chain> chains) override;
+  void keep(std::span<const int> chains) override;
+  void fill(int chain, const Fill& fill) override;
+  void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override;
+  void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override;
+  void swap_fields(std::span<const std::array<int, 2>> pairs) override;
+  Samples sample(uint64_t steps_done, int rows, uint64_t interval) override;
+
+ private:
+  // One rank's chains, in the order of its ensemble's slots.
+  struct Part {
+    int rank;
+    std::vector<int> chains{};
+    std::unique_ptr<Ensemble> ensemble{};  // null while it has no chain
+    size_t room = SIZE_MAX;                // an ensemble cannot grow past its first size
+  };
+  struct Seat {
+    size_t part;
+    int slot;
+  };
+
+  [[nodiscard]] std::vector<Chain> chains_in(const Part& part) const;
+  void enlist_helpers();
+  void release_spare_helpers();
+  // Gives the part's ensemble as many slots as it has chains, and their parameters.
+  void fit_ensemble(Part& part);
+  void find_seats();
+  void balance();
+
+  const Crew& crew_;
+  Shape shape_;
+  std::vector<Chain> chains_;
+  std::vector<Part> parts_;  // the leader's comes first
+  std::vector<Seat> seats_;
+  mutable std::mutex reading_;
+};
+
+}  // namespace phisweep
