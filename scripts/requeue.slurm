@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a run file under Slurm, and goes back into the queue until it has finished.
 #   sbatch scripts/requeue.slurm RUN.json [options of phisweep run...]
+# With more than one task, each is a rank.
 #SBATCH --job-name=phisweep
 #SBATCH --gres=gpu:1
 #SBATCH --cpus-per-task=4
@@ -12,7 +13,11 @@
 set -u
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-$(nproc)}
-phisweep run "$@" &
+launcher=()
+if [[ ${SLURM_NTASKS:-1} -gt 1 ]]; then
+  launcher=(srun --kill-on-bad-exit --cpus-per-task="$OMP_NUM_THREADS")
+fi
+"${launcher[@]}" phisweep run "$@" &
 program=$!
 trap 'kill -USR1 "$program"; interrupted=true' USR1
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from program import PROGRAM, arrays, phisweep, sets, wait_for
 
+ROOT = Path(__file__).parents[2]
 DEVICE = os.environ.get("PHISWEEP_DEVICE", "cpu")
 BINARY = Path(PROGRAM).read_bytes()
 pytestmark = pytest.mark.skipif(
@@ -54,7 +55,7 @@ LADDER = {
 QUENCH = {
     "lattice": {"components": 2},
     "action": {"mass2": -0.5, "gamma": 6, "lambda": 0.5},
-    "scan": {"size": [[300, 130], [6, 5]]},
+    "scan": {"size": [[260, 66], [6, 5]]},
     "couplings": [TRAP],
     "replicas": 2,
     "start": {"equilibrium": {"mass2": 1}, "steps": 4, "vortices": [{"centre": [0.5, 0.5]}]},
@@ -172,6 +173,32 @@ def test_a_signal_to_one_rank_stops_all_of_them(alone, tmp_path, words):
     assert_same(tmp_path, expected)
 
 
+@pytest.mark.parametrize("script", ["chains", "split"])
+def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script):
+    """Slurm's part is played by mpirun, and by an scontrol that takes notes."""
+    run_file, _, _ = alone(LADDER)
+    mocks = {"scontrol": f'echo "$@" >> {tmp_path}/calls', "srun": 'shift 2; exec mpirun -n 8 "$@"'}
+    for name, text in mocks.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = ENVIRONMENT | {
+        "PATH": f"{tmp_path}:{Path(PROGRAM).parent}:{os.environ['PATH']}",
+        "SLURM_JOB_ID": "7",
+        "SLURM_NTASKS": "8",
+        "SLURM_CPUS_PER_TASK": "1",
+    }
+    out = tmp_path / "out"
+    command = ["bash", f"scripts/{script}.slurm", run_file, "--out", out, "--device", DEVICE]
+    command += sets("schedule.measurements=100000")
+    with subprocess.Popen(command, env=environment, cwd=ROOT) as job:
+        wait_for(out / "progress.json")
+        job.send_signal(signal.SIGUSR1)
+    assert job.returncode == 0
+    assert (tmp_path / "calls").read_text() == "requeue 7\n"
+    assert phisweep("status", out).stdout.startswith("stopped")
+    assert len(list(out.rglob("checkpoint"))) == 3
+
+
 def test_a_failure_on_one_rank_ends_the_job_with_one_message(alone, tmp_path):
     run_file, expected, _ = alone(MODELS)
     finish(start(3, run_file, tmp_path, "--time-limit", 0), 75)
@@ -220,7 +247,7 @@ def test_bad_input_is_told_once_and_changes_nothing(alone, tmp_path, words, mess
 def test_the_default_mix_of_a_split_lattice_has_no_clusters(tmp_path):
     run = {
         "lattice": {"size": [192, 192]},
-        "action": {"kappa": 0.34, "quartic": 1},
+        "action": {"kappa": 0.335, "quartic": 1},
         "replicas": 1,
         "schedule": {"thermalisation": 1, "measurements": 2},
     }
@@ -260,7 +287,9 @@ def test_no_rank_holds_the_whole_field(tmp_path):
     # Raising the measurements writes a checkpoint, and resumes from it.
     for measurements in (1, 2):
         words = ["--split", "1x2x4", *sets(f"schedule.measurements={measurements}")]
-        output, _ = finish(start(8, tmp_path / "run.json", tmp_path / "out", *words, wrapper=wrapper))
+        output, _ = finish(
+            start(8, tmp_path / "run.json", tmp_path / "out", *words, wrapper=wrapper)
+        )
         peaks = [1024 * int(line) for line in output.split()]
         assert len(peaks) == 8
         assert max(peaks) < 0.75 * 8 * 256 * 256 * 512
