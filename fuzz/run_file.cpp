@@ -21,6 +21,15 @@ bool is_worth_reading(const std::string& text, const Names& overrides) {
   return !run.contains("scan") || Scan({run["scan"], "scan"}).size() <= 32;
 }
 
+// Reading couplings evaluates them at every site, so they get a small lattice.
+void keep_tables_small(const std::string& text, Names& overrides) {
+  std::string all = parse_json(text).dump();
+  for (const std::string& assignment : overrides) all += assignment;
+  if (lower_case(all).find("couplings") == std::string::npos) return;
+  constexpr std::array sizes{"size=[7]", "size=[6,2]", "size=[5,4,3]", "size=[3,3,4,3]"};
+  overrides.emplace_back(sizes[text.size() % sizes.size()]);
+}
+
 void check(const Run& run) {
   const Run again = parse_run(run.written, scratch());
   require(again.points.size() == run.points.size(), "the stored run file has the same points");
@@ -50,6 +59,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   overrides.erase(overrides.begin());
   Run run;
   try {
+    fuzz::keep_tables_small(text, overrides);
     if (!fuzz::is_worth_reading(text, overrides)) return 0;
     run = parse_run(text, fuzz::scratch(), overrides);
   } catch (const InputError&) {

@@ -49,6 +49,23 @@ struct Rounds {
   }
 };
 
+// How one axis is cut into tiles. No tile meets itself across the boundary, so unless the lattice
+// is whole there are at least two.
+class AxisCut {
+ public:
+  AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision, int axis);
+
+  [[nodiscard]] int pieces() const { return pieces_; }
+  [[nodiscard]] int boundary(int piece) const {
+    return static_cast<int>(int64_t{side_ / grain_} * piece / pieces_) * grain_;
+  }
+
+ private:
+  int side_;
+  int pieces_ = 1;
+  int grain_ = 1;
+};
+
 class Schedule {
  public:
   Schedule(const Lattice& lattice, AnyStencil stencil, Precision precision);
@@ -58,10 +75,6 @@ class Schedule {
   }
   // Known without building the schedule, which can be too large to build.
   static int64_t tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision);
-  // Where tiles begin along an axis, and then the side.
-  static std::vector<int> tile_edges(const Lattice& lattice, AnyStencil stencil,
-                                     Precision precision, int axis);
-
   [[nodiscard]] bool whole() const { return !slots_.empty(); }
 
   // Sorted by phase. No site of a tile is a neighbour of a site in another tile of its phase.

@@ -4,7 +4,7 @@
 #include <omp.h>
 
 #include "parallel/launcher.hpp"
-#include "phisweep/backend.hpp"
+#include "sampling/memory.hpp"
 #include "sampling/side_by_side.hpp"
 
 namespace phisweep {
@@ -100,7 +100,7 @@ void survey(const Couplings::Reader& read, CouplingFacts& facts) {
 void require_room(const Value& list, const Lattice& lattice, TableKinds kinds) {
   const double needed = 8.0 * kinds.values_per_site(lattice) * static_cast<double>(lattice.volume);
   if (needed < 1e8) return;
-  const auto free = static_cast<double>(cpu_backend()->free_bytes());
+  const auto free = static_cast<double>(host_free_bytes());
   if (needed <= free * launched().ranks) return;  // Ranks may split the lattice.
   list.fail(
       fmt::format("their tables need {:.3g} GB of the host's memory, which has {:.3g} GB free; use "

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
 
 #include "cpu/block.hpp"
 #include "cpu/measure.hpp"
@@ -13,6 +12,7 @@
 #include "cpu/nonlocal.hpp"
 #include "cpu/sweep.hpp"
 #include "sampling/ceiling.hpp"
+#include "sampling/memory.hpp"
 #include "sampling/stopwatch.hpp"
 
 namespace phisweep {
@@ -155,19 +155,6 @@ class CpuEnsemble final : public Ensemble {
   std::vector<ExactSum> accumulators_;
 };
 
-int64_t available_memory() {
-  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  std::ifstream info("/proc/meminfo");
-  for (std::string word; info >> word;) {
-    if (int64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes)
-      bytes = kibibytes << 10;
-  }
-  if (int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
-    bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
-
 class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, InstructionSet instructions)
@@ -191,7 +178,7 @@ class CpuBackend final : public Backend {
     return Schedule::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
   }
 
-  [[nodiscard]] int64_t free_bytes() const override { return available_memory(); }
+  [[nodiscard]] int64_t free_bytes() const override { return host_free_bytes(); }
 
   [[nodiscard]] int chains_to_fill(const Shape& shape) const override {
     const int64_t each = std::clamp<int64_t>((1 << 22) / shape.lattice().volume, 1, 64);

@@ -309,8 +309,10 @@ void gpu_table(Bench& table) {
   table.measurement("a measurement of 256^3", {cube(256)});
   table.measurement("a measurement of 256^3 with correlation",
                     {cube(256), R"(observables=["correlation"])"});
-  table.halos("a block of 1024^3: packing and unpacking its halos",
-              {cube(1024), "schedule.interval=10"});
+  for (const int side : {1024, 2048}) {
+    table.halos(fmt::format("a block of {}^3: packing and unpacking its halos", side),
+                {cube(side), "schedule.interval=5"});
+  }
   table.sweeps("2048^3", {cube(2048), "schedule.interval=10"});
   table.gain("samples of 64^3, gamma = 24, lambda = 1: mix over Metropolis",
              {"mass2=-0.79", "gamma=24", "lambda=1"},

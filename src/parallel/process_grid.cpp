@@ -9,9 +9,9 @@ Coordinates most_ranks(const Shape& shape) {
     const auto tiles = [&](bool wide) {
       AnyStencil stencil = shape.stencil();
       stencil.wide = wide;
-      return std::ssize(Schedule::tile_edges(shape.lattice(), stencil, shape.precision, axis)) - 1;
+      return AxisCut(shape.lattice(), stencil, shape.precision, axis).pieces();
     };
-    most[axis] = static_cast<int>(std::min(tiles(false), tiles(true)));
+    most[axis] = std::min(tiles(false), tiles(true));
   }
   return most;
 }
@@ -27,10 +27,9 @@ ProcessGrid::ProcessGrid(const Shape& shape, const Split& split)
   for (int axis = 0; axis < max_dimensions; ++axis) {
     const int64_t count = split.ranks[axis];
     has_ghosts_[axis] = count > 1 || (split.ghosts_everywhere && most[axis] > 1);
-    const std::vector<int> tiles =
-        Schedule::tile_edges(whole_, shape.stencil(), shape.precision, axis);
+    const AxisCut tiles(whole_, shape.stencil(), shape.precision, axis);
     for (int64_t place = 0; place <= count; ++place) {
-      edges_[axis].push_back(tiles[(std::ssize(tiles) - 1) * place / count]);
+      edges_[axis].push_back(tiles.boundary(static_cast<int>(tiles.pieces() * place / count)));
     }
   }
 }

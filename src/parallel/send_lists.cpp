@@ -35,6 +35,17 @@ Box rim_of(Box block, const Coordinates& direction, int reach) {
   return block;
 }
 
+// Whether a tile meets a block that is widened by so much on all sides.
+bool is_near(const BlockLayout& block, const Tile& tile, int reach) {
+  for (int axis = 0; axis < block.whole.dimensions; ++axis) {
+    const int64_t side = block.whole.side[axis];
+    const int64_t ahead =
+        (tile.origin[axis] + tile.extent[axis] - 1 - block.box.origin[axis] + reach + side) % side;
+    if (ahead >= int64_t{block.box.extent[axis]} + 2 * reach + tile.extent[axis] - 1) return false;
+  }
+  return true;
+}
+
 void add_patch(Route& route, const Box& box, const Strides& strides, int64_t offset) {
   if (box.volume() == 0) return;
   if (box.volume() <= largest_patch)
@@ -73,9 +84,12 @@ SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
   const BlockLayout own = grid.layout_of(rank);
   const Strides strides{own.padded.stride, own.padded.volume};
   SendLists lists{{strides, {}}, {strides, {}}};
+  std::vector<Tile> near;
+  std::copy_if(tiles.begin(), tiles.end(), std::back_inserter(near),
+               [&](const Tile& tile) { return is_near(own, tile, stencil.reach()); });
   const auto route = [&](int peer, const Box& rim, const Coordinates& place_of_rim) {
     Route listed{peer, {}};
-    for (const Tile& tile : tiles) {
+    for (const Tile& tile : near) {
       add_patch(listed, rim.overlap({tile.origin, tile.extent}), strides,
                 strides.of(rim.origin) - strides.of(place_of_rim));
     }

@@ -1,5 +1,8 @@
 // How much memory chains need, and how many fit.
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "phisweep/hmc.hpp"
 #include "phisweep/run.hpp"
@@ -7,6 +10,19 @@
 #include "sampling/memory.hpp"
 
 namespace phisweep {
+
+int64_t host_free_bytes() {
+  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (int64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes)
+      bytes = kibibytes << 10;
+  }
+  if (int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
+    bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
 
 int64_t sample_bytes(const Shape& shape) {
   const bool copied = Schedule::is_whole(shape.lattice(), shape.precision);

@@ -4,6 +4,8 @@
 
 namespace phisweep {
 
+int64_t host_free_bytes();
+
 // What a back end needs for so many of a point's chains, or for the equilibrium that it starts
 // from.
 int64_t least_bytes(const Point& point, int chains);

@@ -72,15 +72,15 @@ class Pilots {
 
   // Runs the chains with the updates that they have now.
   Samples sample(int rows, uint64_t interval) {
-    if (should_stop_()) throw Stopped();
     ensemble_->set_chains(chains);
-    constexpr int64_t values_in_a_quick_step = 1 << 18;
-    if (shape.lattice().values() * std::ssize(chains) <= values_in_a_quick_step) {
+    const uint64_t values = shape.lattice().values() * chains.size();
+    if (values * rows * interval <= values_between_checks) {
+      heed_stop_before(values * rows * interval);
       return ensemble_->sample(std::exchange(steps_, steps_ + rows * interval), rows, interval);
     }
     Samples samples{{}, std::vector<Accepted>(rows * chains.size())};
     for (uint64_t step = 0; step < rows * interval; ++step) {
-      if (should_stop_()) throw Stopped();
+      heed_stop_before(values);
       const Samples one = ensemble_->sample(steps_++, 1, 1);
       for (size_t pilot = 0; pilot < chains.size(); ++pilot) {
         samples.accepted[step / interval * chains.size() + pilot] += one.accepted[pilot];
@@ -127,6 +127,16 @@ class Pilots {
   std::vector<Chain> chains;
 
  private:
+  // Counted over steps. A CPU takes a fraction of a second for them.
+  static constexpr uint64_t values_between_checks = 1 << 22;
+
+  void heed_stop_before(uint64_t values) {
+    if ((unchecked_values_ += values) < values_between_checks) return;
+    unchecked_values_ = 0;
+    if (should_stop_()) throw Stopped();
+  }
+
+  uint64_t unchecked_values_ = 0;
   const std::function<bool()>& should_stop_;
   std::unique_ptr<Ensemble> ensemble_;
   uint64_t steps_ = 0;

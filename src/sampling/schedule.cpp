@@ -8,34 +8,6 @@
 namespace phisweep {
 namespace {
 
-// How one axis is cut. No tile meets itself across the boundary, so there are at least two.
-class AxisCut {
- public:
-  AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision, int axis)
-      : side_(lattice.side[axis]) {
-    if (axis >= lattice.dimensions) return;
-    if (side_ == 3 && stencil.wide) {
-      pieces_ = 3;  // Each site is a neighbour of both others.
-      return;
-    }
-    const int largest = largest_tile(stencil, bytes_of(precision))[axis];
-    pieces_ = 2 * ceil_div(side_, 2 * largest);
-    // Along x, whole cells waste no lanes, and whole chunks are copied faster.
-    if (axis == 0) grain_ = std::gcd(side_, colours_of(stencil));
-    while (grain_ > 1 && side_ / grain_ < pieces_) grain_ /= 2;
-  }
-
-  [[nodiscard]] int pieces() const { return pieces_; }
-  [[nodiscard]] int boundary(int piece) const {
-    return static_cast<int>(int64_t{side_ / grain_} * piece / pieces_) * grain_;
-  }
-
- private:
-  int side_;
-  int pieces_ = 1;
-  int grain_ = 1;
-};
-
 using Cuts = std::array<AxisCut, max_dimensions>;
 
 Cuts cuts_of(const Lattice& lattice, AnyStencil stencil, Precision precision) {
@@ -90,6 +62,20 @@ void spread_over_banks(std::vector<int>& sites) {
 
 }  // namespace
 
+AxisCut::AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision, int axis)
+    : side_(lattice.side[axis]) {
+  if (axis >= lattice.dimensions || Schedule::is_whole(lattice, precision)) return;
+  if (side_ == 3 && stencil.wide) {
+    pieces_ = 3;  // Each site is a neighbour of both others.
+    return;
+  }
+  const int largest = largest_tile(stencil, bytes_of(precision))[axis];
+  pieces_ = 2 * ceil_div(side_, 2 * largest);
+  // Along x, whole cells waste no lanes, and whole chunks are copied faster.
+  if (axis == 0) grain_ = std::gcd(side_, colours_of(stencil));
+  while (grain_ > 1 && side_ / grain_ < pieces_) grain_ /= 2;
+}
+
 Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precision) {
   if (is_whole(lattice, precision)) {
     deal_into_rounds(lattice, stencil, precision);
@@ -101,17 +87,7 @@ Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precisi
   largest_extent_ = largest_extent_of(tiles_);
 }
 
-std::vector<int> Schedule::tile_edges(const Lattice& lattice, AnyStencil stencil,
-                                      Precision precision, int axis) {
-  if (is_whole(lattice, precision)) return {0, lattice.side[axis]};
-  const AxisCut cut(lattice, stencil, precision, axis);
-  std::vector<int> edges;
-  for (int piece = 0; piece <= cut.pieces(); ++piece) edges.push_back(cut.boundary(piece));
-  return edges;
-}
-
 int64_t Schedule::tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision) {
-  if (is_whole(lattice, precision)) return 1;
   int64_t count = 1;
   for (const AxisCut& cut : cuts_of(lattice, stencil, precision)) count *= cut.pieces();
   return count;

@@ -73,6 +73,43 @@ def test_imprinted_vortices_have_their_charge_and_angular_momentum(run, tmp_path
     assert (first_row(point)["vortex_charge"] == 2).all()
 
 
+@pytest.mark.parametrize("size", [[700, 801], [90, 80, 75]])
+def test_sums_over_several_slabs_are_those_of_numpy(run, tmp_path, size):
+    random = np.random.default_rng(2)
+    psi = random.normal(size=size[::-1]) + 1j * random.normal(size=size[::-1])
+    last = random.uniform(-0.5, 0.5, size[::-1])
+    np.save(tmp_path / "psi.npy", [psi.real, psi.imag])
+    np.save(tmp_path / "last.npy", last)
+    name = "xyz"[len(size) - 1]
+    (point,) = run(
+        f"size={size}",
+        listed("couplings", {"type": "file", "target": f"link_{name}", "path": "last.npy"}),
+        listed("observables", "vortices", "helicity", "angular_momentum"),
+        *(AT_START, "start.file=psi.npy", "lambda=0", "replicas=1", 'update={"step": 1}'),
+    )
+    row = first_row(point)[0]
+    hop = np.mean(psi.conj() * np.exp(-1j * last) * np.roll(psi, -1, 0))
+    assert row[f"twist_curvature_{name}"] == pytest.approx(hop.real, rel=1e-9)
+    assert row[f"twist_slope_{name}"] == pytest.approx(-hop.imag, rel=1e-9)
+
+    def across(values, axis):
+        return (np.roll(values, -1, axis) - np.roll(values, 1, axis)) / 2
+
+    y, x = np.indices(psi.shape[-2:]) - np.array(psi.shape[-2:])[:, None, None] // 2
+    turned = psi.conj() * (x * across(psi, -2) - y * across(psi, -1))
+    assert row["angular_momentum"] == pytest.approx(turned.imag.sum() / 2, rel=1e-9)
+
+    def curl(on_link, a, b):
+        ahead = np.roll(on_link[b], -1, a) - np.roll(on_link[a], -1, b)
+        return on_link[a] - on_link[b] + ahead
+
+    links = [last] + [0 * last] * (len(size) - 1)
+    rise = [np.angle(np.roll(psi, -1, a) / psi / np.exp(1j * links[a])) for a in range(len(size))]
+    planes = [(a, b) for b in range(len(size)) for a in range(b)]
+    charges = [np.round((curl(rise, *ab) + curl(links, *ab)) / (2 * np.pi)) for ab in planes]
+    assert row["vortex_density"] == pytest.approx(np.abs(charges).mean(), rel=1e-12)
+
+
 def test_the_helicity_of_a_free_field_is_the_curvature_of_its_free_energy(run):
     def free_energy(angle):
         model = Dense([3, 4], 0.3, 0.25)

@@ -263,9 +263,9 @@ def test_the_default_mix_of_a_split_lattice_has_no_clusters(tmp_path):
 
 
 PEAK_KILOBYTES = """
-import resource, subprocess, sys
+import os, resource, subprocess, sys
 status = subprocess.call(sys.argv[1:], close_fds=False, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+os.write(1, b"%d " % resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 
@@ -273,7 +273,7 @@ sys.exit(status)
 @pytest.mark.skipif(DEVICE != "cpu" or b"__asan_init" in BINARY, reason="measures plain memory")
 def test_no_rank_holds_the_whole_field(tmp_path):
     run = {
-        "lattice": {"size": [256, 256, 512]},
+        "lattice": {"size": [256, 256, 544]},
         "precision": "float64",
         "action": {"mass2": 1, "gamma": 6},
         "replicas": 1,
@@ -292,5 +292,9 @@ def test_no_rank_holds_the_whole_field(tmp_path):
         )
         peaks = [1024 * int(line) for line in output.split()]
         assert len(peaks) == 8
-        assert max(peaks) < 0.75 * 8 * 256 * 256 * 512
-    shutil.rmtree(tmp_path / "out")
+        assert max(peaks) < 0.75 * 8 * 256 * 256 * 544
+    # The lines of this lattice are gathered in several rounds.
+    whole = ["--out", tmp_path / "whole", *sets("schedule.measurements=2", "save_field=false")]
+    phisweep("run", tmp_path / "run.json", "--device", "cpu", *whole)
+    (tmp_path / "out/points/point/field.npy").unlink()
+    assert arrays(tmp_path / "out") == arrays(tmp_path / "whole")

@@ -248,4 +248,17 @@ BOOST_AUTO_TEST_CASE(a_failing_device_leaves_the_earlier_data_whole) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(tuning_the_particles_of_a_small_lattice_heeds_a_stop) {
+  const TemporaryFolder folder;
+  const TestDevice device(1);
+  RunOptions options;
+  options.folder = folder.path();
+  options.should_stop = [&] { return device.chain_steps > 0; };
+  const Run run =
+      parse_run(R"({"lattice": {"size": [40, 40, 40], "components": 2}, "particles": 5000,
+    "action": {"mass2": 0, "gamma": 1}, "replicas": 1})");
+  BOOST_TEST((execute(run, device, options) == Outcome::stopped));
+  BOOST_TEST(device.chain_steps < 40);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,6 +2,8 @@
 // do.
 #include "parallel/network.hpp"
 
+#include "parallel/launcher.hpp"
+
 #include <mpi.h>
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
@@ -74,13 +76,14 @@ class MpiNetwork final : public Network {
   MpiNetwork() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    if (provided < MPI_THREAD_SERIALIZED) {
-      MPI_Finalize();
-      throw std::runtime_error(
-          "this MPI library does not offer MPI_THREAD_SERIALIZED; use one that does");
-    }
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (provided < MPI_THREAD_SERIALIZED)
+      give_up("this MPI does not offer MPI_THREAD_SERIALIZED; use one that does");
+    if (ranks != launched().ranks)
+      give_up(
+          "the launcher does not suit the MPI that this was built with; use that MPI's mpirun, or "
+          "srun --mpi=pmix");
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &local_rank);
@@ -114,6 +117,12 @@ class MpiNetwork final : public Network {
     std::fprintf(stderr, "error: %s\n", message.c_str());
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     std::_Exit(EXIT_FAILURE);
+  }
+
+ private:
+  [[noreturn]] static void give_up(const char* reason) {
+    MPI_Finalize();
+    throw std::runtime_error(reason);
   }
 };
 
