@@ -75,6 +75,9 @@ CASES = ["trap", "source", "file", "lens", "flux", "rotation", "twist", "antiper
 def test_a_free_field_has_the_dense_inverse(run, tmp_path, name):
     settings, model = case("all" if name in ("hmc", "auto") else name, tmp_path)
     updates = {"hmc": ['update={"local_sweeps": 0, "hmc": 1}'], "auto": ["update=auto"]}
+    if name in ("trap", "file", "lens", "rotation"):
+        # These need a longer run to tell an error of 5% in their table.
+        settings += ["schedule.measurements=60000", "schedule.interval=2"]
     (point,) = run(*settings, *updates.get(name, []), "precision=float32")
     for column, exact in model.columns(point["parameters"]["components"]).items():
         assert_near(point, column, exact, 0.01)

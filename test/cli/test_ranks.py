@@ -190,10 +190,14 @@ def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script):
     out = tmp_path / "out"
     command = ["bash", f"scripts/{script}.slurm", run_file, "--out", out, "--device", DEVICE]
     command += sets("schedule.measurements=100000")
-    with subprocess.Popen(command, env=environment, cwd=ROOT) as job:
+    job = subprocess.Popen(command, env=environment, cwd=ROOT, start_new_session=True)
+    try:
         wait_for(out / "progress.json")
         job.send_signal(signal.SIGUSR1)
-    assert job.returncode == 0
+        assert job.wait(timeout=120) == 0
+    finally:
+        if job.poll() is None:
+            os.killpg(job.pid, signal.SIGTERM)
     assert (tmp_path / "calls").read_text() == "requeue 7\n"
     assert phisweep("status", out).stdout.startswith("stopped")
     assert len(list(out.rglob("checkpoint"))) == 3

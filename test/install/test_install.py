@@ -48,9 +48,9 @@ def python(call, tmp_path):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
 def test_a_wheel_built_from_a_git_url(call, tmp_path, python):
-    # Without CUDA and optimisation, it builds several times faster.
-    quick = {"SKBUILD_CMAKE_DEFINE": "PHISWEEP_CUDA=OFF;PHISWEEP_TESTS=OFF;CMAKE_UNITY_BUILD=ON"}
-    quick["SKBUILD_CMAKE_BUILD_TYPE"] = "None"
+    # This is also the test of a build with neither CUDA nor MPI. Unoptimised, it takes less time.
+    options = "PHISWEEP_CUDA=OFF;PHISWEEP_MPI=OFF;PHISWEEP_TESTS=OFF;CMAKE_UNITY_BUILD=ON"
+    quick = {"SKBUILD_CMAKE_DEFINE": options, "SKBUILD_CMAKE_BUILD_TYPE": "None"}
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{ROOT.as_uri()}", **quick)
     (wheel,) = tmp_path.glob("phisweep-*.whl")
     call(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", wheel)

@@ -66,6 +66,8 @@ BOOST_AUTO_TEST_CASE(so_do_ragged_tiles_with_local_sweeps) {
   settings.insert(settings.end(),
                   {"size=[19,3,2,19]", "components=8", "precision=float64", "gamma=0", "mass2=2",
                    "lambda=0.1", R"(observables=["correlation"])"});
+  // This heavy field forgets within a step or two.
+  settings.insert(settings.end(), {"schedule.thermalisation=100", "schedule.interval=1"});
   expect_free_field(small_point(settings), *cpu_backend());
 }
 
