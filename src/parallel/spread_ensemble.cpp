@@ -1,5 +1,6 @@
 #include "parallel/spread_ensemble.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -14,7 +15,7 @@ SpreadEnsemble::SpreadEnsemble(const Crew& crew, const Shape& shape, std::span<c
   for (size_t chain = 0; chain < chains.size(); ++chain) {
     parts_[chain * parts_.size() / chains.size()].chains.push_back(static_cast<int>(chain));
   }
-  for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) fit_ensemble(*part);
+  std::for_each(parts_.rbegin(), parts_.rend(), [this](auto& part) { fit_ensemble(part); });
   find_seats();
 }
 
