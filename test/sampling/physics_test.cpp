@@ -68,6 +68,10 @@ BOOST_AUTO_TEST_CASE(so_do_ragged_tiles_with_local_sweeps) {
                    "lambda=0.1", R"(observables=["correlation"])"});
   // This heavy field forgets within a step or two.
   settings.insert(settings.end(), {"schedule.thermalisation=100", "schedule.interval=1"});
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizers slow the 4D stencil 400-fold, which would make this take hours.
+  settings.insert(settings.end(), {"schedule.thermalisation=20", "schedule.measurements=100"});
+#endif
   expect_free_field(small_point(settings), *cpu_backend());
 }
 
