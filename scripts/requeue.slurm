@@ -15,7 +15,8 @@ set -u
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-$(nproc)}
 launcher=()
 if [[ ${SLURM_NTASKS:-1} -gt 1 ]]; then
-  launcher=(srun --kill-on-bad-exit --cpus-per-task="$OMP_NUM_THREADS")
+  # Killed at rank 0's exit 75, a rank that is still leaving would hide it behind a status of its own.
+  launcher=(srun --kill-on-bad-exit=0 --wait=120 --cpus-per-task="$OMP_NUM_THREADS")
 fi
 "${launcher[@]}" phisweep run "$@" &
 program=$!

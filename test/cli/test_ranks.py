@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from program import PROGRAM, arrays, phisweep, sets, wait_for
+from slurm import Slurm
 
-ROOT = Path(__file__).parents[2]
 DEVICE = os.environ.get("PHISWEEP_DEVICE", "cpu")
 BINARY = Path(PROGRAM).read_bytes()
 pytestmark = pytest.mark.skipif(
@@ -175,30 +175,12 @@ def test_a_signal_to_one_rank_stops_all_of_them(alone, tmp_path, words):
 
 @pytest.mark.parametrize("script", ["chains", "split"])
 def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script):
-    """Slurm's part is played by mpirun, and by an scontrol that takes notes."""
-    run_file, _, _ = alone(LADDER)
-    mocks = {"scontrol": f'echo "$@" >> {tmp_path}/calls', "srun": 'shift 2; exec mpirun -n 8 "$@"'}
-    for name, text in mocks.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
-        (tmp_path / name).chmod(0o755)
-    environment = ENVIRONMENT | {
-        "PATH": f"{tmp_path}:{Path(PROGRAM).parent}:{os.environ['PATH']}",
-        "SLURM_JOB_ID": "7",
-        "SLURM_NTASKS": "8",
-        "SLURM_CPUS_PER_TASK": "1",
-    }
+    slurm = Slurm(tmp_path, ENVIRONMENT | {"SLURM_NTASKS": "8", "SLURM_CPUS_PER_TASK": "1"})
     out = tmp_path / "out"
-    command = ["bash", f"scripts/{script}.slurm", run_file, "--out", out, "--device", DEVICE]
-    command += sets("schedule.measurements=100000")
-    job = subprocess.Popen(command, env=environment, cwd=ROOT, start_new_session=True)
-    try:
-        wait_for(out / "progress.json")
-        job.send_signal(signal.SIGUSR1)
-        assert job.wait(timeout=120) == 0
-    finally:
-        if job.poll() is None:
-            os.killpg(job.pid, signal.SIGTERM)
-    assert (tmp_path / "calls").read_text() == "requeue 7\n"
+    words = [alone(LADDER)[0], "--out", out, "--device", DEVICE]
+    words += sets("schedule.measurements=100000")
+    assert slurm.run(script, *words, warn_at=out / "progress.json") == 0
+    assert slurm.calls.read_text() == "requeue 7\n"
     assert phisweep("status", out).stdout.startswith("stopped")
     assert len(list(out.rglob("checkpoint"))) == 3
 

@@ -14,6 +14,7 @@ import numpy as np
 import program
 import pytest
 from program import PROGRAM, arrays, phisweep, sets, strict_json, wait_for
+from slurm import Slurm
 
 ROOT = Path(__file__).parents[2]
 # A longer trial: PHISWEEP_KILLS=100 pytest -s -k kills
@@ -137,23 +138,15 @@ def test_added_replicas_hide_no_rows_while_they_catch_up(run_file, tmp_path):
 
 
 def test_the_slurm_script_requeues_until_the_run_has_finished(run_file, tmp_path):
-    """Slurm's part is played by a signal to the script, and by an scontrol that takes notes."""
-    (tmp_path / "scontrol").write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\n')
-    (tmp_path / "scontrol").chmod(0o755)
-    path = f"{tmp_path}:{Path(PROGRAM).parent}:{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "SLURM_JOB_ID": "7"}
+    slurm = Slurm(tmp_path, os.environ)
     out = tmp_path / "out"
-    command = ["bash", ROOT / "scripts/requeue.slurm", run_file, "--out", out, "--threads", "1"]
-    command += sets("schedule.interval=60")
-    with subprocess.Popen(command, env=environment) as job:
-        wait_for(out / "progress.json")
-        job.send_signal(signal.SIGUSR1)
-    assert job.returncode == 0
+    words = [run_file, "--out", out, "--threads", "1", *sets("schedule.interval=20")]
+    assert slurm.run("requeue", *words, warn_at=out / "progress.json") == 0
     assert phisweep("status", out).stdout.startswith("stopped")
-    subprocess.run(command, env=environment, check=True)
+    assert slurm.run("requeue", *words) == 0
     assert phisweep("status", out).stdout.startswith("finished")
-    assert subprocess.run([*command, "--set", "seed=2"], env=environment).returncode == 2
-    assert (tmp_path / "calls").read_text() == "requeue 7\n"
+    assert slurm.run("requeue", *words, "--set", "seed=2") == 2
+    assert slurm.calls.read_text() == "requeue 7\n"
 
 
 @pytest.mark.parametrize("stored", sorted((ROOT / "test/formats").iterdir()), ids=lambda p: p.name)
