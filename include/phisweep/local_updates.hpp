@@ -18,6 +18,10 @@ inline constexpr Real no_site = std::numeric_limits<Real>::quiet_NaN();
 template <class Real, int Lanes>
 struct Sites {
   std::array<Real, Lanes> phi, a, b;
+
+  PHISWEEP_INLINE void clear() {
+    for (int lane = 0; lane < Lanes; ++lane) phi[lane] = a[lane] = b[lane] = no_site<Real>;
+  }
 };
 
 // Proposes phi + shift(lane, word) in each lane, and returns the number of moves accepted.

@@ -278,19 +278,22 @@ class CellGroup {
       cells_[lane] = region.beyond(cells_[0], lane * spacing);
   }
 
-  // Applies update(sites) to the cells' sites of one round, and returns what it returns.
+  // Applies update(sites) to the cells' sites of one round, and returns what it returns. Lanes from
+  // `used` on are known to have no cell.
   template <class Update>
-  PHISWEEP_INLINE int update(const Region& region, int round, Update&& update) const {
+  PHISWEEP_INLINE int update(const Region& region, int round, Update&& update,
+                             int used = Lanes) const {
     Sites<std::remove_pointer_t<decltype(region.values)>, Lanes> sites;
     std::array<decltype(region.open(cells_[0], round, sites, 0)), Lanes> places;
+    if (used < Lanes) sites.clear();
     PHISWEEP_EACH_LANE
-    for (int lane = 0; lane < Lanes; ++lane) {
+    for (int lane = 0; lane < used; ++lane) {
       places[lane] = region.open(cells_[lane], round, sites, lane);
     }
     const auto update_into = [&](auto* values) {
       const int moves = update(sites);
       PHISWEEP_EACH_LANE
-      for (int lane = 0; lane < Lanes; ++lane) {
+      for (int lane = 0; lane < used; ++lane) {
         if (places[lane].exists) values[places[lane].index] = sites.phi[lane];
       }
       return moves;
@@ -299,7 +302,7 @@ class CellGroup {
     if constexpr (HasSecondPart<Region>) {
       if (region.second_part() == nullptr) return accepted;
       PHISWEEP_EACH_LANE
-      for (int lane = 0; lane < Lanes; ++lane) {
+      for (int lane = 0; lane < used; ++lane) {
         open_second_part(places[lane], region.couplings.quartic, region.second_part(), sites, lane);
       }
       accepted += update_into(region.second_part());

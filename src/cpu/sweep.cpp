@@ -66,6 +66,14 @@ class Updater {
   int component_;
 };
 
+// A tiny lattice has only a few cells. TileInField passes over absent ones by itself, and is faster
+// with a constant count.
+template <class Real, class Region>
+int lanes_used(const Region& region, size_t group) {
+  if constexpr (std::is_base_of_v<TileInField<Real>, Region>) return lanes;
+  return std::min(lanes, region.cells() - static_cast<int>(group) * lanes);
+}
+
 template <class Real, class Region>
 uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sweeps) {
   thread_local std::vector<CellGroup<Region, lanes>> groups_of_thread;
@@ -83,7 +91,8 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
       for (int round = 0; round < region.rounds(); ++round) {
         for (size_t group = 0; group < groups.size(); ++group) {
           accepted += groups[group].update(
-              region, round, [&](auto& sites) { return updater.update(group, sites); });
+              region, round, [&](auto& sites) { return updater.update(group, sites); },
+              lanes_used<Real>(region, group));
         }
       }
     }
