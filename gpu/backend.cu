@@ -132,6 +132,16 @@ class GpuEnsemble final : public Ensemble {
     return samples;
   }
 
+  Samples advance(uint64_t steps_done, uint64_t steps) override {
+    std::vector<uint64_t> counts(2 * count_);
+    accepted_.zero(counts.size());
+    make_steps(steps_done, steps, accepted_.data(), accepted_.data() + count_);
+    accepted_.read(0, counts);
+    Samples samples;
+    samples.take_counts(counts);
+    return samples;
+  }
+
  private:
   Chains<Real> view() const { return sweeper_.view(); }
 
@@ -145,9 +155,28 @@ class GpuEnsemble final : public Ensemble {
     return rounds;
   }
 
+  bool one_launch_makes_all_steps() const {
+    return sweeper_.kernel == Kernel::resident && most_.cluster == 0 && most_.hmc == 0;
+  }
+
+  void make_steps(uint64_t step, uint64_t steps, uint64_t* accepted,
+                  uint64_t* accepted_trajectories) {
+    if constexpr (std::is_same_v<Real, double>) {
+      if (mover_) return mover_->make_steps(view(), waves_.data(), steps);
+    }
+    if (one_launch_makes_all_steps())
+      return sweep_resident<Real>(view(), rounds(), {step, 1, steps, nullptr}, accepted);
+    for (const uint64_t end = step + steps; step < end; ++step) {
+      sweep(step, accepted);
+      for (int number = 0; number < most_.cluster; ++number) clusters_.update(view(), step, number);
+      for (int number = 0; number < most_.hmc; ++number)
+        trajectories_.run(view(), waves_.data(), step, number, accepted_trajectories);
+    }
+  }
+
   void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted,
                            uint64_t* accepted_trajectories) {
-    if (sweeper_.kernel == Kernel::resident && most_.cluster == 0 && most_.hmc == 0) {
+    if (one_launch_makes_all_steps()) {
       // Measuring copies lets all rows be measured at once, by the whole card.
       const int64_t frames = int64_t{rows} * count_;
       frames_.reserve(frames * shape_.lattice().values());
@@ -156,18 +185,8 @@ class GpuEnsemble final : public Ensemble {
       return;
     }
     for (int64_t row = 0; row < rows; ++row) {
-      if constexpr (std::is_same_v<Real, double>) {
-        if (mover_) mover_->make_steps(view(), waves_.data(), interval);
-      }
-      for (const uint64_t end = step + interval; step < end && !mover_; ++step) {
-        sweep(step, accepted + row * count_);
-        for (int number = 0; number < most_.cluster; ++number)
-          clusters_.update(view(), step, number);
-        for (int number = 0; number < most_.hmc; ++number) {
-          trajectories_.run(view(), waves_.data(), step, number,
-                            accepted_trajectories + row * count_);
-        }
-      }
+      make_steps(step + row * interval, interval, accepted + row * count_,
+                 accepted_trajectories + row * count_);
       measure(view().fields, count_,
               accumulators_.data() + row * count_ * shape_.sums.accumulators());
     }

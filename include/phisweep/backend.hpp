@@ -85,6 +85,10 @@ class Ensemble {
   // Continues chains that have done `steps_done` steps: `rows` times, makes `interval` steps and
   // measures. The interval may be 0.
   virtual Samples sample(uint64_t steps_done, int rows, uint64_t interval) = 0;
+  // The same for one row that has no sums, which saves measuring.
+  virtual Samples advance(uint64_t steps_done, uint64_t steps) {
+    return {{}, sample(steps_done, 1, steps).accepted};
+  }
 };
 
 // What runs chains: one back end, or several ranks together.

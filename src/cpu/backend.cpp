@@ -82,25 +82,22 @@ class CpuEnsemble final : public Ensemble {
     const int64_t frames = int64_t{rows} * count_;
     Samples samples{std::vector<double>(frames * shape_.sums.size()), {}};
     std::vector<uint64_t> counts(2 * frames);
-    const auto run = [&](Team team) {
-      uint64_t step = steps_done;
+    in_teams([&](Team team) {
       for (int64_t row = 0; row < rows; ++row) {
-        if constexpr (std::is_same_v<Real, double>) {
-          if (mover_) mover_->make_steps(team, constants_.data(), fields_.data(), interval);
-        }
-        for (const uint64_t end = step + interval; step < end && !mover_; ++step) {
-          sweep(team, step, &counts[row * count_]);
-          nonlocal_.make_step(team, constants_.data(), fields_.data(), step,
-                              &counts[frames + row * count_]);
-        }
+        make_steps(team, steps_done + row * interval, interval, &counts[row * count_],
+                   &counts[frames + row * count_]);
         measure(team, &samples.sums[row * count_ * shape_.sums.size()]);
       }
-    };
-    if (schedule_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
-      parallel_for(threads_, count_, [&](int64_t chain) { run({chain, 1, 1, instructions_}); });
-    } else {
-      run({0, count_, threads_, instructions_});
-    }
+    });
+    samples.take_counts(counts);
+    return samples;
+  }
+
+  Samples advance(uint64_t steps_done, uint64_t steps) override {
+    std::vector<uint64_t> counts(2 * count_);
+    in_teams(
+        [&](Team team) { make_steps(team, steps_done, steps, counts.data(), &counts[count_]); });
+    Samples samples;
     samples.take_counts(counts);
     return samples;
   }
@@ -115,6 +112,26 @@ class CpuEnsemble final : public Ensemble {
   Real* field(int64_t chain) { return &fields_[chain * shape_.lattice().values()]; }
   ExactSum* accumulators(int64_t chain) {
     return &accumulators_[chain * shape_.sums.accumulators()];
+  }
+
+  template <class Work>
+  void in_teams(const Work& work) {
+    if (schedule_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
+      parallel_for(threads_, count_, [&](int64_t chain) { work({chain, 1, 1, instructions_}); });
+    } else {
+      work({0, count_, threads_, instructions_});
+    }
+  }
+
+  void make_steps(Team team, uint64_t step, uint64_t steps, uint64_t* accepted,
+                  uint64_t* accepted_trajectories) {
+    if constexpr (std::is_same_v<Real, double>) {
+      if (mover_) return mover_->make_steps(team, constants_.data(), fields_.data(), steps);
+    }
+    for (const uint64_t end = step + steps; step < end; ++step) {
+      sweep(team, step, accepted);
+      nonlocal_.make_step(team, constants_.data(), fields_.data(), step, accepted_trajectories);
+    }
   }
 
   void sweep(Team team, uint64_t step, uint64_t* accepted) {

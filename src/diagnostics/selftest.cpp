@@ -45,7 +45,11 @@ ShortRun short_run(const Point& point,
     ensemble->fill(replica, point.start.fill(replica));
   }
   // The steps cross 2^32, where the counter carries.
-  Samples samples = ensemble->sample((uint64_t{1} << 32) - 1, 2, 1);
+  constexpr uint64_t carry = uint64_t{1} << 32;
+  const Samples unmeasured = ensemble->advance(carry - 2, 1);
+  Samples samples = ensemble->sample(carry - 1, 2, 1);
+  samples.accepted.insert(samples.accepted.end(), unmeasured.accepted.begin(),
+                          unmeasured.accepted.end());
   for (int replica = 0; replica < point.replicas; ++replica) {
     ensemble->read_field(replica, 0, std::span(fields).subspan(replica * bytes, bytes));
   }

@@ -205,36 +205,49 @@ void BlockEnsemble::sum_lines(int axis) {
   }
 }
 
-void BlockEnsemble::measure(Samples& samples) {
+void BlockEnsemble::add_row(Samples& samples, bool measured) {
   const SumsLayout& sums = shape_.sums;
-  block_->sum_sites();
-  for (int axis = 0; sums.correlations && axis < sums.lattice.dimensions; ++axis) sum_lines(axis);
+  if (measured) {
+    block_->sum_sites();
+    for (int axis = 0; sums.correlations && axis < sums.lattice.dimensions; ++axis) sum_lines(axis);
+  }
   std::vector<ExactSum> accumulators(slots_.size() * sums.accumulators());
   std::vector<uint64_t> hits(slots_.size());
   block_->take_sums(accumulators, hits);
-  add_over_ranks(network_, accumulators);
+  if (measured) add_over_ranks(network_, accumulators);
   add_over_ranks(network_, hits);
   if (network_.rank != 0) return;
   for (const int slot : slots_) {
     samples.accepted.push_back({hits[slot], 0});
+    if (!measured) continue;
     samples.sums.resize(samples.sums.size() + sums.size());
     cpu::finish_sample(sums, best_instruction_set(), &accumulators[slot * sums.accumulators()],
                        &samples.sums[samples.sums.size() - sums.size()]);
   }
 }
 
-Samples BlockEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+void BlockEnsemble::make_steps(uint64_t step, uint64_t steps) {
   if (ghosts_are_stale_) exchange_halos();
-  Samples samples;
-  uint64_t step = steps_done;
-  for (int row = 0; row < rows; ++row) {
-    for (const uint64_t end = step + interval; step < end; ++step) {
-      for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
-        for (Phase& phase : phases_) sweep(pass, phase);
-      });
-    }
-    measure(samples);
+  for (const uint64_t end = step + steps; step < end; ++step) {
+    for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
+      for (Phase& phase : phases_) sweep(pass, phase);
+    });
   }
+}
+
+Samples BlockEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+  Samples samples;
+  for (int row = 0; row < rows; ++row) {
+    make_steps(steps_done + row * interval, interval);
+    add_row(samples, true);
+  }
+  return samples;
+}
+
+Samples BlockEnsemble::advance(uint64_t steps_done, uint64_t steps) {
+  Samples samples;
+  make_steps(steps_done, steps);
+  add_row(samples, false);
   return samples;
 }
 

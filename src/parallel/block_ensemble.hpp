@@ -20,6 +20,7 @@ class BlockEnsemble final : public Ensemble {
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override;
   void swap_fields(std::span<const std::array<int, 2>> pairs) override;
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override;
+  Samples advance(uint64_t steps_done, uint64_t steps) override;
 
   // Fills all ghosts, with the transfers that one sweep makes, and returns the bytes packed.
   int64_t exchange_halos();
@@ -41,8 +42,10 @@ class BlockEnsemble final : public Ensemble {
   void for_each_run(int chain, int64_t offset, int64_t bytes, const Visit& visit) const;
   void hand_over_chains();
   void sweep(const Pass& pass, Phase& phase);
+  void make_steps(uint64_t step, uint64_t steps);
   void sum_lines(int axis);
-  void measure(Samples& samples);
+  // Adds a row to the samples of rank 0.
+  void add_row(Samples& samples, bool measured);
 
   Shape shape_;
   ProcessGrid grid_;

@@ -45,6 +45,11 @@ class SplitEnsemble final : public Ensemble {
     for (const auto& block : blocks_) samples = block->sample(steps_done, rows, interval);
     return samples;
   }
+  Samples advance(uint64_t steps_done, uint64_t steps) override {
+    Samples samples;
+    for (const auto& block : blocks_) samples = block->advance(steps_done, steps);
+    return samples;
+  }
 
  private:
   std::vector<std::unique_ptr<Ensemble>> blocks_;

@@ -14,6 +14,7 @@ enum class Order {
   read_field,
   swap_fields,
   sample,
+  advance,
   dismiss
 };
 
@@ -48,6 +49,9 @@ class Server {
         break;
       case Order::sample:
         sample(letter);
+        break;
+      case Order::advance:
+        advance(letter);
         break;
       case Order::dismiss:
         return false;
@@ -103,7 +107,15 @@ class Server {
   void sample(Letter& letter) {
     const auto steps_done = letter.take<uint64_t>();
     const auto rows = letter.take<int>();
-    const Samples samples = ensemble_->sample(steps_done, rows, letter.take<uint64_t>());
+    answer(ensemble_->sample(steps_done, rows, letter.take<uint64_t>()));
+  }
+
+  void advance(Letter& letter) {
+    const auto steps_done = letter.take<uint64_t>();
+    answer(ensemble_->advance(steps_done, letter.take<uint64_t>()));
+  }
+
+  void answer(const Samples& samples) {
     if (!split_) mail_.send(leader_, Channel::work, Letter::of(samples.sums, samples.accepted));
   }
 
@@ -168,6 +180,10 @@ void RemoteEnsemble::begin_sample(uint64_t steps_done, int rows, uint64_t interv
   order(Letter::of(Order::sample, steps_done, rows, interval));
 }
 
+void RemoteEnsemble::begin_advance(uint64_t steps_done, uint64_t steps) {
+  order(Letter::of(Order::advance, steps_done, steps));
+}
+
 Samples RemoteEnsemble::end_sample() {
   if (split_) return {};
   Letter answer = mail_.await(helper_, Channel::work);
@@ -176,6 +192,11 @@ Samples RemoteEnsemble::end_sample() {
 
 Samples RemoteEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
   begin_sample(steps_done, rows, interval);
+  return end_sample();
+}
+
+Samples RemoteEnsemble::advance(uint64_t steps_done, uint64_t steps) {
+  begin_advance(steps_done, steps);
   return end_sample();
 }
 

@@ -22,9 +22,11 @@ class RemoteEnsemble final : public Ensemble {
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override;
   void swap_fields(std::span<const std::array<int, 2>> pairs) override;
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override;
+  Samples advance(uint64_t steps_done, uint64_t steps) override;
 
-  // The two halves of sample(), between which this rank is free.
+  // The two halves of sample() and of advance(), between which this rank is free.
   void begin_sample(uint64_t steps_done, int rows, uint64_t interval);
+  void begin_advance(uint64_t steps_done, uint64_t steps);
   Samples end_sample();
 
  private:

@@ -151,7 +151,9 @@ void SpreadEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
   for (const size_t part : changed) parts_[part].ensemble->set_chains(chains_in(parts_[part]));
 }
 
-Samples SpreadEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+template <class Begin, class Own>
+Samples SpreadEnsemble::on_all_ranks(int rows, size_t sums_in_frame, const Begin& begin,
+                                     const Own& own) {
   enlist_helpers();
   balance();
   release_spare_helpers();
@@ -159,23 +161,35 @@ Samples SpreadEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval)
     return dynamic_cast<RemoteEnsemble*>(part.ensemble.get());
   };
   for (const Part& part : parts_) {
-    if (remote(part) != nullptr) remote(part)->begin_sample(steps_done, rows, interval);
+    if (remote(part) != nullptr) begin(*remote(part));
   }
-  const size_t size = shape_.sums.size();
-  Samples all{std::vector<double>(rows * chains_.size() * size),
+  Samples all{std::vector<double>(rows * chains_.size() * sums_in_frame),
               std::vector<Accepted>(rows * chains_.size())};
   for (const Part& part : parts_) {
     if (!part.ensemble) continue;
-    const Samples own = remote(part) != nullptr ? remote(part)->end_sample()
-                                                : part.ensemble->sample(steps_done, rows, interval);
-    for (size_t frame = 0; frame < own.accepted.size(); ++frame) {
+    const Samples some = remote(part) != nullptr ? remote(part)->end_sample() : own(*part.ensemble);
+    for (size_t frame = 0; frame < some.accepted.size(); ++frame) {
       const size_t place =
           frame / part.chains.size() * chains_.size() + part.chains[frame % part.chains.size()];
-      all.accepted[place] = own.accepted[frame];
-      std::copy_n(&own.sums[frame * size], size, &all.sums[place * size]);
+      all.accepted[place] = some.accepted[frame];
+      std::copy_n(some.sums.data() + frame * sums_in_frame, sums_in_frame,
+                  all.sums.data() + place * sums_in_frame);
     }
   }
   return all;
+}
+
+Samples SpreadEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+  return on_all_ranks(
+      rows, shape_.sums.size(),
+      [&](RemoteEnsemble& helper) { helper.begin_sample(steps_done, rows, interval); },
+      [&](Ensemble& own) { return own.sample(steps_done, rows, interval); });
+}
+
+Samples SpreadEnsemble::advance(uint64_t steps_done, uint64_t steps) {
+  return on_all_ranks(
+      1, 0, [&](RemoteEnsemble& helper) { helper.begin_advance(steps_done, steps); },
+      [&](Ensemble& own) { return own.advance(steps_done, steps); });
 }
 
 }  // namespace phisweep

@@ -18,6 +18,7 @@ class SpreadEnsemble final : public Ensemble {
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override;
   void swap_fields(std::span<const std::array<int, 2>> pairs) override;
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override;
+  Samples advance(uint64_t steps_done, uint64_t steps) override;
 
  private:
   // One rank's chains, in the order of its ensemble's slots.
@@ -39,6 +40,9 @@ class SpreadEnsemble final : public Ensemble {
   void fit_ensemble(Part& part);
   void find_seats();
   void balance();
+  // Calls begin(a helper's ensemble) for all helpers, then own(the leader's), and joins their rows.
+  template <class Begin, class Own>
+  Samples on_all_ranks(int rows, size_t sums_in_frame, const Begin& begin, const Own& own);
 
   const Crew& crew_;
   Shape shape_;

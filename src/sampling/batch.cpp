@@ -163,12 +163,15 @@ uint64_t Batch::advance(uint64_t steps) {
   const bool needs_fields = leg.recorded && end_at_fields(leg);
   const auto step = static_cast<double>(position_.steps);
   if (driven) set_tables_at(step + static_cast<double>(leg.interval) / 2);
-  Samples samples = ensemble_->sample(position_.steps, leg.rows, leg.interval);
+  Samples samples = leg.recorded && !driven
+                        ? ensemble_->sample(position_.steps, leg.rows, leg.interval)
+                        : ensemble_->advance(position_.steps, leg.interval);
   if (driven && leg.recorded) {
     set_tables_at(step + static_cast<double>(leg.interval));
     samples = ensemble_->sample(position_.steps + leg.interval, 1, 0);
   }
-  if (!last_row_.empty()) last_row_ = samples.sums;
+  unmeasured_ = !leg.recorded;
+  if (leg.recorded && !last_row_.empty()) last_row_ = samples.sums;
   settle();
   if (needs_fields) {
     const int64_t fit = host_values / first_point().lattice().values();
@@ -188,6 +191,18 @@ void Batch::settle() {
   if (storing_.valid()) storing_.get();
 }
 
+void Batch::require_finite_fields() {
+  if (!std::exchange(unmeasured_, false)) return;
+  const std::vector<double> sums = ensemble_->sample(position_.steps, 1, 0).sums;
+  for (size_t member = 0; member < members_.size(); ++member) {
+    const auto& [store, first_replica, replicas] = members_[member];
+    for (int offset = 0; offset < replicas; ++offset) {
+      require_finite(&sums[(first_chain_[member] + offset) * store->point().shape.sums.size()],
+                     store->point(), first_replica + offset, position_.steps);
+    }
+  }
+}
+
 void Batch::store(const Leg& leg, const Samples& samples, int threads) const {
   std::vector<Recorder> recorders;
   recorders.reserve(members_.size());
@@ -200,6 +215,7 @@ void Batch::store(const Leg& leg, const Samples& samples, int threads) const {
     const size_t member = std::upper_bound(first_chain_.begin(), first_chain_.end(), chain) -
                           first_chain_.begin() - 1;
     const int offset = static_cast<int>(chain) - first_chain_[member];
+    if (!leg.recorded) return recorders[member].pass(offset, samples.accepted[chain]);
     const bool on_ladder = members_[member].store->point().rung.count > 1;
     const double swap =
         on_ladder ? swap_probability(swap_gain_of(member, offset, samples.sums.data())) : 0;

@@ -22,6 +22,8 @@ class Batch {
   uint64_t advance(uint64_t steps);
   // Waits until the stores have all rows, and their states match the fields.
   void settle();
+  // Rows vouch for their fields. Between rows, this must do so before a field is saved.
+  void require_finite_fields();
   // Lets the others go on past a stop.
   void drop_stopped_members();
 
@@ -51,6 +53,7 @@ class Batch {
   std::vector<Chain> chains_;
   Position position_;
   uint64_t stop_ = 0;
+  bool unmeasured_ = false;       // since the last step
   std::vector<double> last_row_;  // of sums, kept only where there is a ladder
   std::unique_ptr<Ensemble> ensemble_;
   std::future<void> storing_;

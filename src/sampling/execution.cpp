@@ -11,7 +11,6 @@ namespace {
 
 // How long the back end runs before a signal or the clock is heeded. No result depends on it.
 constexpr double leg_seconds = 0.2;
-constexpr double first_publication_seconds = 10;
 
 bool has_unstarted_chains(const PointStore& store) { return store.common_rows() == 0; }
 
@@ -42,8 +41,7 @@ Execution::Execution(const std::vector<const Point*>& points, const Machine& mac
     : machine_(machine),
       options_(std::move(options)),
       on_publication_(std::move(on_publication)),
-      threads_(options_.threads > 0 ? options_.threads : omp_get_max_threads()),
-      next_publication_(first_publication_seconds) {
+      threads_(options_.threads > 0 ? options_.threads : omp_get_max_threads()) {
   points_.reserve(points.size());
   for (const Point* point : points) {
     points_.emplace_back(*point, point_folder(options_.folder, point->id), options_.on_notice);
@@ -156,7 +154,8 @@ bool Execution::run_batch(Batch& batch) {
     if (batch.at_stop()) pass_stop(batch);
     if (batch.members().empty()) return true;
     if (since_checkpoint.seconds() >= options_.checkpoint_seconds) {
-      for_each_store(batch, [](PointStore& store, auto fields) { store.save_checkpoint(fields); });
+      for_each_store(batch,
+                     [](PointStore& store, const auto& fields) { store.save_checkpoint(fields); });
       since_checkpoint = {};
     }
     if (time_.seconds() >= next_publication_) publish(batch);
@@ -218,6 +217,7 @@ void Execution::for_each_store(Batch& batch,
                                const std::function<void(PointStore&, const FieldSource&)>& work,
                                const Chosen& chosen) const {
   batch.settle();
+  batch.require_finite_fields();
   side_by_side(threads_, batch.members().size(), [&](size_t number) {
     const Member& member = batch.members()[number];
     if (chosen(member)) work(*member.store, batch.fields_of(number));

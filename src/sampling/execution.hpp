@@ -50,7 +50,7 @@ class Execution {
   bool in_starts_ = true;
   WorkMeter meter_;
   Stopwatch time_;
-  double next_publication_;
+  double next_publication_ = 10;  // seconds
 };
 
 }  // namespace phisweep

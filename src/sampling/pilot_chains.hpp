@@ -81,12 +81,12 @@ class Pilots {
     Samples samples{{}, std::vector<Accepted>(rows * chains.size())};
     for (uint64_t step = 0; step < rows * interval; ++step) {
       heed_stop_before(values);
-      const Samples one = ensemble_->sample(steps_++, 1, 1);
+      const Samples one = (step + 1) % interval == 0 ? ensemble_->sample(steps_++, 1, 1)
+                                                     : ensemble_->advance(steps_++, 1);
       for (size_t pilot = 0; pilot < chains.size(); ++pilot) {
         samples.accepted[step / interval * chains.size() + pilot] += one.accepted[pilot];
       }
-      if ((step + 1) % interval == 0)
-        samples.sums.insert(samples.sums.end(), one.sums.begin(), one.sums.end());
+      samples.sums.insert(samples.sums.end(), one.sums.begin(), one.sums.end());
     }
     return samples;
   }
@@ -131,7 +131,8 @@ class Pilots {
   static constexpr uint64_t values_between_checks = 1 << 22;
 
   void heed_stop_before(uint64_t values) {
-    if ((unchecked_values_ += values) < values_between_checks) return;
+    unchecked_values_ += values;
+    if (unchecked_values_ < values_between_checks) return;
     unchecked_values_ = 0;
     if (should_stop_()) throw Stopped();
   }

@@ -16,6 +16,13 @@ bool reads_field(const Point& point, bool whole = false) {
 
 }  // namespace
 
+void require_finite(const double* sums, const Point& point, int replica, uint64_t step) {
+  if (std::isfinite(sums[SumsLayout::phi4])) return;
+  throw std::runtime_error(
+      fmt::format("the field of replica {} of {} is no longer finite at step {}; {}", replica,
+                  point.id, step, point.motion.dt > 0 ? "lower evolve.dt" : "rescale the action"));
+}
+
 uint64_t Recorder::rows_to_field(const PointStore& store, uint64_t taken, uint64_t most) {
   if (reads_field(store.point())) return 1;
   const Timetable table = store.timetable();
@@ -70,20 +77,21 @@ void Recorder::offer_field(int replica, Sample& sample, WholeFields& whole) cons
   sample.velocity = whole.velocity;
 }
 
+void Recorder::pass(int offset, const Accepted& accepted) const {
+  ChainState& chain = member_.store->state.chains[member_.first_replica + offset];
+  chain.position.steps += leg_.interval;
+  chain.accepted += accepted;
+}
+
 void Recorder::take(int offset, const double* sums, const Accepted& accepted,
                     double swap_probability) {
   PointState& state = member_.store->state;
   const Point& point = member_.store->point();
   const int replica = member_.first_replica + offset;
   ChainState& chain = state.chains[replica];
-  const uint64_t step = chain.position.steps += leg_.interval;
-  chain.accepted += accepted;
-  if (!std::isfinite(sums[SumsLayout::phi4])) {
-    throw std::runtime_error(fmt::format(
-        "the field of replica {} of {} is no longer finite at step {}; {}", replica, point.id, step,
-        point.motion.dt > 0 ? "lower evolve.dt" : "rescale the action"));
-  }
-  if (!leg_.recorded) return;
+  pass(offset, accepted);
+  const uint64_t step = chain.position.steps;
+  require_finite(sums, point, replica, step);
 
   const uint64_t row = chain.position.rows++;
   Sample sample{step, sums, tables_};

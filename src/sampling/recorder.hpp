@@ -14,6 +14,8 @@ struct Leg {
   bool recorded;  // false for steps that end before the next row is due
 };
 
+void require_finite(const double* sums, const Point& point, int replica, uint64_t step);
+
 // Records one leg of one member. Different threads may take different replicas.
 class Recorder {
  public:
@@ -25,6 +27,8 @@ class Recorder {
 
   // A replica's rows must come in order. `offset` counts from the member's first replica.
   void take(int offset, const double* sums, const Accepted& accepted, double swap_probability);
+  // In place of take(), for a leg that is not recorded.
+  void pass(int offset, const Accepted& accepted) const;
   void store() const;
 
  private:

@@ -248,6 +248,24 @@ BOOST_AUTO_TEST_CASE(a_failing_device_leaves_the_earlier_data_whole) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(only_the_rows_that_are_stored_are_measured) {
+  const TestDevice device(100);
+  go("sparse", {"schedule.thermalisation=0", "schedule.interval=100"}, patient, device);
+  BOOST_TEST(device.measurements == 2 * 5 * (1 + 40U));
+}
+
+BOOST_AUTO_TEST_CASE(a_field_that_is_spoilt_between_rows_is_not_saved) {
+  TestDevice device(100);
+  device.after_sampling = [](uint64_t steps_done, Samples& samples) {
+    if (steps_done > 0) samples.sums[SumsLayout::phi4] = Estimate::none;
+  };
+  const Settings sparse{"schedule.thermalisation=0", "schedule.interval=1000"};
+  BOOST_CHECK_EXCEPTION(go("spoilt", sparse, 2, device), std::runtime_error, [](auto& error) {
+    return std::string(error.what()).find("no longer finite") != std::string::npos;
+  });
+  BOOST_TEST(!fs::exists(first_point("spoilt") / "checkpoint"));
+}
+
 BOOST_AUTO_TEST_CASE(tuning_the_particles_of_a_small_lattice_heeds_a_stop) {
   const TemporaryFolder folder;
   const TestDevice device(1);

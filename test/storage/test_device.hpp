@@ -15,8 +15,8 @@ class TestDevice final : public phisweep::Backend {
   explicit TestDevice(int chains) : chains_(chains) {}
 
   int64_t memory = int64_t{1} << 32;
-  // Both include pilots.
-  mutable uint64_t chain_steps = 0;
+  // All include pilots.
+  mutable uint64_t chain_steps = 0, measurements = 0;
   std::function<void(uint64_t steps_done, phisweep::Samples&)> after_sampling = [](auto, auto&) {};
 
   [[nodiscard]] std::string name() const override { return cpu_->name(); }
@@ -69,7 +69,13 @@ class TestDevice final : public phisweep::Backend {
     phisweep::Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
       phisweep::Samples samples = inner->sample(steps_done, rows, interval);
       device.chain_steps += samples.accepted.size() * interval;
+      device.measurements += samples.accepted.size();
       device.after_sampling(steps_done, samples);
+      return samples;
+    }
+    phisweep::Samples advance(uint64_t steps_done, uint64_t steps) override {
+      phisweep::Samples samples = inner->advance(steps_done, steps);
+      device.chain_steps += samples.accepted.size() * steps;
       return samples;
     }
 
