@@ -26,6 +26,11 @@ Device lone_device(const Arguments& arguments) {
 
 std::unique_ptr<Network> join_ranks(const Arguments& arguments, bool only_planning) {
   const int ranks = launched().ranks;
+  if (launched_by_srun_without_mpi() && !arguments.quiet) {
+    fmt::print(stderr,
+               "srun started this task without MPI, so it runs alone; to join the tasks as ranks, "
+               "set SLURM_MPI_TYPE=pmix\n");
+  }
   const int64_t needed = arguments.split.empty() ? ranks : parse_split(arguments.split).count();
   if (needed != ranks && !(only_planning && ranks == 1)) {
     throw InputError(
@@ -62,15 +67,11 @@ std::pair<Run, Device> load(const Arguments& arguments, const std::string& secti
 std::atomic<bool> stop_requested = false;
 
 // A second interrupt ends the program at once, which loses only what the last checkpoint lacks.
-void stop_on_signals() {
+void stop_on(int signal) {
   struct sigaction action {};
   action.sa_handler = [](int) { stop_requested = true; };
-  for (const int signal : {SIGTERM, SIGUSR1, SIGINT}) {
-    action.sa_flags = signal == SIGINT ? SA_RESTART | SA_RESETHAND : SA_RESTART;
-    sigaction(signal, &action, nullptr);
-  }
-  // A file-size limit should be a write error like any other.
-  std::signal(SIGXFSZ, SIG_IGN);
+  action.sa_flags = signal == SIGINT ? SA_RESTART | SA_RESETHAND : SA_RESTART;
+  sigaction(signal, &action, nullptr);
 }
 
 std::string steps_text(const Point& point) {
@@ -87,6 +88,8 @@ void print_results(const Status& status) {
 
 ExitStatus run_with_section(const Arguments& arguments, const std::string& section) {
   const Stopwatch clock;
+  // Only this signal waits for the end of a long load: a scheduler's warning must lead to exit 75.
+  stop_on(SIGUSR1);
   const std::unique_ptr<Network> network = join_ranks(arguments, false);
   Devices devices(arguments, *network);
   const auto [run, device] = load(arguments, section, devices, *network);
@@ -100,7 +103,10 @@ ExitStatus run_with_section(const Arguments& arguments, const std::string& secti
   options.on_notice = [&](const std::string& notice) { bar.say(notice); };
   if (!arguments.quiet && network->rank == 0) bar.say("device: " + device.described());
 
-  stop_on_signals();
+  stop_on(SIGTERM);
+  stop_on(SIGINT);
+  // A file-size limit should be a write error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   const std::optional<Outcome> outcome =
       network->ranks == 1
           ? execute(run, *device.backend, options)

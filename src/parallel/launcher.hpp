@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 namespace phisweep {
@@ -11,16 +12,26 @@ struct Launch {
   int rank = 0, ranks = 1;
 };
 
+inline std::optional<int> number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return {};
+  return static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
 inline Launch launched() {
   constexpr std::array variables{std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                  std::pair{"PMI_RANK", "PMI_SIZE"},
                                  std::pair{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}};
   for (const auto& [rank_name, ranks_name] : variables) {
-    const char* rank = std::getenv(rank_name);
-    const char* ranks = std::getenv(ranks_name);
-    if (rank != nullptr && ranks != nullptr) return {std::atoi(rank), std::atoi(ranks)};
+    const auto rank = number_in_environment(rank_name);
+    const auto ranks = number_in_environment(ranks_name);
+    if (rank && ranks) return {*rank, *ranks};
   }
   return {};
+}
+
+inline bool launched_by_srun_without_mpi() {
+  return number_in_environment("SLURM_STEP_NUM_TASKS").value_or(1) > 1 && launched().ranks == 1;
 }
 
 }  // namespace phisweep

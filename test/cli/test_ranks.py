@@ -185,6 +185,13 @@ def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script):
     assert len(list(out.rglob("checkpoint"))) == 3
 
 
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_tasks_that_srun_starts_without_mpi_say_that_they_run_alone(alone, tasks):
+    environment = ENVIRONMENT | {"SLURM_STEP_NUM_TASKS": str(tasks)}
+    errors = phisweep("check", alone(LADDER)[0], env=environment).stderr
+    assert ("SLURM_MPI_TYPE=pmix" in errors) == (tasks > 1)
+
+
 def test_a_failure_on_one_rank_ends_the_job_with_one_message(alone, tmp_path):
     run_file, expected, _ = alone(MODELS)
     finish(start(3, run_file, tmp_path, "--time-limit", 0), 75)

@@ -39,6 +39,16 @@ def start(*words):
     return subprocess.Popen([PROGRAM, *map(str, words)], stdout=quiet, stderr=quiet)
 
 
+def test_a_warning_that_comes_while_the_run_file_is_read_is_heeded(tmp_path):
+    pipe = tmp_path / "scan.json"
+    os.mkfifo(pipe)
+    with start("run", pipe, "--out", tmp_path / "out") as process, pipe.open("w") as text:
+        process.send_signal(signal.SIGUSR1)
+        text.write(json.dumps(SCAN))
+    assert process.returncode == 75
+    assert phisweep("status", tmp_path / "out").stdout.startswith("stopped")
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_running_run_can_be_watched_and_stopped(run_file, tmp_path, stop):
     out = tmp_path / "out"

@@ -21,7 +21,7 @@ constexpr size_t most_bytes = 1 << 30;  // MPI counts in int.
 std::mutex mpi_turn;
 
 bool is_cuda_aware() {
-  if (const char* forced = std::getenv("PHISWEEP_CUDA_AWARE_MPI")) return std::atoi(forced) != 0;
+  if (const auto forced = number_in_environment("PHISWEEP_CUDA_AWARE_MPI")) return *forced != 0;
 #if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
   return MPIX_Query_cuda_support() != 0;
 #else
