@@ -136,13 +136,19 @@ void filter_momentum(const Machine& machine, const Trajectory<Real>& t, double* 
 }
 
 template <class Machine, class Real>
+void add_to_rises(const Machine& machine, const Trajectory<Real>& t, double sign) {
+  machine.for_each(t.energy_jobs(), [t, sign] PHISWEEP_WORK(int64_t chain, int64_t job) {
+    t.add_energy(chain, job, sign);
+  });
+}
+
+template <class Machine, class Real>
 void run_trajectory(const Machine& machine, const Trajectory<Real>& t, int most_steps) {
   machine.for_each(t.lattice.values(),
                    [t] PHISWEEP_WORK(int64_t chain, int64_t index) { t.begin(chain, index); });
   filter_momentum(machine, t, t.momentum, true);
   filter_momentum(machine, t, t.velocity, false);
-  machine.for_each(t.energy_jobs(),
-                   [t] PHISWEEP_WORK(int64_t chain, int64_t job) { t.add_energy(chain, job, -1); });
+  add_to_rises(machine, t, -1);
   for (int kick = 0; kick <= most_steps; ++kick) {
     machine.for_each(t.lattice.volume, [t, kick] PHISWEEP_WORK(int64_t chain, int64_t site) {
       t.kick(chain, site, kick);
@@ -152,8 +158,7 @@ void run_trajectory(const Machine& machine, const Trajectory<Real>& t, int most_
       t.drift(chain, index, kick);
     });
   }
-  machine.for_each(t.energy_jobs(),
-                   [t] PHISWEEP_WORK(int64_t chain, int64_t job) { t.add_energy(chain, job, 1); });
+  add_to_rises(machine, t, 1);
   machine.for_each(t.energy_jobs(),
                    [t] PHISWEEP_WORK(int64_t chain, int64_t job) { t.end(chain, job); });
 }

@@ -42,7 +42,7 @@ Target read_target(const Section& section, const Setting& setting, bool links = 
 
 // A term from value_at(site).
 template <class ValueAt>
-Term term_of(Target target, ValueAt value_at) {
+Term term_of(Target target, const ValueAt& value_at) {
   return {target, [=](int64_t first, double, std::span<double> out) {
             for (double& value : out) value = value_at(first++);
           }};

@@ -64,6 +64,7 @@ void Transfer::send() {
   }
   const auto messages_of = [&](const End& end) {
     std::vector<Message> messages;
+    messages.reserve(end.messages.size());
     for (const auto& [peer, first, count] : end.messages) {
       messages.push_back(
           {peer, {on_wire_ + bytes_of(first), static_cast<size_t>(bytes_of(count))}});

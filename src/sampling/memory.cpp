@@ -66,6 +66,7 @@ int Backend::chains_at_once(const Shape& shape) const {
 
 int64_t peak_bytes(const Run& run, const Backend& backend) {
   std::vector<const Point*> points;
+  points.reserve(run.points.size());
   for (const Point& point : run.points) points.push_back(&point);
   int64_t peak = 0;
   for (const auto& [shape, group] : group_by(points, [](auto* point) { return point->shape; })) {

@@ -89,6 +89,7 @@ std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Ma
                                const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
+  all.reserve(points.size());
   for (size_t number = 0; number < points.size(); ++number)
     all.push_back({points[number], &updates[number]});
   std::vector<double> found(points.size());

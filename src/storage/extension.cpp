@@ -46,7 +46,7 @@ PointsById stored_file_read_again(const Json& record, const Run& run) {
       points[point.id] = Unordered::parse(point.settings);
     }
   } catch (const InputError&) {
-    // Then only the stored settings can be compared.
+    return points;  // Then only the stored settings can be compared.
   }
   return points;
 }

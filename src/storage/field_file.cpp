@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t values_at_once = 1 << 18;
 
 // Opening a pipe would wait for a writer.
-const fs::path& regular(const fs::path& path) {
+fs::path regular(const fs::path& path) {
   std::error_code ignored;  // Opening it says why.
   if (!fs::exists(path, ignored) || fs::is_regular_file(path, ignored)) return path;
   throw std::runtime_error(fmt::format("cannot use {}: it is not a file", path.string()));

@@ -16,7 +16,7 @@ struct NeedsGpu {
   NeedsGpu() {
     const GpuSearch gpu = find_gpu();
     if (gpu.backend) return;
-    std::cout << "skipped: " << gpu.why_not << std::endl;
+    std::cout << "skipped: " << gpu.why_not << '\n' << std::flush;
     std::_Exit(77);
   }
 };

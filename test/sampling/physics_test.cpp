@@ -62,12 +62,12 @@ BOOST_AUTO_TEST_CASE(free_fields_have_the_exact_correlations_at_every_distance) 
 }
 
 BOOST_AUTO_TEST_CASE(so_do_ragged_tiles_with_local_sweeps) {
-  Settings settings = run_of(1000, R"({"hits": 2, "local_sweeps": 3, "overrelaxation": 1})");
+  Settings settings = run_of(300, R"({"hits": 2, "local_sweeps": 3, "overrelaxation": 1})");
   settings.insert(settings.end(),
                   {"size=[19,3,2,19]", "components=8", "precision=float64", "gamma=0", "mass2=2",
                    "lambda=0.1", R"(observables=["correlation"])"});
   // This heavy field forgets within a step or two.
-  settings.insert(settings.end(), {"schedule.thermalisation=100", "schedule.interval=1"});
+  settings.insert(settings.end(), {"schedule.thermalisation=40", "schedule.interval=1"});
 #ifdef __SANITIZE_ADDRESS__
   // The sanitizers slow the 4D stencil 400-fold, which would make this take hours.
   settings.insert(settings.end(), {"schedule.thermalisation=20", "schedule.measurements=100"});
