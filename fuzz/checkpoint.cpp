@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fuzz::Choices choices(data, size);
   const fs::path path = fuzz::scratch() / "checkpoint";
   constexpr int most_replicas = 6;
-  const Shape shape{{Lattice({1 + static_cast<int>(choices.below(8))}, 1)}};
+  const Shape shape{{Lattice({1 + choices.below(8)}, 1)}};
   const int64_t field_bytes = shape.field_bytes();
   const int64_t bin_width = choices.below(3);
   const uint64_t log_bytes = choices.take<uint8_t>();

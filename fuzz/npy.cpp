@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     (void)field.checksum();
     field.require_shape(Lattice({3, 2}, 1), 2);
   } catch (const std::runtime_error&) {
-    // A refusal.
+    return 0;
   }
   return 0;
 }
