@@ -105,12 +105,12 @@ class Dispatcher {
     std::optional<int> neediest;
     double most = 0;
     for (const auto& [leader, crew] : running_) {
-      const double each = crew.job.work_left() / static_cast<double>(crew.ranks());
+      const double work = crew.job.work_of_busiest_rank(crew.ranks());
       if (crew.job.placement.takes_all_ranks || crew.job.chains_left <= crew.ranks() ||
-          each <= most)
+          work <= most)
         continue;
       neediest = leader;
-      most = each;
+      most = work;
     }
     return neediest;
   }

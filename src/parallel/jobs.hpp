@@ -12,6 +12,13 @@ struct Job {
   int64_t chains_left = 0;
 
   [[nodiscard]] double work_left() const { return progress.updates_total - progress.updates_done; }
+
+  // Chains are whole, so three ranks finish four chains no sooner than two do.
+  [[nodiscard]] double work_of_busiest_rank(int64_t ranks) const {
+    if (chains_left == 0) return 0;
+    return work_left() * static_cast<double>(ceil_div(chains_left, ranks)) /
+           static_cast<double>(chains_left);
+  }
 };
 
 // Adds the counts of `more`, `sign` times.

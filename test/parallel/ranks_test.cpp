@@ -5,6 +5,7 @@
 #include <deque>
 #include <numeric>
 
+#include "parallel/jobs.hpp"
 #include "parallel/spread_ensemble.hpp"
 #include "storage/test_device.hpp"
 
@@ -127,6 +128,19 @@ BOOST_AUTO_TEST_CASE(the_replicas_of_one_point_are_shared_evenly) {
   };
   cluster.expect_files_of_one_process(run_with({"replicas=6"}), "one point");
   for (const TestDevice& device : cluster.devices) BOOST_TEST(device.chain_steps == 2 * 10);
+}
+
+BOOST_AUTO_TEST_CASE(a_job_lasts_as_long_as_the_rank_with_the_most_chains) {
+  Job job;
+  job.progress.updates_total = 500;
+  job.progress.updates_done = 100;
+  job.chains_left = 4;
+  BOOST_TEST(job.work_of_busiest_rank(1) == 400);
+  BOOST_TEST(job.work_of_busiest_rank(2) == 200);
+  BOOST_TEST(job.work_of_busiest_rank(3) == 200);
+  BOOST_TEST(job.work_of_busiest_rank(4) == 100);
+  job.chains_left = 0;
+  BOOST_TEST(job.work_of_busiest_rank(1) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_whose_points_stop_early_helps_with_the_others) {
