@@ -15,6 +15,8 @@ endforeach()
 foreach(suite arithmetic config cpu nonlocal parallel physics statistics storage sweep)
   add_test(NAME ${suite} COMMAND cpu_tests --run_test=${suite})
 endforeach()
+# Long suites start early, so that no core idles at the end.
+set_tests_properties(physics nonlocal PROPERTIES COST 50)
 foreach(suite gpu_bits gpu_physics)
   add_test(NAME ${suite} COMMAND gpu_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77)
