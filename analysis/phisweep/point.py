@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .aliases import Array, Floats, Json
+from .dimensions import index_lengths, index_name, padded
 from .errors import InputError
 from .model import Model, Tables
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
     import xarray as xr
 
 AXES = "xyzw"
@@ -177,33 +178,51 @@ class Point:
         steps = np.concatenate([self.steps(stem) for stem in stems])
         return steps, np.concatenate([part[:, :replicas] for part in parts])
 
+    def dataset(self, stem: str) -> "xr.Dataset":
+        """The columns of `stem`.npy, by `step` and `replica`."""
+        import xarray as xr
+
+        rows = self.rows(stem)
+        columns = {name: rows[name] for name in rows.dtype.names or () if name != "step"}
+        lengths = index_lengths((name, values.shape[2:]) for name, values in columns.items())
+        variables: dict[str, Any] = {}
+        for name, values in columns.items():
+            inner = (index_name(name),) if values.ndim > 2 else ()
+            if inner and values.shape[2] < lengths[inner[0]]:
+                values = padded([values], (*rows.shape, lengths[inner[0]]))[0]
+            variables[name] = ("step", "replica", *inner), values
+        outer = {"step": rows["step"][:, 0].astype(np.int64), "replica": range(rows.shape[1])}
+        return xr.Dataset(variables, outer | index_coordinates([self], lengths))
+
     @property
     def series(self) -> "xr.Dataset":
         """The measurements, by `step` and `replica`."""
-        from .datasets import rows_dataset
-
-        return rows_dataset(self, "series")
+        return self.dataset("series")
 
     @property
     def thermalisation(self) -> "xr.Dataset":
         """The same columns, from step 0 until measuring begins."""
-        from .datasets import rows_dataset
-
-        return rows_dataset(self, "thermalisation")
+        return self.dataset("thermalisation")
 
     @property
     def field(self) -> "xr.DataArray":
         """The last field of each replica, as a memory map."""
-        from .datasets import field_array
-
-        return field_array(self)
+        return self._labelled(self.rows("field"))
 
     @property
     def snapshots(self) -> "xr.DataArray":
         """The saved fields, by `step` and `replica`, as a memory map."""
-        from .datasets import snapshot_array
+        snapshots = self.rows("snapshots")
+        every = (self.options("snapshots") or {})["every"]
+        # During a run, either series.npy or snapshots.npy may be ahead of the other.
+        steps = self.steps()[::every][: len(snapshots)].astype(np.int64)
+        return self._labelled(snapshots[: len(steps)], step=steps)
 
-        return snapshot_array(self)
+    def _labelled(self, fields: Array, **outer: Array) -> "xr.DataArray":
+        import xarray as xr
+
+        dimensions = (*outer, "replica", "component", *reversed(AXES[: len(self.size)]))
+        return xr.DataArray(fields, outer, dimensions, name="phi")
 
     def action(self, fields: ArrayLike) -> Floats:
         """H/temperature at this point's couplings, for fields of shape (..., N, ..., Ly, Lx)."""
@@ -219,6 +238,17 @@ class Point:
         if values.shape[-len(shape) :] != shape:
             raise InputError(f"the fields' shape is {values.shape}, and must end in {shape}")
         return values
+
+
+def index_coordinates(points: Sequence[Point], lengths: dict[str, int]) -> dict[str, Any]:
+    """Indices along each dimension, with wave numbers and waiting times if the points agree."""
+    coordinates: dict[str, Any] = {name: np.arange(length) for name, length in lengths.items()}
+    if "shell" in lengths and len({point.side for point in points}) == 1:
+        coordinates["k"] = ("shell", 2 * np.pi * coordinates["shell"] / points[0].side)
+    waits = {tuple(options["from"]) for point in points if (options := point.options("two_time"))}
+    if "waiting" in lengths and len(waits) == 1:
+        coordinates["waiting"] = list(waits.pop())
+    return coordinates
 
 
 def block_warnings(points: Iterable[Point], blocks: int) -> list[str]:

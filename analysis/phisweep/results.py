@@ -13,14 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .aliases import Floats, Json, PathLike
+from .dimensions import index_lengths, index_name, padded
 from .errors import InputError
 from .model import run_file_key
-from .point import Measured, Point, label_of
+from .point import Measured, Point, index_coordinates, label_of
 
 if TYPE_CHECKING:
     import xarray as xr
 
 RESULTS_FORMAT = 1
+SUFFIXES = ("", "_error", "_tau")
 # Keys that change how well a result is known, and not what it is.
 EFFORT = ("schedule", "replicas", "seed")
 
@@ -75,15 +77,33 @@ class Results:
     @cached_property
     def summary(self) -> "xr.Dataset":
         """Each result X, with X_error and X_tau."""
-        from .datasets import summary_dataset
-
-        return summary_dataset(self)
+        observables = [point.observables for point in self]
+        shapes = dict.fromkeys(
+            (name, each.mean.shape) for measured in observables for name, each in measured.items()
+        )
+        lengths = index_lengths(shapes)
+        variables: dict[str, Any] = {}
+        for name, shape in dict(shapes.keys()).items():
+            inner = {index_name(name): lengths[index_name(name)]} if shape else {}
+            entries = [measured.get(name, Measured(None, None, None)) for measured in observables]
+            for suffix, parts in zip(SUFFIXES, zip(*entries, strict=True), strict=True):
+                variables[name + suffix] = ("point", *inner), padded(parts, tuple(inner.values()))
+        variables["finished"] = "point", [point.finished for point in self]
+        variables["measurements"] = "point", [each.summary.get("measurements", 0) for each in self]
+        variables["warnings"] = "point", np.array([" | ".join(p.warnings) for p in self], object)
+        attributes = {key: self.record[key] for key in ("version", "device")}
+        return self._by_parameters(variables, lengths).assign_attrs(attributes)
 
     def series(self, column: str) -> "xr.DataArray":
         """One column of all points, by `row` and `replica`, padded with NaN."""
-        from .datasets import stacked_column
-
-        return stacked_column(self, column)
+        arrays = [point.column(column) if point.has("series") else None for point in self]
+        shapes = [array.shape for array in arrays if array is not None]
+        if not shapes:
+            raise InputError(f"{self.folder} has no series yet")
+        shape = tuple(np.max(shapes, axis=0))
+        lengths = index_lengths([(column, shape[2:])])
+        variables = {column: (("point", "row", "replica", *lengths), padded(arrays, shape))}
+        return self._by_parameters(variables, lengths)[column]
 
     @property
     def finished(self) -> bool:
@@ -138,6 +158,24 @@ class Results:
     def force(self, fields: ArrayLike) -> Floats:
         """Minus the gradient of `action`, for a run of one point."""
         return self.point().force(fields)
+
+    def _by_parameters(self, variables: dict[str, Any], lengths: dict[str, int]) -> "xr.Dataset":
+        """If the scanned parameters form a grid they replace `point`; otherwise they index it."""
+        import xarray as xr
+
+        coordinates = index_coordinates(self.points, lengths)
+        coordinates["id"] = "point", [point.id for point in self]
+        for key, values in self.labels.items():
+            coordinates[key] = ("point", values) if len(set(values)) > 1 else values[0]
+        data = xr.Dataset(variables).assign_coords(coordinates)
+        if not self.scanned:
+            return data.squeeze("point") if len(self) == 1 else data
+        if len(self.scanned) == 1:
+            return data.swap_dims(point=self.scanned[0])
+        data = data.set_index(point=self.scanned)
+        if math.prod(len(set(self.labels[key])) for key in self.scanned) != len(self):
+            return data
+        return data.unstack("point").transpose(*self.scanned, ...)
 
     def _value(self, point: Point, key: str) -> Any:
         """A key that only other points scan is as the run file has it, or else at its default."""
