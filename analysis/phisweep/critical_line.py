@@ -146,7 +146,7 @@ def _require_transition(settings: Json) -> None:
             action.get("stiffness") == 0 == action["lambda"]
         ),
         "start cannot be a file, since the search changes the size": "file" in settings["start"],
-        "schedule.spacing must be linear": settings["schedule"].get("spacing") == "log",
+        "schedule.spacing must be linear": settings["schedule"]["spacing"] == "log",
     }
     for reason, applies in reasons.items():
         if applies:

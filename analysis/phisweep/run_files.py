@@ -71,9 +71,8 @@ def run_file_of(points: Sequence[Json]) -> Json:
             elif all(isinstance(value, dict) for value in values):
                 shared[key] = common([part[key] for part in parts], f"{prefix}{key}.")
             else:
-                path = key if prefix in ("action.", "lattice.") else prefix + key
                 for block, value in zip(blocks, values, strict=True):
-                    block.update({} if value is None else {path: [value]})
+                    block.update({} if value is None else {prefix + key: [value]})
         return shared
 
     run = common(points, "")
