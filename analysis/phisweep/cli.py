@@ -1,21 +1,21 @@
 """The `phisweep-analyse` command line."""
 
 import argparse
+import contextlib
 import math
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from .errors import PhisweepError, StoppedError
 
 
 def _number(text: str) -> float:
-    try:
+    with contextlib.suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number")
 
 
@@ -31,6 +31,12 @@ def _coupling(text: str) -> tuple[str, float]:
     return key, _number(value)
 
 
+def _repeatable(
+    command: argparse.ArgumentParser, flag: str, metavar: str, text: str, kind: Any = str
+) -> None:
+    command.add_argument(flag, type=kind, action="append", default=[], metavar=metavar, help=text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="phisweep-analyse", description="Reports, fits and exports of phisweep's results."
@@ -40,21 +46,13 @@ def _parser() -> argparse.ArgumentParser:
     def on_results(name: str, job: str, out: str = "DIR/analysis") -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=job, description=job[0].upper() + job[1:] + ".")
         command.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
-        command.add_argument(
-            "--where",
-            type=_assignment,
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="use only the points with this parameter or id; may be repeated",
-        )
+        where = "use only the points with this parameter or id; may be repeated"
+        _repeatable(command, "--where", "KEY=VALUE", where, _assignment)
         command.add_argument("--out", type=Path, metavar="DIR", help=f"where to write ({out})")
         return command
 
     report = on_results("report", "write report.html and its figures", "DIR")
-    report.add_argument(
-        "--point", action="append", default=[], metavar="ID", help="show this point in detail"
-    )
+    _repeatable(report, "--point", "ID", "show this point in detail")
 
     job = "find the critical mass2, or kappa, for each point of a run file that leaves it out"
     critical = commands.add_parser("critical", help=job, description=job.capitalize() + ".")
@@ -62,20 +60,11 @@ def _parser() -> argparse.ArgumentParser:
     critical.add_argument("--out", type=Path, metavar="DIR", help="the folder (results/RUN)")
     critical.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     critical.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
-    critical.add_argument(
-        "--set", action="append", default=[], metavar="PATH=VALUE", help="change the run file"
-    )
+    _repeatable(critical, "--set", "PATH=VALUE", "change the run file")
     critical.add_argument("--quiet", action="store_true", help="show no progress")
 
     reweight = on_results("reweight", "give results at couplings that were not simulated")
-    reweight.add_argument(
-        "--to",
-        type=_coupling,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a coupling's new value; may be repeated",
-    )
+    _repeatable(reweight, "--to", "KEY=VALUE", "a coupling's new value; may be repeated", _coupling)
     reweight.add_argument("--along", metavar="KEY", help="give curves in this coupling")
 
     scaling = on_results("scaling", "find crossings, the critical coupling and exponents")

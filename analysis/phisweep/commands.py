@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,8 +25,9 @@ REWEIGHTED = ["phi2", "abs_m", "susceptibility", "heat_capacity", "binder", "xi"
 MOST_FIGURES = 24
 
 
-def _warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+def _warn(*messages: str) -> None:
+    for message in messages:
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def _selection(options: Namespace) -> Results:
@@ -64,8 +65,7 @@ def _each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[K
             failures.append(f"{name}: {error}" if name and name not in str(error) else str(error))
     if not found:
         raise InputError(failures[0])
-    for failure in failures:
-        _warn(failure)
+    _warn(*failures)
     return found
 
 
@@ -75,28 +75,27 @@ def _output(options: Namespace, name: str) -> Path:
 
 def _save_table(options: Namespace, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Prints it, and writes it as a CSV file in which each error has a column."""
-    filled = [column for column in range(len(header)) if any(row[column] != "" for row in rows)]
-    header, rows = [header[c] for c in filled], [[row[c] for c in filled] for row in rows]
-    print(text_table(header, rows))
-    split = [
-        any(isinstance(cell, Estimate) for cell in column) for column in zip(*rows, strict=True)
-    ]
-
-    def flat(cells: Iterable[Any], parts: Callable[[Any], list[Any]]) -> list[Any]:
-        pairs = zip(cells, split, strict=True)
-        return [part for cell, two in pairs for part in (parts(cell) if two else [cell])]
-
-    def numbers(cell: Any) -> list[Any]:
-        return [cell.mean, cell.error] if isinstance(cell, Estimate) else [cell, ""]
-
+    filled = [column for column in zip(header, *rows, strict=True) if set(column[1:]) - {""}]
+    shown = list(zip(*filled, strict=True))
+    print(text_table(shown[0], shown[1:]))
+    columns = {}
+    for name, *cells in filled:
+        columns[name] = [x.mean if isinstance(x, Estimate) else x for x in cells]
+        if any(isinstance(x, Estimate) for x in cells):
+            columns[f"{name}_error"] = [x.error if isinstance(x, Estimate) else "" for x in cells]
     path = _output(options, f"{options.command}.csv")
-    names = flat(header, lambda name: [name, f"{name}_error"])
-    write_csv(path, names, (flat(row, numbers) for row in rows))
+    write_csv(path, list(columns), zip(*columns.values(), strict=True))
     print(f"wrote {path}", file=sys.stderr)
 
 
+def _save_figure(stem: Path, figure: "Figure") -> None:
+    from .plots.canvas import save
+
+    print(f"wrote {save(figure, stem)}", file=sys.stderr)
+
+
 def _save_figures(stem: Path, items: Mapping[str, Item], draw: Callable[[Item], "Figure"]) -> None:
-    from .plots.canvas import label, save
+    from .plots.canvas import label
 
     if len(items) > MOST_FIGURES:
         _warn(f"only the first {MOST_FIGURES} of {len(items)} are drawn")
@@ -104,8 +103,7 @@ def _save_figures(stem: Path, items: Mapping[str, Item], draw: Callable[[Item], 
         figure = draw(item)
         if len(items) > 1:
             figure.suptitle(label(title), fontsize="medium")
-        path = save(figure, stem.with_name(f"{stem.name}-{number}") if len(items) > 1 else stem)
-        print(f"wrote {path}", file=sys.stderr)
+        _save_figure(stem.with_name(f"{stem.name}-{number}") if len(items) > 1 else stem, figure)
 
 
 def report(options: Namespace) -> None:
@@ -128,13 +126,12 @@ def critical(options: Namespace) -> None:
     line = critical(options.run_file, options.out, overrides=options.set, **choices)
     print(line)
     for each in line.transitions:
-        for warning in each.warnings:
-            _warn(f"{line.name(each)}: {warning}")
+        _warn(*(f"{line.name(each)}: {warning}" for warning in each.warnings))
     searched = {line.name(t): (t.scaling, t.found) for t in line.transitions if t.scaling}
     _save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
     missing = sum(each.found is None for each in line.transitions)
     if missing < len(line.transitions):
-        _save_figures(line.folder / "line", {"": line}, line_figure)
+        _save_figure(line.folder / "line", line_figure(line))
         print(f"the line's run file is {line.folder / 'line.json'}", file=sys.stderr)
     if missing:
         raise PhisweepError(f"{missing} of {len(line.transitions)} transitions were not found")
@@ -153,8 +150,7 @@ def reweight(options: Namespace) -> None:
     if not options.along:
         weights = _each(_families(results, *target), Reweighting)
         values = _each(weights, lambda each: each.at(**target))
-        for warning in {warning for each in weights.values() for warning in each.warnings}:
-            _warn(warning)
+        _warn(*{warning for each in weights.values() for warning in each.warnings})
         names = ["energy", *REWEIGHTED]
         _save_table(options, ["points", *names], [[k, *map(values[k].get, names)] for k in values])
         return
@@ -166,8 +162,7 @@ def reweight(options: Namespace) -> None:
         return [Curve(points, options.along, **target) for points in sizes]
 
     curves = _each(_families(results, options.along, "size", *target), curves_of)
-    for warning in {each for own in curves.values() for curve in own for each in curve.warnings}:
-        _warn(warning)
+    _warn(*{text for sizes in curves.values() for curve in sizes for text in curve.warnings})
     rows = [
         [name, curve.side, float(f"{value:.9g}"), *map(curve.at(value).get, REWEIGHTED)]
         for name, own in curves.items()
@@ -196,8 +191,7 @@ def scaling(options: Namespace) -> None:
     def analyse(name: str) -> tuple[Any, ...]:
         sizes = Scaling.of(families[name], coupling, options.min_size)
         exponents, found = sizes.exponents(), None
-        for warning in sizes.warnings:
-            _warn(warning)
+        _warn(*sizes.warnings)
         for each in (each for ratio in RATIOS for each in sizes.crossings(ratio)):
             what = f"{each.ratio} crossing of L = {each.sides[0]} and {each.sides[1]}"
             rows.append([name, what, each.coupling, each.value, ""])
@@ -230,19 +224,14 @@ def tau(options: Namespace) -> None:
     times = _each(families, times_of)
     sides = sorted({side for own in times.values() for each in own.values() for side in each.sides})
     rows = []
-    for name, own in times.items():
-        for kind, each in own.items():
+    for name, kinds in times.items():
+        for kind, each in kinds.items():
             by_side = dict(zip(each.sides, each.times, strict=True))
-            rows.append(
-                [name, kind, *(by_side.get(s, "") for s in sides), each.z, each.fit.quality]
-            )
+            cells = [by_side.get(side, "") for side in sides]
+            rows.append([name, kind, *cells, each.z, each.fit.quality])
     _save_table(options, ["points", "time", *(f"L={side}" for side in sides), "z", "fit"], rows)
-    drawn = {name: families[name] for name in times}
-    _save_figures(
-        _output(options, "tau"),
-        {"": drawn},
-        lambda each: slowing_figure(each, times, options.column),
-    )
+    figure = slowing_figure({name: families[name] for name in times}, times, options.column)
+    _save_figure(_output(options, "tau"), figure)
 
 
 def mass(options: Namespace) -> None:
@@ -255,15 +244,13 @@ def mass(options: Namespace) -> None:
     )
     rows = []
     for point, found in fits.items():
-        for warning in block_warnings([point], BLOCKS):
-            _warn(f"{point.id}: {warning}")
+        _warn(*(f"{point.id}: {warning}" for warning in block_warnings([point], BLOCKS)))
         exact = None if point.settings["couplings"] else free_mass(point.model)
         known = "" if exact is None else round(exact, 7)
-        rows.append(
-            [point.id, found.mass, known, f"{found.first} to {found.last}", found.fit.quality]
-        )
+        distances = f"{found.first} to {found.last}"
+        rows.append([point.id, found.mass, known, distances, found.fit.quality])
     _save_table(options, ["point", "mass", "exact", "r", "fit"], rows)
-    _save_figures(_output(options, "mass"), {"": fits}, masses_figure)
+    _save_figure(_output(options, "mass"), masses_figure(fits))
 
 
 def quench(options: Namespace) -> None:

@@ -1,5 +1,6 @@
 """The critical mass2, or kappa, for each point of a scan that leaves it out."""
 
+import itertools
 import json
 import math
 import sys
@@ -13,7 +14,6 @@ from .aliases import Json, PathLike
 from .errors import InputError
 from .files import write_text
 from .finite_size import OMEGA, CriticalPoint, Scaling
-from .point import Point
 from .point_cache import PointCache
 from .results import Results
 from .run_files import read_run_file, run_file_of, run_file_text
@@ -81,12 +81,8 @@ class CriticalLine:
         def cells(found: CriticalPoint | None) -> list[Any]:
             if found is None:
                 return ["not found", "", "", ""]
-            return [
-                found,
-                f"{found.statistical_error:.2g}",
-                f"{found.drift:.2g}",
-                found.fit.quality,
-            ]
+            errors = f"{found.statistical_error:.2g}", f"{found.drift:.2g}"
+            return [found, *errors, found.fit.quality]
 
         varied = self.varied
         rows = [
@@ -98,17 +94,12 @@ class CriticalLine:
         entries = [each.entry() for each in self.transitions]
         content = {"format": 1, "coupling": self.coupling, "points": entries}
         write_text(self.folder / "critical.json", json.dumps(content, indent=1) + "\n")
-        keys = list(entries[0]["parameters"])
-        numbers = [self.coupling, "error", "statistical_error", "drift"]
+        header = [*entries[0]["parameters"], self.coupling, "error", "statistical_error", "drift"]
         rows = [
-            [
-                *map(each["parameters"].get, keys),
-                *map(each.get, numbers),
-                " | ".join(each["warnings"]),
-            ]
+            [*map((each["parameters"] | each).get, header), " | ".join(each["warnings"])]
             for each in entries
         ]
-        write_csv(self.folder / "critical.csv", [*keys, *numbers, "warnings"], rows)
+        write_csv(self.folder / "critical.csv", [*header, "warnings"], rows)
         if points := [_on_the_line(each, each.found) for each in self.transitions if each.found]:
             write_text(self.folder / "line.json", run_file_text(run_file_of(points)))
 
@@ -190,17 +181,16 @@ def _transitions(points: Sequence[Json], coupling: str) -> list[Transition]:
     return transitions
 
 
-def _bare(settings: Json) -> Json:
+def _without_extras(settings: Json) -> Json:
     """Without what reweighting has no use for."""
     schedule = {key: value for key, value in settings["schedule"].items() if key != "bin"}
     return settings | {"schedule": schedule, "observables": [], "save_field": False}
 
 
 def _locate(transition: Transition, omega: float | None) -> Search[None]:
+    sizes = [_without_extras(settings) for settings in transition.ladder]
     try:
-        scaling = yield from search(
-            [_bare(each) for each in transition.ladder], transition.coupling
-        )
+        scaling = yield from search(sizes, transition.coupling)
         transition.scaling = scaling
         transition.found = found = scaling.critical_point(omega)
     except InputError as error:
@@ -229,9 +219,8 @@ def _run_together(searches: Sequence[Search[None]], cache: PointCache) -> None:
         served = [each for each in waiting if sides[each] == least]
         points = iter(cache.get([settings for each in served for settings in waiting[each]]))
         for each in served:
-            own: list[Point] = [next(points) for _ in waiting[each]]
             try:
-                waiting[each] = each.send(own)
+                waiting[each] = each.send(list(itertools.islice(points, len(waiting[each]))))
             except StopIteration:
                 del waiting[each]
 

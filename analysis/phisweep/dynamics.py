@@ -24,11 +24,15 @@ class Relaxation:
     time: Estimate
 
 
+def _require_scalar(column: str, values: Floats) -> None:
+    if values.ndim > 2:
+        raise InputError(f"{column} is an array; choose a column of single values")
+
+
 def relaxation(point: Point, column: str = "m2") -> Relaxation:
     """The late decay of the gap between cold and hot starts, or else to equilibrium."""
     steps, values = point.history(column)
-    if values.ndim > 2:
-        raise InputError(f"{column} is an array; choose a column of single values")
+    _require_scalar(column, values)
     settled = values[len(values) // 2 :]
     if set(point.starts[: values.shape[1]]) == {"hot", "cold"}:
         pairs = values.shape[1] // 2
@@ -66,8 +70,7 @@ def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
     if point.bin > 1 or not point.evenly_spaced:
         raise InputError(f"{point.id}: tau needs evenly spaced rows that are not binned")
     values = point.column(column)
-    if values.ndim > 2:
-        raise InputError(f"{column} is an array; choose a column of single values")
+    _require_scalar(column, values)
     found = autocorrelation(values)
     interval = point.settings["schedule"]["interval"]
     return found.tau * interval, found.tau_error * interval

@@ -84,12 +84,12 @@ class Scaling:
         if len(self.curves) < 2:
             raise InputError("finite-size scaling needs two sizes at least")
         self.coupling = self.curves[0].coupling
-        points = [curve.points[0] for curve in self.curves]
-        self.dimensions = len(points[0].size)
-        for point in points:
-            if _scaling_class(point, self.coupling) != _scaling_class(points[0], self.coupling):
+        first, *others = (curve.points[0] for curve in self.curves)
+        self.dimensions = len(first.size)
+        for point in others:
+            if _scaling_class(point, self.coupling) != _scaling_class(first, self.coupling):
                 raise InputError(
-                    f"{points[0].id} and {point.id} differ in more than {self.coupling} and the "
+                    f"{first.id} and {point.id} differ in more than {self.coupling} and the "
                     "lattice's scale; select points that do not"
                 )
 

@@ -52,13 +52,8 @@ def fit(
     def residuals(parameters: Floats) -> Floats:
         return np.asarray(whiten @ (model(*parameters) - data.mean))
 
-    best = optimize.least_squares(
-        residuals,
-        list(start.values()),
-        x_scale="jac",
-        xtol=1e-12,
-        ftol=1e-12,
-    )
+    guess = list(start.values())
+    best = optimize.least_squares(residuals, guess, x_scale="jac", xtol=1e-12, ftol=1e-12)
     if not best.success:
         raise InputError(f"the fit of {' and '.join(start)} does not converge")
     shifts = np.linalg.pinv(np.asarray(best.jac)) @ whiten @ data.shifts

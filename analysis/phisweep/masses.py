@@ -64,7 +64,7 @@ def fit_mass(
     """
     if point.options("correlation") is None:
         raise InputError(f'{point.id} has no correlations; add "correlation" to its observables')
-    axis = axis or AXES[point.size.index(point.side)]
+    axis = axis or point.longest_axis
     slices = Estimate.from_series(point.column(f"slice_correlation_{axis}"), BLOCKS)
     side = point.size[AXES.index(axis)]
     if connected:

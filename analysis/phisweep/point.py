@@ -55,6 +55,10 @@ class Point:
         return max(self.size)
 
     @property
+    def longest_axis(self) -> str:
+        return AXES[self.size.index(self.side)]
+
+    @property
     def volume(self) -> int:
         return math.prod(self.size)
 

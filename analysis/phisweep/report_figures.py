@@ -29,10 +29,6 @@ def _families(results: Results, *axes: str) -> dict[str, Results]:
     return {"": results} if results.told_apart_by(*axes) else results.groups(*axes)
 
 
-def _some(families: dict[str, Results], most: int) -> dict[str, Results]:
-    return dict(spread(list(families.items()), most))
-
-
 def scan_exhibits(results: Results) -> Iterator[Exhibit]:
     if not results.scanned or not any(point.observables for point in results):
         return
@@ -41,7 +37,7 @@ def scan_exhibits(results: Results) -> Iterator[Exhibit]:
     plane = [key for key in numeric if key != "size"][:2]
     if len(plane) == 2 and not any(map(results.told_apart_by, plane)):
         families = _families(results, *plane)
-        for number, (name, family) in enumerate(_some(families, MOST_MAPS).items(), 1):
+        for number, (name, family) in enumerate(spread(list(families.items()), MOST_MAPS), 1):
             where = f" at {name}, one of {len(families)} such planes" if name else ""
             caption = f"Maps over {plane[0]} and {plane[1]}{where}.{crosses}"
             stem = f"maps-{number}" if name else "maps"
@@ -50,7 +46,7 @@ def scan_exhibits(results: Results) -> Iterator[Exhibit]:
     candidates = [key for key in numeric if key != "size"] or numeric or results.scanned
     x = max(candidates, key=lambda key: len(set(results.labels[key])))
     families = _families(results, x)
-    lines = _some(families, overview.MOST_LINES)
+    lines = dict(spread(list(families.items()), overview.MOST_LINES))
     which = f", for {len(lines)} of {len(families)} lines" if len(lines) < len(families) else ""
     caption = f"Results against {x}, with one-sigma errors{which}.{crosses}"
     yield Exhibit("curves", caption, partial(overview.curves_figure, lines, x))
@@ -116,16 +112,14 @@ def point_exhibits(point: Point) -> Iterator[Exhibit]:
     if has("two_time"):
         yield exhibit("two-time", "The two-time correlation.", correlations.two_time_figure)
     if "tables" in point.summary:
-        yield exhibit(
-            "tables", "What the couplings add, through the centre.", modules.tables_figure
-        )
+        caption = "What the couplings add, through the centre."
+        yield exhibit("tables", caption, modules.tables_figure)
     if point.has("map_phi2"):
         caption = "Means site by site through the centre, and in rings with one-sigma errors."
         yield exhibit("site-maps", caption, modules.site_maps_figure)
     if point.has("lensing"):
-        yield exhibit(
-            "lensing", "The last field as a lens, with its halos.", modules.lensing_figure
-        )
+        caption = "The last field as a lens, with its halos."
+        yield exhibit("lensing", caption, modules.lensing_figure)
     if point.has("dynamic_structure_factor"):
         caption = "S(k, omega) along x, and its peaks."
         yield exhibit("dispersion", caption, modules.dispersion_figure)

@@ -61,9 +61,8 @@ def _warnings(results: Results) -> str:
         named = ", ".join(ids[:MOST_NAMED_POINTS]) + (f", and {more:,} more" if more > 0 else "")
         where = f"at {len(ids):,} of {_count(len(results), 'point')}"
         details = f"<details><summary>{where}</summary>{escape(named)}</details>"
-        parts.append(
-            f'<div class="warning">{escape(text)}{details if len(results) > 1 else ""}</div>'
-        )
+        body = escape(text) + (details if len(results) > 1 else "")
+        parts.append(f'<div class="warning">{body}</div>')
     if len(kinds) > MOST_WARNINGS:
         parts.append("<p>There are more in summary.csv.</p>")
     if not kinds:
@@ -143,21 +142,17 @@ def report(
     }
     anchors = {name: name.lower().replace(" ", "-") for name, body in sections.items() if body}
     title = escape(results.folder.resolve().name)
-    finished = sum(point.finished for point in results)
-    facts = [
-        _count(len(results), "point")
-        + (f", {finished:,} finished" if not results.finished else ""),
-        f"phisweep {results.record['version']}",
-        results.record["device"],
-    ]
+    count = _count(len(results), "point")
+    if not results.finished:
+        count += f", {sum(point.finished for point in results):,} finished"
+    facts = f"{count} · phisweep {results.record['version']} · {results.record['device']}"
+    links = " ".join(f'<a href="#{to}">{name}</a>' for name, to in anchors.items())
     page = [
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}: phisweep report</title><style>{_STYLE}</style></head><body>",
-        f'<h1>{title}</h1><p class="quiet">{escape(" · ".join(facts))}</p>',
-        "<nav>"
-        + " ".join(f'<a href="#{to}">{name}</a>' for name, to in anchors.items())
-        + "</nav>",
+        f'<h1>{title}</h1><p class="quiet">{escape(facts)}</p>',
+        f"<nav>{links}</nav>",
         *(f'<h2 id="{to}">{name}</h2>\n{sections[name]}' for name, to in anchors.items()),
         "</body></html>\n",
     ]

@@ -128,9 +128,7 @@ class Results:
                 raise InputError(f"{key} is not a parameter; there are {', '.join(self.labels)}")
             offered, points = points, [point for point in points if self._has(point, key, wanted)]
             if not points:
-                values = list(
-                    dict.fromkeys(str(label_of(self._value(each, key))) for each in offered)
-                )
+                values = list(dict.fromkeys(str(label_of(self._value(p, key))) for p in offered))
                 choices = ", ".join(values[:12]) + (", ..." if values[12:] else "")
                 raise InputError(f"no point has {key} = {wanted}; there are {choices}")
         return Results(self.folder, self.record, points)
@@ -197,9 +195,8 @@ class Results:
             return True
         if isinstance(wanted, float) and isinstance(value, int | float):
             return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
-        return bool(
-            label_of(value) == label_of(list(wanted) if isinstance(wanted, tuple) else wanted)
-        )
+        wanted = list(wanted) if isinstance(wanted, tuple) else wanted
+        return bool(label_of(value) == label_of(wanted))
 
 
 def _ids_by_warning(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
@@ -237,10 +234,9 @@ def load(folder: PathLike) -> Results:
     record = _read(folder / "run.json")
     entries = _read(folder / "summary.json")["points"] if (folder / "summary.json").exists() else []
     summaries = {entry["id"]: entry for entry in entries}
-    points = [
-        Point(id_, folder.absolute() / "points" / id_, settings, summaries.get(id_, {}))
-        for id_, settings in ((each["id"], each["settings"]) for each in record.pop("points"))
-    ]
+    settings = {each["id"]: each["settings"] for each in record.pop("points")}
+    parent = folder.absolute() / "points"
+    points = [Point(id_, parent / id_, settings[id_], summaries.get(id_, {})) for id_ in settings]
     return Results(folder, record, points)
 
 

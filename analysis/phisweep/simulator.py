@@ -1,5 +1,6 @@
 """Finding and running the simulator."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -28,10 +29,9 @@ def find_simulator() -> str:
         if found := shutil.which(named):
             return found
         raise InputError(f"PHISWEEP is {named}, which is not a program; correct it or unset it")
-    if found := shutil.which("phisweep", path=sysconfig.get_path("scripts")):
-        return found
-    if found := shutil.which("phisweep"):
-        return found
+    for folders in (sysconfig.get_path("scripts"), None):
+        if found := shutil.which("phisweep", path=folders):
+            return found
     raise InputError("the phisweep program was not found; put it on PATH, or set PHISWEEP to it")
 
 
@@ -45,17 +45,15 @@ def as_assignments(overrides: Overrides) -> list[str]:
 def _call(arguments: Sequence[str], quiet: bool) -> None:
     """Runs the simulator, passing its progress on unless `quiet`, and raises what it reports."""
     command = [find_simulator(), *arguments]
-    said: list[str] = []
-    failing = False
+    error_lines: list[str] = []
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
     ) as process:
         assert process.stderr is not None
         try:
             for line in process.stderr:
-                failing = failing or line.startswith("error: ")
-                if failing:
-                    said.append(line)
+                if error_lines or line.startswith("error: "):
+                    error_lines.append(line)
                 elif not quiet:
                     print(line, end="", file=sys.stderr)
         except KeyboardInterrupt:
@@ -65,7 +63,7 @@ def _call(arguments: Sequence[str], quiet: bool) -> None:
             raise
     if process.returncode == StoppedError.exit_status:
         raise StoppedError("the run stopped early; run the same again to resume it")
-    message = "".join(said).strip().removeprefix("error: ")
+    message = "".join(error_lines).strip().removeprefix("error: ")
     if process.returncode == InputError.exit_status:
         raise InputError(message or "the simulator refused its input")
     if process.returncode != 0:
@@ -125,11 +123,7 @@ def run(
 def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
     """The settings of each point, defaults included, as the simulator reads them."""
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            # A run records its points before its first step.
-            points = run(
-                run_file, scratch, overrides=overrides, device="cpu", time_limit=1e-9, quiet=True
-            )
-        except StoppedError:
-            points = load(scratch)
-        return [point.settings for point in points]
+        # A run writes run.json before its first step, so it can be stopped at once.
+        with contextlib.suppress(StoppedError):
+            run(run_file, scratch, overrides=overrides, device="cpu", time_limit=1e-9, quiet=True)
+        return [point.settings for point in load(scratch)]

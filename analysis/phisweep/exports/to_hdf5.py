@@ -31,8 +31,7 @@ def _write_point(group: h5py.Group, point: Point) -> None:
 def write(results: Results, folder: Path) -> Path:
     path = folder / "results.h5"
     with replacing(path) as scratch, h5py.File(scratch, "w") as file:
-        record = results.record
-        file.attrs.update({key: label_of(value) for key, value in record.items()})
+        file.attrs.update({key: label_of(value) for key, value in results.record.items()})
         points = file.create_group("points", track_order=True)
         for point in results:
             _write_point(points.create_group(point.id), point)

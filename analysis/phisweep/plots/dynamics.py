@@ -27,9 +27,8 @@ def _draw_starts(axes: Axes, points: Results, column: str) -> None:
         for number, start in enumerate(dict.fromkeys(starts)):
             mean = values[early][:, starts == start].mean(axis=1) / point[column].mean
             name = None if number else f"$L$ = {point.side}"
-            axes.semilogx(
-                steps[early], mean, "--" if start == "hot" else "-", color=colour, label=name
-            )
+            style = "--" if start == "hot" else "-"
+            axes.semilogx(steps[early], mean, style, color=colour, label=name)
     axes.set(xlabel="step (hot starts dashed)", ylabel=f"{column} / its equilibrium value")
     legend(axes)
 
@@ -72,10 +71,8 @@ def draw_two_time(axes: Axes, point: Point) -> None:
 
 def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> Figure:
     """The growth law and the collapse of S(k); `extras` add two-time correlations and a field."""
-    two_time, field = (
-        extras and point.options("two_time") is not None,
-        extras and point.has("field"),
-    )
+    two_time = extras and point.options("two_time") is not None
+    field = extras and point.has("field")
     figure, panel = panels(2 + two_time + field, columns=2 if two_time == field else 3)
     growth, collapse = panel[:2]
     power_law(growth, found.steps[found.fitted], found.fit, "C3")

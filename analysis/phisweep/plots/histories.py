@@ -11,7 +11,7 @@ from ..autocorrelation import autocorrelation
 from ..dynamics import relaxation
 from ..errors import InputError
 from ..estimate import with_error
-from ..point import AXES, Point
+from ..point import Point
 from .canvas import label, legend, legend_below, panels, shades
 
 SLOW_COLUMNS = ("m2", "energy", "phi2")
@@ -77,7 +77,7 @@ def autocorrelations_figure(point: Point) -> Figure:
 
 def correlation_series_figure(point: Point) -> Figure:
     """G(r) at a few distances, measurement by measurement."""
-    name = f"correlation_{AXES[point.size.index(point.side)]}"
+    name = f"correlation_{point.longest_axis}"
     series = point.rows()
     series = series[:: math.ceil(len(series) / MOST_ROWS), :2]
     longest = series[name].shape[-1] - 1

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..aliases import Floats
 from ..model import COUPLINGS
-from ..point import AXES, Point
+from ..point import Point
 from ..results import Results
 from .canvas import dots, label, legend_below, panels, shades
 
@@ -104,16 +104,8 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             order = np.argsort(places, kind="stable")
             means, errors = _values(line, name)
             style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
-            name_of_line = label(title) if title else None
-            dots(
-                axes,
-                places[order],
-                means[order],
-                errors[order],
-                color=colour,
-                label=name_of_line,
-                **style,
-            )
+            style |= {"color": colour, "label": label(title) if title else None}
+            dots(axes, places[order], means[order], errors[order], **style)
             doubtful = np.array([bool(point.doubts) for point in line])
             axes.plot(places[doubtful], means[doubtful], "x", color="red", ms=5, mew=0.7, zorder=3)
             drawn.append(means)
@@ -138,9 +130,8 @@ def correlations_figure(results: Results) -> Figure:
     figure, panel = panels(2)
     figure.set_size_inches(12, 4.2)
     for point, colour in zip(points, shades(len(points)), strict=True):
-        axis = AXES[point.size.index(point.side)]
         for axes, name in zip(panel, ("correlation", "effective_mass"), strict=True):
-            mean, error, _ = point[f"{name}_{axis}"]
+            mean, error, _ = point[f"{name}_{point.longest_axis}"]
             r = np.flatnonzero(mean > 2 * error)
             dots(axes, r, mean[r], error[r], fmt="o-", color=colour, label=label(point.id))
     panel[0].set(xlabel="$r$", ylabel="$G(r)$", yscale="log")

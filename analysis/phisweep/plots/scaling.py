@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..critical_line import CriticalLine, Transition
+from ..critical_line import CriticalLine
 from ..curve import Curve
 from ..estimate import Estimate, with_error
 from ..finite_size import RATIOS, CriticalPoint, Exponent, Scaling
@@ -31,9 +31,8 @@ def _draw_curves(axes: Axes, curves: list[Curve], name: str, low: float, high: f
 def _draw_drift(axes: Axes, scaling: Scaling, found: CriticalPoint | None) -> None:
     for ratio in RATIOS:
         crossings = scaling.crossings(ratio)
-        means, errors = (
-            [getattr(c.coupling, part) for c in crossings] for part in ("mean", "error")
-        )
+        means = [each.coupling.mean for each in crossings]
+        errors = [each.coupling.error for each in crossings]
         dots(axes, [1 / each.sides[1] for each in crossings], means, errors, label=label(ratio))
     if found:
         axes.axhspan(found.mean - found.error, found.mean + found.error, color="0.85", zorder=0)
@@ -84,16 +83,14 @@ def line_figure(line: CriticalLine) -> Figure:
     varied = [key for key in line.varied if key != "size"] or ["components"]
     figure, panel = panels(len(varied))
     for axes, key in zip(panel, varied, strict=True):
-        families: dict[str, list[tuple[Transition, CriticalPoint]]] = {}
+        others = [other for other in varied if other != key]
+        lines: dict[str, list[tuple[float, float, float]]] = {}
         for each in line.transitions:
-            name = ", ".join(
-                f"{other} = {each.parameters[other]}" for other in varied if other != key
-            )
-            if each.found:
-                families.setdefault(name, []).append((each, each.found))
-        for (name, members), colour in zip(families.items(), shades(len(families)), strict=True):
-            rows = sorted((each.parameters[key], at.mean, at.error) for each, at in members)
-            x, means, errors = zip(*rows, strict=True)
+            if found := each.found:
+                name = ", ".join(f"{other} = {each.parameters[other]}" for other in others)
+                lines.setdefault(name, []).append((each.parameters[key], found.mean, found.error))
+        for (name, rows), colour in zip(lines.items(), shades(len(lines)), strict=True):
+            x, means, errors = zip(*sorted(rows), strict=True)
             text = name or (with_error(means[0], errors[0]) if len(rows) == 1 else None)
             dots(axes, x, means, errors, fmt="o-", color=colour, label=text)
         axes.set(xlabel=key, ylabel=f"critical {line.coupling}")
