@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from .reweighting import Reweighting as Reweighting
     from .simulator import run as run
 
-# Each is imported when it is first used, since SciPy, xarray and Matplotlib take seconds to load.
+# Each name is imported on first use, since SciPy, xarray and Matplotlib take seconds to load.
 _MODULES = {
     "coarsening": ["fit_growth"],
     "critical_line": ["critical"],

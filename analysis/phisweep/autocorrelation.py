@@ -8,13 +8,13 @@ from scipy import fft
 from .aliases import Floats
 from .errors import InputError
 
-# Wolff's S, as in the simulator's summary.
+# Wolff's parameter S for the automatic window. The simulator's summary uses the same value.
 TAIL_FACTOR = 2
 
 
 @dataclass(frozen=True)
 class Autocorrelation:
-    """`rho` is by lag, and was summed up to `window`. Times are in rows."""
+    """`tau` is the sum of `rho` over the lags up to `window`. Times are counted in rows."""
 
     rho: Floats
     window: int
@@ -23,7 +23,7 @@ class Autocorrelation:
 
 
 def autocorrelation(values: Floats) -> Autocorrelation:
-    """Of a column of shape (rows, replicas)."""
+    """`values` is a column of the series, of shape (rows, replicas)."""
     rows, replicas = values.shape
     if rows < 4 or not np.ptp(values) > 0:
         raise InputError("an autocorrelation needs four rows or more, and values that vary")

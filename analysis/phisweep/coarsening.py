@@ -17,7 +17,7 @@ LARGEST_SHARE_OF_SIDE = 0.25
 
 @dataclass(frozen=True)
 class Coarsening:
-    """`structure` is S by step and k. `length` grows as step^`exponent` where `fitted`."""
+    """`structure` is S(k) at each step. `fitted` marks the steps used to fit `length`."""
 
     steps: Floats
     k: Floats

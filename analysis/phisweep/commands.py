@@ -11,7 +11,7 @@ from .errors import InputError, PhisweepError
 from .estimate import BLOCKS, Estimate
 from .model import COUPLINGS
 from .point import block_warnings
-from .results import EFFORT, Results, load
+from .results import STATISTICS_KEYS, Results, load
 from .tables import text_table, write_csv
 
 if TYPE_CHECKING:
@@ -41,21 +41,21 @@ def _selection(options: Namespace) -> Results:
 
 
 def _analysed(options: Namespace) -> Results:
-    """The selection, once the summary's doubts about it have been passed on."""
+    """The selected points, after printing their sampling warnings."""
     results = _selection(options)
-    for warning, ids in results.doubts.items():
+    for warning, ids in results.sampling_warnings.items():
         _warn(f"{warning}\n         at {ids[0]}" + (f" and {len(ids) - 1} more" if ids[1:] else ""))
     return results
 
 
-def _families(results: Results, *free: str) -> dict[str, Results]:
-    """Points that differ only in the free parameters, and in how long they were run."""
-    effort = [key for key in results.scanned if key.startswith(EFFORT)]
-    return results.groups(*free, *effort)
+def _groups(results: Results, *free: str) -> dict[str, Results]:
+    """Sets of points that differ only in the free parameters and in STATISTICS_KEYS."""
+    statistics = [key for key in results.scanned if key.startswith(STATISTICS_KEYS)]
+    return results.groups(*free, *statistics)
 
 
-def _each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[Key, Found]:
-    """One that fails costs the others nothing. If all fail, that is the error."""
+def _try_each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[Key, Found]:
+    """Analyses each item. A failure is only a warning, unless all of them fail."""
     found, failures = {}, []
     for key, item in items.items():
         try:
@@ -74,7 +74,7 @@ def _output(options: Namespace, name: str) -> Path:
 
 
 def _save_table(options: Namespace, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Prints it, and writes it as a CSV file in which each error has a column."""
+    """Prints the columns that are not empty, and writes them as CSV with errors apart."""
     filled = [column for column in zip(header, *rows, strict=True) if set(column[1:]) - {""}]
     shown = list(zip(*filled, strict=True))
     print(text_table(shown[0], shown[1:]))
@@ -148,8 +148,8 @@ def reweight(options: Namespace) -> None:
         raise InputError("give --to, as in --to mass2=-0.79, or --along mass2")
     results = _analysed(options)
     if not options.along:
-        weights = _each(_families(results, *target), Reweighting)
-        values = _each(weights, lambda each: each.at(**target))
+        weights = _try_each(_groups(results, *target), Reweighting)
+        values = _try_each(weights, lambda each: each.at(**target))
         _warn(*{warning for each in weights.values() for warning in each.warnings})
         names = ["energy", *REWEIGHTED]
         _save_table(options, ["points", *names], [[k, *map(values[k].get, names)] for k in values])
@@ -157,16 +157,16 @@ def reweight(options: Namespace) -> None:
 
     from .plots.scaling import reweighted_figure
 
-    def curves_of(family: Results) -> list[Curve]:
-        sizes = _families(family, options.along, *target).values()
+    def curves_of(group: Results) -> list[Curve]:
+        sizes = _groups(group, options.along, *target).values()
         return [Curve(points, options.along, **target) for points in sizes]
 
-    curves = _each(_families(results, options.along, "size", *target), curves_of)
+    curves = _try_each(_groups(results, options.along, "size", *target), curves_of)
     _warn(*{text for sizes in curves.values() for curve in sizes for text in curve.warnings})
     rows = [
         [name, curve.side, float(f"{value:.9g}"), *map(curve.at(value).get, REWEIGHTED)]
-        for name, own in curves.items()
-        for curve in own
+        for name, sizes in curves.items()
+        for curve in sizes
         for value in np.linspace(curve.low, curve.high, 21)
     ]
     _save_table(options, ["points", "L", options.along, *REWEIGHTED], rows)
@@ -189,7 +189,7 @@ def scaling(options: Namespace) -> None:
     rows: list[list[Any]] = []
 
     def analyse(name: str) -> tuple[Any, ...]:
-        sizes = Scaling.of(families[name], coupling, options.min_size)
+        sizes = Scaling.of(groups[name], coupling, options.min_size)
         exponents, found = sizes.exponents(), None
         _warn(*sizes.warnings)
         for each in (each for ratio in RATIOS for each in sizes.crossings(ratio)):
@@ -205,8 +205,8 @@ def scaling(options: Namespace) -> None:
         rows.extend([name, key, "", law.value, law.fit.quality] for key, law in exponents.items())
         return sizes, found, exponents
 
-    families = _families(results, coupling, "size")
-    analysed = _each({name: name for name in families}, analyse)
+    groups = _groups(results, coupling, "size")
+    analysed = _try_each({name: name for name in groups}, analyse)
     _save_table(options, ["points", "result", coupling, "value", "fit"], rows)
     _save_figures(_output(options, "scaling"), analysed, lambda each: scaling_figure(*each))
 
@@ -215,14 +215,14 @@ def tau(options: Namespace) -> None:
     from .dynamics import Slowing, relaxation_against_size, tau_against_size
     from .plots.dynamics import slowing_figure
 
-    def times_of(family: Results) -> dict[str, Slowing]:
-        points = [point for point in family if point.side >= options.min_size]
+    def times_of(group: Results) -> dict[str, Slowing]:
+        points = [point for point in group if point.side >= options.min_size]
         kinds = {"tau": tau_against_size, "relaxation": relaxation_against_size}
-        return _each(kinds, lambda against_size: against_size(points, options.column))
+        return _try_each(kinds, lambda against_size: against_size(points, options.column))
 
-    families = _families(_analysed(options), "size")
-    times = _each(families, times_of)
-    sides = sorted({side for own in times.values() for each in own.values() for side in each.sides})
+    groups = _groups(_analysed(options), "size")
+    times = _try_each(groups, times_of)
+    sides = sorted({side for fits in times.values() for one in fits.values() for side in one.sides})
     rows = []
     for name, kinds in times.items():
         for kind, each in kinds.items():
@@ -230,7 +230,7 @@ def tau(options: Namespace) -> None:
             cells = [by_side.get(side, "") for side in sides]
             rows.append([name, kind, *cells, each.z, each.fit.quality])
     _save_table(options, ["points", "time", *(f"L={side}" for side in sides), "z", "fit"], rows)
-    figure = slowing_figure({name: families[name] for name in times}, times, options.column)
+    figure = slowing_figure({name: groups[name] for name in times}, times, options.column)
     _save_figure(_output(options, "tau"), figure)
 
 
@@ -238,7 +238,7 @@ def mass(options: Namespace) -> None:
     from .masses import fit_mass, free_mass
     from .plots.masses import masses_figure
 
-    fits = _each(
+    fits = _try_each(
         {point: point for point in _analysed(options)},
         lambda point: fit_mass(point, options.axis, options.fit, options.connected),
     )
@@ -257,9 +257,9 @@ def quench(options: Namespace) -> None:
     from .coarsening import fit_growth
     from .plots.dynamics import coarsening_figure
 
-    # The summary's doubts are about equilibrium, which a quench does not claim.
+    # Sampling warnings are not printed: they test for equilibrium, and a quench is out of it.
     points = {point: point for point in _selection(options)}
-    fits = _each(points, lambda point: fit_growth(point, options.fit))
+    fits = _try_each(points, lambda point: fit_growth(point, options.fit))
     rows = []
     for point, found in fits.items():
         first, last = found.steps[found.fitted][[0, -1]]

@@ -26,7 +26,10 @@ USUAL_SIDES = sorted(side * 2**power for side in (4, 6) for power in range(28))
 
 @dataclass
 class Transition:
-    """What was found for one set of the other couplings. `found` is None if nothing was."""
+    """The transition at one set of the other couplings. `found` is None if the search failed.
+
+    `ladder` holds the settings for each lattice size, smallest first.
+    """
 
     ladder: list[Json]
     coupling: str
@@ -61,14 +64,14 @@ class CriticalLine:
     folder: Path
     coupling: str
     transitions: list[Transition]
-    simulated: int  # The points that had to be run.
+    simulated: int  # The number of points that were not reused from an earlier search.
 
     @property
     def varied(self) -> list[str]:
-        """The parameters that tell the transitions apart; or else the quartic coupling."""
+        """The parameters that tell the transitions apart, or the quartic coupling if none does."""
         points = [each.parameters for each in self.transitions]
         keys = [key for key in points[0] if any(each[key] != points[0][key] for each in points)]
-        # The largest size matters only between transitions that share all else.
+        # `size` is listed only if some transitions differ in nothing else.
         others = [key for key in keys if key != "size"]
         if len({tuple(each[key] for key in others) for each in points}) == len(points):
             keys = others
@@ -145,7 +148,7 @@ def _require_transition(settings: Json) -> None:
 
 
 def _smaller_lattices(settings: Json) -> list[Json]:
-    """Up to the given one, and of its shape. Sides below 8 are used only if need be."""
+    """Lattices of this shape, up to this size. Sides below 8 are used only if there are too few."""
     size = settings["lattice"]["size"]
     sides = [
         side
@@ -159,30 +162,30 @@ def _smaller_lattices(settings: Json) -> list[Json]:
 
 
 def _transitions(points: Sequence[Json], coupling: str) -> list[Transition]:
-    ladders: dict[str, list[Json]] = {}
+    groups: dict[str, list[Json]] = {}
     for settings in points:
         _require_transition(settings)
         size, components = settings["lattice"]["size"], settings["lattice"]["components"]
         couplings = sorted((key, float(value)) for key, value in settings["action"].items())
         shape = [side // math.gcd(*size) for side in size]
-        ladders.setdefault(repr((couplings, components, shape)), []).append(settings)
+        groups.setdefault(repr((couplings, components, shape)), []).append(settings)
     transitions = []
-    for given in ladders.values():
+    for given in groups.values():
         given.sort(key=lambda settings: settings["lattice"]["size"])
         if len({max(settings["lattice"]["size"]) for settings in given}) < len(given):
             raise InputError("two points have the same lattice and couplings; scan only those")
-        ladder = given if len(given) > 1 else _smaller_lattices(given[0])
-        if len(ladder) < 3:
+        sizes = given if len(given) > 1 else _smaller_lattices(given[0])
+        if len(sizes) < 3:
             raise InputError(
                 "the search needs three lattices of one shape; give one size of 8 or more, "
                 "or scan three sizes or more"
             )
-        transitions.append(Transition(ladder, coupling))
+        transitions.append(Transition(sizes, coupling))
     return transitions
 
 
 def _without_extras(settings: Json) -> Json:
-    """Without what reweighting has no use for."""
+    """Drops the bins, observables and saved field, none of which reweighting can use."""
     schedule = {key: value for key, value in settings["schedule"].items() if key != "bin"}
     return settings | {"schedule": schedule, "observables": [], "save_field": False}
 
@@ -201,17 +204,17 @@ def _locate(transition: Transition, omega: float | None) -> Search[None]:
         transition.warnings.append("the largest lattice has no crossing, and is not used")
     if found.fit.p_value < 0.01:
         transition.warnings.append("the crossings do not follow one drift; use larger lattices")
-    doubts: dict[str, dict[int, None]] = {}
+    warned_sides: dict[str, dict[int, None]] = {}
     for curve in (curve for curve in scaling.curves if curve.side in used):
-        own = [warning for point in curve.points for warning in point.doubts]
-        for warning in own + curve.warnings:
-            doubts.setdefault(warning, {})[curve.side] = None
-    for warning, sides in doubts.items():
+        sampling = [warning for point in curve.points for warning in point.sampling_warnings]
+        for warning in sampling + curve.warnings:
+            warned_sides.setdefault(warning, {})[curve.side] = None
+    for warning, sides in warned_sides.items():
         transition.warnings.append(f"at L = {', '.join(map(str, sides))}: {warning}")
 
 
 def _run_together(searches: Sequence[Search[None]], cache: PointCache) -> None:
-    """Serves the smallest lattices first, so that searches keep in step and fill the device."""
+    """Runs the smallest lattices first, so that many searches share a run and fill the device."""
     waiting = {each: next(each) for each in searches}
     while waiting:
         sides = {each: max(wanted[0]["lattice"]["size"]) for each, wanted in waiting.items()}

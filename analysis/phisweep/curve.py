@@ -17,7 +17,7 @@ from .point import Point
 from .reweighting import Reweighting
 
 NODES_PER_WIDTH = 2
-# Intervals are halved until interpolation is good to this share of the statistical error.
+# Intervals are halved until interpolation is good to this fraction of the statistical error.
 TOLERANCE = 0.1
 MOST_HALVINGS = 5
 
@@ -25,7 +25,7 @@ Means = dict[str, Estimate]
 
 
 class Curve:
-    """Covers the range from `low` to `high` that the histograms of some points reach."""
+    """Averages against one coupling, from `low` to `high`: as far as the histograms reach."""
 
     def __init__(self, points: Iterable[Point], coupling: str, **fixed: float) -> None:
         reweighting = Reweighting(points)
@@ -42,7 +42,7 @@ class Curve:
         middle = simulated[len(simulated) // 2]
         nodes = {middle: means(middle)}
         for step in (self.width / NODES_PER_WIDTH, -self.width / NODES_PER_WIDTH):
-            # The end of the overlap, or of the coupling's own range.
+            # Walk outwards until the histograms end, or the coupling is no longer valid.
             with contextlib.suppress(InputError):
                 for value in itertools.count(middle + step, step):
                     nodes[value] = means(value)
@@ -101,9 +101,9 @@ def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:
 def _refined_splines(
     nodes: dict[float, Means], means: Callable[[float], Means]
 ) -> dict[str, Callable[[Any], Floats]]:
-    doubtful = list(itertools.pairwise(sorted(nodes)))
+    too_coarse = list(itertools.pairwise(sorted(nodes)))
     for _ in range(MOST_HALVINGS):
-        splines, intervals, doubtful = _splines(nodes), doubtful, []
+        splines, intervals, too_coarse = _splines(nodes), too_coarse, []
         for left, right in intervals:
             middle = (left + right) / 2
             nodes[middle] = means(middle)
@@ -112,12 +112,12 @@ def _refined_splines(
                 > TOLERANCE * exact.error + 1e-12 * abs(exact.mean)
                 for name, exact in nodes[middle].items()
             ):
-                doubtful += [(left, middle), (middle, right)]
+                too_coarse += [(left, middle), (middle, right)]
     return _splines(nodes)
 
 
 def find_root(function: Callable[[Any], Estimate], low: float, high: float) -> Estimate | None:
-    """The best determined zero in a range, if there is one. Noise in the wings can add others."""
+    """The best determined zero in a range, if there is one. Noise near its ends can add others."""
     if not low < high:
         return None
     grid = np.linspace(low, high, 25)

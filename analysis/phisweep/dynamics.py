@@ -1,4 +1,4 @@
-"""How fast chains forget: relaxation from the start, autocorrelation, and their growth with L."""
+"""Relaxation and autocorrelation times, and their growth with L (critical slowing down)."""
 
 import contextlib
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ def _require_scalar(column: str, values: Floats) -> None:
 
 
 def relaxation(point: Point, column: str = "m2") -> Relaxation:
-    """The late decay of the gap between cold and hot starts, or else to equilibrium."""
+    """Fits the decay of the gap between cold and hot starts, or from one start to equilibrium."""
     steps, values = point.history(column)
     _require_scalar(column, values)
     settled = values[len(values) // 2 :]
@@ -78,7 +78,7 @@ def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Slowing:
-    """A time in steps for each side, which grows as L^z."""
+    """Critical slowing down: a time in steps for each side L, fitted to L^z."""
 
     sides: list[int]
     times: Estimate

@@ -30,7 +30,7 @@ def with_error(mean: float, error: float) -> str:
 class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
     """A number or an array with errors. Arithmetic and NumPy's ufuncs keep their correlations.
 
-    Along the last axis of `samples` comes the value from all data, then those without each block.
+    The last axis of `samples` holds the value from all data, then those with one block left out.
     """
 
     def __init__(self, samples: ArrayLike) -> None:
@@ -93,7 +93,7 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
         return int(self.samples.shape[-1]) - 1
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        # `x += 1` passes x as `out`, and is content with a new value.
+        # `x += 1` passes x as `out`. Python rebinds x to the result, so a new Estimate will do.
         targets = options.pop("out", ())
         if method != "__call__" or options or any(each is not self for each in targets):
             return NotImplemented
@@ -121,7 +121,7 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
 
 def split_into_blocks(values: Floats, blocks: int) -> list[Floats]:
     """Lays the replicas of (rows, replicas, ...) end to end, and cuts them into equal blocks."""
-    chain = values.swapaxes(0, 1).reshape(-1, *values.shape[2:])
-    if not 2 <= blocks <= len(chain):
-        raise InputError(f"{len(chain)} measurements are too few for {blocks} jackknife blocks")
-    return np.array_split(chain, blocks)
+    joined = values.swapaxes(0, 1).reshape(-1, *values.shape[2:])
+    if not 2 <= blocks <= len(joined):
+        raise InputError(f"{len(joined)} measurements are too few for {blocks} jackknife blocks")
+    return np.array_split(joined, blocks)

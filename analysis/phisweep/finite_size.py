@@ -15,7 +15,7 @@ from .point import Point
 
 # Both are independent of L at a critical point, but for corrections that fall as L^-omega.
 RATIOS = ("xi_over_L", "binder")
-# By dimension. In 3D it is 0.76 to 0.83 for N = 1 to 4, and in 4D corrections are logarithmic.
+# omega by dimension. It is 0.76 to 0.83 in 3D for N = 1 to 4, and 0 means a logarithm.
 OMEGA = {2: 1.75, 3: 0.8, 4: 0.0}
 
 
@@ -65,7 +65,7 @@ class Exponent:
 
 
 def crossing(small: Curve, large: Curve, ratio: str) -> Crossing | None:
-    """Where a ratio is the same on two lattices, if that is within reach of both."""
+    """Where a ratio is the same on two lattices, if that lies in the range of both curves."""
     coupling = find_root(
         lambda value: large.at(value)[ratio] - small.at(value)[ratio],
         max(small.low, large.low),
@@ -87,7 +87,7 @@ class Scaling:
         first, *others = (curve.points[0] for curve in self.curves)
         self.dimensions = len(first.size)
         for point in others:
-            if _scaling_class(point, self.coupling) != _scaling_class(first, self.coupling):
+            if _model_and_shape(point, self.coupling) != _model_and_shape(first, self.coupling):
                 raise InputError(
                     f"{first.id} and {point.id} differ in more than {self.coupling} and the "
                     "lattice's scale; select points that do not"
@@ -106,7 +106,7 @@ class Scaling:
         return [f"at L = {curve.side}: {each}" for curve in self.curves for each in curve.warnings]
 
     def pairs(self) -> list[tuple[Curve, Curve]]:
-        """Each lattice, after the smaller one that is nearest to half its side."""
+        """(small, large) pairs: each lattice with the smaller one nearest to half its side."""
         return [
             (min(self.curves[:index], key=lambda c: abs(math.log(2 * c.side / large.side))), large)
             for index, large in enumerate(self.curves)
@@ -114,7 +114,7 @@ class Scaling:
         ]
 
     def crossings(self, ratio: str = "xi_over_L") -> list[Crossing]:
-        """Those of the pairs that cross within reach of their histograms, smallest first."""
+        """The crossing of each pair that has one in its range, smallest lattices first."""
         if ratio not in RATIOS:
             raise InputError(f"{ratio} has no crossings; use {' or '.join(RATIOS)}")
         return [found for pair in self.pairs() if (found := crossing(*pair, ratio))]
@@ -167,19 +167,19 @@ class Scaling:
         return self._extrapolate(by_ratio, [omega, max(2, 2 * omega)])
 
     def _extrapolate(self, by_ratio: list[list[Crossing]], omegas: list[float]) -> CriticalPoint:
-        """Each ratio has an amplitude for each correction, and two more crossings than that."""
+        """Fits the last len(omegas) + 2 crossings of each ratio, with an amplitude per omega."""
         last = by_ratio[0][-1]
         inverse_nu = self._inverse_nu(last)
-        fitted = [own[-len(omegas) - 2 :] for own in by_ratio if len(own) > len(omegas)]
-        crossings = [each for own in fitted for each in own]
+        fitted = [group[-len(omegas) - 2 :] for group in by_ratio if len(group) > len(omegas)]
+        crossings = [each for group in fitted for each in group]
         drifts = {
-            f"{own[0].ratio} L^-{omega}": [
-                (each.ratio == own[0].ratio)
+            f"{group[0].ratio} L^-{omega}": [
+                (each.ratio == group[0].ratio)
                 * _drift_shape(*each.sides, omega, inverse_nu)
                 / _drift_shape(*last.sides, omega, inverse_nu)
                 for each in crossings
             ]
-            for own in fitted
+            for group in fitted
             for omega in omegas
         }
         shapes = np.array(list(drifts.values()))
@@ -193,7 +193,7 @@ class Scaling:
         return CriticalPoint(found["critical"], float(drift), found, crossings)
 
     def _inverse_nu(self, place: Crossing) -> float:
-        """From the two slopes at a crossing; nu lies between 1/d and about 1."""
+        """1/nu from the two slopes at a crossing, kept in its physical range of about 1 to d."""
         small, large = (
             curve.slope(place.ratio, place.coupling.mean).mean
             for curve in self.curves
@@ -203,12 +203,12 @@ class Scaling:
         return min(max(measured, 0.9), self.dimensions)
 
 
-def _scaling_class(point: Point, coupling: str) -> object:
+def _model_and_shape(point: Point, coupling: str) -> object:
     shape = [round(side / point.side, 9) for side in point.size]
     return shape, point.components, point.couplings | {coupling: 0}
 
 
 def _drift_shape(small: int, large: int, omega: float, inverse_nu: float) -> float:
-    """Up to a factor, where R* + a t L^(1/nu) + b L^-omega is the same for two sides."""
+    """Up to a factor, the t at which R* + a t L^(1/nu) + b L^-omega is equal on two sides."""
     corrections = special.boxcox(large, -omega) - special.boxcox(small, -omega)
     return float(corrections / (large**inverse_nu - small**inverse_nu))

@@ -34,7 +34,7 @@ class Fit:
 def fit(
     model: Callable[..., Floats], data: Estimate, start: Mapping[str, float], correlated: bool
 ) -> Fit:
-    """Fits `model(*parameters)` to the data. Errors keep the data's correlations either way."""
+    """Fits `model(*parameters)` to the data. Errors allow for correlations in any case."""
     count = len(data.mean)
     if count < len(start):
         raise InputError(f"{count} value(s) are too few to fit {' and '.join(start)}")
@@ -59,7 +59,7 @@ def fit(
     shifts = np.linalg.pinv(np.asarray(best.jac)) @ whiten @ data.shifts
     freedom = count - len(start)
     if correlated:
-        # Noise in the covariance both scatters the parameters and hides that from their errors.
+        # A noisy covariance makes the parameters scatter more and their errors look smaller.
         samples = data.blocks - np.array([1, 2])
         shifts *= np.sqrt(np.prod(samples / (samples - freedom)))
     parameters = dict(zip(start, Estimate.from_shifts(best.x, shifts), strict=True))

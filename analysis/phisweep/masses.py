@@ -14,7 +14,7 @@ from .fitting import Fit, fit
 from .model import Model
 from .point import AXES, Point
 
-# Few enough for the jackknife blocks to tell their covariance.
+# The jackknife has too few blocks to estimate the covariance of more distances than this.
 MOST_DISTANCES = 20
 
 
@@ -88,7 +88,7 @@ def fit_mass(
         last = min(end, first + MOST_DISTANCES - 1)
         wider, found = fit_range(first, last), fit_range(first + 1, last)
         if wider.fit.chi2 - found.fit.chi2 < 4 and found.fit.p_value > 0.001:
-            # Where a heavier state shows at all, its tail still biases the next distance.
+            # If short distances had to be dropped, a heavier state also biases the next one.
             return fit_range(first + 2, last) if 0 < first < last - 3 else found
     raise InputError(
         "no range of C(r) fits one cosh: the signal is too short, C oscillates, or the phase is "

@@ -14,8 +14,8 @@ STANDARD_COUPLINGS = ("mass2", "gamma", "stiffness", *SHARED_COUPLINGS)
 HOPPING_COUPLINGS = ("kappa", "beta", "quartic", *SHARED_COUPLINGS)
 COUPLINGS = frozenset(STANDARD_COUPLINGS + HOPPING_COUPLINGS)
 
-# The site means of which H/V is a linear combination; m_1 is the first component of m, and
-# `tables` what those of mass2 and of the field add.
+# H/V is a linear combination of these site means. m_1 is the first component of m, and `tables`
+# is the energy per site of the site-dependent mass2 and field.
 TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1", "tables")
 
 
@@ -26,7 +26,7 @@ def run_file_key(keyword: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """What couplings add at each site. The link angles have the shape (d, ..., Ly, Lx)."""
+    """The site-dependent terms of H. The link angles have the shape (d, ..., Ly, Lx)."""
 
     mass2: Floats | float = 0
     field: Floats | float = 0
@@ -50,16 +50,16 @@ class Model:
 
     @classmethod
     def from_couplings(cls, dimensions: int, couplings: Mapping[str, float]) -> "Model":
-        """From a run file's `action`, in either form. The hopping form acts on s."""
+        """From a run file's `action`, in either form. The hopping form keeps its own field s."""
         given = {run_file_key(key): value for key, value in couplings.items()}
         shared = given.get("lambda", 0), given.get("field", 0), given.get("temperature", 1)
         if shared[-1] <= 0:
             raise InputError("temperature must be positive")
-        own = given.keys() - SHARED_COUPLINGS
-        if own - {"stiffness"} == {"mass2", "gamma"}:
+        specific = given.keys() - SHARED_COUPLINGS
+        if specific - {"stiffness"} == {"mass2", "gamma"}:
             stiffness = given.get("stiffness", 1)
             return cls(dimensions, given["mass2"], given["gamma"], stiffness, *shared)
-        if own in ({"kappa", "quartic"}, {"beta", "quartic"}):
+        if specific in ({"kappa", "quartic"}, {"beta", "quartic"}):
             kappa = given["kappa"] if "kappa" in given else given["beta"] / 2
             mass2 = 2 * (1 - 2 * given["quartic"]) - 4 * dimensions * kappa
             return cls(dimensions, mass2, 24 * given["quartic"], 2 * kappa, *shared)
@@ -79,7 +79,7 @@ class Model:
 
     @property
     def coefficients(self) -> Floats:
-        """Of each of TERMS in H/V."""
+        """The factor that multiplies each of TERMS in H/V."""
         return np.array(
             [self.stiffness / 2, self.mass2 / 2, self.gamma / 24, self.lambda_ / 2, -self.field, 1]
         )
@@ -88,7 +88,7 @@ class Model:
         """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
         phi = self._as_fields(fields)
         length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
-        gradient2 = sum((self._carried(phi, axis, 1) - phi) ** 2 for axis in self._axes)
+        gradient2 = sum((self._transported(phi, axis, 1) - phi) ** 2 for axis in self._axes)
         first = np.take(phi, [0], axis=self._component_axis)
         tables = self.tables.mass2 / 2 * length2 - self.tables.field * first
         densities = gradient2, length2, length2**2, self._laplacian(phi) ** 2, first, tables
@@ -116,8 +116,8 @@ class Model:
     def _component_axis(self) -> int:
         return -self.dimensions - 1
 
-    def _carried(self, phi: Floats, axis: int, sign: int) -> Floats:
-        """The neighbour's value, turned by the link on its way to the site."""
+    def _transported(self, phi: Floats, axis: int, sign: int) -> Floats:
+        """The neighbour's field, parallel-transported to the site along their link."""
         there = np.roll(phi, -sign, axis)
         if self.tables.links is None:
             return there
@@ -131,7 +131,7 @@ class Model:
 
     def _laplacian(self, phi: Floats) -> Floats:
         neighbours = sum(
-            self._carried(phi, axis, shift) for axis in self._axes for shift in (1, -1)
+            self._transported(phi, axis, shift) for axis in self._axes for shift in (1, -1)
         )
         return np.asarray(neighbours - 2 * self.dimensions * phi)
 

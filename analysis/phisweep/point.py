@@ -19,12 +19,12 @@ if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
     import xarray as xr
 
 AXES = "xyzw"
-# Warnings with these words explain a missing value, and do not put the others in doubt.
-_REMARKS = (" is null ", "masses are null", "can oscillate", "depends on the step", "the gauge")
+# A warning with any of these phrases is about a single result, not about the sampling.
+_HARMLESS = (" is null ", "masses are null", "can oscillate", "depends on the step", "the gauge")
 
 
 class Measured(NamedTuple):
-    """An entry of the summary. What does not exist is NaN."""
+    """One result of the summary, with NaN for any part that is null there."""
 
     mean: Any
     error: Any
@@ -78,12 +78,12 @@ class Point:
 
     @property
     def samples(self) -> bool:
-        """False for `relax` and `evolve`."""
+        """Whether this is a Monte Carlo run, rather than `relax` or `evolve`."""
         return "relax" not in self.settings and "evolve" not in self.settings
 
     @property
     def tables(self) -> Tables:
-        """What the run file's `couplings` add, at time 0, as memory maps."""
+        """The site-dependent terms from the run file's `couplings` at time 0, as memory maps."""
         if not self.settings["couplings"]:
             return Tables()
         if "tables" not in self.summary:
@@ -111,9 +111,11 @@ class Point:
         return list(self.summary.get("warnings", ["the point is not finished"]))
 
     @property
-    def doubts(self) -> list[str]:
-        """The warnings that question the sampling itself."""
-        return [text for text in self.warnings if not any(words in text for words in _REMARKS)]
+    def sampling_warnings(self) -> list[str]:
+        """The warnings that question the sampling itself, and so all of the point's results."""
+        return [text for text in self.warnings if not any(words in text for words in _HARMLESS)]
+
+    doubts = sampling_warnings  # The released name.
 
     @property
     def observables(self) -> dict[str, Measured]:
@@ -230,13 +232,13 @@ class Point:
 
     def action(self, fields: ArrayLike) -> Floats:
         """H/temperature at this point's couplings, for fields of shape (..., N, ..., Ly, Lx)."""
-        return self.model.action(self._own(fields))
+        return self.model.action(self._checked(fields))
 
     def force(self, fields: ArrayLike) -> Floats:
         """Minus the gradient of `action`."""
-        return self.model.force(self._own(fields))
+        return self.model.force(self._checked(fields))
 
-    def _own(self, fields: ArrayLike) -> Array:
+    def _checked(self, fields: ArrayLike) -> Array:
         values = np.asarray(fields)
         shape = (self.components, *reversed(self.size))
         if values.shape[-len(shape) :] != shape:
@@ -256,7 +258,7 @@ def index_coordinates(points: Sequence[Point], lengths: dict[str, int]) -> dict[
 
 
 def block_warnings(points: Iterable[Point], blocks: int) -> list[str]:
-    """Jackknife blocks must be long, unless each is made of whole replicas."""
+    """Warns if jackknife blocks are too short to be independent of one another."""
     for point in points:
         rows, replicas = point.rows().shape
         tau = point["m2"].tau if "m2" in point.observables else 0

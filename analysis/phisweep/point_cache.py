@@ -13,11 +13,11 @@ from .simulator import digest
 
 def _key(settings: Json) -> str:
     """Equal for equal settings, whether a number was written as 1 or as 1.0."""
-    exact = json.loads(json.dumps(settings), parse_float=lambda text: _whole(float(text)))
+    exact = json.loads(json.dumps(settings), parse_float=lambda text: _int_if_whole(float(text)))
     return json.dumps(exact, sort_keys=True)
 
 
-def _whole(number: float) -> float:
+def _int_if_whole(number: float) -> float:
     return int(number) if number.is_integer() else number
 
 

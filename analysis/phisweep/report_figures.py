@@ -18,52 +18,52 @@ DETAILED_POINTS = 3
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ReportFigure:
     name: str
     caption: str
     draw: Callable[[], Figure]
 
 
-def _families(results: Results, *axes: str) -> dict[str, Results]:
-    """One family if the axes alone tell the points apart, as they do on a critical line."""
+def _plot_groups(results: Results, *axes: str) -> dict[str, Results]:
+    """Groups in which only the axes vary, or one group if the axes tell all points apart."""
     return {"": results} if results.told_apart_by(*axes) else results.groups(*axes)
 
 
-def scan_exhibits(results: Results) -> Iterator[Exhibit]:
+def scan_figures(results: Results) -> Iterator[ReportFigure]:
     if not results.scanned or not any(point.observables for point in results):
         return
-    crosses = " Red crosses mark points with warnings." if results.doubts else ""
+    crosses = " Red crosses mark points with warnings." if results.sampling_warnings else ""
     numeric = overview.numeric_keys(results)
     plane = [key for key in numeric if key != "size"][:2]
     if len(plane) == 2 and not any(map(results.told_apart_by, plane)):
-        families = _families(results, *plane)
-        for number, (name, family) in enumerate(spread(list(families.items()), MOST_MAPS), 1):
-            where = f" at {name}, one of {len(families)} such planes" if name else ""
+        groups = _plot_groups(results, *plane)
+        for number, (name, group) in enumerate(spread(list(groups.items()), MOST_MAPS), 1):
+            where = f" at {name}, one of {len(groups)} such planes" if name else ""
             caption = f"Maps over {plane[0]} and {plane[1]}{where}.{crosses}"
             stem = f"maps-{number}" if name else "maps"
-            yield Exhibit(stem, caption, partial(overview.maps_figure, family, *plane))
+            yield ReportFigure(stem, caption, partial(overview.maps_figure, group, *plane))
 
     candidates = [key for key in numeric if key != "size"] or numeric or results.scanned
     x = max(candidates, key=lambda key: len(set(results.labels[key])))
-    families = _families(results, x)
-    lines = dict(spread(list(families.items()), overview.MOST_LINES))
-    which = f", for {len(lines)} of {len(families)} lines" if len(lines) < len(families) else ""
+    groups = _plot_groups(results, x)
+    lines = dict(spread(list(groups.items()), overview.MOST_LINES))
+    which = f", for {len(lines)} of {len(groups)} lines" if len(lines) < len(groups) else ""
     caption = f"Results against {x}, with one-sigma errors{which}.{crosses}"
-    yield Exhibit("curves", caption, partial(overview.curves_figure, lines, x))
+    yield ReportFigure("curves", caption, partial(overview.curves_figure, lines, x))
 
     if x in numeric and any("condensate_fraction" in point.observables for point in results):
         caption = f"The condensate fraction against {x}, and any radial profiles of the first line."
-        yield Exhibit("condensate", caption, partial(modules.condensate_figure, lines, x))
+        yield ReportFigure("condensate", caption, partial(modules.condensate_figure, lines, x))
     if x == "temperature" and any("helicity" in point.observables for point in results):
         caption = "The helicity modulus. In 2D it jumps to 0 where it meets 2 temperature/pi."
-        yield Exhibit("helicity", caption, partial(modules.helicity_figure, lines))
+        yield ReportFigure("helicity", caption, partial(modules.helicity_figure, lines))
 
     if any("correlation_x" in point.observables and point.evenly_spaced for point in results):
         caption = "G(r) and effective masses across the scan, where they exceed two errors."
-        yield Exhibit("correlations", caption, partial(overview.correlations_figure, results))
+        yield ReportFigure("correlations", caption, partial(overview.correlations_figure, results))
 
 
-def telling_points(results: Results) -> dict[Point, str]:
+def points_to_detail(results: Results) -> dict[Point, str]:
     """The points most worth a close look, each with the reason."""
     points = [point for point in results if point.has("series") or point.has("thermalisation")]
     if len(points) <= DETAILED_POINTS:
@@ -73,58 +73,63 @@ def telling_points(results: Results) -> dict[Point, str]:
         return float(np.nan_to_num(point["m2"].tau)) if "m2" in point.observables else 0
 
     chosen = {max(points, key=tau): "has the longest tau"}
-    worst = max(points, key=lambda point: len(point.doubts))
-    if worst.doubts:
+    worst = max(points, key=lambda point: len(point.sampling_warnings))
+    if worst.sampling_warnings:
         chosen.setdefault(worst, "has the most warnings")
     for point, reason in zip(spread(points, 3), ("first", "middle", "last"), strict=True):
         chosen.setdefault(point, f"is the {reason} of the scan")
     return dict(list(chosen.items())[:DETAILED_POINTS])
 
 
-def point_exhibits(point: Point) -> Iterator[Exhibit]:
-    def exhibit(name: str, caption: str, draw: Callable[[Point], Figure]) -> Exhibit:
-        return Exhibit(f"{point.id}-{name}", caption, partial(draw, point))
+def point_figures(point: Point) -> Iterator[ReportFigure]:
+    def figure(name: str, caption: str, draw: Callable[[Point], Figure]) -> ReportFigure:
+        return ReportFigure(f"{point.id}-{name}", caption, partial(draw, point))
 
     def has(observable: str) -> bool:
         return point.options(observable) is not None and point.has("series")
 
     if point.samples:
         caption = "From the start on: the mean of each kind of start, and single replicas faintly."
-        yield exhibit("histories", caption, histories.histories_figure)
+        yield figure("histories", caption, histories.histories_figure)
     else:
-        yield exhibit("motion", "The course of the first replica.", modules.motion_figure)
+        yield figure("motion", "The course of the first replica.", modules.motion_figure)
     if point.samples and point.evenly_spaced and point.has("series"):
         caption = "Autocorrelation functions, and the window over which they are summed."
-        yield exhibit("autocorrelations", caption, histories.autocorrelations_figure)
+        yield figure("autocorrelations", caption, histories.autocorrelations_figure)
     if has("correlation") and point.evenly_spaced:
         caption = "Correlations of sites and of slices, and effective masses with a cosh fit."
-        yield exhibit("correlations", caption, correlations.correlation_figure)
+        yield figure("correlations", caption, correlations.correlation_figure)
     if has("correlation"):
-        yield exhibit("correlation-series", "G(r) in time.", histories.correlation_series_figure)
+        yield figure("correlation-series", "G(r) in time.", histories.correlation_series_figure)
     if has("structure_factor"):
         caption = "The structure factor" + ("." if point.evenly_spaced else " at the last step.")
-        yield exhibit("structure", caption, correlations.structure_figure)
+        yield figure("structure", caption, correlations.structure_figure)
     if has("structure_factor") and not point.evenly_spaced:
         caption = "The growth of domains, and S(k) in units of their length."
-        yield exhibit(
+        yield figure(
             "growth", caption, lambda p: dynamics.coarsening_figure(p, fit_growth(p), False)
         )
     if has("two_time"):
-        yield exhibit("two-time", "The two-time correlation.", correlations.two_time_figure)
+        yield figure("two-time", "The two-time correlation.", correlations.two_time_figure)
     if "tables" in point.summary:
         caption = "What the couplings add, through the centre."
-        yield exhibit("tables", caption, modules.tables_figure)
+        yield figure("tables", caption, modules.tables_figure)
     if point.has("map_phi2"):
         caption = "Means site by site through the centre, and in rings with one-sigma errors."
-        yield exhibit("site-maps", caption, modules.site_maps_figure)
+        yield figure("site-maps", caption, modules.site_maps_figure)
     if point.has("lensing"):
         caption = "The last field as a lens, with its halos."
-        yield exhibit("lensing", caption, modules.lensing_figure)
+        yield figure("lensing", caption, modules.lensing_figure)
     if point.has("dynamic_structure_factor"):
         caption = "S(k, omega) along x, and its peaks."
-        yield exhibit("dispersion", caption, modules.dispersion_figure)
+        yield figure("dispersion", caption, modules.dispersion_figure)
     if point.has("field") and point.components == 2 and len(point.size) > 1:
         caption = "The last field's density and phase, through the centre."
-        yield exhibit("wave-function", caption, modules.wave_function_figure)
+        yield figure("wave-function", caption, modules.wave_function_figure)
     if point.has("field"):
-        yield exhibit("fields", "A slice of the last field.", fields.fields_figure)
+        yield figure("fields", "A slice of the last field.", fields.fields_figure)
+
+
+# The released names.
+Exhibit, telling_points = ReportFigure, points_to_detail
+scan_exhibits, point_exhibits = scan_figures, point_figures

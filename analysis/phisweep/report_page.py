@@ -13,7 +13,7 @@ from .estimate import with_error
 from .files import write_text
 from .plots.canvas import save
 from .point import Point
-from .report_figures import Exhibit, point_exhibits, scan_exhibits, telling_points
+from .report_figures import ReportFigure, point_figures, points_to_detail, scan_figures
 from .results import Results, as_results
 from .run_files import run_file_text
 
@@ -49,11 +49,15 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def _warning_box(html: str) -> str:
+    return f'<div class="warning">{html}</div>'
+
+
 def _warnings(results: Results) -> str:
     """Warnings that differ only in their numbers are shown once."""
     kinds: dict[str, tuple[str, list[str]]] = {}
-    doubts = results.doubts
-    for text, ids in doubts.items():
+    sampling = results.sampling_warnings
+    for text, ids in sampling.items():
         kinds.setdefault(re.sub(r"\b\d[\d.e+-]*", "#", text), (text, []))[1].extend(ids)
     parts = []
     for text, ids in sorted(kinds.values(), key=lambda kind: -len(kind[1]))[:MOST_WARNINGS]:
@@ -61,15 +65,14 @@ def _warnings(results: Results) -> str:
         named = ", ".join(ids[:MOST_NAMED_POINTS]) + (f", and {more:,} more" if more > 0 else "")
         where = f"at {len(ids):,} of {_count(len(results), 'point')}"
         details = f"<details><summary>{where}</summary>{escape(named)}</details>"
-        body = escape(text) + (details if len(results) > 1 else "")
-        parts.append(f'<div class="warning">{body}</div>')
+        parts.append(_warning_box(escape(text) + (details if len(results) > 1 else "")))
     if len(kinds) > MOST_WARNINGS:
         parts.append("<p>There are more in summary.csv.</p>")
     if not kinds:
         parts.append('<p class="clean">No point has a warning about its sampling.</p>')
-    remarks = [text for text in results.warnings if text not in doubts][:MOST_WARNINGS]
-    if remarks:
-        items = "".join(f"<li>{escape(text)}</li>" for text in remarks)
+    harmless = [text for text in results.warnings if text not in sampling][:MOST_WARNINGS]
+    if harmless:
+        items = "".join(f"<li>{escape(text)}</li>" for text in harmless)
         parts.append(f'<ul class="quiet">{items}</ul>')
     return "".join(parts)
 
@@ -86,22 +89,22 @@ def _table(results: Results) -> str:
         cells = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
         cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
         cells.append(f"{found['m2'].tau:.1f}".replace("nan", "-") if found else "-")
-        cells += [point.summary.get("measurements", 0), len(point.doubts) or ""]
-        why = escape("\n".join(point.doubts))
+        cells += [point.summary.get("measurements", 0), len(point.sampling_warnings) or ""]
+        why = escape("\n".join(point.sampling_warnings))
         rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
     rest = f"<p>These are the first {MOST_ROWS:,} points; summary.csv has them all.</p>"
     table = f'<div class="scroll" tabindex="0"><table>{"".join(rows)}</table></div>'
     return table + (rest if len(results) > MOST_ROWS else "")
 
 
-def _figure(exhibit: Exhibit, folder: Path) -> str:
-    caption = escape(exhibit.caption)
+def _figure(figure: ReportFigure, folder: Path) -> str:
+    caption = escape(figure.caption)
     try:
-        image = save(exhibit.draw(), folder / "report" / exhibit.name)
+        image = save(figure.draw(), folder / "report" / figure.name)
     except InputError as error:
         return f'<p class="quiet">{caption} Not drawn: {escape(str(error))}.</p>'
     data = base64.b64encode(image.read_bytes()).decode()
-    links = [f'<a href="report/{quote(exhibit.name)}.{k}">{k.upper()}</a>' for k in ("png", "pdf")]
+    links = [f'<a href="report/{quote(figure.name)}.{k}">{k.upper()}</a>' for k in ("png", "pdf")]
     return (
         f'<figure><img alt="{caption}" src="data:image/png;base64,{data}">'
         f"<figcaption>{caption} {' '.join(links)}</figcaption></figure>\n"
@@ -111,9 +114,9 @@ def _figure(exhibit: Exhibit, folder: Path) -> str:
 def _details(point: Point, reason: str, folder: Path) -> str:
     heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
     heading += f'<p class="quiet">This point {reason}.</p>' if reason else ""
-    doubts = "".join(f'<div class="warning">{escape(text)}</div>' for text in point.doubts)
-    figures = "".join(_figure(exhibit, folder) for exhibit in point_exhibits(point))
-    return (heading + doubts if heading else "") + figures
+    if heading:
+        heading += "".join(_warning_box(escape(text)) for text in point.sampling_warnings)
+    return heading + "".join(_figure(figure, folder) for figure in point_figures(point))
 
 
 def _run_file(results: Results) -> str:
@@ -129,14 +132,14 @@ def report(
     """Writes report.html, and its figures into report/. `points` are ids to show in detail."""
     results = as_results(results)
     folder = results.folder if out is None else Path(out)
-    detailed = {results.point(id=id_): "" for id_ in points} or telling_points(results)
+    detailed = {results.point(id=id_): "" for id_ in points} or points_to_detail(results)
     details = "".join(_details(point, reason, folder) for point, reason in detailed.items())
     if 0 < len(detailed) < len(results):
         details = "<p>For other points, run the report with <code>--point ID</code>.</p>" + details
     sections = {
         "Warnings": _warnings(results),
         "Results": _table(results),
-        "Scan": "".join(_figure(exhibit, folder) for exhibit in scan_exhibits(results)),
+        "Scan": "".join(_figure(figure, folder) for figure in scan_figures(results)),
         "Details": details,
         "Run file": _run_file(results),
     }

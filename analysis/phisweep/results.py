@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 
 RESULTS_FORMAT = 1
 SUFFIXES = ("", "_error", "_tau")
-# Keys that change how well a result is known, and not what it is.
-EFFORT = ("schedule", "replicas", "seed")
+# These keys change a result's statistical error, but not its expectation value.
+STATISTICS_KEYS = ("schedule", "replicas", "seed")
+EFFORT = STATISTICS_KEYS  # The released name.
 
 
 class Results:
@@ -50,7 +51,7 @@ class Results:
 
     @cached_property
     def labels(self) -> dict[str, list[Any]]:
-        """Each parameter's value at each point. Cubes of one dimension go by their side."""
+        """Each parameter's value at each point. If all lattices are cubes, `size` is the side."""
         keys = dict.fromkeys(key for point in self for key in point.parameters)
         labels = {key: [label_of(self._value(point, key)) for point in self] for key in keys}
         if all(point.size == (point.side,) * len(self.points[0].size) for point in self):
@@ -62,13 +63,13 @@ class Results:
 
     @cached_property
     def scanned(self) -> list[str]:
-        """The parameters that tell these points apart, the slowest first."""
+        """The parameters that tell these points apart, the most slowly varying first."""
         changes = {
             key: sum(one != other for one, other in itertools.pairwise(values))
             for key, values in self.labels.items()
         }
         keys = sorted((key for key in changes if changes[key]), key=changes.__getitem__)
-        physical = [key for key in keys if not key.startswith(EFFORT)]
+        physical = [key for key in keys if not key.startswith(STATISTICS_KEYS)]
         return physical if self.told_apart_by(*physical) else keys
 
     def told_apart_by(self, *keys: str) -> bool:
@@ -115,9 +116,11 @@ class Results:
         return _ids_by_warning((point, point.warnings) for point in self)
 
     @property
-    def doubts(self) -> dict[str, list[str]]:
+    def sampling_warnings(self) -> dict[str, list[str]]:
         """The same, for the warnings that question the sampling itself."""
-        return _ids_by_warning((point, point.doubts) for point in self)
+        return _ids_by_warning((point, point.sampling_warnings) for point in self)
+
+    doubts = sampling_warnings  # The released name.
 
     def select(self, where: Json | None = None, /, **parameters: Any) -> "Results":
         """The points with these parameters, or this `id`. `size=16` means a longest side of 16."""
@@ -141,7 +144,7 @@ class Results:
         return chosen.points[0]
 
     def groups(self, *free: str) -> dict[str, "Results"]:
-        """Sets of points that differ only in the `free` parameters, by what they have in common."""
+        """Sets of points that differ only in the `free` parameters, named by their other values."""
         fixed = [key for key in self.scanned if key not in free]
         members: dict[str, list[Point]] = {}
         for number, point in enumerate(self):
@@ -176,7 +179,7 @@ class Results:
         return data.unstack("point").transpose(*self.scanned, ...)
 
     def _value(self, point: Point, key: str) -> Any:
-        """A key that only other points scan is as the run file has it, or else at its default."""
+        """If this point does not scan the key, it has the run file's value or the default."""
         if key == "id":
             return point.id
         if key in (parameters := point.parameters):

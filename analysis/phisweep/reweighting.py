@@ -15,9 +15,10 @@ from .model import TERMS, Model, run_file_key
 from .observables import derive
 from .point import AXES, Point, block_warnings
 
-# Between two points: that of Gaussian histograms about five widths apart.
+# Two Gaussian histograms overlap by this much when they are about five widths apart.
 LEAST_OVERLAP = 0.01
-# Of the shortest series: what is left 1.7 widths beyond a lone Gaussian histogram.
+# The least effective sample size, as a fraction of the shortest series. A single Gaussian
+# histogram falls to it 1.7 widths from its centre.
 LEAST_EFFECTIVE_SHARE = 0.05
 MOST_WEIGHTS = 250_000_000
 
@@ -51,18 +52,18 @@ def _require_equilibrium_rows(points: Sequence[Point]) -> None:
         raise InputError(f"{len(points)} points of this length are too many at once; select fewer")
 
 
-def _table(point: Point, extra: Sequence[str]) -> Floats:
+def _measurements(point: Point, extra: Sequence[str]) -> Floats:
     """COLUMNS, then the extra ones flattened, in the shape (rows, replicas, columns)."""
     rows = point.rows()
     longest = [AXES[axis] for axis, side in enumerate(point.size) if side == point.side]
     weights = {"mass2_term": 0.5, "field_term": -1}
     present = [name for name in weights if name in (rows.dtype.names or ())]
-    special = {
+    computed = {
         "tables": sum((weights[name] * rows[name] for name in present), np.zeros(rows.shape)),
         "m_1": rows["m"][..., 0],
         "lowest_mode": np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0),
     }
-    columns = [special[name] if name in special else rows[name] for name in COLUMNS]
+    columns = [computed[name] if name in computed else rows[name] for name in COLUMNS]
     return np.dstack(columns + [point.column(name) for name in extra])
 
 
@@ -70,7 +71,7 @@ def _sampled_model(point: Point) -> Model:
     return replace(point.model, mass2=point.summary.get("sampled_mass2", point.model.mass2))
 
 
-def _shares(log_weights: Floats) -> tuple[Floats, Floats]:
+def _normalised(log_weights: Floats) -> tuple[Floats, Floats]:
     """Weights normalised over the first axis, and the logarithms of their sums."""
     largest = log_weights.max(axis=0)
     weights = np.exp(log_weights - largest)
@@ -92,10 +93,10 @@ class Reweighting:
         self.points = list(points)
         _require_equilibrium_rows(self.points)
         self._extra = {name: self.points[0].column(name).shape[2:] for name in columns}
-        parts = [split_into_blocks(_table(point, columns), blocks) for point in self.points]
-        # Indexed [point, block], and [column, sample] with the samples in the order of the blocks.
-        self._counts = np.array([[len(block) for block in own] for own in parts])
-        samples = np.vstack([own[block] for block in range(blocks) for own in parts])
+        parts = [split_into_blocks(_measurements(point, columns), blocks) for point in self.points]
+        # _counts is indexed [point, block], and _values [column, sample], sorted by block.
+        self._counts = np.array([[len(block) for block in part] for part in parts])
+        samples = np.vstack([part[block] for block in range(blocks) for part in parts])
         self._values = np.ascontiguousarray(samples.T)
         self._block_starts = np.cumsum([0, *self._counts.sum(axis=0)[:-1]])
 
@@ -103,9 +104,9 @@ class Reweighting:
         self._centre = terms.mean(axis=1)
         self._terms = terms - self._centre[:, None]
         owners = np.repeat(np.tile(np.arange(len(parts)), blocks), self._counts.T.ravel())
-        own_terms = [self._terms[:, owners == number] for number in range(len(parts))]
-        self._covariances = np.array([np.cov(each) for each in own_terms])
-        self._solve(np.array([each.mean(axis=1) for each in own_terms]))
+        point_terms = [self._terms[:, owners == number] for number in range(len(parts))]
+        self._covariances = np.array([np.cov(each) for each in point_terms])
+        self._solve(np.array([each.mean(axis=1) for each in point_terms]))
 
     @property
     def warnings(self) -> list[str]:
@@ -113,7 +114,7 @@ class Reweighting:
         return block_warnings(self.points, self._counts.shape[1])
 
     def model_at(self, **couplings: float) -> Model:
-        """Couplings that are not given must be the same at all points."""
+        """The model at these couplings. Those not given must be the same at all points."""
         given = {run_file_key(key): value for key, value in couplings.items()}
         first = self.points[0].couplings
         if unknown := given.keys() - first.keys():
@@ -140,7 +141,7 @@ class Reweighting:
     def means(self, **couplings: float) -> dict[str, Estimate]:
         """The means of the columns, and the energy's mean and variance."""
         model = self.model_at(**couplings)
-        weights, _ = _shares(-self._action_slopes(model) @ self._terms - self._log_mixture)
+        weights, _ = _normalised(-self._action_slopes(model) @ self._terms - self._log_mixture)
         effective = 1 / (weights @ weights)
         needed = max(LEAST_EFFECTIVE_SHARE * self._counts.sum(axis=1).min(), 10)
         if not effective >= needed:
@@ -167,41 +168,46 @@ class Reweighting:
         return means | derive(means, self.points[0].size)
 
     def _action_slopes(self, model: Model) -> Floats:
-        """A sample's action is these times its terms."""
+        """A sample's action is the dot product of these with its values of TERMS."""
         return self.points[0].volume * model.coefficients / model.temperature
 
     def _average(self, values: Floats, weights: Floats) -> Estimate:
         def sums(block: slice) -> Floats:
-            """Of each column, and last of 1, with each point's share of the weights."""
-            shared = self._shares[:, block] * weights[block]
-            return np.vstack([values[:, block] @ shared.T, shared.sum(axis=1)])
+            """Weighted sums of each column and, in the last row, of 1, split among the points."""
+            weighted = self._probabilities[:, block] * weights[block]
+            return np.vstack([values[:, block] @ weighted.T, weighted.sum(axis=1)])
 
         edges = itertools.pairwise([*self._block_starts, len(weights)])
         totals = np.stack([sums(slice(*pair)) for pair in edges], axis=1)  # [column, block, point]
         mean = totals[:-1].sum(axis=(1, 2))
         deviations = totals[:-1] - mean[:, None, None] * totals[-1]
-        # A block that is left out takes its own samples away, and moves the free energies.
-        own = deviations.sum(axis=2) / np.maximum(1 - totals[-1].sum(axis=1), 1e-12)
+        # Leaving a block out changes the average both directly and through the free energies.
+        direct = deviations.sum(axis=2) / np.maximum(1 - totals[-1].sum(axis=1), 1e-12)
         through_free_energies = deviations.sum(axis=1) @ self._free_energy_shifts
-        return Estimate.from_shifts(mean, -own - through_free_energies)
+        return Estimate.from_shifts(mean, -direct - through_free_energies)
 
     def _solve(self, mean_terms: Floats) -> None:
-        """Finds the free energies, at which each point's shares of all samples sum to its count."""
+        """Finds the points' free energies, and the probability that each sample is from each point.
+
+        At the solution, a point's probabilities add up to its number of samples.
+        """
         slopes = np.array([self._action_slopes(_sampled_model(point)) for point in self.points])
         actions = slopes @ self._terms
         counts = self._counts.sum(axis=1)
         fractions = counts / counts.sum()
 
         def mixture(free_energies: Floats) -> tuple[Floats, Floats]:
-            return _shares((free_energies + np.log(fractions))[:, None] - actions)
+            return _normalised((free_energies + np.log(fractions))[:, None] - actions)
 
         def cost(free_energies: Floats) -> tuple[float, Floats]:
-            shares, log_mixture = mixture(free_energies)
-            return log_mixture.mean() - fractions @ free_energies, shares.mean(axis=1) - fractions
+            probabilities, log_mixture = mixture(free_energies)
+            gradient = probabilities.mean(axis=1) - fractions
+            return log_mixture.mean() - fractions @ free_energies, gradient
 
         def curvature(free_energies: Floats) -> Floats:
-            shares, _ = mixture(free_energies)
-            return np.asarray(np.diag(shares.mean(axis=1)) - shares @ shares.T / counts.sum())
+            probabilities, _ = mixture(free_energies)
+            overlaps = probabilities @ probabilities.T / counts.sum()
+            return np.asarray(np.diag(probabilities.mean(axis=1)) - overlaps)
 
         free_energies = optimize.minimize(
             cost,
@@ -211,17 +217,17 @@ class Reweighting:
             method="trust-ncg",
             options={"gtol": 1e-8, "maxiter": 50},
         ).x
-        self._shares, self._log_mixture = mixture(free_energies)
+        self._probabilities, self._log_mixture = mixture(free_energies)
         self._require_overlap()
 
-        # One Newton step from the solution for all data gives that without each block.
-        excess = np.add.reduceat(self._shares, self._block_starts, axis=1) - self._counts
+        # One Newton step from this solution gives the free energies with each block left out.
+        excess = np.add.reduceat(self._probabilities, self._block_starts, axis=1) - self._counts
         kept = counts.sum() - self._counts.sum(axis=0)
         # Adding a constant to all free energies changes nothing; the 1 fixes that freedom.
         self._free_energy_shifts = np.linalg.solve(curvature(free_energies) + 1, excess / kept)
 
     def _require_overlap(self) -> None:
-        products = self._shares @ self._shares.T
+        products = self._probabilities @ self._probabilities.T
         norms = np.sqrt(np.diag(products))
         linked = products > LEAST_OVERLAP * np.outer(norms, norms)
         groups = csgraph.connected_components(linked, directed=False)[1]
@@ -234,7 +240,7 @@ class Reweighting:
 
 
 def _integrated_free_energies(slopes: Floats, mean_terms: Floats) -> Floats:
-    """A first guess: the trapezoid rule, along the tree that joins the nearest points."""
+    """A first guess, by thermodynamic integration along the points' minimum spanning tree."""
     steps = slopes[:, None] - slopes
     distances = np.abs(np.sum(steps * (mean_terms[:, None] - mean_terms), axis=-1))
     tree = csgraph.minimum_spanning_tree(distances + 1)

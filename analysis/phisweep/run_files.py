@@ -42,12 +42,12 @@ def _plain(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
-    """JSON in which NumPy values, ranges and paths are welcome."""
+    """Like json.dumps, but also takes NumPy values, ranges and paths."""
     return json.dumps(value, default=_plain)
 
 
 def run_file_text(run: Json) -> str:
-    """One key to a line, and one line to each block of a scan."""
+    """JSON with a line for each top-level key, and for each product of a scan."""
 
     def laid_out(value: Any) -> str:
         if isinstance(value, list) and len(value) > 1:
@@ -60,7 +60,7 @@ def run_file_text(run: Json) -> str:
 
 def run_file_of(points: Sequence[Json]) -> Json:
     """The run file whose points have these settings: what differs goes into the scan."""
-    blocks: list[Json] = [{} for _ in points]
+    products: list[Json] = [{} for _ in points]
 
     def common(parts: Sequence[Json], prefix: str) -> Json:
         shared = {}
@@ -71,9 +71,9 @@ def run_file_of(points: Sequence[Json]) -> Json:
             elif all(isinstance(value, dict) for value in values):
                 shared[key] = common([part[key] for part in parts], f"{prefix}{key}.")
             else:
-                for block, value in zip(blocks, values, strict=True):
-                    block.update({} if value is None else {prefix + key: [value]})
+                for product, value in zip(products, values, strict=True):
+                    product.update({} if value is None else {prefix + key: [value]})
         return shared
 
     run = common(points, "")
-    return run | ({"scan": blocks} if len(points) > 1 else {})
+    return run | ({"scan": products} if len(points) > 1 else {})

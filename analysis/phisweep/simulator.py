@@ -36,7 +36,7 @@ def find_simulator() -> str:
 
 
 def as_assignments(overrides: Overrides) -> list[str]:
-    """As `--set` takes them."""
+    """The overrides as the PATH=VALUE texts that `--set` takes."""
     if isinstance(overrides, Mapping):
         return [f"{run_file_key(key)}={to_json(value)}" for key, value in overrides.items()]
     return [overrides] if isinstance(overrides, str) else list(overrides)
@@ -57,7 +57,7 @@ def _call(arguments: Sequence[str], quiet: bool) -> None:
                 elif not quiet:
                     print(line, end="", file=sys.stderr)
         except KeyboardInterrupt:
-            # Not SIGINT: after a terminal's own, a second would lose the checkpoint.
+            # Ctrl-C has already sent it SIGINT, and a second would stop it without a checkpoint.
             process.send_signal(signal.SIGUSR1)
             process.communicate()
             raise
@@ -71,7 +71,7 @@ def _call(arguments: Sequence[str], quiet: bool) -> None:
 
 
 def _with_absolute_files(value: Any) -> Any:
-    """A start file is relative to the run file, which for a dict is a temporary one."""
+    """Makes start files absolute, since a dict is run from a file in a temporary folder."""
     if isinstance(value, dict):
         return {
             key: Path(each).absolute()

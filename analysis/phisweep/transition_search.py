@@ -41,19 +41,19 @@ def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
     curves: list[Curve] = []
     for settings in ladder:
         if curves:
-            # Histograms narrow as the root of the volume, or a little faster.
+            # A histogram's width in the coupling falls as 1/sqrt(V), or a little faster.
             growth = max(settings["lattice"]["size"]) / curves[-1].side
             width = curves[-1].width / growth ** (dimensions / 2 + 0.1)
         values = [centre - width, centre, centre + width]
         points = yield _at(settings, coupling, values, width)
-        curves.append((yield from _joined(settings, coupling, points)))
+        curves.append((yield from _overlapping_curve(settings, coupling, points)))
         if len(curves) > 1:
             centre = yield from _reach_crossing(ladder, curves, centre)
     return Scaling(curves)
 
 
 def _at(settings: Json, coupling: str, values: Iterable[float], spacing: float) -> list[Json]:
-    """Values are rounded, so that noise in their last digits cannot make a search start again."""
+    """Settings at each value, rounded so that a repeated search asks for the same points."""
     decimals = 1 - math.floor(math.log10(abs(spacing)))
     return [
         settings | {"action": settings["action"] | {coupling: round(float(value), decimals) + 0.0}}
@@ -98,24 +98,24 @@ def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:
     )
 
 
-def _reach_crossing(ladder: Sequence[Json], curves: list[Curve], centre: float) -> Search[float]:
-    """Adds points until the last curve crosses its partner, and returns the best next centre."""
+def _reach_crossing(sizes: Sequence[Json], curves: list[Curve], centre: float) -> Search[float]:
+    """Adds points until the last pair of curves crosses, and returns the next size's centre."""
     for extension in range(EXTENSIONS + 1):
         small, large = Scaling(curves).pairs()[-1]
         if found := crossing(small, large, "xi_over_L"):
             return float(found.coupling.mean) if found.coupling.error < large.width else centre
         if extension == EXTENSIONS:
             break
-        # The larger lattice has the larger xi/L in the ordered phase, and the smaller beyond it.
-        own, other = (
+        # xi/L grows with L in the ordered phase, and falls with L in the disordered one.
+        large_ratio, small_ratio = (
             curve.at(min(max(centre, curve.low), curve.high))["xi_over_L"].mean
             for curve in (large, small)
         )
         towards_disorder = 1 if large.coupling == "mass2" else -1
-        direction = towards_disorder if own > other else -towards_disorder
-        short_of = small.high < large.high if direction > 0 else small.low > large.low
-        index = curves.index(small if short_of else large)
-        curves[index] = yield from _extended(ladder[index], curves[index], direction)
+        direction = towards_disorder if large_ratio > small_ratio else -towards_disorder
+        small_ends_first = small.high < large.high if direction > 0 else small.low > large.low
+        index = curves.index(small if small_ends_first else large)
+        curves[index] = yield from _extended(sizes[index], curves[index], direction)
     return centre
 
 
@@ -123,10 +123,10 @@ def _extended(settings: Json, curve: Curve, direction: int) -> Search[Curve]:
     edge = direction * max(direction * point.couplings[curve.coupling] for point in curve.points)
     values = [edge + direction * widths * curve.width for widths in (1.5, 3)]
     points = yield _at(settings, curve.coupling, values, curve.width)
-    return (yield from _joined(settings, curve.coupling, curve.points + points))
+    return (yield from _overlapping_curve(settings, curve.coupling, curve.points + points))
 
 
-def _joined(settings: Json, coupling: str, points: list[Point]) -> Search[Curve]:
+def _overlapping_curve(settings: Json, coupling: str, points: list[Point]) -> Search[Curve]:
     """Halves the gaps between points until their histograms overlap."""
     for _ in range(HALVINGS):
         with contextlib.suppress(OverlapError):

@@ -6,7 +6,7 @@ import numpy as np
 import phisweep
 from phisweep.estimate import with_error
 from phisweep.plots.overview import PANELS, maps_figure
-from phisweep.report_figures import scan_exhibits
+from phisweep.report_figures import scan_figures
 
 
 def test_the_page_holds_its_figures_and_puts_warnings_first(grid, analyse, tmp_path):
@@ -14,7 +14,7 @@ def test_the_page_holds_its_figures_and_puts_warnings_first(grid, analyse, tmp_p
     analyse("report", grid.folder, "--out", tmp_path, "--point", point.id)
     page = (tmp_path / "report.html").read_text()
     assert re.findall("<h2.*?>(.*?)<", page)[0] == "Warnings"
-    assert all(text.split(";")[0] in page for text in grid.doubts)
+    assert all(text.split(";")[0] in page for text in grid.sampling_warnings)
     assert with_error(*point["binder"][:2]) in page
     embedded = {base64.b64decode(data) for data in re.findall('src="data:.*?,(.*?)"', page)}
     assert page.count("src=") == len(embedded)
@@ -32,7 +32,7 @@ def test_a_map_has_each_point_in_its_cell(grid):
 
 def test_a_critical_line_is_one_map(simulate):
     scan = [{"gamma": [g], "lambda": [x], "mass2": [-g / (9 + x)]} for g in (1, 2) for x in (0, 1)]
-    assert [each.name for each in scan_exhibits(simulate(scan=scan))] == ["maps", "curves"]
+    assert [each.name for each in scan_figures(simulate(scan=scan))] == ["maps", "curves"]
 
 
 def test_a_run_that_has_only_begun_and_names_that_look_like_html(grid, tmp_path):

@@ -12,7 +12,7 @@ from ..files import replacing
 from ..point import Point
 from ..results import Results
 
-# pyerrors' own limit.
+# pyerrors refuses a shorter series.
 LEAST_ROWS = 5
 
 
@@ -23,9 +23,9 @@ def _observable(ensemble: str, values: Floats) -> Json:
     replicas = [
         {
             "name": f"{ensemble}|r{replica}",
-            "deltas": [[row, *deltas] for row, deltas in enumerate((own - mean).tolist(), 1)],
+            "deltas": [[row, *deltas] for row, deltas in enumerate((chain - mean).tolist(), 1)],
         }
-        for replica, own in enumerate(np.swapaxes(flat, 0, 1))
+        for replica, chain in enumerate(np.swapaxes(flat, 0, 1))
     ]
     return {
         "type": "Obs" if values.ndim == 2 else "Array",

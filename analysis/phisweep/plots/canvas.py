@@ -32,7 +32,7 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
 
 
 def label(name: object) -> str:
-    """A name for an axis or a legend. A user's dollars are not mathematics."""
+    """A name for an axis or a legend. Dollar signs are escaped, or they would start maths."""
     text = re.sub(r"\d+\.\d{8,}", lambda number: f"{float(number[0]):.6g}", str(name))
     return _SYMBOLS.get(text, (text if len(text) <= 70 else text[:67] + "...").replace("$", r"\$"))
 
@@ -92,5 +92,5 @@ def save(figure: Figure, stem: Path) -> Path:
         path = stem.with_name(f"{stem.name}.{suffix}")
         with replacing(path) as scratch:
             figure.savefig(scratch, dpi=DOTS_PER_INCH)
-        figure.set_layout_engine("none")  # Laying it out is half the cost, and is done.
+        figure.set_layout_engine("none")  # Reuse the layout, which is half the cost of saving.
     return path

@@ -18,7 +18,7 @@ from .fields import draw_slice
 
 
 def _draw_starts(axes: Axes, points: Results, column: str) -> None:
-    """The means of each start over the equilibrium value, up to the cut."""
+    """The mean of each kind of start during thermalisation, divided by the equilibrium value."""
     ordered = sorted(points, key=lambda point: point.side)
     for point, colour in zip(ordered, shades(len(ordered)), strict=True):
         steps, values = point.history(column)
@@ -36,14 +36,14 @@ def _draw_starts(axes: Axes, points: Results, column: str) -> None:
 def slowing_figure(
     families: Mapping[str, Results], times: Mapping[str, Mapping[str, Slowing]], column: str
 ) -> Figure:
-    """The histories of each family of sizes, then all the times against L."""
+    """The histories of each group of sizes, then all the times against L."""
     shown = list(families)[:5]
     figure, panel = panels(len(shown) + 1)
     for axes, name in zip(panel, shown, strict=False):
         _draw_starts(axes, families[name], column)
         axes.set_title(textwrap.fill(label(name), 42), fontsize="medium")
-    for number, own in enumerate(times.values()):
-        for (kind, slowing), marker in zip(own.items(), "os", strict=False):
+    for number, fits in enumerate(times.values()):
+        for (kind, slowing), marker in zip(fits.items(), "os", strict=False):
             power_law(panel[-1], slowing.sides, slowing.fit, f"C{number}", ":")
             style = {"fmt": marker, "color": f"C{number}", "label": f"{kind}: $z$ = {slowing.z}"}
             dots(panel[-1], slowing.sides, slowing.times.mean, slowing.times.error, **style)
@@ -60,11 +60,11 @@ def draw_two_time(axes: Axes, point: Point) -> None:
     waits = (point.options("two_time") or {})["from"]
     for index, (wait, colour) in enumerate(zip(waits, shades(len(waits)), strict=True)):
         later = steps > wait
-        x, own = steps[later] - wait, values[later, :, index]
+        x, overlaps = steps[later] - wait, values[later, :, index]
         try:
-            band(axes, x, Estimate.from_replicas(own), colour, f"$t_w$ = {wait}")
+            band(axes, x, Estimate.from_replicas(overlaps), colour, f"$t_w$ = {wait}")
         except InputError:
-            axes.plot(x, own.mean(axis=1), color=colour, label=f"$t_w$ = {wait}")
+            axes.plot(x, overlaps.mean(axis=1), color=colour, label=f"$t_w$ = {wait}")
     axes.set(xscale="log", xlabel="$t - t_w$", ylabel=r"$\langle\phi(t)\cdot\phi(t_w)\rangle$")
     legend(axes)
 

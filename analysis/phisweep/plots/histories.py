@@ -31,9 +31,9 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
     steps, values = steps[rows], values[rows]
     starts = np.array(point.starts[: values.shape[1]])
     for start in dict.fromkeys(starts):
-        own, colour = values[:, starts == start], _START_COLOURS.get(start, "C2")
-        axes.plot(steps, own[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
-        axes.plot(steps, own.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
+        chains, colour = values[:, starts == start], _START_COLOURS.get(start, "C2")
+        axes.plot(steps, chains[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
+        axes.plot(steps, chains.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
     axes.set_xscale("symlog", linthresh=steps[1] if len(steps) > 1 else 1, linscale=0.3)
     axes.set(xlabel="step", ylabel=label(column), xlim=(0, max(steps[-1], 1)))
     # A start can be so far from equilibrium that it would flatten all the rest.

@@ -81,7 +81,7 @@ def motion_figure(point: Point) -> Figure:
     names = ("total_energy", "norm", "residual" if relaxes else "phi4")
     for axes, name in zip(panel, names, strict=True):
         steps, values = point.history(name)
-        # A descent's first row is its start, which may be far off the scale.
+        # The first row of `relax` is its start, which may be far off the scale.
         x = steps if relaxes else point.history("time")[1][:, 0]
         axes.plot(x[int(relaxes) :], values[int(relaxes) :, 0])
         axes.set(xlabel="step" if relaxes else "$t$", ylabel=name)
@@ -90,7 +90,7 @@ def motion_figure(point: Point) -> Figure:
 
 
 def bogoliubov_frequencies(point: Point, k: Floats) -> Floats:
-    """Of small waves on a uniform condensate, in which g |psi|^2 is minus mass2."""
+    """The frequencies of small waves on a uniform condensate, where g |psi|^2 = -mass2."""
     model = point.model
     wave_number2 = 4 * np.sin(k * point.spacing / 2) ** 2
     eps = model.stiffness * wave_number2 + model.lambda_ * wave_number2**2

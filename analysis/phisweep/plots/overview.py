@@ -33,7 +33,7 @@ MOST_LINES = 8
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
-    """Evenly chosen, with the first and the last."""
+    """Up to `most` evenly spaced items, including the first and the last."""
     places = np.linspace(0, len(items) - 1, min(most, len(items)))
     return [items[round(place)] for place in places]
 
@@ -70,9 +70,9 @@ def _say_missing(axes: Axes) -> None:
 
 
 def maps_figure(results: Results, x: str, y: str) -> Figure:
-    """One cell to each point, whatever the spacing of the values. Crosses mark doubtful points."""
+    """A heat map of each result, with a cell for each point. Crosses mark sampling warnings."""
     (xs, columns), (ys, rows) = (np.unique(results.labels[k], return_inverse=True) for k in (x, y))
-    doubtful = np.array([bool(point.doubts) for point in results])
+    warned = np.array([bool(point.sampling_warnings) for point in results])
     names = _panel_names(results)
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
@@ -85,7 +85,7 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
         else:
             _say_missing(axes)
         size = min(150 / max(grid.shape), 9)
-        axes.plot(columns[doubtful], rows[doubtful], "rX", mec="white", ms=size, mew=size / 15)
+        axes.plot(columns[warned], rows[warned], "rX", mec="white", ms=size, mew=size / 15)
         for set_ticks, values in ((axes.set_xticks, xs), (axes.set_yticks, ys)):
             ticks = spread(range(len(values)), len(values) if len(values) < 7 else 5)
             set_ticks(ticks, [f"{values[tick]:.4g}" for tick in ticks])
@@ -94,7 +94,7 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
 
 
 def curves_figure(lines: dict[str, Results], x: str) -> Figure:
-    """Results with their errors against one parameter. Crosses mark doubtful points."""
+    """Results with their errors against one parameter. Crosses mark sampling warnings."""
     names = _panel_names([point for line in lines.values() for point in line])
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
@@ -106,8 +106,8 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
             style |= {"color": colour, "label": label(title) if title else None}
             dots(axes, places[order], means[order], errors[order], **style)
-            doubtful = np.array([bool(point.doubts) for point in line])
-            axes.plot(places[doubtful], means[doubtful], "x", color="red", ms=5, mew=0.7, zorder=3)
+            warned = np.array([bool(point.sampling_warnings) for point in line])
+            axes.plot(places[warned], means[warned], "x", color="red", ms=5, mew=0.7, zorder=3)
             drawn.append(means)
         if not np.isfinite(np.concatenate(drawn)).any():
             _say_missing(axes)
