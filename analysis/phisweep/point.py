@@ -124,11 +124,11 @@ class Point:
     @property
     def bin(self) -> int:
         """The number of measurements that each row of the series averages."""
-        return int(self.settings["schedule"]["bin"])
+        return int(self.settings["schedule"].get("bin", 1))
 
     @property
     def evenly_spaced(self) -> bool:
-        return bool(self.settings["schedule"]["spacing"] == "linear")
+        return bool(self.settings["schedule"].get("spacing", "linear") == "linear")
 
     @property
     def starts(self) -> list[str]:
