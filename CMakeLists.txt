@@ -34,14 +34,16 @@ find_library(FFTW_LIBRARY fftw3 REQUIRED)
 add_library(phisweep_headers INTERFACE)
 target_compile_features(phisweep_headers INTERFACE cxx_std_20)
 target_include_directories(phisweep_headers INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/phisweep/compat> $<INSTALL_INTERFACE:include>)
 target_include_directories(phisweep_headers SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
 target_compile_options(phisweep_headers INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-trapping-math;-fno-math-errno>")
 
 # For the project's own sources.
 add_library(phisweep_options INTERFACE)
-target_link_libraries(phisweep_options INTERFACE phisweep_headers)
+target_link_libraries(phisweep_options INTERFACE phisweep_headers fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(phisweep_options INTERFACE PHISWEEP_CURRENT_NAMES_ONLY)
 target_include_directories(phisweep_options INTERFACE src)
 target_compile_options(phisweep_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
@@ -53,45 +55,46 @@ if(PHISWEEP_SANITIZE)
   target_link_options(phisweep_headers INTERFACE ${sanitizers})
 endif()
 
-include(cmake/unity.cmake)
+# A layer may include only the layers before it: see docs/architecture.md.
+include(cmake/layers.cmake)
+add_layer(base HEADERS errors.hpp HOT checksum.cpp)
+add_layer(model)
+add_layer(chain HEADERS backend.hpp point.hpp)
+add_layer(cpu HOT *.cpp)
 add_subdirectory(gpu)
+add_layer(couplings)
+add_layer(observables HEADERS linearised.hpp observable.hpp summary.hpp)
+add_layer(statistics HOT analysis.cpp gamma_method.cpp)
+add_layer(storage)
+add_layer(config HEADERS run_file.hpp)
+add_layer(driver HEADERS run.hpp)
+add_layer(parallel EXCEPT mpi/*.cpp)
+add_layer(diagnostics)
+add_layer(cli EXCEPT main.cpp)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(FILTER program_sources EXCLUDE REGEX "/text.cpp$")
-list(REMOVE_ITEM library_sources ${program_sources})
-list(FILTER library_sources EXCLUDE REGEX "/src/parallel/mpi/")
-set(hot_sources ${library_sources})
-list(FILTER hot_sources INCLUDE REGEX "/src/cpu/|/(checksum|analysis|gamma_method)\\.cpp$")
-list(REMOVE_ITEM library_sources ${hot_sources})
-add_library(phisweep_hot OBJECT ${hot_sources})
-set_target_properties(phisweep_hot PROPERTIES UNITY_BUILD OFF)
-add_library(phisweep STATIC ${library_sources} $<TARGET_OBJECTS:phisweep_hot> $<TARGET_OBJECTS:phisweep_gpu>)
+target_include_directories(phisweep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
+target_include_directories(phisweep_couplings SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR})
+target_compile_definitions(phisweep_config PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
+
+objects_of(library_objects base model chain cpu gpu couplings observables statistics storage config
+           driver parallel diagnostics)
+add_library(phisweep STATIC ${library_objects})
 add_library(phisweep::phisweep ALIAS phisweep)
-# The others build much faster without -O3.
-target_compile_options(phisweep PRIVATE $<$<CONFIG:Release>:-O1>)
-unite_by_folder(phisweep)
-target_compile_definitions(phisweep PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
-foreach(part phisweep phisweep_hot)
-  target_include_directories(${part} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR}
-                                                    ${MUPARSER_INCLUDE_DIR})
-  target_link_libraries(${part}
-    PUBLIC phisweep_headers fmt::fmt $<BUILD_INTERFACE:phisweep_options>
-           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-    PRIVATE OpenMP::OpenMP_CXX ${FFTW_LIBRARY} ${MUPARSER_LIBRARY} ${gpu_libraries})
-endforeach()
+set_target_properties(phisweep PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(phisweep PUBLIC phisweep_headers fmt::fmt
+                      PRIVATE OpenMP::OpenMP_CXX ${FFTW_LIBRARY} ${MUPARSER_LIBRARY} ${gpu_libraries})
 
-add_executable(phisweep_program ${program_sources})
-unite_by_folder(phisweep_program)
+add_executable(phisweep_program src/cli/main.cpp)
 include(cmake/mpi.cmake)
 set_target_properties(phisweep_program PROPERTIES OUTPUT_NAME phisweep)
-target_link_libraries(phisweep_program PRIVATE phisweep Boost::program_options OpenMP::OpenMP_CXX)
+target_link_libraries(phisweep_program PRIVATE phisweep_cli phisweep phisweep_options
+                      Boost::program_options OpenMP::OpenMP_CXX)
 target_compile_options(phisweep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 
 include(cmake/install.cmake)
 
 add_executable(random_stream EXCLUDE_FROM_ALL tools/random_stream.cpp)
-target_link_libraries(random_stream PRIVATE phisweep)
+target_link_libraries(random_stream PRIVATE phisweep phisweep_options)
 
 if(PHISWEEP_FUZZ)
   add_subdirectory(fuzz)

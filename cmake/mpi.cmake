@@ -7,7 +7,7 @@ elseif(PHISWEEP_MPI)
 endif()
 
 if(MPI_CXX_FOUND)
-  target_sources(phisweep_program PRIVATE src/parallel/mpi/network.cpp)
+  target_sources(phisweep_program PRIVATE src/parallel/mpi/communicator.cpp)
   target_link_libraries(phisweep_program PRIVATE MPI::MPI_CXX)
 else()
   message(STATUS "Building without MPI, so the program runs as one process only")

@@ -1,5 +1,5 @@
 // Any bytes are either refused as a start file, or read within their bounds.
-#include "storage/field_file.hpp"
+#include "base/npy_file.hpp"
 #include "support.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -14,9 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (const int64_t side : header.shape) room /= side;
     fuzz::require(room > 0, "the values end in the file");
 
-    const FieldFile field(path);
-    (void)field.checksum();
-    field.require_shape(Lattice({3, 2}, 1), 2);
+    (void)FieldFile(path).checksum();
   } catch (const std::runtime_error&) {
     return 0;
   }

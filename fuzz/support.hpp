@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "storage/file.hpp"
+#include "base/file.hpp"
 
 namespace phisweep::fuzz {
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/stopwatch.hpp"
 #include "motion.cuh"
 #include "nonlocal.cuh"
-#include "sampling/stopwatch.hpp"
 #include "sweeper.cuh"
 
 namespace phisweep {

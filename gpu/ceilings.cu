@@ -1,7 +1,7 @@
 // What the card can do at best, for `phisweep bench` to compare with.
+#include "base/stopwatch.hpp"
+#include "chain/ceiling.hpp"
 #include "kernels.cuh"
-#include "sampling/ceiling.hpp"
-#include "sampling/stopwatch.hpp"
 
 namespace phisweep::gpu {
 namespace {

@@ -2,7 +2,7 @@
 // few bonds between boxes are joined in global memory.
 #include "for_each.cuh"
 #include "nonlocal.cuh"
-#include "phisweep/cluster.hpp"
+#include "phisweep/detail/chain/cluster.hpp"
 
 namespace phisweep::gpu {
 namespace {

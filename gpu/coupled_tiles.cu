@@ -1,7 +1,7 @@
 // The tiled kernel for models with couplings, where tiles fill the lattice exactly.
 #include "coupled_tiles.cuh"
 #include "for_each.cuh"
-#include "phisweep/coupled_regions.hpp"
+#include "phisweep/detail/chain/coupled_regions.hpp"
 #include "team_sweep.cuh"
 #include "tile_copy.cuh"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "phisweep/backend.hpp"
-#include "phisweep/schedule.hpp"
+#include "phisweep/detail/chain/sweep_order.hpp"
 #include "runtime.cuh"
 
 namespace phisweep::gpu {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels.cuh"
-#include "phisweep/motion.hpp"
+#include "phisweep/detail/chain/motion.hpp"
 
 namespace phisweep::gpu {
 

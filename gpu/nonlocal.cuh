@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kernels.cuh"
-#include "phisweep/hmc.hpp"
+#include "phisweep/detail/chain/hmc.hpp"
 
 namespace phisweep::gpu {
 

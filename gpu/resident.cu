@@ -3,7 +3,7 @@
 // blocks, with the field in the L2 cache.
 #include <cooperative_groups.h>
 
-#include "phisweep/periodic_cube.hpp"
+#include "phisweep/detail/chain/periodic_cube.hpp"
 #include "team_sweep.cuh"
 
 namespace phisweep::gpu {

@@ -1,5 +1,5 @@
 // The reductions behind the scalar columns: a warp to each parcel of sites.
-#include "phisweep/coupled_sums.hpp"
+#include "phisweep/detail/chain/coupled_sums.hpp"
 #include "team_sweep.cuh"
 
 namespace phisweep::gpu {

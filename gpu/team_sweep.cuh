@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels.cuh"
-#include "phisweep/regions.hpp"
+#include "phisweep/detail/chain/regions.hpp"
 
 namespace phisweep::gpu {
 

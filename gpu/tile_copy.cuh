@@ -4,7 +4,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "phisweep/tile.hpp"
+#include "phisweep/detail/chain/tile.hpp"
 
 namespace phisweep::gpu {
 

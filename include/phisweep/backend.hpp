@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "phisweep/block.hpp"
-#include "phisweep/chain.hpp"
-#include "phisweep/lens.hpp"
-#include "phisweep/sums.hpp"
+#include "phisweep/detail/chain/chain.hpp"
+#include "phisweep/detail/chain/subdomain.hpp"
+#include "phisweep/detail/chain/sums.hpp"
+#include "phisweep/detail/model/lens.hpp"
 
 namespace phisweep {
 
@@ -168,3 +168,7 @@ struct GpuSearch {
 GpuSearch find_gpu(GpuKernels kernels = GpuKernels::tuned, int turn = 0);
 
 }  // namespace phisweep
+
+#ifndef PHISWEEP_CURRENT_NAMES_ONLY
+#include "phisweep/compat/names.hpp"
+#endif

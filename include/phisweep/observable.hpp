@@ -41,12 +41,6 @@ struct FinishedChains {
       save;
 };
 
-// The shape of an array that ends in the lattice's axes, x last.
-inline std::vector<int64_t> site_shape(const Lattice& lattice, std::vector<int64_t> leading = {}) {
-  for (int axis = lattice.dimensions - 1; axis >= 0; --axis) leading.push_back(lattice.side[axis]);
-  return leading;
-}
-
 // The series' averages, for derived values to be written in.
 class Averages {
  public:

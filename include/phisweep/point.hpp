@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "phisweep/backend.hpp"
-#include "phisweep/couplings.hpp"
-#include "phisweep/timetable.hpp"
+#include "phisweep/detail/chain/measurement_schedule.hpp"
+#include "phisweep/detail/model/couplings.hpp"
 
 namespace phisweep {
 

@@ -1,29 +1,12 @@
-// The library's front door: load a run file, execute it into a folder, and read that folder.
+// Where a user of the library starts: execute a run into a results folder, and read that folder.
 #pragma once
 
 #include <optional>
 
-#include "phisweep/errors.hpp"
+#include "phisweep/run_file.hpp"
 #include "phisweep/summary.hpp"
 
 namespace phisweep {
-
-std::string version();
-
-struct Run {
-  std::vector<Point> points;
-  std::string written;              // the run file as JSON text, with its overrides
-  std::filesystem::path directory;  // what its paths are relative to
-};
-
-// Sees the point that needs the most memory, and may refuse the run before its points are kept.
-using LargestPointTest = std::function<void(const Point&)>;
-
-// An override is "dotted.path=value". Both throw InputError.
-Run load_run(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
-             const LargestPointTest& test = {});
-Run parse_run(std::string_view text, const std::filesystem::path& directory = ".",
-              const std::vector<std::string>& overrides = {}, const LargestPointTest& test = {});
 
 // Throws InputError unless one chain of each point, or of each rung of a ladder, fits in the back
 // end's memory.
@@ -70,11 +53,7 @@ Summary simulate(const Point& point, const Backend& backend);
 
 // What a results folder holds, also while a run writes to it.
 struct Status {
-  struct Entry {
-    std::string id;
-    bool finished = false;
-    Summary summary;  // without the results that are arrays
-  };
+  using Entry = PointStatus;
 
   std::string device;
   bool running = false;

@@ -32,7 +32,16 @@ struct Summary {
   std::vector<std::string> warnings;
 
   // Null if there is no such result.
-  [[nodiscard]] const Result* find(std::string_view name) const;
+  [[nodiscard]] const Result* find(std::string_view name) const {
+    const auto found = std::ranges::find(results, name, &Result::name);
+    return found == results.end() ? nullptr : &*found;
+  }
+};
+
+struct PointStatus {
+  std::string id;
+  bool finished = false;
+  Summary summary;  // without the results that are arrays
 };
 
 // Measurements that may be too many to hold in memory.

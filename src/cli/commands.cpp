@@ -6,16 +6,16 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.hpp"
+#include "base/launcher.hpp"
 #include "cli/devices.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"
-#include "config/json_text.hpp"
 #include "diagnostics/bench.hpp"
 #include "diagnostics/selftest.hpp"
-#include "parallel/launcher.hpp"
-#include "parallel/mail.hpp"
+#include "driver/stopping.hpp"
+#include "parallel/messages.hpp"
 #include "parallel/ranks.hpp"
-#include "sampling/stopping.hpp"
 
 namespace phisweep::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <omp.h>
 
-#include "parallel/mail.hpp"
+#include "parallel/messages.hpp"
 
 namespace phisweep::cli {
 namespace {

@@ -1,9 +1,9 @@
 // phisweep lens: halos at listed points, or on a grid.
 #include <fmt/format.h>
 
+#include "base/npy.hpp"
 #include "cli/commands.hpp"
 #include "couplings/halos.hpp"
-#include "storage/npy.hpp"
 
 namespace phisweep::cli {
 namespace {

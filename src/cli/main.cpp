@@ -4,10 +4,10 @@
 #include <boost/program_options.hpp>
 #include <iostream>
 
+#include "base/launcher.hpp"
+#include "base/section.hpp"
 #include "cli/commands.hpp"
-#include "config/section.hpp"
-#include "parallel/launcher.hpp"
-#include "parallel/mail.hpp"
+#include "parallel/messages.hpp"
 
 namespace phisweep::cli {
 namespace {

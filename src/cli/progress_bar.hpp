@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/stopwatch.hpp"
 #include "phisweep/run.hpp"
-#include "sampling/stopwatch.hpp"
 
 namespace phisweep::cli {
 

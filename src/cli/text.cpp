@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "sampling/grouping.hpp"
+#include "base/grouping.hpp"
+#include "observables/standard.hpp"
 #include "statistics/warnings.hpp"
 
 namespace phisweep::cli {
@@ -90,10 +91,7 @@ std::string results_table(const Status& status) {
   if (sampled) table[0].insert(table[0].end(), {"tau(m2)", "accept"});
   table[0].emplace_back("warnings");
   for (const Status::Entry& point : status.points) {
-    const auto estimate = [&](const char* name) {
-      const Result* result = point.summary.find(name);
-      return result != nullptr ? result->values[0] : Estimate{};
-    };
+    const auto estimate = [&](const char* name) { return first_of(point.summary, name); };
     const auto plain = [](double value, int decimals) {
       return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
     };

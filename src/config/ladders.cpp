@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "config/json_text.hpp"
+#include "base/json_text.hpp"
 #include "phisweep/errors.hpp"
 
 namespace phisweep {

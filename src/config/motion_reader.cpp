@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "phisweep/motion.hpp"
+#include "phisweep/detail/chain/motion.hpp"
 
 namespace phisweep {
 namespace {

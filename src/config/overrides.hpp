@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/json_text.hpp"
+#include "base/json_text.hpp"
 
 namespace phisweep {
 

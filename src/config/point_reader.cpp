@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/npy_file.hpp"
 #include "config/action_reader.hpp"
 #include "config/motion_reader.hpp"
 #include "config/scan.hpp"
-#include "config/timetable_reader.hpp"
+#include "config/schedule_reader.hpp"
 #include "observables/catalogue.hpp"
-#include "phisweep/cluster.hpp"
-#include "storage/field_file.hpp"
+#include "phisweep/detail/chain/cluster.hpp"
 
 namespace phisweep {
 namespace {
@@ -113,6 +113,26 @@ std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) 
   return vortices;
 }
 
+void require_field_shape(std::vector<int64_t> found, const fs::path& path, const Point& point) {
+  const std::vector<int64_t> each =
+      site_shape(point.lattice(), {point.replicas, point.lattice().components});
+  const std::vector<int64_t> one(each.begin() + 1, each.end());
+  const std::string given = shape_text(found);
+  if (found.size() + 1 == one.size()) found.insert(found.begin(), 1);  // N = 1 may be left out.
+  if (found.size() == each.size() + 1) {  // Snapshots count as one long list of fields.
+    found[1] *= found[0];
+    found.erase(found.begin());
+  }
+  if (found.size() == each.size() && (found[0] == 1 || found[0] >= point.replicas)) {
+    found.erase(found.begin());
+  }
+  if (found == one) return;
+  throw std::runtime_error(fmt::format(
+      "{} has the shape {}; give one field of shape {}, or one for each replica as {}. The last "
+      "axis is x",
+      path.string(), given, shape_text(one), shape_text(each)));
+}
+
 std::string read_exchange(const Value& value, const Json& action) {
   if (value.is_word("none")) return "";
   Names choices{"none"};
@@ -144,7 +164,7 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     start.file = directory_ / file.text();
     try {
       const FieldFile field(start.file);
-      field.require_shape(point.lattice(), point.replicas);
+      require_field_shape(field.shape(), start.file, point);
       if (!checksums_.contains(start.file)) checksums_[start.file] = field.checksum();
     } catch (const std::runtime_error& error) {
       file.fail(error.what());

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "config/section.hpp"
+#include "base/section.hpp"
 #include "couplings/coupling_reader.hpp"
 #include "phisweep/point.hpp"
 

@@ -8,7 +8,7 @@
 #include "config/overrides.hpp"
 #include "config/point_reader.hpp"
 #include "config/scan.hpp"
-#include "phisweep/run.hpp"
+#include "phisweep/run_file.hpp"
 
 namespace phisweep {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "storage/checksum.hpp"
+#include "base/checksum.hpp"
 
 namespace phisweep {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/section.hpp"
+#include "base/section.hpp"
 
 namespace phisweep {
 

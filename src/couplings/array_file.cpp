@@ -1,8 +1,8 @@
 // Values from a .npy file.
 #include <fmt/core.h>
 
+#include "base/npy_file.hpp"
 #include "couplings/coupling.hpp"
-#include "storage/field_file.hpp"
 
 namespace phisweep {
 
@@ -14,7 +14,11 @@ Coupling make_file(const Value& options, const Setting& setting) {
   std::string found;
   try {
     const FieldFile file(path);
-    file.require_table_shape(setting.lattice);
+    if (const auto needed = site_shape(setting.lattice); file.shape() != needed) {
+      throw std::runtime_error(
+          fmt::format("{} has the shape {}, and the lattice needs {}. The last axis is x",
+                      path.string(), shape_text(file.shape()), shape_text(needed)));
+    }
     found = fmt::format("{:016x}", file.checksum());
   } catch (const std::runtime_error& error) {
     given.fail(error.what());

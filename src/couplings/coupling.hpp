@@ -1,8 +1,8 @@
 // A coupling module reads its options, and says what it adds to which table.
 #pragma once
 
-#include "config/section.hpp"
-#include "phisweep/couplings.hpp"
+#include "base/section.hpp"
+#include "phisweep/detail/model/couplings.hpp"
 
 namespace phisweep {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <omp.h>
 
-#include "parallel/launcher.hpp"
-#include "sampling/memory.hpp"
-#include "sampling/side_by_side.hpp"
+#include "base/host_memory.hpp"
+#include "base/launcher.hpp"
+#include "base/threads.hpp"
 
 namespace phisweep {
 namespace {

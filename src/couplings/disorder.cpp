@@ -1,6 +1,6 @@
 // Quenched Gaussian noise, independent from site to site.
 #include "couplings/coupling.hpp"
-#include "phisweep/random.hpp"
+#include "phisweep/detail/base/random.hpp"
 
 namespace phisweep {
 

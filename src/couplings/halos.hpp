@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/section.hpp"
-#include "phisweep/lens.hpp"
+#include "base/section.hpp"
+#include "phisweep/detail/model/lens.hpp"
 
 namespace phisweep {
 

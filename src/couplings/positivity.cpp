@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "phisweep/force.hpp"
+#include "phisweep/detail/model/force.hpp"
 
 namespace phisweep {
 

@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/block.hpp"
+#include "base/host_memory.hpp"
+#include "base/stopwatch.hpp"
+#include "chain/ceiling.hpp"
 #include "cpu/measure.hpp"
 #include "cpu/motion.hpp"
 #include "cpu/nonlocal.hpp"
+#include "cpu/subdomain.hpp"
 #include "cpu/sweep.hpp"
-#include "sampling/ceiling.hpp"
-#include "sampling/memory.hpp"
-#include "sampling/stopwatch.hpp"
 
 namespace phisweep {
 namespace cpu {

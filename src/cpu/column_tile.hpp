@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpu/sweep.hpp"
-#include "phisweep/regions.hpp"
+#include "phisweep/detail/chain/regions.hpp"
 
 // The iterations of the next loop do not depend on each other, and are best left to the vectoriser.
 #ifdef __clang__

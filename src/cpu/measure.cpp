@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/vectorised.hpp"
-#include "phisweep/coupled_sums.hpp"
+#include "phisweep/detail/chain/coupled_sums.hpp"
 
 namespace phisweep::cpu {
 namespace {

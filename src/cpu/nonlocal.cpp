@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "phisweep/cluster.hpp"
+#include "phisweep/detail/chain/cluster.hpp"
 
 namespace phisweep::cpu {
 namespace {

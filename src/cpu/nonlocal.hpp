@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "cpu/fourier.hpp"
+#include "base/fourier.hpp"
 #include "cpu/team.hpp"
-#include "phisweep/hmc.hpp"
+#include "phisweep/detail/chain/hmc.hpp"
 
 namespace phisweep::cpu {
 

@@ -5,7 +5,7 @@
 
 #include "cpu/column_tile.hpp"
 #include "cpu/vectorised.hpp"
-#include "phisweep/coupled_regions.hpp"
+#include "phisweep/detail/chain/coupled_regions.hpp"
 
 namespace phisweep::cpu {
 namespace {

@@ -2,19 +2,10 @@
 
 #include <algorithm>
 
+#include "base/threads.hpp"
 #include "cpu/vectorised.hpp"
 
 namespace phisweep::cpu {
-
-template <class Work>
-void parallel_for(int threads, int64_t count, const Work& work) {
-  if (threads == 1 || count == 1) {
-    for (int64_t index = 0; index < count; ++index) work(index);
-    return;
-  }
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (int64_t index = 0; index < count; ++index) work(index);
-}
 
 // Threads that work together on some of an ensemble's chains.
 struct Team {

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/file.hpp"
+#include "base/stopwatch.hpp"
 #include "diagnostics/sample_rate.hpp"
+#include "driver/pilot.hpp"
 #include "observables/standard.hpp"
-#include "parallel/block_ensemble.hpp"
+#include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
-#include "sampling/pilot.hpp"
-#include "sampling/stopwatch.hpp"
-#include "storage/file.hpp"
 
 namespace phisweep {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "sampling/pilot.hpp"
-#include "sampling/stopwatch.hpp"
+#include "base/stopwatch.hpp"
+#include "driver/pilot.hpp"
 #include "statistics/gamma_method.hpp"
 
 namespace phisweep {

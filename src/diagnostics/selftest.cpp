@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "parallel/block_ensemble.hpp"
+#include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
 #include "storage/stored_tables.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "parallel/network.hpp"
+#include "parallel/communicator.hpp"
 #include "parallel/process_grid.hpp"
 #include "phisweep/point.hpp"
 

@@ -1,5 +1,5 @@
 // S(k, omega) for k along x, from the history of the field's profile along x.
-#include "cpu/fourier.hpp"
+#include "base/fourier.hpp"
 #include "observables/catalogue.hpp"
 #include "observables/kept_fields.hpp"
 #include "observables/series_row.hpp"
@@ -72,7 +72,7 @@ class DynamicStructure final : public Observable {
     const Lattice& lattice = point.lattice();
     const int side = lattice.side[0];
     const int parts = point.shape.equation == Equation::schroedinger ? 2 : 1;
-    const cpu::ComplexTransform transform({side, static_cast<int>(times)});
+    const ComplexTransform transform({side, static_cast<int>(times)});
     const double weight = static_cast<double>(lattice.volume) /
                           std::pow(static_cast<double>(side * times), 2) / 0.375;
     std::vector<double> power(times * side);

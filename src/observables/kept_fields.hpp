@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "config/section.hpp"
+#include "base/section.hpp"
 #include "phisweep/observable.hpp"
 
 namespace phisweep {

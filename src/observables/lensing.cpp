@@ -5,7 +5,7 @@
 #include "couplings/halos.hpp"
 #include "observables/catalogue.hpp"
 #include "observables/spectrum.hpp"
-#include "phisweep/hmc.hpp"
+#include "phisweep/detail/chain/hmc.hpp"
 
 namespace phisweep {
 namespace {

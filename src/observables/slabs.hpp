@@ -2,9 +2,9 @@
 // slab at a time, so they work on a split lattice too.
 #pragma once
 
+#include "model/table_files.hpp"
 #include "observables/linked_field.hpp"
 #include "phisweep/observable.hpp"
-#include "storage/stored_tables.hpp"
 
 namespace phisweep {
 

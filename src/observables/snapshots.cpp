@@ -3,7 +3,7 @@
 
 #include "observables/catalogue.hpp"
 #include "observables/kept_fields.hpp"
-#include "statistics/warnings.hpp"
+#include "observables/standard.hpp"
 
 namespace phisweep {
 namespace {

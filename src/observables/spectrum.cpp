@@ -1,10 +1,10 @@
 #include "observables/spectrum.hpp"
 
-#include "phisweep/hmc.hpp"
+#include "phisweep/detail/chain/hmc.hpp"
 
 namespace phisweep {
 
-const cpu::RealTransform& Spectrum::transform() const {
+const RealTransform& Spectrum::transform() const {
   std::call_once(planned_, [&] { transform_.emplace(lattice_.sides()); });
   return *transform_;
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "cpu/fourier.hpp"
-#include "phisweep/lattice.hpp"
+#include "base/fourier.hpp"
+#include "phisweep/detail/model/lattice.hpp"
 
 namespace phisweep {
 
@@ -14,7 +14,7 @@ class Spectrum {
  public:
   explicit Spectrum(const Lattice& lattice) : lattice_(lattice) {}
 
-  [[nodiscard]] const cpu::RealTransform& transform() const;
+  [[nodiscard]] const RealTransform& transform() const;
   [[nodiscard]] int shells() const { return lattice_.longest_side() / 2 + 1; }
 
   // Appends |sum phi exp(ikx)|^2 / V, summed over components, and averaged over shells of |k| as
@@ -26,7 +26,7 @@ class Spectrum {
 
   Lattice lattice_;
   mutable std::once_flag planned_;
-  mutable std::optional<cpu::RealTransform> transform_;
+  mutable std::optional<RealTransform> transform_;
 };
 
 }  // namespace phisweep

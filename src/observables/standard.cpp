@@ -118,6 +118,17 @@ class Standard final : public Observable {
 
 }  // namespace
 
+Estimate first_of(const Summary& summary, std::string_view name) {
+  const Result* result = summary.find(name);
+  return result != nullptr ? result->values[0] : Estimate{};
+}
+
+double longest_tau(const Summary& summary) {
+  double tau = 0.5;
+  for (const char* name : slow_columns) tau = std::fmax(tau, first_of(summary, name).tau);
+  return tau;
+}
+
 Energies::Energies(const Action& action, const SumsLayout& layout, const double* sums) {
   const auto mean = [&](int place) {
     return sums[place] / static_cast<double>(layout.lattice.volume);

@@ -7,6 +7,14 @@ namespace phisweep {
 // The columns that every series has: the terms of H, the magnetisation and the lowest modes.
 std::shared_ptr<const Observable> standard_observable();
 
+// The columns that relax slowest, and that neither vanish by symmetry nor flip with the field.
+inline constexpr std::array slow_columns{"m2", "energy", "phi2"};
+
+// The longest autocorrelation time among them, in measurements.
+double longest_tau(const Summary& summary);
+// A result's first value; all NaN if the summary lacks it.
+Estimate first_of(const Summary& summary, std::string_view name);
+
 // The terms of H/V.
 struct Energies {
   double linear, kinetic, potential, bending, quartic;

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "observables/standard.hpp"
-#include "phisweep/force.hpp"
+#include "phisweep/detail/model/force.hpp"
 
 namespace phisweep {
 namespace {

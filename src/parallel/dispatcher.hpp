@@ -2,9 +2,9 @@
 // crews that have the most to do.
 #pragma once
 
+#include "driver/run_reporter.hpp"
 #include "parallel/jobs.hpp"
-#include "parallel/mail.hpp"
-#include "sampling/bulletin.hpp"
+#include "parallel/messages.hpp"
 
 namespace phisweep {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "sampling/grouping.hpp"
+#include "base/grouping.hpp"
 
 namespace phisweep {
 

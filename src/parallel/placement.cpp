@@ -5,8 +5,8 @@
 #include <charconv>
 #include <map>
 
-#include "parallel/mail.hpp"
-#include "sampling/memory.hpp"
+#include "driver/fit.hpp"
+#include "parallel/messages.hpp"
 
 namespace phisweep {
 namespace {

@@ -1,7 +1,7 @@
 // Whether a point runs on one rank at a time, or is split over all of them.
 #pragma once
 
-#include "parallel/network.hpp"
+#include "parallel/communicator.hpp"
 #include "parallel/process_grid.hpp"
 #include "phisweep/run.hpp"
 

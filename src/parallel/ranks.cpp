@@ -3,9 +3,9 @@
 #include <future>
 #include <set>
 
+#include "driver/execution.hpp"
 #include "parallel/dispatcher.hpp"
 #include "parallel/worker.hpp"
-#include "sampling/execution.hpp"
 #include "storage/stored_tables.hpp"
 
 namespace phisweep {

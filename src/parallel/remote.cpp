@@ -1,6 +1,6 @@
 #include "parallel/remote.hpp"
 
-#include "parallel/block_ensemble.hpp"
+#include "parallel/split_ensemble.hpp"
 
 namespace phisweep {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "parallel/mail.hpp"
+#include "parallel/messages.hpp"
 #include "parallel/process_grid.hpp"
 
 namespace phisweep {

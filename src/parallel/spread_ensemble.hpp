@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "parallel/crew.hpp"
+#include "parallel/work_group.hpp"
 
 namespace phisweep {
 

@@ -1,7 +1,7 @@
 // Moves the values of send lists between ranks: packs, sends, receives and unpacks.
 #pragma once
 
-#include "parallel/network.hpp"
+#include "parallel/communicator.hpp"
 #include "parallel/send_lists.hpp"
 
 namespace phisweep {

@@ -1,8 +1,8 @@
 #include "parallel/worker.hpp"
 
-#include "parallel/crew.hpp"
+#include "driver/execution.hpp"
 #include "parallel/dispatcher.hpp"
-#include "sampling/execution.hpp"
+#include "parallel/work_group.hpp"
 
 namespace phisweep {
 namespace {

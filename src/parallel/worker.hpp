@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/network.hpp"
+#include "parallel/communicator.hpp"
 #include "phisweep/run.hpp"
 
 namespace phisweep {

@@ -1,12 +1,9 @@
 // Tests of whether chains have forgotten how they began.
 #pragma once
 
-#include "phisweep/summary.hpp"
+#include "observables/standard.hpp"
 
 namespace phisweep {
-
-// The columns that relax slowest, and that neither vanish by symmetry nor flip with the field.
-inline constexpr std::array slow_columns{"m2", "energy", "phi2"};
 
 // Whether the second half of the rows of thermalisation is long, flat, and the same for all starts.
 bool is_thermalised(const Point& point, const Series& thermalisation);

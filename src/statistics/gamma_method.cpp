@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/fourier.hpp"
+#include "base/fourier.hpp"
 
 namespace phisweep {
 namespace {
@@ -52,7 +52,7 @@ class Autocovariance {
   void transform() {
     // Padded with zeros, so that the lags that are used do not wrap around.
     const size_t size = std::bit_ceil(length_ + length_ / 2 + 1);
-    thread_local std::map<size_t, cpu::RealTransform> plans;
+    thread_local std::map<size_t, RealTransform> plans;
     const auto& fft = plans.try_emplace(size, std::vector{static_cast<int>(size)}).first->second;
     std::vector<std::complex<double>> modes(size / 2 + 1);
     std::vector<std::complex<double>> power(modes.size());

@@ -35,12 +35,6 @@ void explain_nulls(Summary& summary, const std::vector<Derived>& wanted) {
 
 }  // namespace
 
-const Result* Summary::find(std::string_view name) const {
-  const auto found = std::find_if(results.begin(), results.end(),
-                                  [&](const Result& result) { return result.name == name; });
-  return found == results.end() ? nullptr : &*found;
-}
-
 Summary summarise(const Point& point, const Series& series) {
   if (series.rows == 0) return {};
   const Analysis analysis(series_columns(point), series, point.timetable.bin);

@@ -8,11 +8,6 @@
 namespace phisweep {
 namespace {
 
-Estimate first_of(const Summary& summary, std::string_view name) {
-  const Result* result = summary.find(name);
-  return result != nullptr ? result->values[0] : Estimate{};
-}
-
 // Whether chains that agree could all be in one local minimum, for all that their starts show.
 bool could_all_be_trapped(const Point& point) {
   const Action& action = point.action;
@@ -29,7 +24,7 @@ bool could_all_be_trapped(const Point& point) {
 std::vector<std::string_view> doubts_of(const Summary& summary) {
   using namespace doubt;
   std::vector<std::string_view> doubts{
-      not_thermalised, metastable,    replicas_disagree, short_series,  virial,
+      not_thermalised, metastable,    replicas_disagree, short_series,  doubt::virial,
       acceptance,      target_missed, not_equilibrium,   not_converged, start};
   std::erase_if(doubts, [&](std::string_view doubt) {
     return std::none_of(summary.warnings.begin(), summary.warnings.end(), [&](auto& warning) {
@@ -48,12 +43,6 @@ void warn(Summary& summary, const std::string& warning) {
 
 void warn(Summary& summary, std::string_view doubt, std::string_view reason) {
   warn(summary, fmt::format("{}: {}", doubt, reason));
-}
-
-double longest_tau(const Summary& summary) {
-  double tau = 0.5;
-  for (const char* name : slow_columns) tau = std::fmax(tau, first_of(summary, name).tau);
-  return tau;
 }
 
 bool is_long_enough(const Summary& summary) {

@@ -28,8 +28,6 @@ std::vector<std::string_view> doubts_of(const Summary& summary);
 void warn(Summary& summary, const std::string& warning);
 void warn(Summary& summary, std::string_view doubt, std::string_view reason);
 
-// Of the slow columns, in measurements.
-double longest_tau(const Summary& summary);
 bool is_long_enough(const Summary& summary);
 // The first of the point's targets that is not met.
 std::optional<std::string> missed_target(const Point& point, const Summary& summary);

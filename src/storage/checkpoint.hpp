@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "storage/file.hpp"
+#include "base/file.hpp"
 #include "storage/point_state.hpp"
 
 namespace phisweep {

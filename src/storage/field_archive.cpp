@@ -2,9 +2,22 @@
 
 #include <sstream>
 
-#include "storage/npy.hpp"
+#include "base/npy.hpp"
 
 namespace phisweep {
+namespace {
+
+// The length is fixed, so that the header can be rewritten in place.
+constexpr size_t archive_header_bytes = 256;
+
+std::string archive_header(const Point& point, int64_t fields) {
+  const Lattice& lattice = point.lattice();
+  return npy_header(npy_float(bytes_of(point.shape.precision)),
+                    site_shape(lattice, {fields, point.replicas, lattice.components}),
+                    archive_header_bytes);
+}
+
+}  // namespace
 
 uint64_t FieldArchive::start_of(uint64_t number, int replica, int replicas) const {
   return archive_header_bytes + (number * replicas + replica) * point_.shape.field_bytes();
@@ -28,7 +41,7 @@ void FieldArchive::prepare() const {
   const int before = stored_replicas();
   if (before == point_.replicas) return;
   Replacement wider(path_);
-  wider.append(archive_header(point_.lattice(), point_.shape.precision, point_.replicas, 0));
+  wider.append(archive_header(point_, 0));
   if (before > 0) {
     const File old(path_, File::Mode::read);
     const int64_t field_bytes = point_.shape.field_bytes();
@@ -71,8 +84,7 @@ void FieldArchive::sync() const {
 
 void FieldArchive::publish(uint64_t count) const {
   prepare();
-  const std::string header =
-      archive_header(point_.lattice(), point_.shape.precision, point_.replicas, count);
+  const std::string header = archive_header(point_, static_cast<int64_t>(count));
   File file(path_, File::Mode::update);
   file.sync();
   file.write(0, std::as_bytes(std::span(header)));

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/npy_file.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/warnings.hpp"
-#include "storage/field_file.hpp"
 #include "storage/series_file.hpp"
 
 namespace phisweep {
@@ -16,6 +16,11 @@ constexpr const char* thermalisation_name = "thermalisation.npy";
 constexpr const char* series_name = "series.npy";
 constexpr const char* field_name = "field.npy";
 constexpr const char* tuned_mass2_name = "tuned_mass2.npy";
+
+std::string field_header(const Shape& shape, int replicas) {
+  return npy_header(npy_float(bytes_of(shape.precision)),
+                    site_shape(shape.lattice(), {replicas, shape.lattice().components}));
+}
 
 }  // namespace
 
@@ -102,8 +107,7 @@ void PointStore::reopen(const Published& published) {
 
   const fs::path fields = folder_ / field_name;
   const int64_t field_bytes = point_.shape.field_bytes();
-  const uint64_t first_field =
-      field_header(point_.lattice(), point_.shape.precision, published.replicas).size();
+  const uint64_t first_field = field_header(point_.shape, published.replicas).size();
   if (point_.shape.state_bytes() > field_bytes || !fs::exists(fields) ||
       fs::file_size(fields) != first_field + published.replicas * field_bytes) {
     for (ChainState& chain : state.chains) chain.field_dropped = 1;
@@ -266,7 +270,7 @@ void PointStore::finish(const FieldSource& fields) {
   Summary summary = write_series(fields);
   if (point_.save_field) {
     Replacement file(folder_ / field_name);
-    file.append(field_header(point_.lattice(), point_.shape.precision, point_.replicas));
+    file.append(field_header(point_.shape, point_.replicas));
     for (int replica = 0; replica < point_.replicas; ++replica) {
       for_each_piece(point_.shape.field_bytes(), [&](int64_t offset, std::span<std::byte> bytes) {
         fields(replica, offset, bytes);

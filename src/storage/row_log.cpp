@@ -1,6 +1,6 @@
 #include "storage/row_log.hpp"
 
-#include "storage/checksum.hpp"
+#include "base/checksum.hpp"
 
 namespace phisweep {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "storage/file.hpp"
+#include "base/file.hpp"
 
 namespace phisweep {
 

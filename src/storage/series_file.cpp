@@ -1,9 +1,26 @@
 #include "storage/series_file.hpp"
 
+#include <fmt/format.h>
+
+#include "base/npy.hpp"
 #include "observables/series_row.hpp"
-#include "storage/npy.hpp"
 
 namespace phisweep {
+namespace {
+
+// For a structured array of shape (rows, replicas).
+std::string series_header(const std::vector<Column>& columns, uint64_t rows, int replicas) {
+  std::vector<std::string> fields;
+  fields.reserve(columns.size());
+  for (const Column& column : columns) {
+    fields.push_back(fmt::format("('{}', '{}'{})", column.name, fields.empty() ? "<i8" : "<f8",
+                                 column.length > 0 ? ", " + shape_text({column.length}) : ""));
+  }
+  return npy_header(fmt::format("[{}]", fmt::join(fields, ", ")),
+                    {static_cast<int64_t>(rows), replicas});
+}
+
+}  // namespace
 
 SeriesFile::SeriesFile(const fs::path& path, const Point& point, uint64_t first_row,
                        uint64_t end_row)

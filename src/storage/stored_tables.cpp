@@ -2,24 +2,20 @@
 
 #include <fmt/core.h>
 
-#include "storage/checksum.hpp"
-#include "storage/field_file.hpp"
+#include "base/checksum.hpp"
+#include "model/table_files.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr int64_t table_values_at_once = 1 << 20;
 
-fs::path file_of(const fs::path& folder, Table table) {
-  constexpr std::array names{"mass2.npy", "field.npy", "links.npy"};
-  return folder / names[static_cast<int>(table)];
-}
-
 void save_table(const fs::path& path, const Couplings& couplings, Table table) {
   const Lattice& lattice = couplings.lattice;
   Replacement file(path);
-  file.append(array_header(table == Table::links ? site_shape(lattice, {lattice.dimensions})
-                                                 : site_shape(lattice)));
+  file.append(npy_header(npy_float(8), table == Table::links
+                                           ? site_shape(lattice, {lattice.dimensions})
+                                           : site_shape(lattice)));
   std::vector<double> values;
   for (int64_t first = 0; first < size_of(table, lattice); first += table_values_at_once) {
     values.resize(std::min(table_values_at_once, size_of(table, lattice) - first));
@@ -70,11 +66,6 @@ std::shared_ptr<const Couplings> left_on_disk(const fs::path& run_folder,
                                               const Couplings& couplings) {
   return std::make_shared<const Couplings>(couplings, couplings.read,
                                            fs::absolute(run_folder / tables_folder(couplings)));
-}
-
-void read_table(const Tables& tables, Table table, int64_t first, std::span<double> values) {
-  if (!tables.folder.empty()) return FieldFile(file_of(tables.folder, table)).read(first, values);
-  std::copy_n(tables[table].begin() + first, values.size(), values.begin());
 }
 
 Tables tables_of_block(const Tables& on_disk, TableKinds kinds, const BlockLayout& block) {

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "config/json_text.hpp"
+#include "base/json_text.hpp"
 #include "storage/stored_tables.hpp"
 
 namespace phisweep {
@@ -170,7 +170,7 @@ std::optional<Published> read_published(const fs::path& folder) {
   return published;
 }
 
-Status::Entry read_point_summary(const fs::path& folder, Arrays arrays) {
+PointStatus read_point_summary(const fs::path& folder, Arrays arrays) {
   const Json entry = stored_entry(folder);
   if (entry.is_null()) return {};
   Summary summary{entry.at("measurements"), {}, entry.at("warnings")};

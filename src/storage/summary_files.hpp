@@ -2,8 +2,10 @@
 // them.
 #pragma once
 
-#include "phisweep/run.hpp"
-#include "storage/file.hpp"
+#include <optional>
+
+#include "base/file.hpp"
+#include "phisweep/summary.hpp"
 #include "storage/point_state.hpp"
 
 namespace phisweep {
@@ -32,7 +34,7 @@ std::optional<Published> read_published(const fs::path& folder);
 
 enum class Arrays { left_out, kept };
 // The entry has no id.
-Status::Entry read_point_summary(const fs::path& folder, Arrays arrays = Arrays::left_out);
+PointStatus read_point_summary(const fs::path& folder, Arrays arrays = Arrays::left_out);
 
 // A network file system may go on denying a file that another node has made, until its folder is
 // opened.

@@ -3,7 +3,7 @@
 
 #include "diagnostics/selftest.hpp"
 #include "observables/series_row.hpp"
-#include "phisweep/regions.hpp"
+#include "phisweep/detail/chain/regions.hpp"
 #include "support.hpp"
 
 using namespace phisweep;

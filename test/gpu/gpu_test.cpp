@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "diagnostics/selftest.hpp"
-#include "storage/test_device.hpp"
+#include "test_device.hpp"
 
 using namespace phisweep;
 using namespace support;

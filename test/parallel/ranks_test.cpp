@@ -7,7 +7,7 @@
 
 #include "parallel/jobs.hpp"
 #include "parallel/spread_ensemble.hpp"
-#include "storage/test_device.hpp"
+#include "test_device.hpp"
 
 using namespace phisweep;
 using namespace support;

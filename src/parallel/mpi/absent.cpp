@@ -1,5 +1,5 @@
 // Stands in for MPI in a build without it.
-#include "parallel/network.hpp"
+#include "parallel/communicator.hpp"
 #include "phisweep/errors.hpp"
 
 namespace phisweep {

@@ -1,0 +1,141 @@
+// What defines a Markov chain, and what one of its steps consists of.
+#pragma once
+
+#include <span>
+
+#include "phisweep/detail/chain/local_updates.hpp"
+#include "phisweep/detail/chain/sweep_order.hpp"
+#include "phisweep/detail/model/tables.hpp"
+
+namespace phisweep {
+
+inline constexpr int max_hits = 1024;
+
+// One step is `local_sweeps` Metropolis sweeps, then `overrelaxation` reflection sweeps, `cluster`
+// cluster updates and `hmc` trajectories.
+struct Update {
+  int hits = 4;
+  int local_sweeps = 1;
+  double step = 0;  // the proposal's half-width; 0 until it is tuned
+  int overrelaxation = 0;
+  int cluster = 0;
+  int hmc = 0;
+  int hmc_steps = 0;     // leapfrog steps of a trajectory; 0 until it is tuned
+  double hmc_mass2 = 0;  // the kinetic mass of the softest wave; 0 until it is tuned
+
+  // Each for one component of one site.
+  [[nodiscard]] int hits_per_step() const { return hits * local_sweeps; }
+  [[nodiscard]] int updates_per_step() const {
+    return hits_per_step() + overrelaxation + cluster + hmc * hmc_steps;
+  }
+
+  bool operator==(const Update&) const = default;
+};
+
+// What a step does. All but the first are in motion.hpp.
+enum class Equation { sampling, descent, schroedinger, wave };
+
+struct Motion {
+  double dt = 0;
+  double sum_phi2 = 0;  // what a descent holds it at; 0 leaves it free
+};
+
+struct Chain {
+  Action action;
+  Update update;
+  Key key;
+  std::shared_ptr<const Tables> tables{};
+  Motion motion{};
+};
+
+// A chain as kernels need it.
+template <class Real>
+struct ChainConstants {
+  SiteCouplings<Real> couplings;
+  Proposal<Real> proposal;
+  Key key;
+  int hits, local_sweeps, overrelaxation, cluster;
+  TableView<Real> tables;
+
+  ChainConstants() = default;
+  ChainConstants(const Chain& chain, const Lattice& lattice)
+      : couplings(site_couplings<Real>(chain.action, lattice)),
+        proposal(chain.update.step),
+        key(chain.key),
+        hits(chain.update.hits),
+        local_sweeps(chain.update.local_sweeps),
+        overrelaxation(chain.update.overrelaxation),
+        cluster(chain.update.cluster) {}
+
+  // How often a pass sweeps each component of each tile. Only Metropolis repeats inside a tile:
+  // its frozen halo would pin the slow modes that reflections are there to move.
+  [[nodiscard]] PHISWEEP_INLINE int sweeps_in(const Pass& pass, bool whole) const {
+    if (pass.purpose == Purpose::reflection) return static_cast<int>(pass.index < overrelaxation);
+    return whole ? static_cast<int>(pass.index < local_sweeps) : local_sweeps;
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE Metropolis<Real> metropolis() const {
+    return {couplings.quartic, proposal, hits};
+  }
+  [[nodiscard]] PHISWEEP_INLINE Reflection<Real> reflection() const { return {couplings.quartic}; }
+};
+
+template <class Real, template <class> class Array>
+std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
+                                               const Lattice& lattice,
+                                               TableCopies<Real, Array>& copies) {
+  copies.drop_unused();
+  std::vector<ChainConstants<Real>> constants;
+  constants.reserve(chains.size());
+  for (const Chain& chain : chains) {
+    constants.emplace_back(chain, lattice).tables = copies.view(chain.tables, chain.action);
+  }
+  return constants;
+}
+
+// The most passes of each kind that any of the chains makes in a step.
+inline Update most_of(std::span<const Chain> chains) {
+  Update most{.local_sweeps = 0};
+  for (const Chain& chain : chains) {
+    for (const auto count : {&Update::local_sweeps, &Update::overrelaxation, &Update::cluster,
+                             &Update::hmc, &Update::hmc_steps}) {
+      most.*count = std::max(most.*count, chain.update.*count);
+    }
+  }
+  return most;
+}
+
+// Calls visit(pass) for the local passes of a step, in order.
+template <class Visit>
+constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int overrelaxation,
+                             Visit&& visit) {
+  const int metropolis = whole ? local_sweeps : std::min(local_sweeps, 1);
+  for (int index = 0; index < metropolis + overrelaxation; ++index) {
+    visit(index < metropolis ? Pass{step, Purpose::metropolis, index}
+                             : Pass{step, Purpose::reflection, index - metropolis});
+  }
+}
+
+// Calls visit(pass, phase) for each set of tiles that a step updates together.
+template <class Visit>
+void for_each_phase(const Schedule& schedule, const Update& update, uint64_t step, Visit&& visit) {
+  for_each_pass(step, schedule.whole(), update.local_sweeps, update.overrelaxation,
+                [&](const Pass& pass) {
+                  for (int phase = 0; phase < schedule.phases(); ++phase) visit(pass, phase);
+                });
+}
+
+// A starting field: independent Gaussians, plus a uniform value in the first component.
+struct Fill {
+  double uniform = 0;
+  double deviation = 0;
+
+  [[nodiscard]] PHISWEEP_INLINE double at(Key key, int64_t site, int component) const {
+    const double mean = component == 0 ? uniform : 0;
+    if (deviation == 0) return mean;
+    return fma(deviation,
+               gaussian(philox(counter_at(site, {0, Purpose::start, 0}, component), key)), mean);
+  }
+};
+
+}  // namespace phisweep

@@ -1,0 +1,160 @@
+// Swendsen-Wang updates of the Ising spins embedded in the field (Brower and Tamayo, Phys. Rev.
+// Lett. 62 (1989) 1087; Wolff, ibid. 361). A spin is the sign of s = phi . r, for a random
+// direction r. A cluster is named by its lowest site, so the order in which bonds are joined
+// changes nothing.
+#pragma once
+
+#include "phisweep/detail/base/union_find.hpp"
+#include "phisweep/detail/chain/chain.hpp"
+
+namespace phisweep {
+
+// Site n is node n + 1. Node 0 stands for the external field, and its cluster is never flipped.
+inline constexpr int64_t max_cluster_volume = UINT32_MAX - 1;
+
+// Each pair of sites in H once, as the step from one to the other. The nearest come first, by axis.
+struct Bonds {
+  enum Kind { near, diagonal, two_step };  // two_step + axis
+  static constexpr uint32_t to_field = 1U << 31;
+
+  int count = 0;
+  std::array<Coordinates, 20> steps{};
+  std::array<int, 20> kinds{};
+
+  Bonds(const Lattice& lattice, AnyStencil stencil) {
+    const auto add = [&](int kind, int axis, int distance, int other = 0, int other_distance = 0) {
+      steps[count][axis] += distance;
+      steps[count][other] += other_distance;
+      kinds[count++] = kind;
+    };
+    for (int axis = 0; axis < lattice.dimensions; ++axis) add(near, axis, 1);
+    for (int axis = 0; stencil.wide && axis < lattice.dimensions; ++axis) {
+      if (lattice.side[axis] > 2) add(two_step + axis, axis, 2);
+      for (int other = 0; other < axis; ++other) {
+        add(diagonal, axis, 1, other, 1);
+        add(diagonal, axis, 1, other, -1);
+      }
+    }
+  }
+};
+
+// One update of each chain of an ensemble.
+template <class Real>
+struct ClusterUpdate {
+  Lattice lattice;
+  Bonds bonds;
+  const ChainConstants<Real>* chains;
+  Real* fields;
+  uint32_t* parents;  // volume + 1 for each chain
+  Real* directions;   // max_components for each chain
+  uint64_t step;
+  int number;  // within the step
+
+  [[nodiscard]] PHISWEEP_INLINE bool takes_part(int64_t chain) const {
+    return number < chains[chain].cluster;
+  }
+  [[nodiscard]] PHISWEEP_INLINE Forest forest(int64_t chain) const {
+    return {parents + chain * (lattice.volume + 1)};
+  }
+
+  PHISWEEP_INLINE void choose_direction(int64_t chain) const {
+    const auto draw = [&](int component) {
+      return gaussian(
+          philox(counter_at(0, {step, Purpose::direction, number}, component), chains[chain].key));
+    };
+    double length2 = 0;
+    for (int component = 0; component < lattice.components; ++component) {
+      length2 = fma(draw(component), draw(component), length2);
+    }
+    for (int component = 0; component < lattice.components; ++component) {
+      directions[chain * max_components + component] =
+          static_cast<Real>(draw(component) / std::sqrt(length2));
+    }
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE int64_t end_of(const Coordinates& x, int bond) const {
+    Coordinates end{};
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < max_dimensions; ++axis) {
+      if (axis < lattice.dimensions)
+        end[axis] = lattice.wrap(axis, x[axis] + bonds.steps[bond][axis]);
+    }
+    return lattice.index(end);
+  }
+
+  // Bit n says whether bond n of the site is set, and Bonds::to_field whether it is held by the
+  // field.
+  template <int Dimensions>
+  [[nodiscard]] PHISWEEP_INLINE uint32_t bonds_at(int64_t chain, const Coordinates& x) const {
+    const SiteCouplings<Real>& couplings = chains[chain].couplings;
+    const int64_t site = lattice.index(x);
+    Philox<1> stream({chains[chain].key, counter_at(site, {step, Purpose::bond, number}, 0), 1});
+    const Real twice = 2 * spin(chain, site);
+    // A bond is set when flipping one of its ends would fail the Metropolis test.
+    const auto is_set = [&](Real rise) {
+      Words<1> word;
+      stream.draw(word);
+      std::array<float, 1> excess{};
+      test_moves(std::array{rise}, word, stream, excess);
+      return excess[0] > 0;
+    };
+    uint32_t set = 0;
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Dimensions; ++axis) {
+      const bool last = x[axis] + 1 == lattice.side[axis];
+      const int64_t next = site + (last ? -x[axis] : 1) * lattice.stride[axis];
+      if (is_set(twice * couplings.near * spin(chain, next))) set |= 1U << axis;
+    }
+    PHISWEEP_ROLLED
+    for (int bond = Dimensions; bond < bonds.count; ++bond) {
+      const int kind = bonds.kinds[bond];
+      const Real weight =
+          kind == Bonds::diagonal ? couplings.diagonal : couplings.two_step[kind - Bonds::two_step];
+      if (is_set(twice * weight * spin(chain, end_of(x, bond)))) set |= 1U << bond;
+    }
+    const Real source = chains[chain].tables.b_at(site, 0, couplings.field);
+    if (source != 0 && is_set(twice * source * direction(chain, 0))) {
+      set |= Bonds::to_field;
+    }
+    return set;
+  }
+
+  PHISWEEP_INLINE void join_bonds(int64_t chain, const Coordinates& x, uint32_t set) const {
+    const auto node = static_cast<uint32_t>(lattice.index(x) + 1);
+    for (; set != 0; set &= set - 1) {
+      const int bond = lowest_bit(set);
+      forest(chain).join(node, bond == 31 ? 0 : static_cast<uint32_t>(end_of(x, bond) + 1));
+    }
+  }
+
+  // Once all bonds are joined: reflects the site if its cluster's coin says so.
+  PHISWEEP_INLINE void flip(int64_t chain, int64_t site) const {
+    const uint32_t root = forest(chain).settled_root(static_cast<uint32_t>(site + 1));
+    const Block coin =
+        philox(counter_at(root, {step, Purpose::flip, number}, 0), chains[chain].key);
+    if (root == 0 || coin[0] >> 31 == 0) return;
+    const Real change = -2 * spin(chain, site);
+    for (int component = 0; component < lattice.components; ++component) {
+      Real& phi = fields[chain * lattice.values() + component * lattice.volume + site];
+      phi = fma(change, direction(chain, component), phi);
+    }
+  }
+
+ private:
+  [[nodiscard]] PHISWEEP_INLINE Real direction(int64_t chain, int component) const {
+    return lattice.components == 1 ? 1 : directions[chain * max_components + component];
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE Real spin(int64_t chain, int64_t site) const {
+    const Real* phi = fields + chain * lattice.values() + site;
+    if (lattice.components == 1) return *phi;
+    Real s = 0;
+    PHISWEEP_ROLLED
+    for (int component = 0; component < lattice.components; ++component) {
+      s = fma(phi[component * lattice.volume], direction(chain, component), s);
+    }
+    return s;
+  }
+};
+
+}  // namespace phisweep

@@ -1,0 +1,126 @@
+// The updates of single sites. They work on several independent sites side by side: a CPU puts
+// those in vector lanes, and a GPU thread interleaves them to hide latency.
+#pragma once
+
+#include <limits>
+#include <type_traits>
+
+#include "phisweep/detail/chain/accept.hpp"
+#include "phisweep/detail/model/action.hpp"
+
+namespace phisweep {
+
+// The phi of a lane that has no site. No move from it is accepted.
+template <class Real>
+inline constexpr Real no_site = std::numeric_limits<Real>::quiet_NaN();
+
+// One component of each site, with the energy a phi^2 + quartic phi^4 - b phi.
+template <class Real, int Lanes>
+struct Sites {
+  std::array<Real, Lanes> phi, a, b;
+
+  PHISWEEP_INLINE void clear() {
+    for (int lane = 0; lane < Lanes; ++lane) phi[lane] = a[lane] = b[lane] = no_site<Real>;
+  }
+};
+
+// Proposes phi + shift(lane, word) in each lane, and returns the number of moves accepted.
+template <class Real, int Lanes, class Streams, class Shift>
+PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& streams,
+                              Shift shift_of) {
+  Words<Lanes> words;
+  streams.draw(words);
+  std::array<Real, Lanes> next;
+  std::array<Real, Lanes> rise;
+  PHISWEEP_EACH_LANE
+  for (int lane = 0; lane < Lanes; ++lane) {
+    const Real phi = sites.phi[lane];
+    const Real shift = shift_of(lane, words[lane]);
+    next[lane] = phi + shift;
+    rise[lane] = energy_rise(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
+  }
+  std::array<float, Lanes> excess;
+  test_moves(rise, words, streams, excess);
+  int accepted = 0;
+  PHISWEEP_EACH_LANE
+  for (int lane = 0; lane < Lanes; ++lane) {
+    const Real proposed = next[lane];
+    const Real present = sites.phi[lane];
+    sites.phi[lane] = excess[lane] < 0 ? proposed : present;
+    accepted += count_negative(excess[lane]);
+  }
+  return accepted;
+}
+
+// A shift drawn evenly from the odd multiples of step/2^15 between -step and step, using bits 1 to
+// 15 of a word. Bit 0 of HybridTaus is weak, and the upper half belongs to the accept test.
+template <class Real>
+class Proposal {
+ public:
+  Proposal() = default;
+  explicit Proposal(double step) {
+    // With 15 significant bits `offset_` is exact, and so is the symmetry of the shifts.
+    int exponent = 0;
+    const double digits = std::round(std::ldexp(std::frexp(step, &exponent), 15));
+    unit_ = static_cast<Real>(std::ldexp(digits, exponent - 30));
+    offset_ = -(integer_base + 0x8000) * unit_;
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE Real shift(uint32_t word) const {
+    return fma(std::bit_cast<Real>(odd_base_ | (word & 0xFFFF)), unit_, offset_);
+  }
+
+ private:
+  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  // Its lowest mantissa bit stands for 1, which saves a conversion from integer.
+  static constexpr Real integer_base = 1 / std::numeric_limits<Real>::epsilon();
+
+  // As data it stays in a register; as a literal it would cost the GPU an instruction a hit.
+  Bits odd_base_ = std::bit_cast<Bits>(integer_base + 1);
+  Real unit_{}, offset_{};
+};
+
+template <class Real>
+struct Metropolis {
+  Real quartic;
+  Proposal<Real> proposal;
+  int hits;
+
+  template <int Lanes, class Streams>
+  PHISWEEP_INLINE int operator()(Sites<Real, Lanes>& sites, Streams& streams) const {
+    int accepted = 0;
+    int hit = 0;
+    do {
+      accepted += try_moves(sites, quartic, streams,
+                            [this](int, uint32_t word) { return proposal.shift(word); });
+    } while (++hit < hits);
+    return accepted;
+  }
+};
+
+// Overrelaxation: phi -> 2 centre - phi, with an accept test. Any centre that does not depend on
+// phi is valid; the nearer it is to the site's mean, the more moves are accepted.
+template <class Real>
+struct Reflection {
+  Real quartic;
+
+  // The mean of the Gaussian that best fits the weight solves b = c (curvature + 4 quartic c^2).
+  // This takes one fixed-point step towards it and one of Newton's.
+  [[nodiscard]] PHISWEEP_INLINE Real centre(Real a, Real b) const {
+    constexpr Real fluctuations = 12 * std::numbers::log2e;
+    const Real curvature = a + std::sqrt(fma(a, a, fluctuations * quartic));  // > 0 for any a
+    const Real square = curvature * curvature;
+    const Real guess = b * square / fma(4 * quartic * b, b, square * curvature);
+    const Real bend = 4 * quartic * guess * guess;
+    return fma(2 * bend, guess, b) / fma(Real{3}, bend, curvature);
+  }
+
+  template <int Lanes, class Streams>
+  PHISWEEP_INLINE int operator()(Sites<Real, Lanes>& sites, Streams& streams) const {
+    return try_moves(sites, quartic, streams, [&](int lane, uint32_t) {
+      return 2 * (centre(sites.a[lane], sites.b[lane]) - sites.phi[lane]);
+    });
+  }
+};
+
+}  // namespace phisweep

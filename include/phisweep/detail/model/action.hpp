@@ -1,0 +1,110 @@
+// The model. Configurations have the weight exp(-H/temperature), with
+//
+//   H = sum_x [ stiffness/2 |grad phi|^2 + mass2/2 |phi|^2 + gamma/24 (|phi|^2)^2
+//               + lambda/2 |Laplacian phi|^2 - field phi_1 ]
+#pragma once
+
+#include <numbers>
+
+#include "phisweep/detail/base/portable_math.hpp"
+#include "phisweep/detail/model/lattice.hpp"
+
+namespace phisweep {
+
+struct Action {
+  double stiffness = 1;
+  double mass2 = 0;
+  double gamma = 0;
+  double lambda = 0;
+  double field = 0;
+  double temperature = 1;
+
+  // H of a plane wave with K = sum 4 sin^2(k/2) is dispersion(K)/2 times its squared norm.
+  [[nodiscard]] constexpr double dispersion(double k) const { return mass2 + kinetic(k); }
+  [[nodiscard]] constexpr double kinetic(double k) const { return k * (stiffness + lambda * k); }
+  // That of SiteCouplings.
+  [[nodiscard]] constexpr double energy_unit() const { return temperature * std::numbers::ln2; }
+};
+
+// The least dispersion among the lattice's plane waves.
+double softest_mode(const Action& action, const Lattice& lattice);
+
+// The least kinetic(K), and its largest size, for any K from 0 to 4d, which holds with links too.
+double least_kinetic(const Action& action, const Lattice& lattice);
+double stiffest_mode(const Action& action, const Lattice& lattice);
+
+// K of the plane wave with mode numbers n, from the lattice's lowest_waves().
+PHISWEEP_INLINE double wave_number2(const Lattice& lattice, const portable::Phase* waves,
+                                    const Coordinates& n) {
+  double k = 0;
+  PHISWEEP_UNROLL
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (axis >= lattice.dimensions) break;
+    k += 2 - 2 * waves[n[axis]].cos;
+    waves += lattice.side[axis];
+  }
+  return k;
+}
+
+// Given the rest of the field, one component of one site has the energy
+//
+//   (a + 2 quartic |other components|^2) phi^2 + quartic phi^4 - b phi,
+//
+// b being pull() below. Energies are in units of temperature ln 2: the weight is 2^-energy.
+template <class Real>
+struct SiteCouplings {
+  Real a, quartic;
+  Real near, diagonal;
+  std::array<Real, max_dimensions> two_step;
+  Real field;
+};
+
+template <class Real>
+SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice);
+
+// The mass2 that the couplings stand for once they are rounded to `precision`.
+double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision);
+
+// site[hop(axis, distance)] is a neighbour's value, and hops can be added.
+template <class Stencil, class Real, class Site, class Hop>
+PHISWEEP_INLINE Real pull(Stencil stencil, const SiteCouplings<Real>& couplings, int component,
+                          const Site& site, const Hop& hop) {
+  const decltype(hop(0, 1)) here{};
+  const auto pair = [&](auto centre, int axis, int distance) {
+    return site[centre + hop(axis, distance)] + site[centre + hop(axis, -distance)];
+  };
+  Real near = pair(here, 0, 1);
+  PHISWEEP_UNROLL
+  for (int axis = 1; axis < max_dimensions; ++axis) {
+    if (axis < stencil.dimensions) near += pair(here, axis, 1);
+  }
+  Real b = fma(couplings.near, near, component == 0 ? couplings.field : Real{0});
+  if (!stencil.wide) return b;
+
+  b = fma(couplings.two_step[0], pair(here, 0, 2), b);
+  PHISWEEP_UNROLL
+  for (int axis = 1; axis < max_dimensions; ++axis) {
+    if (axis >= stencil.dimensions) break;
+    b = fma(couplings.two_step[axis], pair(here, axis, 2), b);
+    PHISWEEP_UNROLL
+    for (int other = 0; other < axis; ++other) {
+      b = fma(couplings.diagonal, pair(hop(axis, 1), other, 1) + pair(hop(axis, -1), other, 1), b);
+    }
+  }
+  return b;
+}
+
+// What another component of the same site makes of the coefficient of phi^2.
+template <class Real>
+PHISWEEP_INLINE Real stiffened(Real a, Real quartic, Real other) {
+  return fma(2 * quartic * other, other, a);
+}
+
+// The change of a phi^2 + quartic phi^4 - b phi on going to next = phi + shift. Factored, it stays
+// accurate when the energy itself is large.
+template <class Real>
+PHISWEEP_INLINE Real energy_rise(Real a, Real quartic, Real b, Real phi, Real shift, Real next) {
+  return shift * fma(next + phi, fma(quartic, fma(next, next, phi * phi), a), -b);
+}
+
+}  // namespace phisweep

@@ -1,0 +1,110 @@
+#include "base/npy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "phisweep/detail/base/portable.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+// The dictionary from the start of a key's value on, without blanks and in single quotes.
+std::string after_key(std::string dictionary, const std::string& key) {
+  std::erase(dictionary, ' ');
+  std::replace(dictionary.begin(), dictionary.end(), '"', '\'');
+  const size_t found = dictionary.find('\'' + key + "':");
+  if (found == std::string::npos) throw std::runtime_error("its header has no " + key);
+  return dictionary.substr(found + key.size() + 3);
+}
+
+[[noreturn]] void fail_at(const std::string& key) {
+  throw std::runtime_error("its header's " + key + " is damaged; save it again");
+}
+
+// The widest is NumPy's longdouble, which is the compiler's.
+int value_bytes_of(const std::string& type) {
+  for (const int bytes : {2, 4, 8, int{sizeof(long double)}}) {
+    for (const char order : {'<', '>', '='}) {
+      if (type.starts_with(fmt::format("'{}f{}'", order, bytes))) return bytes;
+    }
+  }
+  throw std::runtime_error(
+      "it does not hold floating-point numbers; convert it with astype(float)");
+}
+
+std::vector<int64_t> shape_of(std::string_view tuple) {
+  constexpr size_t max_axes = 64;  // as in NumPy
+  if (!tuple.starts_with('(')) fail_at("shape");
+  tuple.remove_prefix(1);
+  std::vector<int64_t> shape;
+  while (!tuple.starts_with(')')) {
+    const auto [end, error] =
+        std::from_chars(tuple.data(), tuple.data() + tuple.size(), shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0 || shape.size() > max_axes) fail_at("shape");
+    if (shape.back() == 0) throw std::runtime_error("it is empty");
+    tuple.remove_prefix(end - tuple.data());
+    if (tuple.starts_with('L')) tuple.remove_prefix(1);  // Python 2 wrote its integers so.
+    if (tuple.starts_with(',')) tuple.remove_prefix(1);
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::string shape_text(const std::vector<int64_t>& shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+std::string npy_header(const std::string& type, const std::vector<int64_t>& shape,
+                       size_t alignment) {
+  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", type,
+                                 shape_text(shape));
+  constexpr size_t preamble = 10;
+  text.resize(ceil_div(preamble + text.size() + 1, alignment) * alignment - preamble - 1, ' ');
+  text += '\n';
+  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
+}
+
+void save_array(const fs::path& path, const std::vector<int64_t>& shape,
+                std::span<const double> values) {
+  Replacement file(path);
+  file.append(npy_header(npy_float(8), shape));
+  file.append(std::as_bytes(values));
+  file.commit();
+}
+
+ArrayHeader read_array_header(const File& file) {
+  constexpr uint64_t shortest = 12;
+  const auto start =
+      file.size() < shortest ? std::array<char, 8>{} : file.read_value<std::array<char, 8>>(0);
+  if (std::string_view(start.data(), magic.size()) != magic) {
+    throw std::runtime_error("it is not a .npy file; save the array with numpy.save");
+  }
+  const int version = static_cast<unsigned char>(start[magic.size()]);
+  if (version < 1 || version > 3) fail_at("version");
+  const uint64_t length =
+      version == 1 ? file.read_value<uint16_t>(8) : file.read_value<uint32_t>(8);
+  std::string dictionary(std::min<uint64_t>(length, UINT16_MAX), '\0');
+  const uint64_t preamble = version == 1 ? 10 : 12;
+  file.read(preamble, std::as_writable_bytes(std::span(dictionary)));
+
+  const std::string type = after_key(dictionary, "descr");
+  const int value_bytes = value_bytes_of(type);
+  const std::string fortran = after_key(dictionary, "fortran_order");
+  if (!fortran.starts_with("True") && !fortran.starts_with("False")) fail_at("fortran_order");
+  ArrayHeader array{shape_of(after_key(dictionary, "shape")), value_bytes, type[1] == '>',
+                    fortran.starts_with("True"), preamble + length};
+  auto bytes = static_cast<double>(value_bytes);
+  for (const int64_t side : array.shape) bytes *= static_cast<double>(side);
+  if (static_cast<double>(array.data_offset) + bytes > static_cast<double>(file.size())) {
+    throw std::runtime_error("it is cut short; save it again");
+  }
+  return array;
+}
+
+}  // namespace phisweep

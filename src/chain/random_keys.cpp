@@ -1,0 +1,65 @@
+#include <fmt/format.h>
+
+#include "base/checksum.hpp"
+#include "phisweep/point.hpp"
+
+namespace phisweep {
+namespace {
+
+// Defaults are left out, so that a parameter added later changes no key.
+void mention(std::string& text, const char* name, double value, double fallback) {
+  if (value != fallback) text += fmt::format(";{}={:x}", name, std::bit_cast<uint64_t>(value));
+}
+
+std::string model_of(const Point& point) {
+  std::string text =
+      fmt::format("seed={};size={}", point.seed, fmt::join(point.lattice().sides(), "x"));
+  const Action& action = point.action;
+  const Action fallback;
+  mention(text, "components", point.lattice().components, 1);
+  mention(text, "stiffness", action.stiffness, fallback.stiffness);
+  mention(text, "mass2", action.mass2, fallback.mass2);
+  mention(text, "gamma", action.gamma, fallback.gamma);
+  mention(text, "lambda", action.lambda, fallback.lambda);
+  mention(text, "field", action.field, fallback.field);
+  mention(text, "temperature", action.temperature, fallback.temperature);
+  if (point.couplings) text += ";couplings=" + point.couplings->identity;
+  return text;
+}
+
+Key key_of(const std::string& text) { return std::bit_cast<Key>(checksum(text)); }
+
+}  // namespace
+
+Key chain_key(const Point& point, int replica) {
+  std::string text = model_of(point);
+  const Start& start = point.start;
+  mention(text, "start", static_cast<int>(start.kind), static_cast<int>(Start::Kind::alternating));
+  mention(text, "amplitude", start.amplitude, Start::default_amplitude);
+  if (start.kind == Start::Kind::file) text += fmt::format(";file={:x}", start.checksum);
+  for (const auto& [centre, charge] : start.vortices)
+    text += fmt::format(";vortex={},{},{}", centre[0], centre[1], charge);
+  if (start.before) {
+    text += fmt::format(";before=({});steps={}", model_of(*start.before),
+                        start.before->timetable.steps());
+    mention(text, "from", static_cast<int>(start.before->start.kind),
+            static_cast<int>(Start::Kind::alternating));
+  }
+  return key_of(fmt::format("{};replica={}", text, replica));
+}
+
+std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count) {
+  std::vector<Chain> chains;
+  chains.reserve(count);
+  const auto tables = point.tables();
+  for (int replica = first; replica < first + count; ++replica) {
+    chains.push_back({point.action, update, chain_key(point, replica), tables, point.motion});
+  }
+  return chains;
+}
+
+Key pilot_key(const Point& point, int pilot) {
+  return key_of(fmt::format("{};pilot={}", model_of(point), pilot));
+}
+
+}  // namespace phisweep

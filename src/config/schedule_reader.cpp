@@ -1,0 +1,119 @@
+#include "config/schedule_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "statistics/results.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr uint64_t default_thermalisation_cap = 20'000;  // in intervals
+constexpr uint64_t default_measurement_cap = 1'000'000;
+
+// Three digits keep the last bits of pow() from mattering.
+std::vector<uint64_t> logarithmic_counts(int per_decade, uint64_t last) {
+  std::vector<uint64_t> counts;
+  for (uint64_t decade = 1;; decade *= 10) {
+    for (int part = 0; part < per_decade; ++part) {
+      const double mantissa = std::pow(10.0, static_cast<double>(part) / per_decade);
+      const uint64_t unit = std::max<uint64_t>(decade / 100, 1);
+      const uint64_t units_in_decade = decade / unit;
+      const uint64_t count = std::llround(mantissa * static_cast<double>(units_in_decade)) * unit;
+      if (count > last) return counts;
+      if (counts.empty() || count > counts.back()) counts.push_back(count);
+    }
+  }
+}
+
+void read_thermalisation(const Section& section, bool logarithmic, Point& point) {
+  Timetable& table = point.timetable;
+  const Value given = section.get("thermalisation", logarithmic ? Json(0) : Json("auto"));
+  point.rules.automatic_thermalisation = given.is_word("auto");
+  if (!point.rules.automatic_thermalisation) {
+    table.thermalisation = given.count(0, max_steps / 2);
+    if (section.has("max_thermalisation")) {
+      (void)section.get("max_thermalisation", 0).count(1, max_steps / 2);
+    }
+    return;
+  }
+  if (logarithmic) given.fail(R"(with "spacing": "log" it must be a number of steps, such as 0)");
+  const uint64_t fallback = std::min(default_thermalisation_cap * table.interval, max_steps / 4);
+  const uint64_t cap = section.get("max_thermalisation", fallback).count(1, max_steps / 2);
+  table.thermalisation = ceil_div(cap, table.interval) * table.interval;
+}
+
+std::vector<StoppingRules::Target> read_targets(const Value& value) {
+  if (!value.json().is_object()) value.expected(R"(relative errors by name, as {"binder": 0.01})");
+  std::vector<StoppingRules::Target> targets;
+  for (const auto& [name, error] : value.json().items()) {
+    targets.push_back({name, Value(error, value.path() + '.' + name).positive_number()});
+  }
+  return targets;
+}
+
+void read_length(const Section& section, bool logarithmic, Point& point) {
+  Timetable& table = point.timetable;
+  const char* key = section.has("steps") ? "steps" : "measurements";
+  if (section.has("steps") && section.has("measurements")) {
+    section.fail("steps", "is another way to give measurements; give only one of the two");
+  }
+  if (logarithmic && !section.has(key)) {
+    section.fail("steps", R"(is missing; "spacing": "log" needs it, as in "steps": 10000)");
+  }
+  uint64_t most = (max_steps - std::min(table.thermalisation, max_steps)) / table.interval;
+  const uint64_t fallback =
+      point.rules.targets.empty() ? table.measurements : default_measurement_cap;
+  table.measurements =
+      section.get(key, ceil_div(fallback, table.bin) * table.bin).count(1, max_steps);
+  if (section.has("steps")) table.measurements /= table.interval;
+  if (table.measurements == 0) section.fail("steps", "is less than one interval; raise it");
+  if (logarithmic) {
+    const bool by_steps = section.has("steps") && table.measurements <= most;
+    table.uneven = logarithmic_counts(section.get("per_decade", 10).small_count(1, 100),
+                                      by_steps ? table.measurements : most);
+    most = table.uneven.size();
+    if (by_steps) table.measurements = most;
+    table.uneven.resize(std::min(table.measurements, most));
+  }
+  if (table.measurements > most) {
+    section.fail(key, "a chain can make at most 2^40 steps; lower it, or interval");
+  }
+  if (table.measurements % table.bin != 0) {
+    section.fail("bin", fmt::format("must divide the {} measurements", table.measurements));
+  }
+}
+
+}  // namespace
+
+void read_schedule(const Section& run, Point& point) {
+  const Section section =
+      run.section("schedule", {"thermalisation", "max_thermalisation", "measurements", "steps",
+                               "interval", "spacing", "per_decade", "bin", "target_error"});
+  Timetable& table = point.timetable;
+  table.interval = section.get("interval", table.interval).count(1, max_steps);
+  table.bin = section.get("bin", table.bin).count(1, max_steps);
+  point.rules.targets = read_targets(section.get("target_error", Json::object()));
+  const bool logarithmic = section.get("spacing", "linear").choice({"linear", "log"}) == 1;
+  if (!logarithmic && section.has("per_decade")) {
+    section.fail("per_decade", R"(needs "spacing": "log")");
+  }
+  if (logarithmic && (table.bin > 1 || !point.rules.targets.empty())) {
+    section.fail(table.bin > 1 ? "bin" : "target_error",
+                 R"(is for equilibrium, and cannot be combined with "spacing": "log")");
+  }
+  read_thermalisation(section, logarithmic, point);
+  read_length(section, logarithmic, point);
+}
+
+void require_known_targets(const Point& point) {
+  if (point.rules.targets.empty()) return;
+  const Names known = scalar_result_names(point);
+  for (const auto& target : point.rules.targets) {
+    if (std::find(known.begin(), known.end(), target.result) != known.end()) continue;
+    throw InputError(
+        fmt::format("schedule.target_error.{:.80}: is no single number of the summary.{}",
+                    target.result, suggest(target.result, known)));
+  }
+}
+
+}  // namespace phisweep

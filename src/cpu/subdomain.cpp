@@ -1,0 +1,128 @@
+#include "cpu/subdomain.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cpu/measure.hpp"
+#include "cpu/sweep.hpp"
+#include "cpu/team.hpp"
+
+namespace phisweep::cpu {
+namespace {
+
+template <class Real>
+void move_patch(const Movement& movement, const Patch& patch, int64_t plane) {
+  const Strides& strides = movement.strides;
+  Real* const array = reinterpret_cast<Real*>(movement.array) + plane * strides.plane + patch.first;
+  Real* packed = reinterpret_cast<Real*>(movement.buffer) + patch.place * movement.planes +
+                 plane * patch.volume();
+  for (int w = 0; w < patch.extent[3]; ++w) {
+    for (int z = 0; z < patch.extent[2]; ++z) {
+      for (int y = 0; y < patch.extent[1]; ++y) {
+        Real* const row = array + strides.of({0, y, z, w});
+        for (int x = 0; x < patch.extent[0]; ++x) movement.apply(row[x], *packed++);
+      }
+    }
+  }
+}
+
+template <class Real>
+class CpuBlock final : public LatticeBlock {
+ public:
+  CpuBlock(const BlockPlan& plan, int threads, InstructionSet instructions)
+      : plan_(plan),
+        measurer_(plan_.shape.sums, plan_.layout, plan_.tiles, instructions),
+        team_{0, plan.chains, threads, instructions},
+        fields_(plan.chains * plan.layout.padded.values()),
+        accumulators_(plan.chains * plan.shape.sums.accumulators()),
+        hits_(plan.chains) {}
+
+  [[nodiscard]] bool is_on_host() const override { return true; }
+  [[nodiscard]] Memory allocate(int64_t bytes) const override {
+    const auto owner = std::make_shared<std::vector<std::byte>>(bytes);
+    return {owner, owner->data()};
+  }
+  [[nodiscard]] Memory allocate_staging(int64_t bytes) const override { return allocate(bytes); }
+  void copy(std::byte* to, const std::byte* from, int64_t bytes) override {
+    std::copy_n(from, bytes, to);
+  }
+  void move(const Movement& movement) override {
+    parallel_for(team_.threads, movement.count * movement.planes, [&](int64_t job) {
+      move_patch<Real>(movement, movement.patches[job % movement.count], job / movement.count);
+    });
+  }
+  void await_moves() override {}
+
+  [[nodiscard]] std::byte* fields() override { return reinterpret_cast<std::byte*>(field(0)); }
+
+  void set_chains(std::span<const Chain> chains) override {
+    constants_ = constants_of<Real>(chains, plan_.layout.whole, tables_);
+    team_.chains = static_cast<int>(chains.size());
+  }
+
+  void fill(int chain, const Fill& fill) override {
+    const BlockLayout& layout = plan_.layout;
+    const int64_t volume = layout.padded.volume;
+    const Team team{chain, 1, team_.threads, team_.instructions};
+    team.for_each(layout.padded.values(), [&](int64_t, int64_t index) {
+      field(chain)[index] =
+          static_cast<Real>(fill.at(constants_[chain].key, layout.site_in_whole(index % volume),
+                                    static_cast<int>(index / volume)));
+    });
+  }
+
+  void sweep(const Pass& pass, int first_tile, int tiles) override {
+    const Rounds none;
+    team_.share(tiles, [&](int64_t chain, int64_t tile) {
+      const uint64_t hits =
+          sweep_tile<Real>({plan_.shape, plan_.layout.padded, none, team_.instructions,
+                            constants_[chain], field(chain), plan_.tiles[first_tile + tile], pass});
+#pragma omp atomic
+      hits_[chain] += hits;
+    });
+  }
+
+  void sum_sites() override {
+    team_.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
+      measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
+    });
+  }
+
+  void sum_lines(int chain, int axis, const Lines& lines, const std::byte* values) override {
+    parallel_for(team_.threads, lines.parcels(), [&](int64_t parcel) {
+      measurer_.sum_lines(axis, lines, parcel, reinterpret_cast<const Real*>(values),
+                          accumulators(chain));
+    });
+  }
+
+  void take_sums(std::span<ExactSum> sums, std::span<uint64_t> hits) override {
+    for (size_t at = 0; at < sums.size(); ++at) sums[at] = std::exchange(accumulators_[at], {});
+    for (size_t at = 0; at < hits.size(); ++at) hits[at] = std::exchange(hits_[at], 0);
+  }
+
+ private:
+  Real* field(int64_t chain) { return &fields_[chain * plan_.layout.padded.values()]; }
+  ExactSum* accumulators(int64_t chain) {
+    return &accumulators_[chain * plan_.shape.sums.accumulators()];
+  }
+
+  BlockPlan plan_;
+  Measurer measurer_;
+  Team team_;
+  TableCopies<Real> tables_;
+  std::vector<ChainConstants<Real>> constants_;
+  std::vector<Real> fields_;
+  std::vector<ExactSum> accumulators_;
+  std::vector<uint64_t> hits_;
+};
+
+}  // namespace
+
+std::unique_ptr<LatticeBlock> make_block(const BlockPlan& plan, int threads,
+                                         InstructionSet instructions) {
+  return with_real(plan.shape.precision, [&]<class Real>(Real) -> std::unique_ptr<LatticeBlock> {
+    return std::make_unique<CpuBlock<Real>>(plan, threads, instructions);
+  });
+}
+
+}  // namespace phisweep::cpu

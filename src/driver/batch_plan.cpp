@@ -1,0 +1,118 @@
+#include "driver/batch_plan.hpp"
+
+#include <tuple>
+
+#include "base/grouping.hpp"
+#include "driver/stopping.hpp"
+
+namespace phisweep {
+namespace {
+
+// Consecutive replicas of a ladder, all at one position.
+struct Share {
+  const Ladder* ladder;
+  Member bottom;
+
+  [[nodiscard]] int64_t rungs() const { return std::ssize(*ladder); }
+};
+
+void add_unfinished(const Ladder& ladder, std::vector<Share>& shares) {
+  PointStore& store = *ladder[0];
+  const uint64_t stop = next_stop(store);
+  for (int replica = 0; replica < store.point().replicas; ++replica) {
+    const Position& position = store.state.chains[replica].position;
+    if (position.rows == stop) continue;
+    if (replica > 0 && position == store.state.chains[replica - 1].position) {
+      ++shares.back().bottom.replicas;
+    } else {
+      shares.push_back({&ladder, {&store, replica, 1}});
+    }
+  }
+}
+
+// Equal batches leave no small one at the end. A point is split only if it must be.
+void add_batches(const std::vector<Share>& shares, int64_t most,
+                 std::vector<std::vector<Member>>& batches) {
+  int64_t chains = 0;
+  for (const Share& share : shares) chains += share.rungs() * share.bottom.replicas;
+  const int64_t aim = ceil_div(chains, ceil_div(chains, most));
+  int64_t filled = aim;
+  for (const Share& share : shares) {
+    const int64_t most_replicas = std::max<int64_t>(most / share.rungs(), 1);
+    for (Member rest = share.bottom; rest.replicas > 0;) {
+      const auto taken = static_cast<int>(
+          ceil_div<int64_t>(rest.replicas, ceil_div<int64_t>(rest.replicas, most_replicas)));
+      if (filled >= aim || filled + taken * share.rungs() > most ||
+          batches.back().back().store == share.ladder->back()) {
+        batches.emplace_back();
+        filled = 0;
+      }
+      for (PointStore* rung : *share.ladder)
+        batches.back().push_back({rung, rest.first_replica, taken});
+      filled += taken * share.rungs();
+      rest.first_replica += taken;
+      rest.replicas -= taken;
+    }
+  }
+}
+
+double work_done(const PointStore* store) {
+  double done = awaits_verdict(*store) ? 0 : 0.5;
+  for (const ChainState& chain : store->state.chains) {
+    done += static_cast<double>(chain.position.steps + chain.position.rows);
+  }
+  return done;
+}
+
+}  // namespace
+
+std::vector<Ladder> ladders_of(std::vector<PointStore>& stores) {
+  std::vector<Ladder> ladders;
+  std::map<size_t, size_t> by_bottom;
+  for (PointStore& store : stores) {
+    const Rung& rung = store.point().rung;
+    const size_t place = rung.count > 1
+                             ? by_bottom.try_emplace(rung.bottom, ladders.size()).first->second
+                             : ladders.size();
+    if (place == ladders.size()) ladders.emplace_back();
+    ladders[place].push_back(&store);
+  }
+  return ladders;
+}
+
+std::vector<Ladder> ladders_of(const std::vector<Member>& batch) {
+  std::vector<Ladder> ladders;
+  for (const Member& member : batch) {
+    if (member.store->point().rung.number == 0) ladders.emplace_back();
+    ladders.back().push_back(member.store);
+  }
+  return ladders;
+}
+
+void align_rungs(const Ladder& ladder) {
+  while (true) {
+    const auto [behind, ahead] = std::minmax_element(
+        ladder.begin(), ladder.end(),
+        [](auto* one, auto* other) { return work_done(one) < work_done(other); });
+    if (work_done(*behind) == work_done(*ahead)) return;
+    (*ahead)->step_back();
+  }
+}
+
+std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
+                                              const Machine& machine) {
+  const auto ladders = ladders_of(stores);
+  std::vector<Share> shares;
+  for (const auto& ladder : ladders) add_unfinished(ladder, shares);
+  const auto common = [](const Share& share) {
+    const Point& point = share.bottom.store->point();
+    return std::tuple(point.shape, point.timetable, share.bottom.position());
+  };
+  std::vector<std::vector<Member>> batches;
+  for (const auto& [key, group] : group_by(shares, common)) {
+    add_batches(group, machine.chains_at_once(std::get<Shape>(key)), batches);
+  }
+  return batches;
+}
+
+}  // namespace phisweep

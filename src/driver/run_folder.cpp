@@ -1,0 +1,194 @@
+#include "driver/run_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "config/extension.hpp"
+#include "driver/stopping.hpp"
+#include "observables/series_row.hpp"
+#include "storage/stored_tables.hpp"
+#include "storage/summary_files.hpp"
+
+namespace phisweep {
+namespace {
+
+constexpr const char* record_name = "run.json";
+constexpr const char* lock_name = ".lock";
+constexpr const char* progress_name = "progress.json";
+
+Json read_record(const fs::path& folder) {
+  if (!fs::exists(folder / record_name)) {
+    throw InputError(
+        fmt::format("{} is not a results folder: it has no {}", folder.string(), record_name));
+  }
+  Json record = Json::parse(read_text(folder / record_name), nullptr, false);
+  if (!record.is_object() || !record["format"].is_number_integer() ||
+      !record["points"].is_array()) {
+    throw InputError(fmt::format("{} is not a results folder: its {} was not written by phisweep",
+                                 folder.string(), record_name));
+  }
+  if (record["format"] > results_format) {
+    throw InputError(
+        fmt::format("{} was written by phisweep {}, in a newer format; use that version",
+                    folder.string(), record["version"].dump()));
+  }
+  return record;
+}
+
+bool holds_files(const fs::path& folder) {
+  return std::any_of(fs::directory_iterator(folder), {}, [](const fs::directory_entry& entry) {
+    const fs::path name = entry.path().filename();
+    return name != lock_name && name != std::string(record_name) + ".tmp";
+  });
+}
+
+double bytes_in_folder(const fs::path& folder) {
+  double bytes = 0;
+  if (!fs::exists(folder)) return bytes;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) bytes += static_cast<double>(entry.file_size());
+  }
+  return bytes;
+}
+
+void require_disk(const fs::path& folder, const std::vector<Point>& points) {
+  double needed = -bytes_in_folder(folder);
+  for (const Point& point : points) needed += disk_bytes(point);
+  fs::path existing = fs::absolute(folder);
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  const auto available = static_cast<double>(fs::space(existing).available);
+  if (needed <= available) return;
+  throw InputError(fmt::format(
+      "the results need {:.3g} GB, and {} has {:.3g} GB free; lower schedule.measurements or "
+      "replicas, set \"save_field\": false, or give --out on another disk",
+      needed / 1e9, existing.string(), available / 1e9));
+}
+
+void write_record(const fs::path& folder, const Run& run, const std::vector<Point>& points,
+                  const std::string& device) {
+  Replacement file(folder / record_name);
+  const Json head = {{"format", results_format},
+                     {"version", version()},
+                     {"chain_version", chain_version},
+                     {"device", device},
+                     {"run_file", Json::parse(run.written)}};
+  std::string text = "{\n";
+  for (const auto& [key, value] : head.items())
+    text += fmt::format("\"{}\": {},\n", key, value.dump());
+  text += "\"points\": [";
+  for (const Point& point : points) {
+    text += fmt::format("{}\n{{\"id\": \"{}\", \"settings\": {}}}",
+                        &point == points.data() ? "" : ",", point.id, point.settings);
+  }
+  file.append(text + "\n]}\n");
+  file.commit();
+  sync_folder(folder);
+}
+
+}  // namespace
+
+double disk_bytes(const Point& point) {
+  const Timetable table = shortest_timetable(point);
+  const double series = static_cast<double>(table.stored_rows(table.rows())) * sizeof(double) *
+                        static_cast<double>(row_width(series_columns(point)));
+  double fields = point.save_field ? 1 : 0;
+  for (const auto& observable : point.observables) {
+    fields += static_cast<double>(observable->fields_kept(table, table.rows()));
+  }
+  return point.replicas * (series + fields * static_cast<double>(point.shape.field_bytes())) +
+         (point.start.before ? disk_bytes(*point.start.before) : 0);
+}
+
+RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
+    : path_(std::move(path)), points_(run.points) {
+  // An existing folder is inspected under its lock, and any other before a lock file is put in it.
+  if (!fs::exists(path_ / record_name)) {
+    inspect(run);
+    require_disk(path_, points_);
+  } else {
+    (void)read_record(path_);
+  }
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error) throw std::system_error(error, "cannot create " + path_.string());
+  if (!lock_.emplace(path_ / lock_name, File::Mode::update).try_lock()) {
+    throw InputError(
+        fmt::format("{} is being written by another phisweep; wait for it, or give "
+                    "another --out",
+                    path_.string()));
+  }
+  inspect(run);
+  if (extended_) require_disk(path_, points_);
+  if (extended_ || !resumed_) write_record(path_, run, points_, device);
+  lock_->share_lock();
+  keep_tables_in(path_, points_);
+}
+
+RunFolder::RunFolder(fs::path path, const Run& run) : path_(std::move(path)), points_(run.points) {
+  if (!fs::exists(path_ / record_name)) {
+    throw InputError(
+        fmt::format("--out: {} must be on a file system that all ranks share", path_.string()));
+  }
+  lock_.emplace(path_ / lock_name, File::Mode::update).share_lock();
+  inspect(run);
+  keep_tables_in(path_, points_);
+}
+
+void RunFolder::inspect(const Run& run) {
+  const auto refuse = [&](const std::string& what) {
+    throw InputError(
+        fmt::format("--out: {} {}. Give another --out, or move it away", path_.string(), what));
+  };
+  if (!fs::exists(path_)) return;
+  if (!fs::is_directory(path_)) refuse("is a file");
+  if (!fs::exists(path_ / record_name)) {
+    if (holds_files(path_)) refuse("holds files that are no run's");
+    return;
+  }
+  Json record = read_record(path_);
+  if (record["chain_version"] != chain_version) refuse("holds a run of another chain version");
+  try {
+    Extension extension = extend(record, run);
+    points_ = std::move(extension.points);
+    extended_ = extension.grows;
+  } catch (const InputError& difference) {
+    refuse(fmt::format("holds another run: {}", difference.what()));
+  }
+  resumed_ = true;
+}
+
+void RunFolder::write_progress(const Progress& progress, const std::string& device) const {
+  const Json json = {{"device", device},
+                     {"updates_done", progress.updates_done},
+                     {"updates_total", progress.updates_total},
+                     {"updates_per_second", progress.updates_per_second}};
+  Replacement file(path_ / progress_name);
+  file.append(json.dump() + '\n');
+  file.commit(Replacement::Durability::survives_kill);
+}
+
+Status read_status(const fs::path& folder) {
+  const Json record = read_record(folder);
+  Status status;
+  status.device = record.at("device");
+  status.running =
+      fs::exists(folder / lock_name) && File(folder / lock_name, File::Mode::read).is_locked();
+  Progress& progress = status.progress;
+  if (fs::exists(folder / progress_name)) {
+    if (const Json json = Json::parse(read_text(folder / progress_name), nullptr, false);
+        json.is_object()) {
+      status.device = json.at("device");
+      progress.updates_done = json.at("updates_done");
+      progress.updates_total = json.at("updates_total");
+      progress.updates_per_second = json.at("updates_per_second");
+    }
+  }
+  for (const Json& point : record.at("points")) {
+    status.points.push_back(read_point_summary(point_folder(folder, point.at("id"))));
+    status.points.back().id = point.at("id");
+    progress.points_done += static_cast<int>(status.points.back().finished);
+  }
+  progress.points_total = static_cast<int>(status.points.size());
+  return status;
+}
+
+}  // namespace phisweep

@@ -1,0 +1,133 @@
+// The only file that knows MPI. Its calls take turns under one lock, so MPI_THREAD_SERIALIZED will
+// do.
+#include "parallel/communicator.hpp"
+
+#include "base/launcher.hpp"
+
+#include <mpi.h>
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include <cstdio>
+#include <mutex>
+#include <stdexcept>
+
+namespace phisweep {
+namespace {
+
+constexpr size_t most_bytes = 1 << 30;  // MPI counts in int.
+
+std::mutex mpi_turn;
+
+bool is_cuda_aware() {
+  if (const auto forced = number_in_environment("PHISWEEP_CUDA_AWARE_MPI")) return *forced != 0;
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  return MPIX_Query_cuda_support() != 0;
+#else
+  return false;
+#endif
+}
+
+class Requests final : public Pending {
+ public:
+  Requests(Channel channel, const std::vector<Message>& sends,
+           const std::vector<Message>& receives) {
+    const std::lock_guard turn(mpi_turn);
+    for (const Message& message : receives) add(MPI_Irecv, channel, message);
+    for (const Message& message : sends) add(MPI_Isend, channel, message);
+  }
+  Requests(const Requests&) = delete;
+  Requests& operator=(const Requests&) = delete;
+
+  // Only a failure leaves any, and their buffers are about to go.
+  ~Requests() override {
+    const std::lock_guard turn(mpi_turn);
+    for (MPI_Request& request : requests_) {
+      if (request == MPI_REQUEST_NULL) continue;
+      MPI_Cancel(&request);
+      MPI_Request_free(&request);
+    }
+  }
+
+  bool done() override {
+    const std::lock_guard turn(mpi_turn);
+    int all = 0;
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all, MPI_STATUSES_IGNORE);
+    return all != 0;
+  }
+
+ private:
+  template <class Begin>
+  void add(const Begin& begin, Channel channel, const Message& message) {
+    for (size_t at = 0; at < message.bytes.size(); at += most_bytes) {
+      begin(message.bytes.data() + at,
+            static_cast<int>(std::min(most_bytes, message.bytes.size() - at)), MPI_BYTE,
+            message.peer, static_cast<int>(channel), MPI_COMM_WORLD, &requests_.emplace_back());
+    }
+  }
+
+  std::vector<MPI_Request> requests_;
+};
+
+// MPI's own errors end the job, as they do by default.
+class MpiNetwork final : public Network {
+ public:
+  MpiNetwork() {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (provided < MPI_THREAD_SERIALIZED)
+      give_up("this MPI does not offer MPI_THREAD_SERIALIZED; use one that does");
+    if (ranks != launched().ranks)
+      give_up(
+          "the launcher does not suit the MPI that this was built with; use that MPI's mpirun, or "
+          "srun --mpi=pmix");
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &local_rank);
+    MPI_Comm_size(node, &local_ranks);
+    MPI_Comm_free(&node);
+    reaches_device_memory = is_cuda_aware();
+  }
+  MpiNetwork(const MpiNetwork&) = delete;
+  MpiNetwork& operator=(const MpiNetwork&) = delete;
+  ~MpiNetwork() override { MPI_Finalize(); }
+
+  std::unique_ptr<Pending> start(Channel channel, const std::vector<Message>& sends,
+                                 const std::vector<Message>& receives) override {
+    return std::make_unique<Requests>(channel, sends, receives);
+  }
+
+  std::optional<int> probe(Channel channel, int from) override {
+    const std::lock_guard turn(mpi_turn);
+    int found = 0;
+    MPI_Status status{};
+    // The first look may only fetch the message that the second one finds.
+    for (int look = 0; look < 2 && found == 0; ++look) {
+      MPI_Iprobe(from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(channel),
+                 MPI_COMM_WORLD, &found, &status);
+    }
+    return found != 0 ? std::optional(status.MPI_SOURCE) : std::nullopt;
+  }
+
+  [[noreturn]] void abort(const std::string& message) override {
+    const std::lock_guard turn(mpi_turn);
+    std::fprintf(stderr, "error: %s\n", message.c_str());
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    std::_Exit(EXIT_FAILURE);
+  }
+
+ private:
+  [[noreturn]] static void give_up(const char* reason) {
+    MPI_Finalize();
+    throw std::runtime_error(reason);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Network> join_launched_ranks() { return std::make_unique<MpiNetwork>(); }
+
+}  // namespace phisweep
