@@ -1,4 +1,4 @@
-// A checkpoint gives back what was written, or throws Damaged if any byte of it has changed.
+// A checkpoint gives back what was written, or throws DamagedFile if any byte of it has changed.
 #include "storage/checkpoint.hpp"
 
 #include "support.hpp"
@@ -20,11 +20,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     chain.field_dropped = choices.below(2);
   }
   {
-    Replacement file(path);
+    AtomicFile file(path);
     Checkpoint::write(file, state, log_bytes, shape, [](int replica, int64_t, auto bytes) {
       std::ranges::fill(bytes, static_cast<std::byte>(replica));
     });
-    file.commit(Replacement::Durability::survives_kill);
+    file.commit(AtomicFile::Durability::survives_kill);
   }
   const fuzz::Damage damage = fuzz::damage(path, choices);
 
@@ -43,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       found.read_field(replica, field_bytes - 1, {&last, 1});
       fuzz::require(static_cast<int>(last) == replica, "each chain gets its own field");
     }
-  } catch (const Damaged&) {
+  } catch (const DamagedFile&) {
     fuzz::require(damage != fuzz::Damage::none, "a whole checkpoint is read");
   }
   return 0;

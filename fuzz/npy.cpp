@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (const int64_t side : header.shape) room /= side;
     fuzz::require(room > 0, "the values end in the file");
 
-    (void)FieldFile(path).checksum();
+    (void)NpyFile(path).checksum();
   } catch (const std::runtime_error&) {
     return 0;
   }

@@ -12,7 +12,7 @@ namespace gpu {
 namespace {
 
 template <class Real>
-__global__ void fill_kernel(BlockLayout layout, Real* field, Fill fill, Key key) {
+__global__ void fill_kernel(SubdomainLayout layout, Real* field, Fill fill, Key key) {
   const Lattice& padded = layout.padded;
   for (int64_t site = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; site < padded.volume;
        site += int64_t{gridDim.x} * blockDim.x) {
@@ -39,11 +39,11 @@ class GpuEnsemble final : public Ensemble {
  public:
   GpuEnsemble(const Shape& shape, std::span<const Chain> chains, GpuKernels allowed)
       : shape_(shape),
-        schedule_(shape.lattice(), shape.stencil(), shape.precision),
+        order_(shape.lattice(), shape.stencil(), shape.precision),
         count_(static_cast<int>(chains.size())),
         sweeper_(shape, shape.lattice(), count_, allowed),
-        tiles_(schedule_.tiles()),
-        slots_(schedule_.slots()),
+        tiles_(order_.tiles()),
+        slots_(order_.slots()),
         waves_(lowest_waves(shape.lattice())) {
     if (sweeper_.kernel == Kernel::motion) mover_.emplace(shape, count_);
     set_chains(chains);
@@ -146,11 +146,11 @@ class GpuEnsemble final : public Ensemble {
   Chains<Real> view() const { return sweeper_.view(); }
 
   TileRange range(int first, int count) const {
-    return sweeper_.range(tiles_.data(), first, count, schedule_.largest_extent());
+    return sweeper_.range(tiles_.data(), first, count, order_.largest_extent());
   }
 
   Rounds rounds() const {
-    Rounds rounds = schedule_.rounds();
+    Rounds rounds = order_.rounds();
     rounds.slots = slots_.data();
     return rounds;
   }
@@ -196,13 +196,12 @@ class GpuEnsemble final : public Ensemble {
     if (sweeper_.kernel == Kernel::resident)
       return sweep_resident<Real>(view(), rounds(), {step, 1, 1, nullptr}, accepted);
     // With half of the chains in each of two streams, one launch fills the card as another drains.
-    const int aside =
-        sweeper_.kernel == Kernel::tiled && int64_t{count_} * schedule_.tiles_in(0) > 256
-            ? count_ / 2
-            : 0;
+    const int aside = sweeper_.kernel == Kernel::tiled && int64_t{count_} * order_.tiles_in(0) > 256
+                          ? count_ / 2
+                          : 0;
     if (aside > 0) sweep_stream_.wait_for_default();
-    for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
-      const TileRange tiles = range(schedule_.first_tile(phase), schedule_.tiles_in(phase));
+    for_each_phase(order_, most_, step, [&](const Pass& pass, int phase) {
+      const TileRange tiles = range(order_.first_tile(phase), order_.tiles_in(phase));
       if (aside == 0) return sweeper_.sweep(tiles, rounds(), pass, accepted);
       sweep_tiles(view().part(aside, count_ - aside), tiles, pass, accepted + aside, nullptr);
       sweep_tiles(view().part(0, aside), tiles, pass, accepted, sweep_stream_.get());
@@ -212,7 +211,7 @@ class GpuEnsemble final : public Ensemble {
 
   void measure(const Real* fields, int64_t count, ExactSum* accumulators) {
     const Frames<Real> frames{fields, count, accumulators, shape_.sums.accumulators()};
-    const TileRange all_tiles = range(0, static_cast<int>(schedule_.tiles().size()));
+    const TileRange all_tiles = range(0, static_cast<int>(order_.tiles().size()));
     sum_sites(shape_.sums, frames, all_tiles, waves_.data());
     if (shape_.sums.tables.any()) sum_coupled(shape_.sums, frames, all_tiles, view());
     for (int axis = 0; shape_.sums.correlations && axis < shape_.lattice().dimensions; ++axis) {
@@ -222,7 +221,7 @@ class GpuEnsemble final : public Ensemble {
 
   Card card_;
   Shape shape_;
-  Schedule schedule_;
+  SweepOrder order_;
   int count_;
   Update most_;
   Sweeper<Real> sweeper_;
@@ -299,8 +298,8 @@ class GpuBackend final : public Backend {
     });
   }
 
-  std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const override {
-    return make_block(plan, allowed_);
+  std::unique_ptr<Subdomain> create_block(const SubdomainPlan& plan) const override {
+    return make_subdomain(plan, allowed_);
   }
 
  private:
@@ -311,14 +310,14 @@ class GpuBackend final : public Backend {
 }  // namespace
 
 template <class Real>
-void fill_field(const BlockLayout& layout, Real* field, const Fill& fill, Key key) {
+void fill_field(const SubdomainLayout& layout, Real* field, const Fill& fill, Key key) {
   launch(fill_kernel<Real>,
          {std::min<int64_t>(ceil_div<int64_t>(layout.padded.volume, 256), 4096), 256}, layout,
          field, fill, key);
 }
 
-template void fill_field(const BlockLayout&, float*, const Fill&, Key);
-template void fill_field(const BlockLayout&, double*, const Fill&, Key);
+template void fill_field(const SubdomainLayout&, float*, const Fill&, Key);
+template void fill_field(const SubdomainLayout&, double*, const Fill&, Key);
 
 bool has_hopper_code() {
   static const bool has = [] {

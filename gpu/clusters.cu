@@ -102,7 +102,7 @@ __global__ __launch_bounds__(box_threads) void label_boxes_kernel(
     parents[number] = number - __clz(run_starts << (warp_lanes - 1 - lane));
     inner_bonds[number] = lane + 1 < warp_lanes ? inner & ~1U : inner;
   });
-  const Forest forest{parents};
+  const UnionFind forest{parents};
   for (int first = 0; first < boxes.sites(); first += box_threads) {
     const int number = first + threadIdx.x;
     for (uint32_t left = inner_bonds[number]; __any_sync(~0U, left != 0); left &= left - 1) {

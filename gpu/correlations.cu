@@ -1,4 +1,4 @@
-// The reductions behind the correlation columns. A block takes one parcel of 32 lines through
+// The reductions behind the correlation columns. A block takes one partial of 32 lines through
 // shared memory. A lane follows one line, and a warp holds 16 distances in registers, so that a
 // value loaded serves 16 products.
 #include <cuda_pipeline_primitives.h>
@@ -10,7 +10,7 @@ namespace {
 
 constexpr int warp_distances = 16;
 constexpr int max_warps = 8;
-constexpr int pitch = parcel_lanes + 1;  // odd, so that rows and columns both miss bank conflicts
+constexpr int pitch = partial_lanes + 1;  // odd, so that rows and columns both miss bank conflicts
 
 // Positions along the lines that are staged at a time.
 template <class Real>
@@ -19,7 +19,7 @@ constexpr int stage_sites = 256 / sizeof(Real);
 struct Task {
   Lines lines;
   int max_distance;
-  int distance_groups;  // blocks that share a parcel
+  int distance_groups;  // blocks that share a partial
   int64_t products;     // the place of r = 1
   int64_t slices;       // the place of component 0
   int components;
@@ -44,7 +44,7 @@ __device__ void stage(const Lines& lines, const Real* values, const int64_t* sta
   if (lines.stride == 1) {
     for (int position = lane; position < count; position += warp_lanes) {
       const Real* column = values + (first + position) % lines.length;
-      for (int line = warp; line < parcel_lanes; line += warps) {
+      for (int line = warp; line < partial_lanes; line += warps) {
         copy(staged + position * pitch + line, column + starts[line],
              starts[line] >= 0 && position < valid);
       }
@@ -83,8 +83,8 @@ __device__ __forceinline__ void add_products(const Real* here, const Real* ahead
   }
 }
 
-// The parcel's tree for all of a warp's sums at once: each level halves the sums that a lane keeps.
-// Lanes 2r and 2r + 1 end with the total of sums[r].
+// The partial's tree for all of a warp's sums at once: each level halves the sums that a lane
+// keeps. Lanes 2r and 2r + 1 end with the total of sums[r].
 __device__ __forceinline__ double warp_sums(double (&sums)[warp_distances]) {
 #pragma unroll
   for (int level = 1; level <= 4; ++level) {
@@ -110,18 +110,18 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
   const int warp = threadIdx.x / warp_lanes;
   const int block_distances = blockDim.x / warp_lanes * warp_distances;
   const int first_distance = 1 + blockIdx.x % task.distance_groups * block_distances;
-  const auto parcels = static_cast<unsigned>(lines.parcels());
-  const unsigned parcel = blockIdx.x / task.distance_groups % parcels;
-  const int64_t frame = blockIdx.x / task.distance_groups / parcels;
-  const int begin = parcel % lines.stretches() * stretch_sites;
+  const auto partials = static_cast<unsigned>(lines.partials());
+  const unsigned partial = blockIdx.x / task.distance_groups % partials;
+  const int64_t frame = blockIdx.x / task.distance_groups / partials;
+  const int begin = partial % lines.stretches() * stretch_sites;
   const int end = min(begin + stretch_sites, lines.length);
   ExactSum* const accumulators = frames.accumulators + frame * frames.accumulators_each;
 
   int64_t* const starts = shared_buffer<int64_t>();
-  Real* const here = reinterpret_cast<Real*>(starts + parcel_lanes);
+  Real* const here = reinterpret_cast<Real*>(starts + partial_lanes);
   Real* const ahead = here + stage_sites<Real> * pitch;
   if (warp == 0) {
-    const int64_t line = int64_t{parcel / lines.stretches()} * parcel_lanes + lane;
+    const int64_t line = int64_t{partial / lines.stretches()} * partial_lanes + lane;
     starts[lane] = line < lines.count ? lines.start(line) : -1;
   }
 
@@ -143,7 +143,7 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
       if (first_distance > 1) continue;
       for (int x = threadIdx.x; x < valid; x += blockDim.x) {
         double slice = 0;
-        for (int line = 0; line < parcel_lanes; ++line) slice += here[x * pitch + line];
+        for (int line = 0; line < partial_lanes; ++line) slice += here[x * pitch + line];
         accumulators[task.slices + int64_t{component} * lines.length + first + x].add(slice);
       }
     }
@@ -166,10 +166,11 @@ void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Fra
                   layout.products(axis, 1),
                   layout.slices(axis, 0),
                   layout.lattice.components};
-  const int shared_bytes = parcel_lanes * sizeof(int64_t) +
+  const int shared_bytes = partial_lanes * sizeof(int64_t) +
                            (2 * stage_sites<Real> + warps * warp_distances) * pitch * sizeof(Real);
   launch(correlation_kernel<Real>,
-         {frames.count * lines.parcels() * groups, warps * warp_lanes, shared_bytes}, task, frames);
+         {frames.count * lines.partials() * groups, warps * warp_lanes, shared_bytes}, task,
+         frames);
 }
 
 template void sum_lines(const SumsLayout&, int, const Lines&, const Frames<float>&);

@@ -8,7 +8,7 @@
 namespace phisweep::gpu {
 namespace {
 
-using Full = Granted<false, true>;
+using Full = Assumptions<false, true>;
 
 // Full tiles have eight colours, and each cell has one site of each. A warp takes a band of four
 // cells in eight rows, so links lie as [colour][z][band][y][cell]. This is one axis's share of
@@ -79,8 +79,8 @@ struct TabulatedTile : BufferedTile<Stencil, float, Full> {
 
 // Both parts of psi lie in shared memory. The links are read from a LinksByColour.
 template <class Stencil>
-struct LinkedTile : BufferedTile<Stencil, float, Granted<true, true>> {
-  using Base = BufferedTile<Stencil, float, Granted<true, true>>;
+struct LinkedTile : BufferedTile<Stencil, float, Assumptions<true, true>> {
+  using Base = BufferedTile<Stencil, float, Assumptions<true, true>>;
   using Layout = typename Base::Layout;
 
   const TableView<float>& tables;
@@ -106,7 +106,7 @@ struct LinkedTile : BufferedTile<Stencil, float, Granted<true, true>> {
     };
     const SiteCouplings<float>& own = this->couplings;
     const Complex<float> b =
-        linked_pull(Stencil{}, own, psi, [&](int axis, const Coordinates& step) {
+        covariant_local_field(Stencil{}, own, psi, [&](int axis, const Coordinates& step) {
           const auto volume = static_cast<unsigned>(lattice.volume);
           unsigned at = axis * volume + ((round + colour_sum(step)) & 7) * (volume >> 3);
 #pragma unroll
@@ -118,7 +118,8 @@ struct LinkedTile : BufferedTile<Stencil, float, Granted<true, true>> {
           const float2 link = __ldg(reinterpret_cast<const float2*>(tables.links) + at);
           return Complex<float>{link.x, link.y};
         });
-    sites.a[lane] = tables.a_at(site, stiffened(own.a, own.quartic, second_part()[place.index]));
+    sites.a[lane] =
+        tables.a_at(site, with_other_component(own.a, own.quartic, second_part()[place.index]));
     sites.b[lane] = tables.b_at(site, 0, b.re + own.field);
     return PairedPlace<int, float>{place, tables.a_at(site, own.a), b.im};
   }

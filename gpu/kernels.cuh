@@ -36,7 +36,7 @@ struct TileRange {
 
 // Steps of whole lattices, each row's field being copied to frames[row][chain].
 template <class Real>
-struct Stretch {
+struct ResidentRows {
   uint64_t steps_done;
   int rows;
   uint64_t interval;
@@ -44,16 +44,16 @@ struct Stretch {
 };
 
 template <class Real>
-void fill_field(const BlockLayout& layout, Real* field, const Fill& fill, Key key);
+void fill_field(const SubdomainLayout& layout, Real* field, const Fill& fill, Key key);
 
 // `accepted` counts Metropolis hits for each chain, or each row and chain of a stretch.
 template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
                  uint64_t* accepted, cudaStream_t stream);
 template <class Real>
-void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stretch<Real>& stretch,
-                    uint64_t* accepted);
-// Runs any schedule, in global memory. `rounds` is that of a whole lattice, or empty.
+void sweep_resident(const Chains<Real>& chains, const Rounds& rounds,
+                    const ResidentRows<Real>& stretch, uint64_t* accepted);
+// Runs any order, in global memory. `rounds` is that of a whole lattice, or empty.
 template <class Real>
 void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rounds& rounds,
                    const Pass& pass, uint64_t* accepted);

@@ -23,8 +23,8 @@ Mover::Mover(const Shape& shape, int chains)
   const Lattice& lattice = shape.lattice();
   velocities.zero(by_transforms_ ? 1 : chains * shape.field_bytes());
   work_.zero((by_transforms_ ? ceil_div(chains, at_once_) * at_once_ : chains) * lattice.values());
-  sums_.zero(chains * Movers::sum_count);
-  totals_.zero(chains * Movers::sum_count);
+  sums_.zero(chains * MotionArrays::sum_count);
+  totals_.zero(chains * MotionArrays::sum_count);
   if (!by_transforms_) return;
   std::vector<int> sides(lattice.side.rend() - lattice.dimensions, lattice.side.rend());
   check_fft(cufftPlanMany(&plan_, lattice.dimensions, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
@@ -48,16 +48,16 @@ void Mover::transform(int chains, bool forward) const {
 }
 
 void Mover::make_steps(const Chains<double>& chains, const portable::Phase* waves, uint64_t steps) {
-  const Movers movers{chains.lattice,
-                      chains.stencil,
-                      chains.constants,
-                      constants_.data(),
-                      waves,
-                      chains.fields,
-                      reinterpret_cast<double*>(velocities.data()),
-                      work_.data(),
-                      sums_.data(),
-                      totals_.data()};
+  const MotionArrays movers{chains.lattice,
+                            chains.stencil,
+                            chains.constants,
+                            constants_.data(),
+                            waves,
+                            chains.fields,
+                            reinterpret_cast<double*>(velocities.data()),
+                            work_.data(),
+                            sums_.data(),
+                            totals_.data()};
   make_motion_steps(MotionMachine{chains.count, *this}, movers, shape_.equation, by_transforms_,
                     steps);
 }

@@ -25,7 +25,7 @@ struct ClusterTeam {
 
 // As `Known`, it selects PeriodicCube.
 template <int Side>
-struct KnownCube : Granted<true, false> {
+struct KnownCube : Assumptions<true, false> {
   static constexpr int side = Side;
 };
 template <class Known>
@@ -57,7 +57,7 @@ template <class Stencil, class Real, class Family, class Known, int Lanes, class
 __global__
 __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void resident_kernel(
     Stencil stencil, const __grid_constant__ Chains<Real> chains,
-    const __grid_constant__ Rounds rounds, const __grid_constant__ Stretch<Real> stretch,
+    const __grid_constant__ Rounds rounds, const __grid_constant__ ResidentRows<Real> stretch,
     uint64_t* accepted) {
   constexpr bool copied = !std::is_same_v<Team, ClusterTeam>;
   const Lattice& lattice = chains.lattice;
@@ -88,7 +88,7 @@ __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void re
 
 template <class Family, class Known, class Stencil, class Real>
 void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& rounds,
-                     const Stretch<Real>& stretch, uint64_t* accepted) {
+                     const ResidentRows<Real>& stretch, uint64_t* accepted) {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
   if (rounds.cells >= 1024 && chains.count * 4 <= processors && has_hopper_code()) {
     // Clusters of 16 fit only once in each group of processors.
@@ -122,8 +122,8 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
 }  // namespace
 
 template <class Real>
-void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stretch<Real>& stretch,
-                    uint64_t* accepted) {
+void sweep_resident(const Chains<Real>& chains, const Rounds& rounds,
+                    const ResidentRows<Real>& stretch, uint64_t* accepted) {
   with_generator(chains.generator, [&]<class Family>(Family) {
     with_stencil(chains.stencil, [&]<class Stencil>(Stencil stencil) {
       // Only the commonest cases get kernels of their own, to keep the build short.
@@ -140,17 +140,18 @@ void sweep_resident(const Chains<Real>& chains, const Rounds& rounds, const Stre
           }
         }
         if (chains.lattice.components == 1) {
-          return launch_resident<Family, Granted<true, false>>(stencil, chains, rounds, stretch,
-                                                               accepted);
+          return launch_resident<Family, Assumptions<true, false>>(stencil, chains, rounds, stretch,
+                                                                   accepted);
         }
       }
-      launch_resident<Family, Nothing>(chains.stencil, chains, rounds, stretch, accepted);
+      launch_resident<Family, NoAssumptions>(chains.stencil, chains, rounds, stretch, accepted);
     });
   });
 }
 
-template void sweep_resident(const Chains<float>&, const Rounds&, const Stretch<float>&, uint64_t*);
-template void sweep_resident(const Chains<double>&, const Rounds&, const Stretch<double>&,
+template void sweep_resident(const Chains<float>&, const Rounds&, const ResidentRows<float>&,
+                             uint64_t*);
+template void sweep_resident(const Chains<double>&, const Rounds&, const ResidentRows<double>&,
                              uint64_t*);
 
 }  // namespace phisweep::gpu

@@ -1,4 +1,4 @@
-// The reductions behind the scalar columns: a warp to each parcel of sites.
+// The reductions behind the scalar columns: a warp to each partial of sites.
 #include "phisweep/detail/chain/coupled_sums.hpp"
 #include "team_sweep.cuh"
 
@@ -14,19 +14,19 @@ Grid grid_of(int64_t threads) { return {ceil_div<int64_t>(threads, sum_threads),
 template <int Dimensions, class Index, class Real>
 __global__ __launch_bounds__(sum_threads, 6) void site_sums_kernel(
     const __grid_constant__ SumsLayout layout, Frames<Real> frames, TileRange range,
-    unsigned parcels_in_tile, unsigned blocks_in_frame, const portable::Phase* waves) {
+    unsigned partials_in_tile, unsigned blocks_in_frame, const portable::Phase* waves) {
   const Lattice& lattice = layout.lattice;
   const int lane = threadIdx.x % warp_lanes;
   const int64_t frame = blockIdx.x / blocks_in_frame;
   const unsigned warp =
       blockIdx.x % blocks_in_frame * (blockDim.x / warp_lanes) + threadIdx.x / warp_lanes;
-  if (warp / parcels_in_tile >= static_cast<unsigned>(range.count)) return;
-  const Tile tile = range.tiles[warp / parcels_in_tile];
-  const int parcel = warp % parcels_in_tile;
+  if (warp / partials_in_tile >= static_cast<unsigned>(range.count)) return;
+  const Tile tile = range.tiles[warp / partials_in_tile];
+  const int partial = warp % partials_in_tile;
 
   for (int component = 0; component < lattice.components; ++component) {
     const SiteSums<Dimensions> sums = sum_lane<Dimensions, Index>(
-        lattice, waves, frames.fields + frame * lattice.values(), component, tile, parcel, lane);
+        lattice, waves, frames.fields + frame * lattice.values(), component, tile, partial, lane);
     // Lane n adds sum n, so that the atomic additions go out together.
     double mine = 0;
 #pragma unroll
@@ -43,17 +43,17 @@ __global__ __launch_bounds__(sum_threads, 6) void site_sums_kernel(
 
 template <int Dimensions, class Real>
 __global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, Frames<Real> frames,
-                                    TileRange range, int parcels_in_tile,
+                                    TileRange range, int partials_in_tile,
                                     const ChainConstants<Real>* chains, int chain_count) {
   const int64_t warp = thread_number() / warp_lanes;
-  const int64_t frame = warp / parcels_in_tile / range.count;
+  const int64_t frame = warp / partials_in_tile / range.count;
   if (frame >= frames.count) return;
   const int lane = threadIdx.x % warp_lanes;
-  const Tile tile = range.tiles[warp / parcels_in_tile % range.count];
+  const Tile tile = range.tiles[warp / partials_in_tile % range.count];
   const CoupledSums sums =
       sum_coupled_lane<Dimensions>(layout.lattice, chains[frame % chain_count].tables,
                                    frames.fields + frame * layout.lattice.values(), tile,
-                                   static_cast<int>(warp % parcels_in_tile), lane);
+                                   static_cast<int>(warp % partials_in_tile), lane);
 #pragma unroll
   for (int term = 0; term < SumsLayout::coupled_terms; ++term) {
     const double total = warp_sum(sums[term]);
@@ -80,14 +80,14 @@ __global__ void finish_kernel(const __grid_constant__ SumsLayout layout, const d
 template <class Real>
 void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                const portable::Phase* waves) {
-  const int parcels = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), parcel_sites);
-  const int64_t in_frame = int64_t{all_tiles.count} * parcels;
+  const int partials = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), partial_sites);
+  const int64_t in_frame = int64_t{all_tiles.count} * partials;
   const int warps = static_cast<int>(std::min<int64_t>(in_frame, sum_threads / warp_lanes));
   const auto blocks = static_cast<unsigned>(ceil_div<int64_t>(in_frame, warps));
   with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(layout.lattice.volume <= 1 << 30 ? site_sums_kernel<Dimensions, int, Real>
                                             : site_sums_kernel<Dimensions, int64_t, Real>,
-           {frames.count * blocks, warps * warp_lanes}, layout, frames, all_tiles, parcels, blocks,
+           {frames.count * blocks, warps * warp_lanes}, layout, frames, all_tiles, partials, blocks,
            waves);
   });
 }
@@ -100,11 +100,11 @@ template void sum_sites(const SumsLayout&, const Frames<double>&, const TileRang
 template <class Real>
 void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                  const Chains<Real>& chains) {
-  const int parcels = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), parcel_sites);
+  const int partials = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), partial_sites);
   with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(coupled_sums_kernel<Dimensions, Real>,
-           grid_of(frames.count * all_tiles.count * parcels * warp_lanes), layout, frames,
-           all_tiles, parcels, chains.constants, chains.count);
+           grid_of(frames.count * all_tiles.count * partials * warp_lanes), layout, frames,
+           all_tiles, partials, chains.constants, chains.count);
   });
 }
 

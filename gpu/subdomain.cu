@@ -9,11 +9,11 @@ constexpr int values_for_a_thread = 8;
 
 // A row of blocks takes each patch.
 template <class Real>
-__global__ void move_kernel(const __grid_constant__ Movement movement) {
-  const Patch patch = movement.patches[blockIdx.x];
+__global__ void move_kernel(const __grid_constant__ PatchCopy copy_job) {
+  const Patch patch = copy_job.patches[blockIdx.x];
   const int64_t volume = patch.volume();
-  Real* const array = reinterpret_cast<Real*>(movement.array) + patch.first;
-  Real* const packed = reinterpret_cast<Real*>(movement.buffer) + patch.place * movement.planes;
+  Real* const array = reinterpret_cast<Real*>(copy_job.array) + patch.first;
+  Real* const packed = reinterpret_cast<Real*>(copy_job.buffer) + patch.place * copy_job.planes;
   for (int64_t number = blockIdx.y * move_threads + threadIdx.x; number < volume;
        number += gridDim.y * move_threads) {
     Coordinates x{};
@@ -23,17 +23,17 @@ __global__ void move_kernel(const __grid_constant__ Movement movement) {
       x[axis] = static_cast<int>(rest % patch.extent[axis]);
       rest /= patch.extent[axis];
     }
-    Real* const site = array + movement.strides.of(x);
-    for (int plane = 0; plane < movement.planes; ++plane) {
-      movement.apply(site[plane * movement.strides.plane], packed[plane * volume + number]);
+    Real* const site = array + copy_job.strides.of(x);
+    for (int plane = 0; plane < copy_job.planes; ++plane) {
+      copy_job.apply(site[plane * copy_job.strides.plane], packed[plane * volume + number]);
     }
   }
 }
 
 template <class Real>
-class GpuBlock final : public LatticeBlock {
+class GpuSubdomain final : public Subdomain {
  public:
-  GpuBlock(const BlockPlan& plan, GpuKernels allowed)
+  GpuSubdomain(const SubdomainPlan& plan, GpuKernels allowed)
       : sums_(plan.shape.sums),
         layout_(plan.layout),
         tile_count_(static_cast<int>(plan.tiles.size())),
@@ -66,16 +66,16 @@ class GpuBlock final : public LatticeBlock {
     await_moves();
   }
 
-  void move(const Movement& movement) override {
-    if (movement.largest_volume > UINT32_MAX) throw std::logic_error("a patch is too large");
+  void move(const PatchCopy& copy_job) override {
+    if (copy_job.largest_volume > UINT32_MAX) throw std::logic_error("a patch is too large");
     card_.use();
     const int64_t rows =
-        ceil_div<int64_t>(movement.largest_volume, move_threads * values_for_a_thread);
+        ceil_div<int64_t>(copy_job.largest_volume, move_threads * values_for_a_thread);
     launch(move_kernel<Real>,
-           {.blocks = movement.count,
+           {.blocks = copy_job.count,
             .threads = move_threads,
             .rows = static_cast<int>(std::min<int64_t>(rows, 4096))},
-           movement);
+           copy_job);
     copy_stream_.wait_for_default();
   }
 
@@ -125,7 +125,7 @@ class GpuBlock final : public LatticeBlock {
 
   Card card_;
   SumsLayout sums_;
-  BlockLayout layout_;
+  SubdomainLayout layout_;
   int tile_count_;
   Coordinates largest_extent_;
   Sweeper<Real> sweeper_;
@@ -138,9 +138,9 @@ class GpuBlock final : public LatticeBlock {
 
 }  // namespace
 
-std::unique_ptr<LatticeBlock> make_block(const BlockPlan& plan, GpuKernels allowed) {
-  return with_real(plan.shape.precision, [&]<class Real>(Real) -> std::unique_ptr<LatticeBlock> {
-    return std::make_unique<GpuBlock<Real>>(plan, allowed);
+std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, GpuKernels allowed) {
+  return with_real(plan.shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Subdomain> {
+    return std::make_unique<GpuSubdomain<Real>>(plan, allowed);
   });
 }
 

@@ -10,7 +10,7 @@ enum class Kernel { tiled, resident, general, coupled_tiles, motion };
 
 // The fields lie in `memory`, which is the shape's lattice or a padded block of it.
 inline Kernel choose_kernel(const Shape& shape, const Lattice& memory, GpuKernels allowed) {
-  const bool whole = Schedule::is_whole(shape.lattice(), shape.precision);
+  const bool whole = SweepOrder::is_whole(shape.lattice(), shape.precision);
   if (shape.equation != Equation::sampling) return Kernel::motion;
   if (shape.sums.tables.any()) {
     const bool tuned =
@@ -67,7 +67,7 @@ class Sweeper {
             tiles_are_full(shape_.lattice(), shape_.stencil(), sizeof(Real))};
   }
 
-  void fill(int chain, const Fill& fill, const BlockLayout& layout) const {
+  void fill(int chain, const Fill& fill, const SubdomainLayout& layout) const {
     fill_field(layout, view().fields + chain * memory_.values(), fill, host_constants_[chain].key);
   }
 
@@ -97,6 +97,6 @@ class Sweeper {
   const ChainConstants<float>* coupled_constants_ = nullptr;
 };
 
-std::unique_ptr<LatticeBlock> make_block(const BlockPlan& plan, GpuKernels allowed);
+std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, GpuKernels allowed);
 
 }  // namespace phisweep::gpu

@@ -87,13 +87,13 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
       // Long tiles are always full. Of other full ones only the commonest get kernels of their own,
       // to keep the build short.
       constexpr bool always = Stencil::any().long_tiles;
-      using Fallback = std::conditional_t<always, Granted<false, true>, Nothing>;
+      using Fallback = std::conditional_t<always, Assumptions<false, true>, NoAssumptions>;
       auto kernel = tiled_kernel<Stencil, Real, Family, Fallback>;
       if constexpr (sizeof(Real) == 4 && (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
         if (range.full) {
           kernel = lattice.components == 1
-                       ? tiled_kernel<Stencil, Real, Family, Granted<true, true>>
-                       : tiled_kernel<Stencil, Real, Family, Granted<false, true>>;
+                       ? tiled_kernel<Stencil, Real, Family, Assumptions<true, true>>
+                       : tiled_kernel<Stencil, Real, Family, Assumptions<false, true>>;
         }
       }
       launch(kernel, grid, chains, range, pass, accepted);

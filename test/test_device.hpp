@@ -44,8 +44,8 @@ class TestDevice final : public phisweep::Backend {
     return std::make_unique<Watched>(*this, cpu_->create(shape, chains));
   }
 
-  [[nodiscard]] std::unique_ptr<phisweep::LatticeBlock> create_block(
-      const phisweep::BlockPlan& plan) const override {
+  [[nodiscard]] std::unique_ptr<phisweep::Subdomain> create_block(
+      const phisweep::SubdomainPlan& plan) const override {
     return cpu_->create_block(plan);
   }
 

@@ -34,12 +34,12 @@ void append_sites(std::span<Streams> streams, size_t draws, std::vector<uint32_t
 }
 
 template <class Streams>
-std::vector<uint32_t> words_of_visit(const Shape& shape, const Schedule& schedule,
+std::vector<uint32_t> words_of_visit(const Shape& shape, const SweepOrder& order,
                                      const std::vector<Key>& keys, const Pass& pass, int tile) {
-  const TileCells cells(shape.stencil(), bytes_of(shape.precision), schedule.tiles()[tile].extent);
+  const TileCells cells(shape.stencil(), bytes_of(shape.precision), order.tiles()[tile].extent);
   std::vector<Streams> streams;
   for (int first = 0; first < cells.count(); first += lanes) {
-    const Block counter = counter_at(uint64_t{max_cells} * tile + first, pass, 0);
+    const PhiloxWords counter = counter_at(uint64_t{max_cells} * tile + first, pass, 0);
     for (const Key& key : keys) streams.emplace_back(StreamOrigin{key, counter, 1});
   }
   const int draws = pass.purpose == Purpose::metropolis ? update.hits : 1;
@@ -64,11 +64,11 @@ void write_sweeps(uint64_t first_seed) {
     point.seed = first_seed + chain / replicas;
     keys.push_back(chain_key(point, chain % replicas));
   }
-  const Schedule schedule(point.lattice(), point.shape.stencil(), point.shape.precision);
+  const SweepOrder order(point.lattice(), point.shape.stencil(), point.shape.precision);
   for (uint64_t step = 0; std::ferror(stdout) == 0; ++step) {
-    for_each_phase(schedule, update, step, [&](const Pass& pass, int phase) {
-      for (int tile = schedule.first_tile(phase); tile < schedule.first_tile(phase + 1); ++tile) {
-        const auto words = words_of_visit<Streams>(point.shape, schedule, keys, pass, tile);
+    for_each_phase(order, update, step, [&](const Pass& pass, int phase) {
+      for (int tile = order.first_tile(phase); tile < order.first_tile(phase + 1); ++tile) {
+        const auto words = words_of_visit<Streams>(point.shape, order, keys, pass, tile);
         std::fwrite(words.data(), sizeof(uint32_t), words.size(), stdout);
       }
     });

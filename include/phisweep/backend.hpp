@@ -92,9 +92,9 @@ class Ensemble {
 };
 
 // What runs chains: one back end, or several ranks together.
-class Machine {
+class EnsembleFactory {
  public:
-  virtual ~Machine() = default;
+  virtual ~EnsembleFactory() = default;
 
   // It may change from one batch to the next.
   [[nodiscard]] virtual int ranks() const { return 1; }
@@ -103,14 +103,14 @@ class Machine {
                                                          std::span<const Chain> chains) const = 0;
 };
 
-struct BlockPlan {
+struct SubdomainPlan {
   Shape shape;  // of the whole lattice
-  BlockLayout layout;
+  SubdomainLayout layout;
   std::vector<Tile> tiles;  // with their origins in the padded lattice
   int chains;
 };
 
-class Backend : public Machine {
+class Backend : public EnsembleFactory {
  public:
   [[nodiscard]] int chains_at_once(const Shape& shape) const override;
 
@@ -131,7 +131,8 @@ class Backend : public Machine {
   // The time of the forward and the backward transform that a split step of this shape makes.
   [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const = 0;
 
-  [[nodiscard]] virtual std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Subdomain> create_block(
+      const SubdomainPlan& plan) const = 0;
 };
 
 // A back end may keep this much for samples in flight, beyond one for each chain.

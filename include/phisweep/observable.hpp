@@ -26,7 +26,7 @@ struct Sample {
   std::function<void(int64_t first, std::span<double> values)> read_values{};
   std::span<const double> field{};
   std::span<const double> velocity{};  // of the wave equation
-  std::function<std::vector<double>(const Observable& keeper, uint64_t number)> kept_field{};
+  std::function<std::vector<double>(const Observable& archiver, uint64_t number)> kept_field{};
 };
 
 // All that a finished point has measured, and a way to store more.
@@ -70,7 +70,8 @@ class Observable {
   // Asks for fields to be kept, in a .npy file of this name: those of the rows that raise
   // fields_kept(), which is their number after so many rows.
   [[nodiscard]] virtual std::string archive_name() const { return ""; }
-  [[nodiscard]] virtual uint64_t fields_kept(const Timetable& /*table*/, uint64_t /*rows*/) const {
+  [[nodiscard]] virtual uint64_t fields_kept(const MeasurementSchedule& /*schedule*/,
+                                             uint64_t /*rows*/) const {
     return 0;
   }
 

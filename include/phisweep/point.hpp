@@ -62,7 +62,7 @@ struct Point {
   bool automatic_mix = false;  // the run file has no `update`
   std::string exchange;        // the coupling along which replicas are exchanged, if any
   Rung rung;
-  Timetable timetable;
+  MeasurementSchedule timetable;  // the released name of schedule()
   StoppingRules rules;
   std::vector<std::shared_ptr<const Observable>> observables;
   bool save_field = true;
@@ -73,6 +73,8 @@ struct Point {
   std::string settings, parameters;
 
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
+  [[nodiscard]] const MeasurementSchedule& schedule() const { return timetable; }
+  MeasurementSchedule& schedule() { return timetable; }
   [[nodiscard]] std::shared_ptr<const Tables> tables() const {
     return couplings ? couplings->tables() : nullptr;
   }

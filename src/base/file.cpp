@@ -47,7 +47,7 @@ void File::read(uint64_t offset, std::span<std::byte> bytes) const {
         ::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (done < 0 && errno == EINTR) continue;
     if (done < 0) fail("read");
-    if (done == 0) throw Damaged(path_, "cut short");
+    if (done == 0) throw DamagedFile(path_, "cut short");
     bytes = bytes.subspan(done);
     offset += done;
   }
@@ -90,20 +90,20 @@ bool File::is_locked() const {
   return ::fcntl(descriptor_, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-Replacement::Replacement(const fs::path& path)
+AtomicFile::AtomicFile(const fs::path& path)
     : path_(path), temporary_(path.string() + ".tmp"), file_(temporary_, File::Mode::replace) {}
 
-Replacement::~Replacement() {
+AtomicFile::~AtomicFile() {
   std::error_code ignored;
   fs::remove(temporary_, ignored);
 }
 
-void Replacement::append(std::span<const std::byte> bytes) {
+void AtomicFile::append(std::span<const std::byte> bytes) {
   file_.write(end_, bytes);
   end_ += bytes.size();
 }
 
-void Replacement::commit(Durability durability, const fs::path& previous) {
+void AtomicFile::commit(Durability durability, const fs::path& previous) {
   if (durability == Durability::survives_power_loss) file_.sync();
   if (!previous.empty() && fs::exists(path_)) fs::rename(path_, previous);
   fs::rename(temporary_, path_);

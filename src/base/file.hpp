@@ -20,9 +20,9 @@ std::span<const std::byte> bytes_in(const T& value) {
 }
 
 // A file that is known not to be whole, unlike one that cannot be read just now.
-class Damaged : public std::runtime_error {
+class DamagedFile : public std::runtime_error {
  public:
-  explicit Damaged(const fs::path& path, const char* how = "damaged")
+  explicit DamagedFile(const fs::path& path, const char* how = "damaged")
       : std::runtime_error(path.string() + " is " + how) {}
 };
 
@@ -65,12 +65,12 @@ class File {
 
 // Takes the place of a file all at once, so that readers, and a run that is killed, see either the
 // old or the new one. Without commit() nothing changes.
-class Replacement {
+class AtomicFile {
  public:
-  explicit Replacement(const fs::path& path);
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement();
+  explicit AtomicFile(const fs::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   void append(std::span<const std::byte> bytes);
   void append(std::string_view text) { append(std::as_bytes(std::span(text))); }

@@ -72,7 +72,7 @@ std::string npy_header(const std::string& type, const std::vector<int64_t>& shap
 
 void save_array(const fs::path& path, const std::vector<int64_t>& shape,
                 std::span<const double> values) {
-  Replacement file(path);
+  AtomicFile file(path);
   file.append(npy_header(npy_float(8), shape));
   file.append(std::as_bytes(values));
   file.commit();

@@ -49,7 +49,7 @@ Type first_of(const Bytes& bytes) {
 
 }  // namespace
 
-FieldFile::FieldFile(const fs::path& path)
+NpyFile::NpyFile(const fs::path& path)
     : path_(path),
       file_(regular(path), File::Mode::read),
       header_(header_of(file_, path)),
@@ -61,14 +61,14 @@ FieldFile::FieldFile(const fs::path& path)
   for (const int64_t side : header_.shape) count_ *= side;
 }
 
-FieldFile::~FieldFile() { ::munmap(mapped_, mapped_bytes_); }
+NpyFile::~NpyFile() { ::munmap(mapped_, mapped_bytes_); }
 
-void FieldFile::read(int64_t first, std::span<double> values) const {
-  if (first + std::ssize(values) > count_) throw Damaged(path_, "too short");
+void NpyFile::read(int64_t first, std::span<double> values) const {
+  if (first + std::ssize(values) > count_) throw DamagedFile(path_, "too short");
   for (double& each : values) each = value(first++);
 }
 
-double FieldFile::value(int64_t index) const {
+double NpyFile::value(int64_t index) const {
   if (header_.fortran_order) {
     int64_t transposed = 0;
     for (size_t axis = header_.shape.size(); axis-- > 0;) {
@@ -87,7 +87,7 @@ double FieldFile::value(int64_t index) const {
   return size == 8 ? first_of<double>(bytes) : static_cast<double>(first_of<long double>(bytes));
 }
 
-uint64_t FieldFile::checksum() const {
+uint64_t NpyFile::checksum() const {
   uint64_t sum = 0;
   std::vector<double> values;
   for (int64_t first = 0; first < count_; first += values_at_once) {

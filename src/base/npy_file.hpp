@@ -6,12 +6,12 @@ namespace phisweep {
 
 // Reads a .npy file in any byte order, memory order or floating-point type.
 // Its failures are std::runtime_error.
-class FieldFile {
+class NpyFile {
  public:
-  explicit FieldFile(const fs::path& path);
-  FieldFile(const FieldFile&) = delete;
-  FieldFile& operator=(const FieldFile&) = delete;
-  ~FieldFile();
+  explicit NpyFile(const fs::path& path);
+  NpyFile(const NpyFile&) = delete;
+  NpyFile& operator=(const NpyFile&) = delete;
+  ~NpyFile();
 
   [[nodiscard]] const std::vector<int64_t>& shape() const { return header_.shape; }
   [[nodiscard]] int64_t count() const { return count_; }

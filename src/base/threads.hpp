@@ -19,7 +19,7 @@ void parallel_for(int threads, int64_t count, const Work& work) {
 // The same for work that may throw. The failure is passed on only after all indices have been
 // tried, so that one bad folder does not keep the others from being saved.
 template <class Work>
-void side_by_side(int threads, size_t count, const Work& work) {
+void try_in_parallel(int threads, size_t count, const Work& work) {
   std::exception_ptr failure;
   parallel_for(threads, static_cast<int64_t>(count), [&](int64_t index) {
     try {

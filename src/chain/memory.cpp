@@ -5,7 +5,7 @@
 namespace phisweep {
 
 int64_t sample_bytes(const Shape& shape) {
-  const bool copied = Schedule::is_whole(shape.lattice(), shape.precision);
+  const bool copied = SweepOrder::is_whole(shape.lattice(), shape.precision);
   return (copied ? shape.field_bytes() : 0) +
          shape.sums.accumulators() * int64_t{sizeof(ExactSum) + sizeof(double)} +
          shape.sums.size() * int64_t{sizeof(double)};
@@ -14,7 +14,7 @@ int64_t sample_bytes(const Shape& shape) {
 int64_t ensemble_bytes(const Shape& shape, int chains) {
   const Lattice& lattice = shape.lattice();
   int64_t tables =
-      Schedule::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
+      SweepOrder::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
   for (const int side : lattice.sides()) tables += side * int64_t{sizeof(portable::Phase)};
   int64_t each = shape.field_bytes() + sample_bytes(shape);
   // Chains of different points may each have tables of their own, and a GPU may hold links twice.

@@ -19,8 +19,8 @@ struct Tuning {
 };
 
 // Where pilots run, and how they learn that they should not go on.
-struct Workplace {
-  const Machine& machine;
+struct PilotContext {
+  const EnsembleFactory& factory;
   const std::function<bool()>& should_stop;
 };
 struct Stopped {};
@@ -48,7 +48,7 @@ inline double site_width(const Action& action, const Lattice& lattice) {
 }
 
 // Averages of one chain, each for one component.
-struct Survey {
+struct PilotAverages {
   double phi2 = 0, m2 = 0, abs_m = 0, lowest_mode = 0;
 };
 
@@ -56,14 +56,14 @@ struct Survey {
 class Pilots {
  public:
   Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
-         const Workplace& workplace)
-      : shape(pilot_shape), points(pilot_points), should_stop_(workplace.should_stop) {
+         const PilotContext& context)
+      : shape(pilot_shape), points(pilot_points), should_stop_(context.should_stop) {
     for (const auto& [point, update] : points) {
       const double step =
           update->step > 0 ? update->step : 3 * site_width(point->action, shape.lattice());
       chains.push_back({point->action, {.step = step}, pilot_key(*point, stage), point->tables()});
     }
-    ensemble_ = workplace.machine.create(shape, chains);
+    ensemble_ = context.factory.create(shape, chains);
     for (int pilot = 0; pilot < std::ssize(chains); ++pilot) {
       const Action& action = chains[pilot].action;
       ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
@@ -91,7 +91,7 @@ class Pilots {
     return samples;
   }
 
-  std::vector<Survey> survey() {
+  std::vector<PilotAverages> survey() {
     for (Chain& chain : chains) chain.update = {2, 1, chain.update.step, 6};
     sample(1, 50);
     constexpr int rows = 120;
@@ -102,10 +102,10 @@ class Pilots {
     const auto long_axes =
         static_cast<double>(std::count(lattice.side.begin(), lattice.side.end(), longest));
     const double weight = 1.0 / (rows * lattice.components);
-    std::vector<Survey> surveys(chains.size());
+    std::vector<PilotAverages> averages(chains.size());
     for (size_t frame = 0; frame < samples.accepted.size(); ++frame) {
       const double* sums = &samples.sums[frame * shape.sums.size()];
-      Survey& survey = surveys[frame % chains.size()];
+      PilotAverages& survey = averages[frame % chains.size()];
       survey.phi2 += weight * sums[SumsLayout::phi2] / volume;
       for (int component = 0; component < lattice.components; ++component) {
         const double m = sums[shape.sums.total(component)] / volume;
@@ -119,7 +119,7 @@ class Pilots {
         }
       }
     }
-    return surveys;
+    return averages;
   }
 
   const Shape shape;
@@ -146,7 +146,7 @@ class Pilots {
 // Runs one stage of tuning for the points that need it, as many at a time as the back end holds.
 template <class Needs>
 void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, const Sides& longest,
-               const std::function<void(Pilots&)>& tune_together, const Workplace& workplace) {
+               const std::function<void(Pilots&)>& tune_together, const PilotContext& context) {
   std::vector<Tuning> open;
   std::copy_if(all.begin(), all.end(), std::back_inserter(open), needs);
   const auto pilot_shape = [&](const Tuning& tuning) {
@@ -159,10 +159,10 @@ void run_stage(const std::vector<Tuning>& all, const Needs& needs, int stage, co
     return shape;
   };
   for (const auto& [shape, group] : group_by(open, pilot_shape)) {
-    const size_t at_once = workplace.machine.chains_at_once(shape);
+    const size_t at_once = context.factory.chains_at_once(shape);
     for (size_t first = 0; first < group.size(); first += at_once) {
       Pilots pilots(shape, std::span(group).subspan(first, std::min(at_once, group.size() - first)),
-                    stage, workplace);
+                    stage, context);
       tune_together(pilots);
     }
   }

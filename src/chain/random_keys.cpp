@@ -41,7 +41,7 @@ Key chain_key(const Point& point, int replica) {
     text += fmt::format(";vortex={},{},{}", centre[0], centre[1], charge);
   if (start.before) {
     text += fmt::format(";before=({});steps={}", model_of(*start.before),
-                        start.before->timetable.steps());
+                        start.before->schedule().steps());
     mention(text, "from", static_cast<int>(start.before->start.kind),
             static_cast<int>(Start::Kind::alternating));
   }

@@ -64,7 +64,7 @@ void spread_over_banks(std::vector<int>& sites) {
 
 AxisCut::AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision, int axis)
     : side_(lattice.side[axis]) {
-  if (axis >= lattice.dimensions || Schedule::is_whole(lattice, precision)) return;
+  if (axis >= lattice.dimensions || SweepOrder::is_whole(lattice, precision)) return;
   if (side_ == 3 && stencil.wide) {
     pieces_ = 3;  // Each site is a neighbour of both others.
     return;
@@ -76,7 +76,7 @@ AxisCut::AxisCut(const Lattice& lattice, AnyStencil stencil, Precision precision
   while (grain_ > 1 && side_ / grain_ < pieces_) grain_ /= 2;
 }
 
-Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+SweepOrder::SweepOrder(const Lattice& lattice, AnyStencil stencil, Precision precision) {
   if (is_whole(lattice, precision)) {
     deal_into_rounds(lattice, stencil, precision);
   } else {
@@ -87,13 +87,13 @@ Schedule::Schedule(const Lattice& lattice, AnyStencil stencil, Precision precisi
   largest_extent_ = largest_extent_of(tiles_);
 }
 
-int64_t Schedule::tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+int64_t SweepOrder::tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision) {
   int64_t count = 1;
   for (const AxisCut& cut : cuts_of(lattice, stencil, precision)) count *= cut.pieces();
   return count;
 }
 
-void Schedule::cut_into_tiles(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+void SweepOrder::cut_into_tiles(const Lattice& lattice, AnyStencil stencil, Precision precision) {
   const Cuts cuts = cuts_of(lattice, stencil, precision);
   const Lattice grid({cuts[0].pieces(), cuts[1].pieces(), cuts[2].pieces(), cuts[3].pieces()}, 1);
   std::vector<std::vector<Tile>> by_phase;
@@ -116,7 +116,7 @@ void Schedule::cut_into_tiles(const Lattice& lattice, AnyStencil stencil, Precis
   }
 }
 
-void Schedule::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Precision precision) {
+void SweepOrder::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Precision precision) {
   tiles_ = {Tile{{}, lattice.side}};
   phase_start_ = {0, 1};
   std::vector<std::vector<int>> colours = colour_periodic(lattice, stencil);

@@ -21,10 +21,10 @@ namespace phisweep::cli {
 namespace {
 
 Device lone_device(const Arguments& arguments) {
-  return Devices(arguments, *network_of_one()).choose({});
+  return Devices(arguments, *self_communicator()).choose({});
 }
 
-std::unique_ptr<Network> join_ranks(const Arguments& arguments, bool only_planning) {
+std::unique_ptr<Communicator> join_ranks(const Arguments& arguments, bool only_planning) {
   const int ranks = launched().ranks;
   if (launched_by_srun_without_mpi() && !arguments.quiet) {
     fmt::print(stderr,
@@ -37,7 +37,7 @@ std::unique_ptr<Network> join_ranks(const Arguments& arguments, bool only_planni
         fmt::format("--split {}: needs {} rank{}, and this run has {}; start it with mpirun -n {}",
                     arguments.split, needed, needed == 1 ? "" : "s", ranks, needed));
   }
-  return ranks > 1 ? join_launched_ranks() : network_of_one();
+  return ranks > 1 ? join_launched_ranks() : self_communicator();
 }
 
 // A run file that lacks the command's section gets an empty one.
@@ -54,9 +54,9 @@ std::vector<std::string> overrides_for(const Arguments& arguments, const std::st
 
 // A lattice that fits nowhere is refused before a long scan has filled the memory with points.
 std::pair<Run, Device> load(const Arguments& arguments, const std::string& section,
-                            Devices& devices, Network& network) {
+                            Devices& devices, Communicator& communicator) {
   std::pair<Run, Device> loaded;
-  together(network, [&] {
+  collectively(communicator, [&] {
     loaded.first = load_run(arguments.target, overrides_for(arguments, section),
                             [&](const Point& largest) { devices.require_room_for(largest); });
     loaded.second = devices.choose(loaded.first);
@@ -75,8 +75,8 @@ void stop_on(int signal) {
 }
 
 std::string steps_text(const Point& point) {
-  const uint64_t least = shortest_timetable(point).steps();
-  const uint64_t most = point.timetable.steps();
+  const uint64_t least = shortest_schedule(point).steps();
+  const uint64_t most = point.schedule().steps();
   return least == most ? std::to_string(most) : fmt::format("{}-{}", least, most);
 }
 
@@ -90,9 +90,9 @@ ExitStatus run_with_section(const Arguments& arguments, const std::string& secti
   const Stopwatch clock;
   // Only this signal waits for the end of a long load: a scheduler's warning must lead to exit 75.
   stop_on(SIGUSR1);
-  const std::unique_ptr<Network> network = join_ranks(arguments, false);
-  Devices devices(arguments, *network);
-  const auto [run, device] = load(arguments, section, devices, *network);
+  const std::unique_ptr<Communicator> communicator = join_ranks(arguments, false);
+  Devices devices(arguments, *communicator);
+  const auto [run, device] = load(arguments, section, devices, *communicator);
   ProgressBar bar(arguments.quiet);
   RunOptions options;
   options.folder = results_folder(arguments);
@@ -101,16 +101,16 @@ ExitStatus run_with_section(const Arguments& arguments, const std::string& secti
   options.should_stop = [&] { return stop_requested || clock.seconds() >= arguments.time_limit; };
   options.on_progress = [&](const Progress& progress) { bar.show(progress); };
   options.on_notice = [&](const std::string& notice) { bar.say(notice); };
-  if (!arguments.quiet && network->rank == 0) bar.say("device: " + device.described());
+  if (!arguments.quiet && communicator->rank == 0) bar.say("device: " + device.described());
 
   stop_on(SIGTERM);
   stop_on(SIGINT);
   // A file-size limit should be a write error like any other.
   std::signal(SIGXFSZ, SIG_IGN);
   const std::optional<Outcome> outcome =
-      network->ranks == 1
+      communicator->ranks == 1
           ? execute(run, *device.backend, options)
-          : execute_on_ranks(run, *device.backend, options, device.resources, *network);
+          : execute_on_ranks(run, *device.backend, options, device.resources, *communicator);
   if (!outcome) return success;
   bar.close();
   print_results(read_status(options.folder));
@@ -142,10 +142,10 @@ ExitStatus relax(const Arguments& arguments) { return run_with_section(arguments
 ExitStatus evolve(const Arguments& arguments) { return run_with_section(arguments, "evolve"); }
 
 ExitStatus check(const Arguments& arguments) {
-  const std::unique_ptr<Network> network = join_ranks(arguments, true);
-  Devices devices(arguments, *network);
-  const auto [run, device] = load(arguments, "", devices, *network);
-  if (network->rank != 0) return success;
+  const std::unique_ptr<Communicator> communicator = join_ranks(arguments, true);
+  Devices devices(arguments, *communicator);
+  const auto [run, device] = load(arguments, "", devices, *communicator);
+  if (communicator->rank != 0) return success;
   const Backend& backend = *device.backend;
   Table table{{"point", "lattice", "N", "chains", "steps", "memory/chain", "disk", "kernel"}};
   double disk = 0;
@@ -153,7 +153,7 @@ ExitStatus check(const Arguments& arguments) {
   for (const Point& point : run.points) {
     const std::optional<Split> split = place(point, device.resources).split;
     const int64_t bytes =
-        split ? block_bytes(point.shape, *split, 1) : ensemble_bytes(point.shape, 1);
+        split ? subdomain_bytes(point.shape, *split, 1) : ensemble_bytes(point.shape, 1);
     table.push_back(
         {point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
          std::to_string(point.lattice().components), std::to_string(point.replicas),

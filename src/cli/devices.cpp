@@ -9,10 +9,12 @@ namespace phisweep::cli {
 namespace {
 
 // Ranks that the launcher has not bound to cores of their own divide the node's.
-int threads_of_rank(int asked, const Network& network) {
+int threads_of_rank(int asked, const Communicator& communicator) {
   if (asked > 0) return asked;
-  if (network.ranks == 1 || std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / network.local_ranks;
+  if (communicator.ranks == 1 || std::getenv("OMP_NUM_THREADS") != nullptr)
+    return omp_get_max_threads();
+  const int share =
+      static_cast<int>(std::thread::hardware_concurrency()) / communicator.local_ranks;
   return std::clamp(share, 1, omp_get_max_threads());
 }
 
@@ -24,30 +26,30 @@ std::string Device::described() const {
                      backend->name(), reason);
 }
 
-Devices::Devices(const Arguments& arguments, Network& network)
+Devices::Devices(const Arguments& arguments, Communicator& communicator)
     : wanted_(arguments.device),
-      network_(network),
+      communicator_(communicator),
       split_(arguments.split.empty() ? Split{} : parse_split(arguments.split)),
-      threads_(threads_of_rank(arguments.threads, network)),
+      threads_(threads_of_rank(arguments.threads, communicator)),
       cpu_(with_resources(cpu_backend(threads_), false)) {
-  if (network.ranks == 1) return;
+  if (communicator.ranks == 1) return;
   omp_set_num_threads(threads_);
   if (wanted_ != "cpu") gpu();
 }
 
 // A process that is alone plans as if it were each rank of the split, which `check` shows.
 Device Devices::with_resources(std::shared_ptr<const Backend> backend, bool is_gpu) const {
-  Resources resources = resources_of(*backend, network_, split_);
-  if (network_.ranks == 1)
+  Resources resources = resources_of(*backend, communicator_, split_);
+  if (communicator_.ranks == 1)
     resources.ranks = static_cast<int>(std::min<int64_t>(split_.count(), 1 << 20));
   return {std::move(backend), resources, is_gpu, ""};
 }
 
 const Device& Devices::gpu() {
   if (gpu_) return *gpu_;
-  GpuSearch search = find_gpu(GpuKernels::tuned, network_.local_rank);
+  GpuSearch search = find_gpu(GpuKernels::tuned, communicator_.local_rank);
   try {
-    together(network_, [&] {
+    collectively(communicator_, [&] {
       if (!search.backend) throw InputError(search.why_not);
     });
     gpu_ = with_resources(std::move(search.backend), true);

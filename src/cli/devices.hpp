@@ -18,7 +18,7 @@ struct Device {
 class Devices {
  public:
   // All ranks must make one. A process that is alone starts CUDA only once it needs to.
-  Devices(const Arguments& arguments, Network& network);
+  Devices(const Arguments& arguments, Communicator& communicator);
 
   // `run` may be empty. Throws InputError if it fits nowhere that is allowed.
   Device choose(const Run& run);
@@ -34,7 +34,7 @@ class Devices {
   const Device& gpu();
 
   std::string wanted_;
-  Network& network_;
+  Communicator& communicator_;
   Split split_;
   int threads_;
   Device cpu_;

@@ -61,10 +61,10 @@ void require_not_lowered(const char* key, uint64_t stored, uint64_t given) {
 bool continue_point(PointReader& reader, Json settings, Point& point) {
   const Point stored = reader.read(settings);
   require_not_lowered("replicas", stored.replicas, point.replicas);
-  require_not_lowered("schedule.measurements", stored.timetable.measurements,
-                      point.timetable.measurements);
+  require_not_lowered("schedule.measurements", stored.schedule().measurements,
+                      point.schedule().measurements);
   const bool grows = point.replicas > stored.replicas ||
-                     point.timetable.measurements > stored.timetable.measurements;
+                     point.schedule().measurements > stored.schedule().measurements;
   if (grows) {
     const Json given = Json::parse(point.settings);
     settings["replicas"] = point.replicas;

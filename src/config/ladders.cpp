@@ -13,7 +13,7 @@ void form_ladders(std::vector<Point>& points) {
   std::map<std::string, std::vector<size_t>> ladders;
   for (size_t number = 0; number < points.size(); ++number) {
     if (points[number].exchange.empty()) continue;
-    // Sorted keys, since the blocks of a scan may write them in any order.
+    // Sorted keys, since the products of a scan may write them in any order.
     auto others = nlohmann::json::parse(points[number].settings);
     others["action"].erase(points[number].exchange);
     ladders[others.dump()].push_back(number);

@@ -28,14 +28,14 @@ Json override_value(const std::string& text) {
 // A value that is set is no longer scanned, or the scan would silently undo it.
 void stop_scanning(Json& run, const std::string& path) {
   if (!run.contains("scan")) return;
-  const auto erase_from = [&](Json& block) {
-    if (!block.is_object()) return;
-    for (auto axis = block.begin(); axis != block.end();) {
+  const auto erase_from = [&](Json& product) {
+    if (!product.is_object()) return;
+    for (auto axis = product.begin(); axis != product.end();) {
       const std::string scanned = full_path(axis.key());
       if (path.starts_with(scanned + '.')) {
         throw InputError(fmt::format("the scan replaces all of {0}; set {0} as a whole", scanned));
       }
-      axis = scanned == path ? block.erase(axis) : std::next(axis);
+      axis = scanned == path ? product.erase(axis) : std::next(axis);
     }
   };
   Json& scan = run["scan"];
@@ -44,16 +44,16 @@ void stop_scanning(Json& run, const std::string& path) {
 }
 
 // A scan's keys hold dots themselves, so `path` is one key, or one key and a part of its range.
-Json& in_scan(Json& block, const std::string& path) {
+Json& in_scan(Json& product, const std::string& path) {
   const size_t dot = path.rfind('.');
-  for (const auto& [key, axis] : block.items()) {
+  for (const auto& [key, axis] : product.items()) {
     if (full_path(key) == full_path(path)) return axis;
     if (dot != std::string::npos && axis.is_object() &&
         full_path(key) == full_path(path.substr(0, dot))) {
       return axis[path.substr(dot + 1)];
     }
   }
-  return block[path];
+  return product[path];
 }
 
 }  // namespace

@@ -163,7 +163,7 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     start.kind = Start::Kind::file;
     start.file = directory_ / file.text();
     try {
-      const FieldFile field(start.file);
+      const NpyFile field(start.file);
       require_field_shape(field.shape(), start.file, point);
       if (!checksums_.contains(start.file)) checksums_[start.file] = field.checksum();
     } catch (const std::runtime_error& error) {

@@ -154,13 +154,13 @@ Run parse_run(std::string_view text, const std::filesystem::path& directory,
   drop_schema(json);
   Run run{{}, json.dump(), directory};
 
-  Json blocks = json.contains("scan") ? std::move(json["scan"]) : Json::object();
+  Json products = json.contains("scan") ? std::move(json["scan"]) : Json::object();
   json.erase("scan");
   for (const auto& [key, value] : json.items()) {
     require_in_place({value, key});
     require_brief({value, key});
   }
-  ScanReader reader(std::move(json), Scan({blocks, "scan"}), directory);
+  ScanReader reader(std::move(json), Scan({products, "scan"}), directory);
   reader.check(test);
   run.points = reader.points();
   form_ladders(run.points);

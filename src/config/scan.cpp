@@ -165,45 +165,46 @@ void require_brief(const Value& value) {
 }
 
 Scan::Scan(const Value& scan) {
-  Json& blocks = scan.json();
-  if (!blocks.is_array() || blocks.empty()) {
-    add_block(scan);
+  Json& products = scan.json();
+  if (!products.is_array() || products.empty()) {
+    add_product(scan);
     return;
   }
-  for (Json& block : blocks) add_block({block, fmt::format("{}.{}", scan.path(), blocks_.size())});
+  for (Json& product : products)
+    add_product({product, fmt::format("{}.{}", scan.path(), products_.size())});
 }
 
-void Scan::add_block(const Value& product) {
-  if (!product.json().is_object()) product.expected(R"(an object, such as {"gamma": [6, 12]})");
-  Block block{{}, size(), size() + 1};
+void Scan::add_product(const Value& given) {
+  if (!given.json().is_object()) given.expected(R"(an object, such as {"gamma": [6, 12]})");
+  Product product{{}, size(), size() + 1};
   const auto require_room = [&] {
-    if (block.end <= max_points) return;
+    if (product.end <= max_points) return;
     throw InputError(
         fmt::format("scan: has more than {} points; split it into several runs", max_points));
   };
   require_room();
-  for (const auto& [written, json] : product.json().items()) {
-    const Value axis(json, product.path() + '.' + written);
+  for (const auto& [written, json] : given.json().items()) {
+    const Value axis(json, given.path() + '.' + written);
     const std::string key = short_key(written);
     require_known(key, axis);
-    for (const Axis& earlier : block.axes) {
+    for (const Axis& earlier : product.axes) {
       if (earlier.key == key) axis.fail("is scanned twice; remove one");
     }
-    block.axes.push_back({key, values_of(axis)});
-    block.end = block.begin + (block.end - block.begin) * block.axes.back().values.size();
+    product.axes.push_back({key, values_of(axis)});
+    product.end = product.begin + (product.end - product.begin) * product.axes.back().values.size();
     require_room();
   }
-  blocks_.push_back(std::move(block));
+  products_.push_back(std::move(product));
 }
 
 Assignments Scan::operator[](size_t number) const {
-  const Block& block = *std::partition_point(blocks_.begin(), blocks_.end(),
-                                             [&](const Block& each) { return each.end <= number; });
+  const Product& product = *std::partition_point(
+      products_.begin(), products_.end(), [&](const Product& each) { return each.end <= number; });
   Assignments point;
-  size_t period = block.end - block.begin;
-  for (const auto& [key, values] : block.axes) {
+  size_t period = product.end - product.begin;
+  for (const auto& [key, values] : product.axes) {
     period /= values.size();
-    point.emplace_back(key, values[(number - block.begin) / period % values.size()]);
+    point.emplace_back(key, values[(number - product.begin) / period % values.size()]);
   }
   return point;
 }

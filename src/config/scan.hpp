@@ -30,7 +30,7 @@ class Scan {
  public:
   explicit Scan(const Value& scan);
 
-  [[nodiscard]] size_t size() const { return blocks_.empty() ? 0 : blocks_.back().end; }
+  [[nodiscard]] size_t size() const { return products_.empty() ? 0 : products_.back().end; }
   [[nodiscard]] Assignments operator[](size_t number) const;
 
  private:
@@ -38,15 +38,15 @@ class Scan {
     std::string key;
     std::vector<Json> values;
   };
-  // A Cartesian product, which gives the points from `begin` up to `end`.
-  struct Block {
+  // A Cartesian given, which gives the points from `begin` up to `end`.
+  struct Product {
     std::vector<Axis> axes;
     size_t begin, end;
   };
 
-  void add_block(const Value& product);
+  void add_product(const Value& given);
 
-  std::vector<Block> blocks_;
+  std::vector<Product> products_;
 };
 
 // A folder name that says what was assigned, and is the same in any scan that holds the point.

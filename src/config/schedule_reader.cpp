@@ -26,20 +26,20 @@ std::vector<uint64_t> logarithmic_counts(int per_decade, uint64_t last) {
 }
 
 void read_thermalisation(const Section& section, bool logarithmic, Point& point) {
-  Timetable& table = point.timetable;
+  MeasurementSchedule& schedule = point.schedule();
   const Value given = section.get("thermalisation", logarithmic ? Json(0) : Json("auto"));
   point.rules.automatic_thermalisation = given.is_word("auto");
   if (!point.rules.automatic_thermalisation) {
-    table.thermalisation = given.count(0, max_steps / 2);
+    schedule.thermalisation = given.count(0, max_steps / 2);
     if (section.has("max_thermalisation")) {
       (void)section.get("max_thermalisation", 0).count(1, max_steps / 2);
     }
     return;
   }
   if (logarithmic) given.fail(R"(with "spacing": "log" it must be a number of steps, such as 0)");
-  const uint64_t fallback = std::min(default_thermalisation_cap * table.interval, max_steps / 4);
+  const uint64_t fallback = std::min(default_thermalisation_cap * schedule.interval, max_steps / 4);
   const uint64_t cap = section.get("max_thermalisation", fallback).count(1, max_steps / 2);
-  table.thermalisation = ceil_div(cap, table.interval) * table.interval;
+  schedule.thermalisation = ceil_div(cap, schedule.interval) * schedule.interval;
 }
 
 std::vector<StoppingRules::Target> read_targets(const Value& value) {
@@ -52,7 +52,7 @@ std::vector<StoppingRules::Target> read_targets(const Value& value) {
 }
 
 void read_length(const Section& section, bool logarithmic, Point& point) {
-  Timetable& table = point.timetable;
+  MeasurementSchedule& schedule = point.schedule();
   const char* key = section.has("steps") ? "steps" : "measurements";
   if (section.has("steps") && section.has("measurements")) {
     section.fail("steps", "is another way to give measurements; give only one of the two");
@@ -60,26 +60,26 @@ void read_length(const Section& section, bool logarithmic, Point& point) {
   if (logarithmic && !section.has(key)) {
     section.fail("steps", R"(is missing; "spacing": "log" needs it, as in "steps": 10000)");
   }
-  uint64_t most = (max_steps - std::min(table.thermalisation, max_steps)) / table.interval;
+  uint64_t most = (max_steps - std::min(schedule.thermalisation, max_steps)) / schedule.interval;
   const uint64_t fallback =
-      point.rules.targets.empty() ? table.measurements : default_measurement_cap;
-  table.measurements =
-      section.get(key, ceil_div(fallback, table.bin) * table.bin).count(1, max_steps);
-  if (section.has("steps")) table.measurements /= table.interval;
-  if (table.measurements == 0) section.fail("steps", "is less than one interval; raise it");
+      point.rules.targets.empty() ? schedule.measurements : default_measurement_cap;
+  schedule.measurements =
+      section.get(key, ceil_div(fallback, schedule.bin) * schedule.bin).count(1, max_steps);
+  if (section.has("steps")) schedule.measurements /= schedule.interval;
+  if (schedule.measurements == 0) section.fail("steps", "is less than one interval; raise it");
   if (logarithmic) {
-    const bool by_steps = section.has("steps") && table.measurements <= most;
-    table.uneven = logarithmic_counts(section.get("per_decade", 10).small_count(1, 100),
-                                      by_steps ? table.measurements : most);
-    most = table.uneven.size();
-    if (by_steps) table.measurements = most;
-    table.uneven.resize(std::min(table.measurements, most));
+    const bool by_steps = section.has("steps") && schedule.measurements <= most;
+    schedule.uneven = logarithmic_counts(section.get("per_decade", 10).small_count(1, 100),
+                                         by_steps ? schedule.measurements : most);
+    most = schedule.uneven.size();
+    if (by_steps) schedule.measurements = most;
+    schedule.uneven.resize(std::min(schedule.measurements, most));
   }
-  if (table.measurements > most) {
+  if (schedule.measurements > most) {
     section.fail(key, "a chain can make at most 2^40 steps; lower it, or interval");
   }
-  if (table.measurements % table.bin != 0) {
-    section.fail("bin", fmt::format("must divide the {} measurements", table.measurements));
+  if (schedule.measurements % schedule.bin != 0) {
+    section.fail("bin", fmt::format("must divide the {} measurements", schedule.measurements));
   }
 }
 
@@ -89,16 +89,16 @@ void read_schedule(const Section& run, Point& point) {
   const Section section =
       run.section("schedule", {"thermalisation", "max_thermalisation", "measurements", "steps",
                                "interval", "spacing", "per_decade", "bin", "target_error"});
-  Timetable& table = point.timetable;
-  table.interval = section.get("interval", table.interval).count(1, max_steps);
-  table.bin = section.get("bin", table.bin).count(1, max_steps);
+  MeasurementSchedule& schedule = point.schedule();
+  schedule.interval = section.get("interval", schedule.interval).count(1, max_steps);
+  schedule.bin = section.get("bin", schedule.bin).count(1, max_steps);
   point.rules.targets = read_targets(section.get("target_error", Json::object()));
   const bool logarithmic = section.get("spacing", "linear").choice({"linear", "log"}) == 1;
   if (!logarithmic && section.has("per_decade")) {
     section.fail("per_decade", R"(needs "spacing": "log")");
   }
-  if (logarithmic && (table.bin > 1 || !point.rules.targets.empty())) {
-    section.fail(table.bin > 1 ? "bin" : "target_error",
+  if (logarithmic && (schedule.bin > 1 || !point.rules.targets.empty())) {
+    section.fail(schedule.bin > 1 ? "bin" : "target_error",
                  R"(is for equilibrium, and cannot be combined with "spacing": "log")");
   }
   read_thermalisation(section, logarithmic, point);

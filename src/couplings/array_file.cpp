@@ -6,15 +6,15 @@
 
 namespace phisweep {
 
-Coupling make_file(const Value& options, const Setting& setting) {
+Coupling make_file(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "target", "path", "checksum"});
-  const Target target = read_target(section, setting);
+  const Target target = read_target(section, context);
   const Value given = section.required("path", R"("trap.npy")");
-  const fs::path path = setting.directory / given.text();
+  const fs::path path = context.directory / given.text();
   std::string found;
   try {
-    const FieldFile file(path);
-    if (const auto needed = site_shape(setting.lattice); file.shape() != needed) {
+    const NpyFile file(path);
+    if (const auto needed = site_shape(context.lattice); file.shape() != needed) {
       throw std::runtime_error(
           fmt::format("{} has the shape {}, and the lattice needs {}. The last axis is x",
                       path.string(), shape_text(file.shape()), shape_text(needed)));
@@ -27,7 +27,7 @@ Coupling make_file(const Value& options, const Setting& setting) {
     given.fail("holds other values than when the run began; restore it, or give another --out");
   }
   const auto values = [path](int64_t first, double, std::span<double> out) {
-    FieldFile(path).read(first, out);
+    NpyFile(path).read(first, out);
   };
   return {{{target, values}}};
 }

@@ -7,7 +7,7 @@
 namespace phisweep {
 
 // What a coupling may depend on.
-struct Setting {
+struct CouplingContext {
   Lattice lattice;
   double spacing;
   double stiffness, lambda;  // as the run file gives them
@@ -38,7 +38,7 @@ struct Coupling {
 };
 
 // Links are left out where `links` is false.
-Target read_target(const Section& section, const Setting& setting, bool links = true);
+Target read_target(const Section& section, const CouplingContext& context, bool links = true);
 
 // A term from value_at(site).
 template <class ValueAt>
@@ -49,12 +49,12 @@ Term term_of(Target target, const ValueAt& value_at) {
 }
 
 // `options` is an object that holds "type" and the coupling's own keys.
-Coupling make_disorder(const Value& options, const Setting& setting);
-Coupling make_expression(const Value& options, const Setting& setting);
-Coupling make_file(const Value& options, const Setting& setting);
-Coupling make_flux(const Value& options, const Setting& setting);
-Coupling make_lens(const Value& options, const Setting& setting);
-Coupling make_rotation(const Value& options, const Setting& setting);
-Coupling make_twist(const Value& options, const Setting& setting);
+Coupling make_disorder(const Value& options, const CouplingContext& context);
+Coupling make_expression(const Value& options, const CouplingContext& context);
+Coupling make_file(const Value& options, const CouplingContext& context);
+Coupling make_flux(const Value& options, const CouplingContext& context);
+Coupling make_lens(const Value& options, const CouplingContext& context);
+Coupling make_rotation(const Value& options, const CouplingContext& context);
+Coupling make_twist(const Value& options, const CouplingContext& context);
 
 }  // namespace phisweep

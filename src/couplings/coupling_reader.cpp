@@ -12,7 +12,7 @@ namespace {
 
 struct CouplingType {
   const char* type;
-  Coupling (*make)(const Value& options, const Setting& setting);
+  Coupling (*make)(const Value& options, const CouplingContext& context);
 };
 
 constexpr std::array coupling_types{
@@ -29,14 +29,14 @@ struct NamedTerm : Term {
   std::string path;
 };
 
-Coupling read_coupling(const Value& value, const Setting& setting) {
+Coupling read_coupling(const Value& value, const CouplingContext& context) {
   Names types;
   for (const CouplingType& entry : coupling_types) types.emplace_back(entry.type);
   if (!value.json().is_object() || !value.json().contains("type")) {
     value.expected(fmt::format(R"(an object with a "type" among {})", fmt::join(types, ", ")));
   }
   return coupling_types[Value(value.json()["type"], value.path() + ".type").choice(types)].make(
-      value, setting);
+      value, context);
 }
 
 // `sums` holds the term's table from index `first` on.
@@ -45,7 +45,7 @@ void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, doub
   const int64_t first_site = first - term.target.axis * lattice.volume;
   const int64_t begin = std::clamp<int64_t>(first_site, 0, lattice.volume);
   const int64_t end = std::clamp(first_site + std::ssize(sums), begin, lattice.volume);
-  side_by_side(omp_get_max_threads(), ceil_div(end - begin, sites_at_once), [&](size_t piece) {
+  try_in_parallel(omp_get_max_threads(), ceil_div(end - begin, sites_at_once), [&](size_t piece) {
     int64_t site = begin + static_cast<int64_t>(piece) * sites_at_once;
     std::vector<double> values(std::min(sites_at_once, end - site));
     term.values(site, time, values);
@@ -64,12 +64,12 @@ void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, doub
 }
 
 // Keys are sorted, and a file counts by its values.
-std::string identity_of(const Json& list, const Setting& setting, bool rotates) {
+std::string identity_of(const Json& list, const CouplingContext& context, bool rotates) {
   nlohmann::json sorted = list;
   for (auto& coupling : sorted) coupling.erase("path");
   return fmt::format("{};size={};spacing={}{}", sorted.dump(),
-                     fmt::join(setting.lattice.sides(), "x"), setting.spacing,
-                     rotates ? fmt::format(";stiffness={}", setting.stiffness) : "");
+                     fmt::join(context.lattice.sides(), "x"), context.spacing,
+                     rotates ? fmt::format(";stiffness={}", context.stiffness) : "");
 }
 
 // Goes through every value, a part at a time.
@@ -110,22 +110,23 @@ void require_room(const Value& list, const Lattice& lattice, TableKinds kinds) {
 
 }  // namespace
 
-Target read_target(const Section& section, const Setting& setting, bool links) {
+Target read_target(const Section& section, const CouplingContext& context, bool links) {
   Names targets{"mass2", "field"};
-  for (int axis = 0; links && axis < setting.lattice.dimensions; ++axis) {
+  for (int axis = 0; links && axis < context.lattice.dimensions; ++axis) {
     targets.push_back(std::string("link_") + axis_names[axis]);
   }
   const auto chosen = static_cast<int>(section.required("target", R"("mass2")").choice(targets));
   return chosen < 2 ? Target{static_cast<Table>(chosen)} : Target{Table::links, chosen - 2};
 }
 
-std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const Setting& setting) {
-  const Lattice lattice = setting.lattice;
+std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
+                                                      const CouplingContext& context) {
+  const Lattice lattice = context.lattice;
   CouplingFacts facts;
   facts.lattice = lattice;
   std::vector<NamedTerm> terms;
   for (const Value& value : list.list(R"([{"type": "flux", "quanta": 1}])")) {
-    const Coupling coupling = read_coupling(value, setting);
+    const Coupling coupling = read_coupling(value, context);
     facts.depends_on_time |= coupling.depends_on_time;
     facts.rotates |= coupling.rotates;
     for (const Term& term : coupling.terms) {
@@ -140,13 +141,13 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list, const S
             "suits any N");
       }
       const std::vector<int> sides = lattice.sides();
-      if (setting.lambda != 0 && std::count(sides.begin(), sides.end(), 2) > 0) {
+      if (context.lambda != 0 && std::count(sides.begin(), sides.end(), 2) > 0) {
         value.fail("links with lambda need every side to be 3 or more");
       }
     }
   }
   if (terms.empty()) return nullptr;
-  facts.identity = identity_of(list.json(), setting, facts.rotates);
+  facts.identity = identity_of(list.json(), context, facts.rotates);
   std::shared_ptr<const Couplings>& couplings = known_[facts.identity];
   if (couplings) return couplings;
 

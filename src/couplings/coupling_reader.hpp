@@ -8,7 +8,7 @@ namespace phisweep {
 class CouplingReader {
  public:
   // Null for an empty list. Every value of the tables is tested once.
-  std::shared_ptr<const Couplings> read(const Value& list, const Setting& setting);
+  std::shared_ptr<const Couplings> read(const Value& list, const CouplingContext& context);
 
  private:
   std::map<std::string, std::shared_ptr<const Couplings>> known_;

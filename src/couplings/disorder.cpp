@@ -4,9 +4,9 @@
 
 namespace phisweep {
 
-Coupling make_disorder(const Value& options, const Setting& setting) {
+Coupling make_disorder(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "target", "width", "seed"});
-  const Target target = read_target(section, setting);
+  const Target target = read_target(section, context);
   const Value width = section.required("width", "0.5");
   if (width.number() < 0) width.expected("a standard deviation of 0 or more");
   const auto key = std::bit_cast<Key>(section.get("seed", 1).count(0, UINT64_MAX));

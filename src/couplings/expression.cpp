@@ -12,7 +12,7 @@ using Constants = std::map<std::string, double>;
 // Not for more than one thread.
 class Formula {
  public:
-  Formula(const std::string& text, const Constants& constants, const Setting& setting) {
+  Formula(const std::string& text, const Constants& constants, const CouplingContext& context) {
     // Its optimiser reorders arithmetic, differently from version to version.
     parser_.EnableOptimizer(false);
     parser_.ClearConst();
@@ -21,18 +21,18 @@ class Formula {
       parser_.DefineFun(name,
                         static_cast<mu::fun_type1>([](double value) { return std::log(value); }));
     }
-    for (int axis = 0; axis < setting.lattice.dimensions; ++axis) {
+    for (int axis = 0; axis < context.lattice.dimensions; ++axis) {
       parser_.DefineVar(std::string(1, axis_names[axis]), &position_[axis]);
       parser_.DefineConst(std::string("l") + axis_names[axis],
-                          setting.lattice.side[axis] * setting.spacing);
+                          context.lattice.side[axis] * context.spacing);
     }
     parser_.DefineVar("r", &radius_);
-    if (setting.has_time) parser_.DefineVar("t", &time_);
+    if (context.has_time) parser_.DefineVar("t", &time_);
     for (const auto& [name, value] : constants) parser_.DefineConst(name, value);
     parser_.SetExpr(text);
   }
 
-  double at(const Setting::Position& position, double time) {
+  double at(const CouplingContext::Position& position, double time) {
     position_ = position;
     time_ = time;
     radius_ = 0;
@@ -45,7 +45,7 @@ class Formula {
 
  private:
   mu::Parser parser_;
-  Setting::Position position_{};
+  CouplingContext::Position position_{};
   double radius_ = 0, time_ = 0;
 };
 
@@ -78,10 +78,10 @@ bool has_lone_equals_sign(const std::string& text) {
 
 // Returns whether it depends on the time.
 bool check_formula(const Value& value, const std::string& text, const Constants& constants,
-                   const Setting& setting) {
+                   const CouplingContext& context) {
   if (has_lone_equals_sign(text)) value.fail(R"(holds "="; to compare, write "==")");
   try {
-    Formula formula(text, constants, setting);
+    Formula formula(text, constants, context);
     formula.at({}, 0);
     if (formula.parser().GetNumResults() != 1)
       value.fail("holds a comma outside a function; write decimals with a point");
@@ -99,20 +99,20 @@ bool check_formula(const Value& value, const std::string& text, const Constants&
 
 }  // namespace
 
-Coupling make_expression(const Value& options, const Setting& setting) {
+Coupling make_expression(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "target", "value", "constants"});
-  const Target target = read_target(section, setting);
+  const Target target = read_target(section, context);
   const Constants constants =
-      read_constants(section.get("constants", Json::object()), setting.lattice.dimensions);
+      read_constants(section.get("constants", Json::object()), context.lattice.dimensions);
   const Value value = section.required("value", R"("0.01 * r^2")");
   const std::string text =
       value.json().is_number() ? value.json().dump() : lower_case(value.text());
-  const bool depends_on_time = check_formula(value, text, constants, setting);
+  const bool depends_on_time = check_formula(value, text, constants, context);
   // A link's angle is the vector potential times its length.
-  const double scale = target.table == Table::links ? setting.spacing : 1;
+  const double scale = target.table == Table::links ? context.spacing : 1;
   const auto values = [=](int64_t site, double time, std::span<double> out) {
-    Formula formula(text, constants, setting);
-    for (double& each : out) each = scale * formula.at(setting.position(site++), time);
+    Formula formula(text, constants, context);
+    for (double& each : out) each = scale * formula.at(context.position(site++), time);
   };
   return {.terms = {{target, values}}, .depends_on_time = depends_on_time};
 }

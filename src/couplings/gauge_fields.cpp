@@ -7,20 +7,20 @@ namespace {
 constexpr Target link_x{Table::links, 0};
 constexpr Target link_y{Table::links, 1};
 
-void require_plane(const Value& options, const Setting& setting) {
-  if (setting.lattice.dimensions < 2)
+void require_plane(const Value& options, const CouplingContext& context) {
+  if (context.lattice.dimensions < 2)
     options.fail("acts in the x-y plane, so it needs 2 dimensions or more");
 }
 
 }  // namespace
 
-Coupling make_flux(const Value& options, const Setting& setting) {
+Coupling make_flux(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "quanta"});
-  require_plane(options, setting);
+  require_plane(options, context);
   const Value quanta = section.required("quanta", "1");
   if (quanta.number() != std::floor(quanta.number()))
     quanta.expected("a whole number, as the flux through a torus must be");
-  const Lattice lattice = setting.lattice;
+  const Lattice lattice = context.lattice;
   const int side = lattice.side[0];
   const double b = 2 * std::numbers::pi * quanta.number() / side / lattice.side[1];
   return {{term_of(link_y, [=](int64_t site) { return b * centred(lattice, site, 1)[0]; }),
@@ -31,28 +31,28 @@ Coupling make_flux(const Value& options, const Setting& setting) {
 
 // -stiffness (grad - iA)^2 with A = (omega x r)/(2 stiffness) gives -omega L_z, and a term in r^2
 // that is taken off again.
-Coupling make_rotation(const Value& options, const Setting& setting) {
+Coupling make_rotation(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "omega"});
-  require_plane(options, setting);
-  if (setting.lambda != 0)
+  require_plane(options, context);
+  if (context.lambda != 0)
     options.fail("is a rotating frame only at lambda = 0; remove lambda, or use flux");
-  if (setting.stiffness <= 0) options.fail("needs a stiffness above 0");
+  if (context.stiffness <= 0) options.fail("needs a stiffness above 0");
   const double omega = section.required("omega", "0.01").number();
-  const double angle = omega / (2 * setting.stiffness) * setting.spacing;
+  const double angle = omega / (2 * context.stiffness) * context.spacing;
   const auto centrifugal = [=](int64_t site) {
-    const Setting::Position x = setting.position(site);
-    return -omega * omega * (x[0] * x[0] + x[1] * x[1]) / (4 * setting.stiffness);
+    const CouplingContext::Position x = context.position(site);
+    return -omega * omega * (x[0] * x[0] + x[1] * x[1]) / (4 * context.stiffness);
   };
   return {
-      .terms = {term_of(link_x, [=](int64_t site) { return -angle * setting.position(site)[1]; }),
-                term_of(link_y, [=](int64_t site) { return angle * setting.position(site)[0]; }),
+      .terms = {term_of(link_x, [=](int64_t site) { return -angle * context.position(site)[1]; }),
+                term_of(link_y, [=](int64_t site) { return angle * context.position(site)[0]; }),
                 term_of({Table::mass2}, centrifugal)},
       .rotates = true};
 }
 
-Coupling make_twist(const Value& options, const Setting& setting) {
+Coupling make_twist(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "axis", "angle"});
-  const Lattice lattice = setting.lattice;
+  const Lattice lattice = context.lattice;
   Names axes;
   for (int axis = 0; axis < lattice.dimensions; ++axis) axes.emplace_back(1, axis_names[axis]);
   const Value named = section.get("axis", "x");

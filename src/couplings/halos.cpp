@@ -47,16 +47,16 @@ std::vector<Halo> read_halos(const Value& list) {
   return halos;
 }
 
-Coupling make_lens(const Value& options, const Setting& setting) {
+Coupling make_lens(const Value& options, const CouplingContext& context) {
   const Section section(options, {"type", "target", "quantity", "strength", "halos"});
-  const Target target = read_target(section, setting, false);
+  const Target target = read_target(section, context, false);
   enum Quantity { kappa, psi, density, potential };
   const Value named = section.required("quantity", R"("kappa")");
   const auto quantity =
       static_cast<Quantity>(named.choice({"kappa", "psi", "density", "potential"}));
   const double strength = section.get("strength", 1).number();
   const std::vector<Halo> halos = read_halos(section.required("halos", "[...]"));
-  if (setting.lattice.dimensions < (quantity < density ? 2 : 3)) {
+  if (context.lattice.dimensions < (quantity < density ? 2 : 3)) {
     named.fail("kappa and psi need 2 dimensions or more, and density and potential 3");
   }
   if (quantity >= density &&
@@ -64,7 +64,7 @@ Coupling make_lens(const Value& options, const Setting& setting) {
     named.fail("density and potential are those of spherical halos; set each epot to 0");
   }
   return {{term_of(target, [=](int64_t site) {
-    const Setting::Position x = setting.position(site);
+    const CouplingContext::Position x = context.position(site);
     if (quantity < density)
       return strength *
              lensing_at(halos, x[0], x[1])[quantity == kappa ? Lensing::kappa : Lensing::psi];

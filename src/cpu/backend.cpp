@@ -25,8 +25,8 @@ class CpuEnsemble final : public Ensemble {
   CpuEnsemble(const Shape& shape, std::span<const Chain> chains, int threads,
               InstructionSet instructions)
       : shape_(shape),
-        schedule_(shape.lattice(), shape.stencil(), shape.precision),
-        measurer_(shape.sums, schedule_.tiles(), instructions),
+        order_(shape.lattice(), shape.stencil(), shape.precision),
+        measurer_(shape.sums, order_.tiles(), instructions),
         nonlocal_(shape),
         threads_(threads),
         instructions_(instructions),
@@ -116,7 +116,7 @@ class CpuEnsemble final : public Ensemble {
 
   template <class Work>
   void in_teams(const Work& work) {
-    if (schedule_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
+    if (order_.whole() || count_ % threads_ == 0 || count_ >= 8 * threads_) {
       parallel_for(threads_, count_, [&](int64_t chain) { work({chain, 1, 1, instructions_}); });
     } else {
       work({0, count_, threads_, instructions_});
@@ -135,12 +135,12 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void sweep(Team team, uint64_t step, uint64_t* accepted) {
-    const Rounds rounds = schedule_.rounds();
-    for_each_phase(schedule_, most_, step, [&](const Pass& pass, int phase) {
-      team.share(schedule_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
-        const uint64_t hits = sweep_tile<Real>(
-            {shape_, shape_.lattice(), rounds, instructions_, constants_[chain], field(chain),
-             schedule_.tiles()[schedule_.first_tile(phase) + tile], pass});
+    const Rounds rounds = order_.rounds();
+    for_each_phase(order_, most_, step, [&](const Pass& pass, int phase) {
+      team.share(order_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
+        const uint64_t hits =
+            sweep_tile<Real>({shape_, shape_.lattice(), rounds, instructions_, constants_[chain],
+                              field(chain), order_.tiles()[order_.first_tile(phase) + tile], pass});
 #pragma omp atomic
         accepted[chain] += hits;
       });
@@ -158,7 +158,7 @@ class CpuEnsemble final : public Ensemble {
   }
 
   Shape shape_;
-  Schedule schedule_;
+  SweepOrder order_;
   Measurer measurer_;
   NonlocalUpdates<Real> nonlocal_;
   std::optional<Mover> mover_;
@@ -192,7 +192,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
     if (shape.equation != Equation::sampling) return "CPU motion";
     if (shape.sums.tables.any()) return "CPU general";
-    return Schedule::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
+    return SweepOrder::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
   }
 
   [[nodiscard]] int64_t free_bytes() const override { return host_free_bytes(); }
@@ -246,8 +246,8 @@ class CpuBackend final : public Backend {
     });
   }
 
-  [[nodiscard]] std::unique_ptr<LatticeBlock> create_block(const BlockPlan& plan) const override {
-    return make_block(plan, threads_, instructions_);
+  [[nodiscard]] std::unique_ptr<Subdomain> create_block(const SubdomainPlan& plan) const override {
+    return make_subdomain(plan, threads_, instructions_);
   }
 
  private:

@@ -106,7 +106,7 @@ class ColumnTile {
             values + first + row, colour,
             (colour - first_colour - colour_sum({0, row, 0, 0})) & (colours - 1)};
         sites.phi[part * run + row] = blend(around.along < length, around[Offset{}], no_site<Real>);
-        sites.b[part * run + row] = pull(Stencil{}, couplings, component, around, hop);
+        sites.b[part * run + row] = local_field(Stencil{}, couplings, component, around, hop);
       }
       if (quadratics == nullptr) {
         std::fill_n(&sites.a[part * run], run, couplings.a);

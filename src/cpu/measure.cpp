@@ -8,10 +8,10 @@
 namespace phisweep::cpu {
 namespace {
 
-// Adds a parcel's lanes into lane 0, in the order of a warp's shuffles.
+// Adds a partial's lanes into lane 0, in the order of a warp's shuffles.
 template <class Sums>
-void add_lanes(std::array<Sums, parcel_lanes>& lanes) {
-  for (int distance = parcel_lanes / 2; distance > 0; distance /= 2) {
+void add_lanes(std::array<Sums, partial_lanes>& lanes) {
+  for (int distance = partial_lanes / 2; distance > 0; distance /= 2) {
     for (int lane = 0; lane < distance; ++lane) {
       for (size_t number = 0; number < lanes[lane].size(); ++number) {
         lanes[lane][number] += lanes[lane + distance][number];
@@ -24,11 +24,11 @@ template <int Dimensions, class Real>
 void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Real* field,
                const Tile& tile, ExactSum* accumulators) {
   for (int component = 0; component < layout.lattice.components; ++component) {
-    for (int parcel = 0; parcel * parcel_sites < tile.volume(); ++parcel) {
-      std::array<SiteSums<Dimensions>, parcel_lanes> lanes;
-      for (int lane = 0; lane < parcel_lanes; ++lane) {
+    for (int partial = 0; partial * partial_sites < tile.volume(); ++partial) {
+      std::array<SiteSums<Dimensions>, partial_lanes> lanes;
+      for (int lane = 0; lane < partial_lanes; ++lane) {
         lanes[lane] = sum_lane<Dimensions, int64_t>(layout.lattice, waves, field, component, tile,
-                                                    parcel, lane);
+                                                    partial, lane);
       }
       add_lanes(lanes);
       for (int number = 0; number < static_cast<int>(lanes[0].size()); ++number) {
@@ -41,10 +41,11 @@ void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Rea
 template <int Dimensions, class Real>
 void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const Real* field,
                  const Tile& tile, ExactSum* accumulators) {
-  for (int parcel = 0; parcel * parcel_sites < tile.volume(); ++parcel) {
-    std::array<CoupledSums, parcel_lanes> lanes;
-    for (int lane = 0; lane < parcel_lanes; ++lane) {
-      lanes[lane] = sum_coupled_lane<Dimensions>(layout.lattice, tables, field, tile, parcel, lane);
+  for (int partial = 0; partial * partial_sites < tile.volume(); ++partial) {
+    std::array<CoupledSums, partial_lanes> lanes;
+    for (int lane = 0; lane < partial_lanes; ++lane) {
+      lanes[lane] =
+          sum_coupled_lane<Dimensions>(layout.lattice, tables, field, tile, partial, lane);
     }
     add_lanes(lanes);
     for (int term = 0; term < SumsLayout::coupled_terms; ++term)
@@ -52,18 +53,18 @@ void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const 
   }
 }
 
-// One parcel of lines. The vector lanes hold the lines, so each line's sums keep their order.
+// One partial of lines. The vector lanes hold the lines, so each line's sums keep their order.
 template <class Real>
-class LineParcel {
+class LinePartial {
  public:
-  LineParcel(const SumsLayout& layout, int axis, const Lines& lines, int64_t parcel)
+  LinePartial(const SumsLayout& layout, int axis, const Lines& lines, int64_t partial)
       : layout_(layout),
         axis_(axis),
         lines_(lines),
-        begin_(static_cast<int>(parcel % lines_.stretches()) * stretch_sites),
+        begin_(static_cast<int>(partial % lines_.stretches()) * stretch_sites),
         count_(std::min(stretch_sites, lines_.length - begin_)) {
-    const int64_t first_line = parcel / lines_.stretches() * parcel_lanes;
-    for (; used_ < parcel_lanes && first_line + used_ < lines_.count; ++used_) {
+    const int64_t first_line = partial / lines_.stretches() * partial_lanes;
+    for (; used_ < partial_lanes && first_line + used_ < lines_.count; ++used_) {
       starts_[used_] = lines_.start(first_line + used_);
     }
   }
@@ -77,7 +78,7 @@ class LineParcel {
       for (int r = 1; r <= distances; ++r) {
         Row sums = products[r - 1];
         for (int x = 0; x < count_; ++x) {
-          for (int lane = 0; lane < parcel_lanes; ++lane) {
+          for (int lane = 0; lane < partial_lanes; ++lane) {
             sums[lane] = fma(staged[x][lane], staged[x + r][lane], sums[lane]);
           }
         }
@@ -90,14 +91,14 @@ class LineParcel {
       }
     }
     for (int r = 1; r <= distances; ++r) {
-      auto lanes = std::bit_cast<std::array<std::array<double, 1>, parcel_lanes>>(products[r - 1]);
+      auto lanes = std::bit_cast<std::array<std::array<double, 1>, partial_lanes>>(products[r - 1]);
       add_lanes(lanes);
       accumulators[layout_.products(axis_, r)].add(lanes[0][0]);
     }
   }
 
  private:
-  using Row = std::array<double, parcel_lanes>;
+  using Row = std::array<double, partial_lanes>;
 
   void stage(const Real* values, std::vector<Row>& staged) const {
     for (int x = 0; x < static_cast<int>(staged.size()); ++x) {
@@ -111,7 +112,7 @@ class LineParcel {
   Lines lines_;
   int begin_, count_;
   int used_ = 0;
-  std::array<int64_t, parcel_lanes> starts_{};
+  std::array<int64_t, partial_lanes> starts_{};
 };
 
 }  // namespace
@@ -125,17 +126,17 @@ Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
       waves_(lowest_waves(layout.lattice)),
       first_job_{static_cast<int64_t>(tiles.size())} {
   for (int axis = 0; layout.correlations && axis < layout.lattice.dimensions; ++axis) {
-    first_job_.push_back(first_job_.back() + Lines(layout.lattice, axis).parcels());
+    first_job_.push_back(first_job_.back() + Lines(layout.lattice, axis).partials());
   }
 }
 
-Measurer::Measurer(const SumsLayout& layout, const BlockLayout& block,
+Measurer::Measurer(const SumsLayout& layout, const SubdomainLayout& subdomain,
                    const std::vector<Tile>& tiles, InstructionSet instructions)
     : layout_(layout),
-      tile_layout_{.lattice = block.padded, .tables = layout.tables},
+      tile_layout_{.lattice = subdomain.padded, .tables = layout.tables},
       tiles_(tiles),
       instructions_(instructions),
-      waves_(block.waves()),
+      waves_(subdomain.waves()),
       first_job_{std::ssize(tiles)} {}
 
 template <class Real>
@@ -159,9 +160,9 @@ void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables
 }
 
 template <class Real>
-void Measurer::sum_lines(int axis, const Lines& lines, int64_t parcel, const Real* values,
+void Measurer::sum_lines(int axis, const Lines& lines, int64_t partial, const Real* values,
                          ExactSum* accumulators) const {
-  const LineParcel<Real> own(layout_, axis, lines, parcel);
+  const LinePartial<Real> own(layout_, axis, lines, partial);
   vectorised(instructions_, [&] { own.sum(values, accumulators); });
 }
 

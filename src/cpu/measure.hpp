@@ -8,9 +8,9 @@ namespace phisweep::cpu {
 class Measurer {
  public:
   Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles, InstructionSet instructions);
-  // For a block, whose jobs are its tiles alone.
-  Measurer(const SumsLayout& layout, const BlockLayout& block, const std::vector<Tile>& tiles,
-           InstructionSet instructions);
+  // For a subdomain, whose jobs are its tiles alone.
+  Measurer(const SumsLayout& layout, const SubdomainLayout& subdomain,
+           const std::vector<Tile>& tiles, InstructionSet instructions);
 
   [[nodiscard]] int64_t jobs() const { return first_job_.back(); }
 
@@ -19,7 +19,7 @@ class Measurer {
            ExactSum* accumulators) const;
 
   template <class Real>
-  void sum_lines(int axis, const Lines& lines, int64_t parcel, const Real* values,
+  void sum_lines(int axis, const Lines& lines, int64_t partial, const Real* values,
                  ExactSum* accumulators) const;
 
  private:

@@ -18,7 +18,7 @@ Mover::Mover(const Shape& shape, int chains)
       shape_(shape),
       waves_(lowest_waves(shape.lattice())),
       work_(ceil_div<size_t>(velocities.size(), 2)),
-      totals_(chains * Movers::sum_count),
+      totals_(chains * MotionArrays::sum_count),
       sums_(totals_.size()) {
   if (evolves_by_transforms(shape.equation, shape.lattice(), shape.sums.tables)) {
     transform_.emplace(shape.lattice().sides());
@@ -32,16 +32,16 @@ void Mover::transform(int64_t chain, bool forward) {
 
 void Mover::make_steps(const Team& team, const ChainConstants<double>* chains, double* fields,
                        uint64_t steps) {
-  const Movers movers{shape_.lattice(),
-                      shape_.stencil(),
-                      chains,
-                      constants_.data(),
-                      waves_.data(),
-                      fields,
-                      velocities.data(),
-                      reinterpret_cast<double*>(work_.data()),
-                      sums_.data(),
-                      totals_.data()};
+  const MotionArrays movers{shape_.lattice(),
+                            shape_.stencil(),
+                            chains,
+                            constants_.data(),
+                            waves_.data(),
+                            fields,
+                            velocities.data(),
+                            reinterpret_cast<double*>(work_.data()),
+                            sums_.data(),
+                            totals_.data()};
   make_motion_steps(MotionMachine{team, *this}, movers, shape_.equation, transform_.has_value(),
                     steps);
 }

@@ -11,25 +11,25 @@ namespace phisweep::cpu {
 namespace {
 
 template <class Real>
-void move_patch(const Movement& movement, const Patch& patch, int64_t plane) {
-  const Strides& strides = movement.strides;
-  Real* const array = reinterpret_cast<Real*>(movement.array) + plane * strides.plane + patch.first;
-  Real* packed = reinterpret_cast<Real*>(movement.buffer) + patch.place * movement.planes +
+void move_patch(const PatchCopy& copy_job, const Patch& patch, int64_t plane) {
+  const Strides& strides = copy_job.strides;
+  Real* const array = reinterpret_cast<Real*>(copy_job.array) + plane * strides.plane + patch.first;
+  Real* packed = reinterpret_cast<Real*>(copy_job.buffer) + patch.place * copy_job.planes +
                  plane * patch.volume();
   for (int w = 0; w < patch.extent[3]; ++w) {
     for (int z = 0; z < patch.extent[2]; ++z) {
       for (int y = 0; y < patch.extent[1]; ++y) {
         Real* const row = array + strides.of({0, y, z, w});
-        for (int x = 0; x < patch.extent[0]; ++x) movement.apply(row[x], *packed++);
+        for (int x = 0; x < patch.extent[0]; ++x) copy_job.apply(row[x], *packed++);
       }
     }
   }
 }
 
 template <class Real>
-class CpuBlock final : public LatticeBlock {
+class CpuSubdomain final : public Subdomain {
  public:
-  CpuBlock(const BlockPlan& plan, int threads, InstructionSet instructions)
+  CpuSubdomain(const SubdomainPlan& plan, int threads, InstructionSet instructions)
       : plan_(plan),
         measurer_(plan_.shape.sums, plan_.layout, plan_.tiles, instructions),
         team_{0, plan.chains, threads, instructions},
@@ -46,9 +46,9 @@ class CpuBlock final : public LatticeBlock {
   void copy(std::byte* to, const std::byte* from, int64_t bytes) override {
     std::copy_n(from, bytes, to);
   }
-  void move(const Movement& movement) override {
-    parallel_for(team_.threads, movement.count * movement.planes, [&](int64_t job) {
-      move_patch<Real>(movement, movement.patches[job % movement.count], job / movement.count);
+  void move(const PatchCopy& copy_job) override {
+    parallel_for(team_.threads, copy_job.count * copy_job.planes, [&](int64_t job) {
+      move_patch<Real>(copy_job, copy_job.patches[job % copy_job.count], job / copy_job.count);
     });
   }
   void await_moves() override {}
@@ -61,7 +61,7 @@ class CpuBlock final : public LatticeBlock {
   }
 
   void fill(int chain, const Fill& fill) override {
-    const BlockLayout& layout = plan_.layout;
+    const SubdomainLayout& layout = plan_.layout;
     const int64_t volume = layout.padded.volume;
     const Team team{chain, 1, team_.threads, team_.instructions};
     team.for_each(layout.padded.values(), [&](int64_t, int64_t index) {
@@ -89,8 +89,8 @@ class CpuBlock final : public LatticeBlock {
   }
 
   void sum_lines(int chain, int axis, const Lines& lines, const std::byte* values) override {
-    parallel_for(team_.threads, lines.parcels(), [&](int64_t parcel) {
-      measurer_.sum_lines(axis, lines, parcel, reinterpret_cast<const Real*>(values),
+    parallel_for(team_.threads, lines.partials(), [&](int64_t partial) {
+      measurer_.sum_lines(axis, lines, partial, reinterpret_cast<const Real*>(values),
                           accumulators(chain));
     });
   }
@@ -106,7 +106,7 @@ class CpuBlock final : public LatticeBlock {
     return &accumulators_[chain * plan_.shape.sums.accumulators()];
   }
 
-  BlockPlan plan_;
+  SubdomainPlan plan_;
   Measurer measurer_;
   Team team_;
   TableCopies<Real> tables_;
@@ -118,10 +118,10 @@ class CpuBlock final : public LatticeBlock {
 
 }  // namespace
 
-std::unique_ptr<LatticeBlock> make_block(const BlockPlan& plan, int threads,
-                                         InstructionSet instructions) {
-  return with_real(plan.shape.precision, [&]<class Real>(Real) -> std::unique_ptr<LatticeBlock> {
-    return std::make_unique<CpuBlock<Real>>(plan, threads, instructions);
+std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, int threads,
+                                          InstructionSet instructions) {
+  return with_real(plan.shape.precision, [&]<class Real>(Real) -> std::unique_ptr<Subdomain> {
+    return std::make_unique<CpuSubdomain<Real>>(plan, threads, instructions);
   });
 }
 

@@ -4,7 +4,7 @@
 
 namespace phisweep::cpu {
 
-std::unique_ptr<LatticeBlock> make_block(const BlockPlan& plan, int threads,
-                                         InstructionSet instructions);
+std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, int threads,
+                                          InstructionSet instructions);
 
 }  // namespace phisweep::cpu

@@ -13,9 +13,9 @@ namespace {
 // The random streams of a tile's cells, and the update that they drive. Kept apart from the
 // regions, so that it is compiled once for all stencils.
 template <class Real>
-class Updater {
+class CellStreams {
  public:
-  Updater(const TileVisit<Real>& visit, int component) : visit_(visit), component_(component) {
+  CellStreams(const TileVisit<Real>& visit, int component) : visit_(visit), component_(component) {
     with_streams([](auto& all) { return all.clear(), 0; });
   }
 
@@ -79,10 +79,10 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
   thread_local std::vector<CellGroup<Region, lanes>> groups_of_thread;
   auto& groups = groups_of_thread;
   groups.clear();
-  const Updater<Real> updater(visit, region.component);
+  const CellStreams<Real> streams(visit, region.component);
   for (int first = 0; first < region.cells(); first += lanes) {
     groups.emplace_back(region, first, 1);
-    updater.add_group(first, 1);
+    streams.add_group(first, 1);
   }
 
   return scalar(visit.instructions, [&, region] {
@@ -91,7 +91,7 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
       for (int round = 0; round < region.rounds(); ++round) {
         for (size_t group = 0; group < groups.size(); ++group) {
           accepted += groups[group].update(
-              region, round, [&](auto& sites) { return updater.update(group, sites); },
+              region, round, [&](auto& sites) { return streams.update(group, sites); },
               lanes_used<Real>(region, group));
         }
       }
@@ -175,8 +175,8 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
   Real* const values = buffer.data();
   Real* const quadratics = lattice.components > 1 ? values + Columns::size : nullptr;
   const Columns columns(visit.chain.couplings, tile, component);
-  const Updater<Real> updater(visit, component);
-  for (const auto& group : columns.groups()) updater.add_group(group.first, group.spacing);
+  const CellStreams<Real> streams(visit, component);
+  for (const auto& group : columns.groups()) streams.add_group(group.first, group.spacing);
 
   return vectorised(visit.instructions, [&] {
     for_each_row<Stencil>(
@@ -196,7 +196,7 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
       for (size_t group = 0; group < columns.groups().size(); ++group) {
         accepted +=
             columns.update(columns.groups()[group], round % Columns::colours, values, quadratics,
-                           [&](auto& sites) { return updater.update(group, sites); });
+                           [&](auto& sites) { return streams.update(group, sites); });
       }
     }
     for_each_row<Stencil>(visit, component, 0, [&](const Coordinates& row, Real* to, int) {

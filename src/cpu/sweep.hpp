@@ -11,7 +11,7 @@ inline constexpr int lanes = 32;
 template <class Real>
 struct TileVisit {
   const Shape& shape;
-  const Lattice& lattice;  // the shape's, or a padded block of it
+  const Lattice& lattice;  // the shape's, or a padded subdomain of it
   const Rounds& rounds;    // empty unless the lattice is one tile
   InstructionSet instructions;
   const ChainConstants<Real>& chain;

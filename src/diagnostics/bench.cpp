@@ -49,14 +49,14 @@ double median_seconds(const std::function<void()>& work) {
 // Times rows of `interval` steps and one measurement, near equilibrium.
 class Timer {
  public:
-  // With a network, the lattice is a block that is its own neighbour on every side.
-  Timer(const Point& point, const Backend& backend, Network* network = nullptr)
+  // With a communicator, the lattice is a subdomain that is its own neighbour on every side.
+  Timer(const Point& point, const Backend& backend, Communicator* communicator = nullptr)
       : point_(point), update_(tune({&point}, backend)[0]) {
     const std::vector<Chain> chains = chains_of(point, update_);
-    ensemble_ = network == nullptr
+    ensemble_ = communicator == nullptr
                     ? backend.create(point.shape, chains)
-                    : std::make_unique<BlockEnsemble>(point.shape, Split{.ghosts_everywhere = true},
-                                                      chains, backend, *network);
+                    : std::make_unique<SplitEnsemble>(point.shape, Split{.ghosts_everywhere = true},
+                                                      chains, backend, *communicator);
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
@@ -72,14 +72,16 @@ class Timer {
   }
 
   double seconds_per_step() {
-    const uint64_t interval = point_.timetable.interval;
+    const uint64_t interval = point_.schedule().interval;
     return (seconds_per_row(interval) - seconds_per_row(0)) / static_cast<double>(interval);
   }
 
-  [[nodiscard]] BlockEnsemble& block() const { return dynamic_cast<BlockEnsemble&>(*ensemble_); }
+  [[nodiscard]] SplitEnsemble& subdomain() const {
+    return dynamic_cast<SplitEnsemble&>(*ensemble_);
+  }
 
   double updates_per_second() {
-    const uint64_t interval = point_.timetable.interval;
+    const uint64_t interval = point_.schedule().interval;
     return static_cast<double>(point_.lattice().values() * interval) * point_.replicas *
            update_.updates_per_step() / seconds_per_row(interval);
   }
@@ -131,7 +133,7 @@ class Bench {
       const Update& update = point.update;
       const double copies = copy_rate_ / (2 * bytes_of(point.shape.precision)) *
                             update.updates_per_step() / (1 + update.overrelaxation);
-      const bool whole = Schedule::is_whole(point.lattice(), point.shape.precision);
+      const bool whole = SweepOrder::is_whole(point.lattice(), point.shape.precision);
       const double ceiling = whole ? register_rate_ : std::min(register_rate_, copies);
       report_({work, rate / 1e9, "G hits/s",
                fmt::format(
@@ -217,16 +219,16 @@ class Bench {
   void halos(const std::string& work, const Settings& settings) {
     with_point(work, settings, [&](const Point& point) {
       const double plain = Timer(point, backend_).seconds_per_step();
-      const auto network = network_of_one();
-      Timer timer(point, backend_, network.get());
-      const double as_block = timer.seconds_per_step();
+      const auto communicator = self_communicator();
+      Timer timer(point, backend_, communicator.get());
+      const double as_subdomain = timer.seconds_per_step();
       int64_t bytes = 0;
-      const double moves = median_seconds([&] { bytes = timer.block().exchange_halos(); });
+      const double moves = median_seconds([&] { bytes = timer.subdomain().exchange_halos(); });
       report_({work, 100 * moves / plain, "% of a sweep",
                fmt::format("{:.3g} ms for {:.3g} MB; a sweep {:.4g} ms, and {:.4g} ms as a block; "
                            "{:.3g} ms to the host and back",
                            1e3 * moves, static_cast<double>(bytes) / 1e6, 1e3 * plain,
-                           1e3 * as_block, 1e3 * staging_seconds(bytes))});
+                           1e3 * as_subdomain, 1e3 * staging_seconds(bytes))});
     });
   }
 
@@ -247,12 +249,13 @@ class Bench {
  private:
   [[nodiscard]] double staging_seconds(int64_t bytes) const {
     const Shape shape = standard_run({cube(64)}).points[0].shape;
-    const auto block = backend_.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
-    const LatticeBlock::Memory own = block->allocate(bytes);
-    const LatticeBlock::Memory staged = block->allocate_staging(bytes);
+    const auto subdomain =
+        backend_.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
+    const Subdomain::Memory own = subdomain->allocate(bytes);
+    const Subdomain::Memory staged = subdomain->allocate_staging(bytes);
     return median_seconds([&] {
-      block->copy(staged.get(), own.get(), bytes);
-      block->copy(own.get(), staged.get(), bytes);
+      subdomain->copy(staged.get(), own.get(), bytes);
+      subdomain->copy(own.get(), staged.get(), bytes);
     });
   }
 

@@ -17,11 +17,11 @@ SampleRate sample_rate(const Point& point, const Update& warm_up, uint64_t warm_
   ensemble->sample(0, 1, warm_steps);
   ensemble->set_chains(chains_of(point, update));
 
-  const uint64_t rows = point.timetable.measurements;
-  const auto interval = static_cast<double>(point.timetable.interval);
+  const uint64_t rows = point.schedule().measurements;
+  const auto interval = static_cast<double>(point.schedule().interval);
   const Stopwatch watch;
   const Samples samples =
-      ensemble->sample(warm_steps, static_cast<int>(rows), point.timetable.interval);
+      ensemble->sample(warm_steps, static_cast<int>(rows), point.schedule().interval);
   const double seconds = watch.seconds();
 
   const SumsLayout& layout = point.shape.sums;

@@ -124,7 +124,7 @@ std::string difference_between(const Point& point, const Backend& one, const Bac
 }
 
 std::string difference_when_split(const SplitCase& each, const Backend& whole, const Backend& split,
-                                  const NetworkWrapper& through) {
+                                  const CommunicatorWrapper& through) {
   const TemporaryFolder folder;
   std::vector points{each.point};
   keep_tables_in(folder.path(), points);
@@ -132,10 +132,10 @@ std::string difference_when_split(const SplitCase& each, const Backend& whole, c
   const ShortRun expected = short_run(point, whole);
   if (point.couplings) point.couplings = left_on_disk(folder.path(), *point.couplings);
   std::string difference;
-  run_as_threads(static_cast<int>(each.split.count()), [&](Network& threads) {
-    const std::unique_ptr<Network> wrapped = through ? through(threads) : nullptr;
+  run_as_threads(static_cast<int>(each.split.count()), [&](Communicator& threads) {
+    const std::unique_ptr<Communicator> wrapped = through ? through(threads) : nullptr;
     const ShortRun found = short_run(point, [&](auto chains) {
-      return std::make_unique<BlockEnsemble>(point.shape, each.split, chains, split,
+      return std::make_unique<SplitEnsemble>(point.shape, each.split, chains, split,
                                              wrapped ? *wrapped : threads);
     });
     if (threads.rank == 0) difference = expected.difference_from(found);
@@ -226,7 +226,8 @@ std::vector<SplitCase> split_cases(bool thorough) {
   for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(true)}) {
     for (const std::string& text : texts) {
       Point point = parse_run(text).points[0];
-      if (!point.samples() || Schedule::is_whole(point.lattice(), point.shape.precision)) continue;
+      if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision))
+        continue;
       if (point.couplings && !thorough && ++number % 9 != 0) continue;
       point.update.cluster = 0;
       Split split{grids[cases.size() % grids.size()]};

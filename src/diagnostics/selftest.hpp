@@ -26,10 +26,10 @@ struct SplitCase {
 std::vector<SplitCase> split_cases(bool thorough);
 
 // The same test between a whole lattice on one back end and a split one on the other, whose ranks
-// are threads. `through` may put a network of its own in between.
-using NetworkWrapper = std::function<std::unique_ptr<Network>(Network&)>;
+// are threads. `through` may put a communicator of its own in between.
+using CommunicatorWrapper = std::function<std::unique_ptr<Communicator>(Communicator&)>;
 std::string difference_when_split(const SplitCase& each, const Backend& whole, const Backend& split,
-                                  const NetworkWrapper& through = {});
+                                  const CommunicatorWrapper& through = {});
 
 struct Check {
   std::string name;

@@ -10,22 +10,24 @@
 namespace phisweep {
 namespace {
 
-// Of sums in one leg, which bounds the host's memory.
-constexpr int64_t leg_bytes = 32 << 20;
+// Of sums in one segment, which bounds the host's memory.
+constexpr int64_t segment_bytes = 32 << 20;
 constexpr size_t values_worth_a_thread = 1 << 12;
 // Of the field values that threads measure on the host at one time.
 constexpr int64_t host_values = 1 << 27;
 
 }  // namespace
 
-Batch::Batch(std::vector<Member> members, const Machine& machine, int threads)
+Batch::Batch(std::vector<ReplicaRange> members, const EnsembleFactory& factory, int threads)
     : members_(std::move(members)), threads_(threads), position_(members_[0].position()) {
   list_chains();
-  ensemble_ = machine.create(first_point().shape, chains_);
+  ensemble_ = factory.create(first_point().shape, chains_);
   for (size_t member = 0; member < members_.size(); ++member) {
     start(members_[member], first_chain_[member]);
   }
-  const auto on_ladder = [](const Member& member) { return member.store->point().rung.count > 1; };
+  const auto on_ladder = [](const ReplicaRange& member) {
+    return member.store->point().rung.count > 1;
+  };
   if (std::any_of(members_.begin(), members_.end(), on_ladder)) {
     last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
   }
@@ -45,7 +47,7 @@ void Batch::list_chains() {
   }
 }
 
-void Batch::start(const Member& member, int first_chain) {
+void Batch::start(const ReplicaRange& member, int first_chain) {
   const Point& point = member.store->point();
   member.store->prepare();
   for (int offset = 0; offset < member.replicas; ++offset) {
@@ -62,11 +64,13 @@ void Batch::start(const Member& member, int first_chain) {
   }
 }
 
-bool Batch::stops(const Member& member) const { return next_stop(*member.store) == position_.rows; }
+bool Batch::stops(const ReplicaRange& member) const {
+  return next_stop(*member.store) == position_.rows;
+}
 
 void Batch::drop_stopped_members() {
   settle();
-  std::vector<Member> staying;
+  std::vector<ReplicaRange> staying;
   std::vector<int> kept;
   for (size_t number = 0; number < members_.size(); ++number) {
     if (stops(members_[number])) continue;
@@ -83,26 +87,26 @@ void Batch::drop_stopped_members() {
   if (!last_row_.empty()) last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
 }
 
-Leg Batch::next_leg(uint64_t steps) const {
-  const Timetable& table = timetable();
+Segment Batch::next_segment(uint64_t steps) const {
+  const MeasurementSchedule& schedule = this->schedule();
   const uint64_t row = position_.rows;
-  const uint64_t gap = table.step_of(row) - position_.steps;
+  const uint64_t gap = schedule.step_of(row) - position_.steps;
   if (gap > steps) return {position_, 1, steps, false};
-  if (gap != table.interval || !last_row_.empty()) return {position_, 1, gap, true};
+  if (gap != schedule.interval || !last_row_.empty()) return {position_, 1, gap, true};
   const int64_t row_bytes = first_chain_.back() * first_point().shape.sums.size() * 8;
-  const uint64_t most =
-      std::min({steps / gap, stop_ - row, static_cast<uint64_t>(ceil_div(leg_bytes, row_bytes))});
+  const uint64_t most = std::min(
+      {steps / gap, stop_ - row, static_cast<uint64_t>(ceil_div(segment_bytes, row_bytes))});
   uint64_t rows = 1;
-  while (rows < most && table.step_of(row + rows) == position_.steps + (rows + 1) * gap) ++rows;
+  while (rows < most && schedule.step_of(row + rows) == position_.steps + (rows + 1) * gap) ++rows;
   return {position_, static_cast<int>(rows), gap, true};
 }
 
-bool Batch::end_at_fields(Leg& leg) const {
+bool Batch::end_at_fields(Segment& segment) const {
   bool needed = false;
-  for (const Member& member : members_) {
-    const uint64_t rows = Recorder::rows_to_field(*member.store, position_.rows, leg.rows);
+  for (const ReplicaRange& member : members_) {
+    const uint64_t rows = Recorder::rows_to_field(*member.store, position_.rows, segment.rows);
     if (rows == 0) continue;
-    leg.rows = static_cast<int>(rows);
+    segment.rows = static_cast<int>(rows);
     needed = true;
   }
   return needed;
@@ -120,7 +124,7 @@ double Batch::swap_gain_of(size_t member, int offset, const double* row) const {
 // Even and odd pairs take turns. Swapping before the steps that follow a row, rather than after the
 // row, keeps a stored field the one that its last row measured.
 void Batch::exchange_replicas() {
-  if (position_.rows == 0 || position_.steps != timetable().step_of(position_.rows - 1)) return;
+  if (position_.rows == 0 || position_.steps != schedule().step_of(position_.rows - 1)) return;
   std::vector<std::array<int, 2>> pairs;
   for (size_t member = 0; member < members_.size(); ++member) {
     const Rung& rung = members_[member].store->point().rung;
@@ -137,7 +141,7 @@ void Batch::exchange_replicas() {
 }
 
 bool Batch::is_driven() const {
-  return std::any_of(members_.begin(), members_.end(), [](const Member& member) {
+  return std::any_of(members_.begin(), members_.end(), [](const ReplicaRange& member) {
     const Point& point = member.store->point();
     return !point.samples() && point.couplings && point.couplings->depends_on_time;
   });
@@ -159,32 +163,33 @@ void Batch::set_tables_at(double step) {
 uint64_t Batch::advance(uint64_t steps) {
   if (!last_row_.empty()) exchange_replicas();
   const bool driven = is_driven();
-  Leg leg = next_leg(driven ? 1 : steps);
-  const bool needs_fields = leg.recorded && end_at_fields(leg);
+  Segment segment = next_segment(driven ? 1 : steps);
+  const bool needs_fields = segment.recorded && end_at_fields(segment);
   const auto step = static_cast<double>(position_.steps);
-  if (driven) set_tables_at(step + static_cast<double>(leg.interval) / 2);
-  Samples samples = leg.recorded && !driven
-                        ? ensemble_->sample(position_.steps, leg.rows, leg.interval)
-                        : ensemble_->advance(position_.steps, leg.interval);
-  if (driven && leg.recorded) {
-    set_tables_at(step + static_cast<double>(leg.interval));
-    samples = ensemble_->sample(position_.steps + leg.interval, 1, 0);
+  if (driven) set_tables_at(step + static_cast<double>(segment.interval) / 2);
+  Samples samples = segment.recorded && !driven
+                        ? ensemble_->sample(position_.steps, segment.rows, segment.interval)
+                        : ensemble_->advance(position_.steps, segment.interval);
+  if (driven && segment.recorded) {
+    set_tables_at(step + static_cast<double>(segment.interval));
+    samples = ensemble_->sample(position_.steps + segment.interval, 1, 0);
   }
-  unmeasured_ = !leg.recorded;
-  if (leg.recorded && !last_row_.empty()) last_row_ = samples.sums;
+  unmeasured_ = !segment.recorded;
+  if (segment.recorded && !last_row_.empty()) last_row_ = samples.sums;
   settle();
   if (needs_fields) {
     const int64_t fit = host_values / first_point().lattice().values();
-    store(leg, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
+    store(segment, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
   } else if (samples.sums.size() < values_worth_a_thread) {
-    store(leg, samples, 1);
+    store(segment, samples, 1);
   } else {
-    storing_ = std::async(std::launch::async,
-                          [this, leg, samples = std::move(samples)] { store(leg, samples, 1); });
+    storing_ = std::async(std::launch::async, [this, segment, samples = std::move(samples)] {
+      store(segment, samples, 1);
+    });
   }
-  position_.steps += leg.rows * leg.interval;
-  position_.rows += leg.recorded ? leg.rows : 0;
-  return leg.rows * leg.interval;
+  position_.steps += segment.rows * segment.interval;
+  position_.rows += segment.recorded ? segment.rows : 0;
+  return segment.rows * segment.interval;
 }
 
 void Batch::settle() {
@@ -203,19 +208,19 @@ void Batch::require_finite_fields() {
   }
 }
 
-void Batch::store(const Leg& leg, const Samples& samples, int threads) const {
+void Batch::store(const Segment& segment, const Samples& samples, int threads) const {
   std::vector<Recorder> recorders;
   recorders.reserve(members_.size());
   for (size_t number = 0; number < members_.size(); ++number) {
-    recorders.emplace_back(members_[number], leg, fields_of(number),
+    recorders.emplace_back(members_[number], segment, fields_of(number),
                            chains_[first_chain_[number]].tables.get());
   }
   const int64_t sample_size = first_point().shape.sums.size();
-  side_by_side(threads, chains_.size(), [&](size_t chain) {
+  try_in_parallel(threads, chains_.size(), [&](size_t chain) {
     const size_t member = std::upper_bound(first_chain_.begin(), first_chain_.end(), chain) -
                           first_chain_.begin() - 1;
     const int offset = static_cast<int>(chain) - first_chain_[member];
-    if (!leg.recorded) return recorders[member].pass(offset, samples.accepted[chain]);
+    if (!segment.recorded) return recorders[member].pass(offset, samples.accepted[chain]);
     const bool on_ladder = members_[member].store->point().rung.count > 1;
     const double swap =
         on_ladder ? swap_probability(swap_gain_of(member, offset, samples.sums.data())) : 0;

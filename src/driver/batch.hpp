@@ -10,11 +10,11 @@ namespace phisweep {
 class Batch {
  public:
   // Starts the chains, or restores them from their checkpoints.
-  Batch(std::vector<Member> members, const Machine& machine, int threads);
+  Batch(std::vector<ReplicaRange> members, const EnsembleFactory& factory, int threads);
 
-  [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+  [[nodiscard]] const std::vector<ReplicaRange>& members() const { return members_; }
   // Whether a member must wait here, and whether any must.
-  [[nodiscard]] bool stops(const Member& member) const;
+  [[nodiscard]] bool stops(const ReplicaRange& member) const;
   [[nodiscard]] bool at_stop() const { return position_.rows == stop_; }
 
   // Makes at most `steps` steps, and returns the number made. Their rows are stored while the next
@@ -33,21 +33,21 @@ class Batch {
  private:
   [[nodiscard]] const Point& first_point() const { return members_[0].store->point(); }
   // Stopping rules move no row, so this has the steps of all members' rows.
-  [[nodiscard]] const Timetable& timetable() const { return first_point().timetable; }
+  [[nodiscard]] const MeasurementSchedule& schedule() const { return first_point().schedule(); }
   void list_chains();
-  void start(const Member& member, int first_chain);
-  [[nodiscard]] Leg next_leg(uint64_t steps) const;
-  // Ends the leg at the first row whose fields the host needs, and says whether there is one.
-  bool end_at_fields(Leg& leg) const;
+  void start(const ReplicaRange& member, int first_chain);
+  [[nodiscard]] Segment next_segment(uint64_t steps) const;
+  // Ends the segment at the first row whose fields the host needs, and says whether there is one.
+  bool end_at_fields(Segment& segment) const;
   // Whether couplings change with the time. A step then takes the tables of its middle.
   [[nodiscard]] bool is_driven() const;
   void set_tables_at(double step);
   void exchange_replicas();
   // With the next rung up, or for the top rung with the one below. `row` holds all chains' sums.
   [[nodiscard]] double swap_gain_of(size_t member, int offset, const double* row) const;
-  void store(const Leg& leg, const Samples& samples, int threads) const;
+  void store(const Segment& segment, const Samples& samples, int threads) const;
 
-  std::vector<Member> members_;
+  std::vector<ReplicaRange> members_;
   int threads_;
   std::vector<int> first_chain_;  // of each member, and one past the last
   std::vector<Chain> chains_;

@@ -9,14 +9,14 @@ namespace phisweep {
 namespace {
 
 // Consecutive replicas of a ladder, all at one position.
-struct Share {
+struct LadderRange {
   const Ladder* ladder;
-  Member bottom;
+  ReplicaRange bottom;
 
   [[nodiscard]] int64_t rungs() const { return std::ssize(*ladder); }
 };
 
-void add_unfinished(const Ladder& ladder, std::vector<Share>& shares) {
+void add_unfinished(const Ladder& ladder, std::vector<LadderRange>& shares) {
   PointStore& store = *ladder[0];
   const uint64_t stop = next_stop(store);
   for (int replica = 0; replica < store.point().replicas; ++replica) {
@@ -31,15 +31,15 @@ void add_unfinished(const Ladder& ladder, std::vector<Share>& shares) {
 }
 
 // Equal batches leave no small one at the end. A point is split only if it must be.
-void add_batches(const std::vector<Share>& shares, int64_t most,
-                 std::vector<std::vector<Member>>& batches) {
+void add_batches(const std::vector<LadderRange>& shares, int64_t most,
+                 std::vector<std::vector<ReplicaRange>>& batches) {
   int64_t chains = 0;
-  for (const Share& share : shares) chains += share.rungs() * share.bottom.replicas;
+  for (const LadderRange& share : shares) chains += share.rungs() * share.bottom.replicas;
   const int64_t aim = ceil_div(chains, ceil_div(chains, most));
   int64_t filled = aim;
-  for (const Share& share : shares) {
+  for (const LadderRange& share : shares) {
     const int64_t most_replicas = std::max<int64_t>(most / share.rungs(), 1);
-    for (Member rest = share.bottom; rest.replicas > 0;) {
+    for (ReplicaRange rest = share.bottom; rest.replicas > 0;) {
       const auto taken = static_cast<int>(
           ceil_div<int64_t>(rest.replicas, ceil_div<int64_t>(rest.replicas, most_replicas)));
       if (filled >= aim || filled + taken * share.rungs() > most ||
@@ -57,7 +57,7 @@ void add_batches(const std::vector<Share>& shares, int64_t most,
 }
 
 double work_done(const PointStore* store) {
-  double done = awaits_verdict(*store) ? 0 : 0.5;
+  double done = awaits_check(*store) ? 0 : 0.5;
   for (const ChainState& chain : store->state.chains) {
     done += static_cast<double>(chain.position.steps + chain.position.rows);
   }
@@ -80,9 +80,9 @@ std::vector<Ladder> ladders_of(std::vector<PointStore>& stores) {
   return ladders;
 }
 
-std::vector<Ladder> ladders_of(const std::vector<Member>& batch) {
+std::vector<Ladder> ladders_of(const std::vector<ReplicaRange>& batch) {
   std::vector<Ladder> ladders;
-  for (const Member& member : batch) {
+  for (const ReplicaRange& member : batch) {
     if (member.store->point().rung.number == 0) ladders.emplace_back();
     ladders.back().push_back(member.store);
   }
@@ -99,18 +99,18 @@ void align_rungs(const Ladder& ladder) {
   }
 }
 
-std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Machine& machine) {
+std::vector<std::vector<ReplicaRange>> plan_batches(std::vector<PointStore>& stores,
+                                                    const EnsembleFactory& factory) {
   const auto ladders = ladders_of(stores);
-  std::vector<Share> shares;
+  std::vector<LadderRange> shares;
   for (const auto& ladder : ladders) add_unfinished(ladder, shares);
-  const auto common = [](const Share& share) {
+  const auto common = [](const LadderRange& share) {
     const Point& point = share.bottom.store->point();
-    return std::tuple(point.shape, point.timetable, share.bottom.position());
+    return std::tuple(point.shape, point.schedule(), share.bottom.position());
   };
-  std::vector<std::vector<Member>> batches;
+  std::vector<std::vector<ReplicaRange>> batches;
   for (const auto& [key, group] : group_by(shares, common)) {
-    add_batches(group, machine.chains_at_once(std::get<Shape>(key)), batches);
+    add_batches(group, factory.chains_at_once(std::get<Shape>(key)), batches);
   }
   return batches;
 }

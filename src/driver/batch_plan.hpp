@@ -5,7 +5,7 @@
 namespace phisweep {
 
 // Consecutive replicas of one point.
-struct Member {
+struct ReplicaRange {
   PointStore* store;
   int first_replica, replicas;
 
@@ -15,14 +15,14 @@ struct Member {
 // Points that must advance together: a ladder's rungs in order, or any other point alone.
 using Ladder = std::vector<PointStore*>;
 std::vector<Ladder> ladders_of(std::vector<PointStore>& stores);
-std::vector<Ladder> ladders_of(const std::vector<Member>& batch);
+std::vector<Ladder> ladders_of(const std::vector<ReplicaRange>& batch);
 
 // Takes rungs back to a common checkpoint, if a run was killed between writing theirs.
 void align_rungs(const Ladder& ladder);
 
 // Divides the chains that can go on into batches that fit the back end. A ladder's rungs are
 // consecutive members, with the same replicas.
-std::vector<std::vector<Member>> plan_batches(std::vector<PointStore>& stores,
-                                              const Machine& machine);
+std::vector<std::vector<ReplicaRange>> plan_batches(std::vector<PointStore>& stores,
+                                                    const EnsembleFactory& factory);
 
 }  // namespace phisweep

@@ -24,7 +24,7 @@ inline double swap_probability(double gain) {
 
 // `key` is that of the lower rung's chain.
 inline bool swaps(double gain, Key key, uint64_t step) {
-  const Block words = philox(counter_at(0, {step, Purpose::exchange, 0}, 0), key);
+  const PhiloxWords words = philox(counter_at(0, {step, Purpose::exchange, 0}, 0), key);
   return uniform(words[0], words[1]) < swap_probability(gain);
 }
 

@@ -7,15 +7,15 @@ namespace phisweep {
 Outcome execute(const Run& run, const Backend& backend, const RunOptions& options) {
   require_fit(run, backend);
   const RunFolder folder(options.folder, run, backend.name());
-  Bulletin bulletin(folder, options, backend.name());
+  RunReporter reporter(folder, options, backend.name());
   std::vector<const Point*> points;
   for (const Point& point : folder.points()) points.push_back(&point);
   RunOptions own = options;
-  own.on_progress = [&](const Progress& progress) { bulletin.report(progress); };
-  Execution execution(points, backend, own, [&] { bulletin.gather_summaries(); });
-  bulletin.open(execution.progress());
+  own.on_progress = [&](const Progress& progress) { reporter.report(progress); };
+  Execution execution(points, backend, own, [&] { reporter.gather_summaries(); });
+  reporter.open(execution.progress());
   execution.run();
-  return bulletin.close(execution.progress());
+  return reporter.close(execution.progress());
 }
 
 }  // namespace phisweep

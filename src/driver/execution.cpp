@@ -10,14 +10,14 @@ namespace phisweep {
 namespace {
 
 // How long the back end runs before a signal or the clock is heeded. No result depends on it.
-constexpr double leg_seconds = 0.2;
+constexpr double segment_seconds = 0.2;
 
 bool has_unstarted_chains(const PointStore& store) { return store.common_rows() == 0; }
 
 template <class Needs>
-auto those_that(const std::vector<Member>& members, const Needs& needs) {
+auto those_that(const std::vector<ReplicaRange>& members, const Needs& needs) {
   std::pair<std::vector<PointStore*>, std::vector<const Point*>> found;
-  for (const Member& member : members) {
+  for (const ReplicaRange& member : members) {
     if (!needs(*member.store)) continue;
     found.first.push_back(member.store);
     found.second.push_back(&member.store->point());
@@ -36,9 +36,9 @@ void require_room_for_clusters(const PointStore& store) {
 
 }  // namespace
 
-Execution::Execution(const std::vector<const Point*>& points, const Machine& machine,
+Execution::Execution(const std::vector<const Point*>& points, const EnsembleFactory& factory,
                      RunOptions options, std::function<void()> on_publication)
-    : machine_(machine),
+    : factory_(factory),
       options_(std::move(options)),
       on_publication_(std::move(on_publication)),
       threads_(options_.threads > 0 ? options_.threads : omp_get_max_threads()) {
@@ -69,30 +69,30 @@ int64_t Execution::chains_left() const {
 }
 
 void Execution::run() {
-  in_starts_ = !work_off(starts_);
-  if (!in_starts_) work_off(points_);
+  in_starts_ = !run_points(starts_);
+  if (!in_starts_) run_points(points_);
 }
 
-// A point too large for one batch takes a round for each of its gates.
-bool Execution::work_off(std::vector<PointStore>& stores) {
+// A point too large for one batch takes a round for each of its checks.
+bool Execution::run_points(std::vector<PointStore>& stores) {
   for (const Ladder& ladder : ladders_of(stores)) close_leftovers(ladder);
   while (true) {
-    const int ranks = machine_.ranks();
-    std::vector<std::vector<Member>> round = plan_batches(stores, machine_);
+    const int ranks = factory_.ranks();
+    std::vector<std::vector<ReplicaRange>> round = plan_batches(stores, factory_);
     if (round.empty()) return true;
-    for (std::vector<Member>& members : round) {
+    for (std::vector<ReplicaRange>& members : round) {
       if (options_.should_stop()) return false;
-      if (machine_.ranks() != ranks) break;
+      if (factory_.ranks() != ranks) break;
       if (!tune_new_points(members)) return false;
-      Batch batch(std::move(members), machine_, threads_);
+      Batch batch(std::move(members), factory_, threads_);
       if (!run_batch(batch)) return false;
     }
   }
 }
 
-// Points whose last checkpoint is at a gate, or at their end.
+// Points whose last checkpoint is at a check, or at their end.
 void Execution::close_leftovers(const Ladder& ladder) {
-  judge(ladder);
+  check_stopping_rules(ladder);
   for (PointStore* store : ladder) {
     if (store->finished() || !is_complete(*store)) continue;
     store->finish([&](int replica, int64_t offset, std::span<std::byte> bytes) {
@@ -102,22 +102,22 @@ void Execution::close_leftovers(const Ladder& ladder) {
   }
 }
 
-bool Execution::tune_chemical_potentials(const std::vector<Member>& members) {
+bool Execution::tune_chemical_potentials(const std::vector<ReplicaRange>& members) {
   const auto [stores, points] = those_that(members, std::mem_fn(&PointStore::lacks_tuned_mass2));
-  const std::vector<double> found = tune_mass2(points, machine_, options_.should_stop);
+  const std::vector<double> found = tune_mass2(points, factory_, options_.should_stop);
   for (size_t number = 0; number < found.size(); ++number)
     stores[number]->set_tuned_mass2(found[number]);
   return found.size() == points.size();
 }
 
-bool Execution::tune_new_points(const std::vector<Member>& members) {
+bool Execution::tune_new_points(const std::vector<ReplicaRange>& members) {
   const auto [fresh, points] =
       those_that(members, [](const PointStore& store) { return !store.tuned; });
   if (meter_.progress.updates_done == 0) {
     options_.on_progress({.tuning = true, .points_total = static_cast<int>(points.size())});
   }
   if (!tune_chemical_potentials(members)) return false;
-  const std::vector<Update> updates = tune(points, machine_, options_.should_stop);
+  const std::vector<Update> updates = tune(points, factory_, options_.should_stop);
   for (size_t number = 0; number < updates.size(); ++number) {
     fresh[number]->state.update = updates[number];
     fresh[number]->tuned = true;
@@ -126,14 +126,14 @@ bool Execution::tune_new_points(const std::vector<Member>& members) {
   return updates.size() == points.size();
 }
 
-// A ladder's rungs pass a gate together.
-void Execution::judge(const Ladder& rungs) {
-  if (!std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return awaits_verdict(*rung); }))
+// A ladder's rungs pass a check together.
+void Execution::check_stopping_rules(const Ladder& rungs) {
+  if (!std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return awaits_check(*rung); }))
     return;
   const bool passed =
-      std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return passes_gate(*rung); });
+      std::all_of(rungs.begin(), rungs.end(), [](auto* rung) { return passes_check(*rung); });
   for (PointStore* rung : rungs) {
-    record_verdict(*rung, passed);
+    record_decision(*rung, passed);
 #pragma omp critical
     meter_.revise(*rung);
   }
@@ -143,11 +143,11 @@ bool Execution::run_batch(Batch& batch) {
   Stopwatch since_checkpoint;
   uint64_t steps = 1;
   do {
-    const Stopwatch leg;
+    const Stopwatch segment;
     const auto made = static_cast<double>(batch.advance(steps));
     if (made > 0) {
-      steps = static_cast<uint64_t>(
-          std::clamp(made * leg_seconds / leg.seconds(), 1.0, 8 * static_cast<double>(steps)));
+      steps = static_cast<uint64_t>(std::clamp(made * segment_seconds / segment.seconds(), 1.0,
+                                               8 * static_cast<double>(steps)));
       steps = std::min(steps, max_steps);
     }
     report(batch, made);
@@ -160,15 +160,16 @@ bool Execution::run_batch(Batch& batch) {
     }
     if (time_.seconds() >= next_publication_) publish(batch);
   } while (!options_.should_stop());
-  close(batch, [](const Member&) { return true; });
+  close(batch, [](const ReplicaRange&) { return true; });
   return false;
 }
 
 void Execution::pass_stop(Batch& batch) {
   batch.settle();
   const std::vector<Ladder> ladders = ladders_of(batch.members());
-  side_by_side(threads_, ladders.size(), [&](size_t number) { judge(ladders[number]); });
-  close(batch, [&](const Member& member) { return batch.stops(member); });
+  try_in_parallel(threads_, ladders.size(),
+                  [&](size_t number) { check_stopping_rules(ladders[number]); });
+  close(batch, [&](const ReplicaRange& member) { return batch.stops(member); });
   batch.drop_stopped_members();
 }
 
@@ -187,7 +188,7 @@ void Execution::close(Batch& batch, const Chosen& chosen) {
         is_complete(store) ? store.finish(fields) : store.publish();
       },
       chosen);
-  for (const Member& member : batch.members()) count_if_finished(*member.store);
+  for (const ReplicaRange& member : batch.members()) count_if_finished(*member.store);
 }
 
 void Execution::count_if_finished(const PointStore& store) {
@@ -205,7 +206,7 @@ void Execution::publish(Batch& batch) {
 
 void Execution::report(const Batch& batch, double steps) {
   double per_step = 0;
-  for (const Member& member : batch.members()) {
+  for (const ReplicaRange& member : batch.members()) {
     per_step += member.replicas * updates_per_step(*member.store);
   }
   meter_.count(steps * per_step);
@@ -218,8 +219,8 @@ void Execution::for_each_store(Batch& batch,
                                const Chosen& chosen) const {
   batch.settle();
   batch.require_finite_fields();
-  side_by_side(threads_, batch.members().size(), [&](size_t number) {
-    const Member& member = batch.members()[number];
+  try_in_parallel(threads_, batch.members().size(), [&](size_t number) {
+    const ReplicaRange& member = batch.members()[number];
     if (chosen(member)) work(*member.store, batch.fields_of(number));
   });
 }

@@ -11,7 +11,7 @@ class Execution {
   // Opens the points' folders, which nobody else may write meanwhile. Ladders must be whole.
   // `on_publication` follows each interim summary.
   Execution(
-      const std::vector<const Point*>& points, const Machine& machine, RunOptions options,
+      const std::vector<const Point*>& points, const EnsembleFactory& factory, RunOptions options,
       std::function<void()> on_publication = [] {});
 
   [[nodiscard]] const Progress& progress() const { return meter_.progress; }
@@ -22,16 +22,16 @@ class Execution {
   void run();
 
  private:
-  using Chosen = std::function<bool(const Member&)>;
+  using Chosen = std::function<bool(const ReplicaRange&)>;
 
   // These three return false if they were stopped.
-  bool work_off(std::vector<PointStore>& stores);
-  bool tune_new_points(const std::vector<Member>& members);
+  bool run_points(std::vector<PointStore>& stores);
+  bool tune_new_points(const std::vector<ReplicaRange>& members);
   bool run_batch(Batch& batch);
-  bool tune_chemical_potentials(const std::vector<Member>& members);
+  bool tune_chemical_potentials(const std::vector<ReplicaRange>& members);
 
   void close_leftovers(const Ladder& ladder);
-  void judge(const Ladder& rungs);
+  void check_stopping_rules(const Ladder& rungs);
   void pass_stop(Batch& batch);
   void close(Batch& batch, const Chosen& chosen);
   void count_if_finished(const PointStore& store);
@@ -39,16 +39,16 @@ class Execution {
   void report(const Batch& batch, double steps);
   void for_each_store(
       Batch& batch, const std::function<void(PointStore&, const FieldSource&)>& work,
-      const Chosen& chosen = [](const Member&) { return true; }) const;
+      const Chosen& chosen = [](const ReplicaRange&) { return true; }) const;
 
-  const Machine& machine_;
+  const EnsembleFactory& factory_;
   RunOptions options_;
   std::function<void()> on_publication_;
   int threads_;
   std::vector<PointStore> points_;
   std::vector<PointStore> starts_;  // the equilibria that quenches begin in
   bool in_starts_ = true;
-  WorkMeter meter_;
+  ProgressMeter meter_;
   Stopwatch time_;
   double next_publication_ = 10;  // seconds
 };

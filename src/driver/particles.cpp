@@ -85,7 +85,8 @@ void find_mass2(Pilots& pilots) {
 
 }  // namespace
 
-std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Machine& machine,
+std::vector<double> tune_mass2(const std::vector<const Point*>& points,
+                               const EnsembleFactory& factory,
                                const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
@@ -101,7 +102,7 @@ std::vector<double> tune_mass2(const std::vector<const Point*>& points, const Ma
   };
   try {
     run_stage(all, [](const Tuning&) { return true; }, 3, whole_sides, tune_together,
-              {machine, should_stop});
+              {factory, should_stop});
   } catch (const Stopped&) {
     return {};
   }

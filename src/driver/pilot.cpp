@@ -36,7 +36,8 @@ void tune_steps(Pilots& pilots) {
 constexpr Sides mix_sides{256, 48, 16, 10};
 
 // In sites, and at most the point's longest side.
-double correlation_length(const Point& point, const Lattice& pilot_lattice, const Survey& survey) {
+double correlation_length(const Point& point, const Lattice& pilot_lattice,
+                          const PilotAverages& survey) {
   const Action& action = point.action;
   // Here the slow waves are not the longest, and their length is not measured.
   if (action.stiffness <= 0 || action.lambda < 0) return 3;
@@ -59,10 +60,10 @@ double correlation_length(const Point& point, const Lattice& pilot_lattice, cons
 }
 
 void choose_mixes(Pilots& pilots) {
-  const std::vector<Survey> surveys = pilots.survey();
-  for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+  const std::vector<PilotAverages> averages = pilots.survey();
+  for (size_t pilot = 0; pilot < averages.size(); ++pilot) {
     const auto& [point, update] = pilots.points[pilot];
-    const double length = correlation_length(*point, pilots.shape.lattice(), surveys[pilot]);
+    const double length = correlation_length(*point, pilots.shape.lattice(), averages[pilot]);
     // Odd, since two reflections of a site that is nearly alone undo each other.
     update->overrelaxation = static_cast<int>(std::min(2.5 * length, 25.0)) | 1;
     // Clusters win at long lengths, and sooner where a site's double well stops reflections.
@@ -75,7 +76,7 @@ void choose_mixes(Pilots& pilots) {
 }
 
 // The kinetic mass of the softest wave should be its curvature in the interacting field.
-double hmc_mass2(const Action& action, const Lattice& lattice, const Survey& survey) {
+double hmc_mass2(const Action& action, const Lattice& lattice, const PilotAverages& survey) {
   const double softest = softest_mode(action, lattice);
   const double hartree = softest + action.gamma / 6 * (lattice.components + 2) * survey.phi2;
   const double k = least_wave_number2(lattice);
@@ -89,12 +90,12 @@ double hmc_mass2(const Action& action, const Lattice& lattice, const Survey& sur
 
 void tune_trajectories(Pilots& pilots) {
   const Lattice& lattice = pilots.shape.lattice();
-  const std::vector<Survey> surveys = pilots.survey();
-  std::vector<bool> settled(surveys.size());
-  for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+  const std::vector<PilotAverages> averages = pilots.survey();
+  std::vector<bool> settled(averages.size());
+  for (size_t pilot = 0; pilot < averages.size(); ++pilot) {
     Update& update = *pilots.points[pilot].update;
     if (update.hmc_mass2 == 0)
-      update.hmc_mass2 = hmc_mass2(pilots.chains[pilot].action, lattice, surveys[pilot]);
+      update.hmc_mass2 = hmc_mass2(pilots.chains[pilot].action, lattice, averages[pilot]);
     settled[pilot] = update.hmc_steps > 0;
     // The error of the energy grows as the root of the volume, and falls as the square of the step.
     const double fewest = 2 + std::sqrt(std::sqrt(static_cast<double>(lattice.values()))) / 2;
@@ -102,7 +103,7 @@ void tune_trajectories(Pilots& pilots) {
   }
   constexpr int trials = 24;
   while (std::find(settled.begin(), settled.end(), false) != settled.end()) {
-    for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+    for (size_t pilot = 0; pilot < averages.size(); ++pilot) {
       const Update& update = *pilots.points[pilot].update;
       pilots.chains[pilot].update = {.step = update.step,
                                      .hmc = settled[pilot] ? 0 : 1,
@@ -110,7 +111,7 @@ void tune_trajectories(Pilots& pilots) {
                                      .hmc_mass2 = update.hmc_mass2};
     }
     const Samples samples = pilots.sample(1, trials);
-    for (size_t pilot = 0; pilot < surveys.size(); ++pilot) {
+    for (size_t pilot = 0; pilot < averages.size(); ++pilot) {
       int& steps = pilots.points[pilot].update->hmc_steps;
       const uint64_t accepted = samples.accepted[pilot].trajectories;
       if (settled[pilot]) continue;
@@ -123,7 +124,7 @@ void tune_trajectories(Pilots& pilots) {
 
 }  // namespace
 
-std::vector<Update> tune(const std::vector<const Point*>& points, const Machine& machine,
+std::vector<Update> tune(const std::vector<const Point*>& points, const EnsembleFactory& factory,
                          const std::function<bool()>& should_stop) {
   std::vector<Update> updates(points.size());
   std::vector<Tuning> all;
@@ -137,11 +138,11 @@ std::vector<Update> tune(const std::vector<const Point*>& points, const Machine&
     return tuning.update->hmc > 0 &&
            (tuning.update->hmc_steps == 0 || tuning.update->hmc_mass2 == 0);
   };
-  const Workplace workplace{machine, should_stop};
+  const PilotContext context{factory, should_stop};
   try {
-    run_stage(all, lacks_step, 0, step_sides, tune_steps, workplace);
-    run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, workplace);
-    run_stage(all, lacks_hmc, 2, whole_sides, tune_trajectories, workplace);
+    run_stage(all, lacks_step, 0, step_sides, tune_steps, context);
+    run_stage(all, lacks_mix, 1, mix_sides, choose_mixes, context);
+    run_stage(all, lacks_hmc, 2, whole_sides, tune_trajectories, context);
   } catch (const Stopped&) {
     return {};
   }

@@ -18,7 +18,7 @@ inline double updates_per_step(const PointStore& store) {
 }
 
 // Counts a run's work. What is left is the least that the stopping rules allow.
-class WorkMeter {
+class ProgressMeter {
  public:
   void add(const PointStore& store) {
     for (const ChainState& chain : store.state.chains) {
@@ -27,10 +27,10 @@ class WorkMeter {
     revise(store);
   }
 
-  // After tuning, or a verdict.
+  // After tuning, or a decision.
   void revise(const PointStore& store) {
     const auto steps =
-        static_cast<double>(shortest_timetable(store.point(), store.state.verdicts).steps());
+        static_cast<double>(shortest_schedule(store.point(), store.state.decisions).steps());
     const double total = updates_per_step(store) * store.point().replicas * steps;
     progress.updates_total += total - std::exchange(totals_[&store], total);
   }

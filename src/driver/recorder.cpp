@@ -25,38 +25,40 @@ void require_finite(const double* sums, const Point& point, int replica, uint64_
 
 uint64_t Recorder::rows_to_field(const PointStore& store, uint64_t taken, uint64_t most) {
   if (reads_field(store.point())) return 1;
-  const Timetable table = store.timetable();
+  const MeasurementSchedule schedule = store.schedule();
   uint64_t first = 0;
   for (const auto& observable : store.point().observables) {
-    const uint64_t kept = observable->fields_kept(table, taken);
-    if (observable->fields_kept(table, taken + most) == kept) continue;
+    const uint64_t kept = observable->fields_kept(schedule, taken);
+    if (observable->fields_kept(schedule, taken + most) == kept) continue;
     first = 1;
-    while (observable->fields_kept(table, taken + first) == kept) ++first;
+    while (observable->fields_kept(schedule, taken + first) == kept) ++first;
     most = first;
   }
   return first;
 }
 
-Recorder::Recorder(const Member& member, const Leg& leg, FieldSource fields, const Tables* tables)
+Recorder::Recorder(const ReplicaRange& member, const Segment& segment, FieldSource fields,
+                   const Tables* tables)
     : member_(member),
-      leg_(leg),
+      segment_(segment),
       fields_(std::move(fields)),
       tables_(tables),
-      table_(member.store->timetable()),
+      schedule_(member.store->schedule()),
       width_(member.store->row_width()),
       reads_field_(reads_field(member.store->point())),
-      needs_field_(rows_to_field(*member.store, leg.from.rows, leg.rows) > 0) {
-  const uint64_t first = table_.stored_rows(leg.from.rows);
-  const uint64_t end = table_.stored_rows(leg.from.rows + (leg.recorded ? leg.rows : 0));
-  chunk_ = {first, end - first, static_cast<uint64_t>(member.first_replica),
+      needs_field_(rows_to_field(*member.store, segment.from.rows, segment.rows) > 0) {
+  const uint64_t first = schedule_.stored_rows(segment.from.rows);
+  const uint64_t end =
+      schedule_.stored_rows(segment.from.rows + (segment.recorded ? segment.rows : 0));
+  range_ = {first, end - first, static_cast<uint64_t>(member.first_replica),
             static_cast<uint64_t>(member.replicas)};
-  values_.resize(chunk_.rows * chunk_.replicas * width_);
+  values_.resize(range_.rows * range_.replicas * width_);
 }
 
 void Recorder::keep_field(int replica, uint64_t row) const {
   for (const auto& observable : member_.store->point().observables) {
-    const uint64_t number = observable->fields_kept(table_, row);
-    if (observable->fields_kept(table_, row + 1) == number) continue;
+    const uint64_t number = observable->fields_kept(schedule_, row);
+    if (observable->fields_kept(schedule_, row + 1) == number) continue;
     member_.store->archive_of(*observable).write(number, replica, fields_);
   }
 }
@@ -66,8 +68,8 @@ void Recorder::offer_field(int replica, Sample& sample, WholeFields& whole) cons
   sample.read_values = [this, &point, replica](int64_t first, std::span<double> values) {
     read_in_double(point.shape.precision, fields_, replica, first, values);
   };
-  sample.kept_field = [this, replica](const Observable& keeper, uint64_t number) {
-    return member_.store->archive_of(keeper).field(number, replica);
+  sample.kept_field = [this, replica](const Observable& archiver, uint64_t number) {
+    return member_.store->archive_of(archiver).field(number, replica);
   };
   if (!reads_field(point, true)) return;
   sample.field = whole.field = field_in_double(point.shape, fields_, replica);
@@ -79,7 +81,7 @@ void Recorder::offer_field(int replica, Sample& sample, WholeFields& whole) cons
 
 void Recorder::pass(int offset, const Accepted& accepted) const {
   ChainState& chain = member_.store->state.chains[member_.first_replica + offset];
-  chain.position.steps += leg_.interval;
+  chain.position.steps += segment_.interval;
   chain.accepted += accepted;
 }
 
@@ -100,27 +102,27 @@ void Recorder::take(int offset, const double* sums, const Accepted& accepted,
   if (reads_field_) offer_field(replica, sample, whole);
   thread_local std::vector<double> measured;
   measured.clear();
-  const Fortunes fortunes{row > 0 ? step - table_.step_of(row - 1) : 0,
-                          std::exchange(chain.accepted, {}), swap_probability};
-  record_row(point, state.update, fortunes, sample, measured);
-  if (std::ssize(measured) != (table_.bin > 1 ? width_ / 2 + 1 : width_)) {
+  const Acceptances acceptances{row > 0 ? step - schedule_.step_of(row - 1) : 0,
+                                std::exchange(chain.accepted, {}), swap_probability};
+  record_row(point, state.update, acceptances, sample, measured);
+  if (std::ssize(measured) != (schedule_.bin > 1 ? width_ / 2 + 1 : width_)) {
     throw std::logic_error("an observable's record() does not fill exactly its columns()");
   }
 
   std::span<const double> stored = measured;
-  if (table_.bin > 1 && row >= table_.thermalisation_rows()) {
+  if (schedule_.bin > 1 && row >= schedule_.thermalisation_rows()) {
     const std::span<double> bin(&state.open_bins[replica * width_], width_);
-    add_to_bin(measured, table_.measurements_in(row) % table_.bin, bin);
+    add_to_bin(measured, schedule_.measurements_in(row) % schedule_.bin, bin);
     stored = bin;
   }
-  const uint64_t place = table_.stored_rows(row);
-  if (table_.stored_rows(row + 1) == place) return;
+  const uint64_t place = schedule_.stored_rows(row);
+  if (schedule_.stored_rows(row + 1) == place) return;
   std::copy(stored.begin(), stored.end(),
-            &values_[((place - chunk_.first_row) * chunk_.replicas + offset) * width_]);
+            &values_[((place - range_.first_row) * range_.replicas + offset) * width_]);
 }
 
 void Recorder::store() const {
-  if (chunk_.rows > 0) member_.store->append(chunk_, values_);
+  if (range_.rows > 0) member_.store->append(range_, values_);
 }
 
 }  // namespace phisweep

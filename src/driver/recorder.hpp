@@ -7,7 +7,7 @@
 namespace phisweep {
 
 // Steps that a back end makes in one call.
-struct Leg {
+struct Segment {
   Position from;
   int rows;
   uint64_t interval;
@@ -16,18 +16,19 @@ struct Leg {
 
 void require_finite(const double* sums, const Point& point, int replica, uint64_t step);
 
-// Records one leg of one member. Different threads may take different replicas.
+// Records one segment of one member. Different threads may take different replicas.
 class Recorder {
  public:
   // Of the `most` rows that follow the first `taken`, how many there are up to and including the
   // first whose field the host needs; 0 if it needs none.
   static uint64_t rows_to_field(const PointStore& store, uint64_t taken, uint64_t most);
 
-  Recorder(const Member& member, const Leg& leg, FieldSource fields, const Tables* tables);
+  Recorder(const ReplicaRange& member, const Segment& segment, FieldSource fields,
+           const Tables* tables);
 
   // A replica's rows must come in order. `offset` counts from the member's first replica.
   void take(int offset, const double* sums, const Accepted& accepted, double swap_probability);
-  // In place of take(), for a leg that is not recorded.
+  // In place of take(), for a segment that is not recorded.
   void pass(int offset, const Accepted& accepted) const;
   void store() const;
 
@@ -39,12 +40,12 @@ class Recorder {
   void keep_field(int replica, uint64_t row) const;
   void offer_field(int replica, Sample& sample, WholeFields& whole) const;
 
-  Member member_;
-  Leg leg_;
+  ReplicaRange member_;
+  Segment segment_;
   FieldSource fields_;
   const Tables* tables_;
-  Timetable table_;
-  Chunk chunk_;
+  MeasurementSchedule schedule_;
+  RowRange range_;
   int64_t width_;
   bool reads_field_, needs_field_;  // the second also for keeping it
   std::vector<double> values_;

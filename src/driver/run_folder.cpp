@@ -65,7 +65,7 @@ void require_disk(const fs::path& folder, const std::vector<Point>& points) {
 
 void write_record(const fs::path& folder, const Run& run, const std::vector<Point>& points,
                   const std::string& device) {
-  Replacement file(folder / record_name);
+  AtomicFile file(folder / record_name);
   const Json head = {{"format", results_format},
                      {"version", version()},
                      {"chain_version", chain_version},
@@ -87,12 +87,12 @@ void write_record(const fs::path& folder, const Run& run, const std::vector<Poin
 }  // namespace
 
 double disk_bytes(const Point& point) {
-  const Timetable table = shortest_timetable(point);
-  const double series = static_cast<double>(table.stored_rows(table.rows())) * sizeof(double) *
-                        static_cast<double>(row_width(series_columns(point)));
+  const MeasurementSchedule schedule = shortest_schedule(point);
+  const double series = static_cast<double>(schedule.stored_rows(schedule.rows())) *
+                        sizeof(double) * static_cast<double>(row_width(series_columns(point)));
   double fields = point.save_field ? 1 : 0;
   for (const auto& observable : point.observables) {
-    fields += static_cast<double>(observable->fields_kept(table, table.rows()));
+    fields += static_cast<double>(observable->fields_kept(schedule, schedule.rows()));
   }
   return point.replicas * (series + fields * static_cast<double>(point.shape.field_bytes())) +
          (point.start.before ? disk_bytes(*point.start.before) : 0);
@@ -161,9 +161,9 @@ void RunFolder::write_progress(const Progress& progress, const std::string& devi
                      {"updates_done", progress.updates_done},
                      {"updates_total", progress.updates_total},
                      {"updates_per_second", progress.updates_per_second}};
-  Replacement file(path_ / progress_name);
+  AtomicFile file(path_ / progress_name);
   file.append(json.dump() + '\n');
-  file.commit(Replacement::Durability::survives_kill);
+  file.commit(AtomicFile::Durability::survives_kill);
 }
 
 Status read_status(const fs::path& folder) {

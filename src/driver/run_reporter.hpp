@@ -9,9 +9,9 @@
 
 namespace phisweep {
 
-class Bulletin {
+class RunReporter {
  public:
-  Bulletin(const RunFolder& folder, const RunOptions& options, std::string device)
+  RunReporter(const RunFolder& folder, const RunOptions& options, std::string device)
       : folder_(folder), options_(options), device_(std::move(device)) {}
 
   void open(const Progress& progress) const {

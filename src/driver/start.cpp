@@ -9,7 +9,7 @@ constexpr int64_t sites_at_once = 1 << 18;
 
 // The file holds one field for all replicas, or one for each.
 template <class Real>
-void load_field(const FieldFile& file, int64_t count, int replica, Ensemble& ensemble, int chain) {
+void load_field(const NpyFile& file, int64_t count, int replica, Ensemble& ensemble, int chain) {
   const int64_t start = file.count() == count ? 0 : replica * count;
   for (int64_t first = 0; first < count; first += sites_at_once) {
     std::vector<double> values(std::min(sites_at_once, count - first));
@@ -72,7 +72,7 @@ void start_chain(const Point& point, int replica, const fs::path& file, Ensemble
   if (file.empty()) ensemble.fill(chain, point.start.fill(replica));
   with_real(point.shape.precision, [&]<class Real>(Real) {
     if (!file.empty())
-      load_field<Real>(FieldFile(file), point.lattice().values(), replica, ensemble, chain);
+      load_field<Real>(NpyFile(file), point.lattice().values(), replica, ensemble, chain);
     if (!point.start.vortices.empty()) imprint_vortices<Real>(point, ensemble, chain);
   });
   if (point.start.thermal_velocities)

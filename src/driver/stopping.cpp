@@ -6,41 +6,44 @@
 namespace phisweep {
 namespace {
 
-constexpr uint64_t no_gate = UINT64_MAX;
-constexpr uint64_t first_thermalisation_gate = 128;  // in intervals
-constexpr uint64_t first_descent_gate = 4;
-constexpr uint64_t first_measurement_gate = 256;  // in stored rows
+constexpr uint64_t no_check = UINT64_MAX;
+constexpr uint64_t first_thermalisation_check = 128;  // in intervals
+constexpr uint64_t first_residual_check = 4;
+constexpr uint64_t first_measurement_check = 256;  // in stored rows
 
-bool is_thermalising(const Point& point, const Verdicts& verdicts) {
-  return point.rules.automatic_thermalisation && verdicts.thermalisation == Verdicts::open;
+bool is_thermalising(const Point& point, const StoppingDecisions& decisions) {
+  return point.rules.automatic_thermalisation &&
+         decisions.thermalisation == StoppingDecisions::open;
 }
 
-// Each test reads all rows so far, so gates grow apart geometrically.
-uint64_t next_gate(const Point& point, const Verdicts& verdicts) {
-  const Timetable table = verdicts.applied_to(point.timetable);
-  if (is_thermalising(point, verdicts)) {
+// Each test reads all rows so far, so checks grow apart geometrically.
+uint64_t next_check(const Point& point, const StoppingDecisions& decisions) {
+  const MeasurementSchedule schedule = decisions.applied_to(point.schedule());
+  if (is_thermalising(point, decisions)) {
     const bool descends = point.shape.equation == Equation::descent;
-    uint64_t intervals = descends ? first_descent_gate : first_thermalisation_gate;
-    while (intervals + 1 <= verdicts.judged_rows) intervals += descends ? intervals / 4 : intervals;
-    return std::min(intervals + 1, table.thermalisation_rows());
+    uint64_t intervals = descends ? first_residual_check : first_thermalisation_check;
+    while (intervals + 1 <= decisions.checked_rows)
+      intervals += descends ? intervals / 4 : intervals;
+    return std::min(intervals + 1, schedule.thermalisation_rows());
   }
-  if (point.rules.targets.empty() || verdicts.measurements != Verdicts::open) return no_gate;
-  uint64_t rows = first_measurement_gate;
-  while (rows * table.bin <= table.measurements_in(verdicts.judged_rows)) rows += rows / 4;
-  return table.thermalisation_rows() + rows * table.bin;
+  if (point.rules.targets.empty() || decisions.measurements != StoppingDecisions::open)
+    return no_check;
+  uint64_t rows = first_measurement_check;
+  while (rows * schedule.bin <= schedule.measurements_in(decisions.checked_rows)) rows += rows / 4;
+  return schedule.thermalisation_rows() + rows * schedule.bin;
 }
 
-Verdicts after_gate(const Point& point, Verdicts verdicts, bool passed) {
-  const Timetable table = verdicts.applied_to(point.timetable);
-  const uint64_t gate = next_gate(point, verdicts);
-  if (!is_thermalising(point, verdicts)) {
-    if (passed) verdicts.measurements = table.measurements_in(gate);
-  } else if (passed || gate == table.thermalisation_rows()) {
-    verdicts.thermalisation = table.step_of(gate - 1);
-    verdicts.gave_up = static_cast<uint64_t>(!passed);
+StoppingDecisions after_check(const Point& point, StoppingDecisions decisions, bool passed) {
+  const MeasurementSchedule schedule = decisions.applied_to(point.schedule());
+  const uint64_t check = next_check(point, decisions);
+  if (!is_thermalising(point, decisions)) {
+    if (passed) decisions.measurements = schedule.measurements_in(check);
+  } else if (passed || check == schedule.thermalisation_rows()) {
+    decisions.thermalisation = schedule.step_of(check - 1);
+    decisions.gave_up = static_cast<uint64_t>(!passed);
   }
-  verdicts.judged_rows = gate;
-  return verdicts;
+  decisions.checked_rows = check;
+  return decisions;
 }
 
 bool has_converged(const Point& point, const Series& last_row) {
@@ -53,33 +56,33 @@ bool has_converged(const Point& point, const Series& last_row) {
 }  // namespace
 
 uint64_t next_stop(const PointStore& store) {
-  return std::min(next_gate(store.point(), store.state.verdicts), store.timetable().rows());
+  return std::min(next_check(store.point(), store.state.decisions), store.schedule().rows());
 }
 
-bool awaits_verdict(const PointStore& store) {
-  return store.common_rows() == next_gate(store.point(), store.state.verdicts);
+bool awaits_check(const PointStore& store) {
+  return store.common_rows() == next_check(store.point(), store.state.decisions);
 }
 
 bool is_complete(const PointStore& store) {
-  return store.common_rows() == store.timetable().rows() && !awaits_verdict(store);
+  return store.common_rows() == store.schedule().rows() && !awaits_check(store);
 }
 
-bool passes_gate(const PointStore& store) {
+bool passes_check(const PointStore& store) {
   if (store.point().shape.equation == Equation::descent)
     return store.rows_pass(store.common_rows() - 1, has_converged);
-  return is_thermalising(store.point(), store.state.verdicts)
+  return is_thermalising(store.point(), store.state.decisions)
              ? store.rows_pass(0, is_thermalised)
-             : store.rows_pass(store.timetable().thermalisation_rows(), meets_targets);
+             : store.rows_pass(store.schedule().thermalisation_rows(), meets_targets);
 }
 
-void record_verdict(PointStore& store, bool passed) {
-  store.state.verdicts = after_gate(store.point(), store.state.verdicts, passed);
+void record_decision(PointStore& store, bool passed) {
+  store.state.decisions = after_check(store.point(), store.state.decisions, passed);
 }
 
-Timetable shortest_timetable(const Point& point, const Verdicts& verdicts) {
-  Verdicts lenient = verdicts;
-  while (next_gate(point, lenient) != no_gate) lenient = after_gate(point, lenient, true);
-  return lenient.applied_to(point.timetable);
+MeasurementSchedule shortest_schedule(const Point& point, const StoppingDecisions& decisions) {
+  StoppingDecisions lenient = decisions;
+  while (next_check(point, lenient) != no_check) lenient = after_check(point, lenient, true);
+  return lenient.applied_to(point.schedule());
 }
 
 }  // namespace phisweep

@@ -6,9 +6,9 @@
 namespace phisweep {
 namespace {
 
-// The sum of the weights with which pull() takes the neighbours.
+// The sum of the weights with which local_field() takes the neighbours.
 template <class Real>
-double total_pull(const SiteCouplings<Real>& couplings, int d) {
+double total_weight(const SiteCouplings<Real>& couplings, int d) {
   double total = 2.0 * d * couplings.near + 2.0 * d * (d - 1) * couplings.diagonal;
   for (const Real weight : couplings.two_step) total += 2.0 * weight;
   return total;
@@ -90,7 +90,7 @@ SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice)
   // A uniform field feels mass2 alone. Fixing `a` by that, from the rounded weights, keeps their
   // rounding out of mass2. On sides above 2 it is d stiffness + mass2/2 + d (2d + 1) lambda.
   couplings.a =
-      static_cast<Real>((action.mass2 / action.energy_unit() + total_pull(couplings, d)) / 2);
+      static_cast<Real>((action.mass2 / action.energy_unit() + total_weight(couplings, d)) / 2);
   return couplings;
 }
 
@@ -100,7 +100,7 @@ template SiteCouplings<double> site_couplings(const Action&, const Lattice&);
 double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision) {
   if (precision == Precision::float64) return action.mass2;
   const auto couplings = site_couplings<float>(action, lattice);
-  return (2.0 * couplings.a - total_pull(couplings, lattice.dimensions)) * action.energy_unit();
+  return (2.0 * couplings.a - total_weight(couplings, lattice.dimensions)) * action.energy_unit();
 }
 
 }  // namespace phisweep

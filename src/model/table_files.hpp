@@ -13,7 +13,7 @@ inline fs::path file_of(const fs::path& folder, Table table) {
 
 // Consecutive values of a table, whether it is in memory or left on disk.
 inline void read_table(const Tables& tables, Table table, int64_t first, std::span<double> values) {
-  if (!tables.folder.empty()) return FieldFile(file_of(tables.folder, table)).read(first, values);
+  if (!tables.folder.empty()) return NpyFile(file_of(tables.folder, table)).read(first, values);
   std::copy_n(tables[table].begin() + first, values.size(), values.begin());
 }
 

@@ -22,9 +22,9 @@ struct Occupation {
 
 // A mode that is fitted to some fields seems too occupied in those, and to first order just as much
 // too empty in others. So each half of the blocks gives a mode, and both are measured in all.
-class Condensate final : public FieldKeeper {
+class Condensate final : public FieldArchiver {
  public:
-  using FieldKeeper::FieldKeeper;
+  using FieldArchiver::FieldArchiver;
 
   [[nodiscard]] bool needs_whole_field() const override { return true; }
 

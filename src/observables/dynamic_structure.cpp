@@ -31,7 +31,7 @@ class DynamicStructure final : public Observable {
     const int side = point.lattice().side[0];
     const auto times = static_cast<int64_t>(chains.series.rows);
     const double resolution =
-        2 * std::numbers::pi / (point.motion.dt * static_cast<double>(point.timetable.steps()));
+        2 * std::numbers::pi / (point.motion.dt * static_cast<double>(point.schedule().steps()));
     std::vector<double> mean(times * side);
     BlockMeans peaks;
     for (const std::vector<double>& history : histories(point, chains.series)) {

@@ -9,13 +9,15 @@
 namespace phisweep {
 
 // Keeps the field of every so many measurements, and has no columns.
-class FieldKeeper : public Observable {
+class FieldArchiver : public Observable {
  public:
-  FieldKeeper(std::string archive, uint64_t every) : archive_(std::move(archive)), every_(every) {}
+  FieldArchiver(std::string archive, uint64_t every)
+      : archive_(std::move(archive)), every_(every) {}
 
   [[nodiscard]] std::string archive_name() const override { return archive_; }
-  [[nodiscard]] uint64_t fields_kept(const Timetable& table, uint64_t rows) const override {
-    return ceil_div(table.measurements_in(rows), every_);
+  [[nodiscard]] uint64_t fields_kept(const MeasurementSchedule& schedule,
+                                     uint64_t rows) const override {
+    return ceil_div(schedule.measurements_in(rows), every_);
   }
   [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override { return {}; }
   void record(const Point& /*point*/, const Sample& /*sample*/,

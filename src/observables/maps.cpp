@@ -80,9 +80,9 @@ std::vector<double> ring_means(const Lattice& lattice, int rings, const std::vec
   return means;
 }
 
-class Maps final : public FieldKeeper {
+class Maps final : public FieldArchiver {
  public:
-  using FieldKeeper::FieldKeeper;
+  using FieldArchiver::FieldArchiver;
 
   [[nodiscard]] bool needs_whole_field() const override { return true; }
 

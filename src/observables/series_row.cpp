@@ -16,7 +16,7 @@ std::vector<Column> measured_columns(const Point& point) {
 
 std::vector<Column> series_columns(const Point& point) {
   std::vector<Column> columns = measured_columns(point);
-  const size_t varying = point.timetable.bin > 1 ? columns.size() : 0;
+  const size_t varying = point.schedule().bin > 1 ? columns.size() : 0;
   for (size_t number = 1; number < varying; ++number) {
     columns.push_back({variance_column(columns[number].name), columns[number].length});
   }
@@ -38,16 +38,16 @@ int64_t place_of(const std::vector<Column>& columns, std::string_view name) {
   throw std::logic_error("the series has no column " + std::string(name));
 }
 
-void record_row(const Point& point, const Update& update, const Fortunes& fortunes,
+void record_row(const Point& point, const Update& update, const Acceptances& acceptances,
                 const Sample& sample, std::vector<double>& row) {
   const auto rate = [&](uint64_t accepted, int64_t per_step) {
-    const double tried = static_cast<double>(per_step) * static_cast<double>(fortunes.steps);
+    const double tried = static_cast<double>(per_step) * static_cast<double>(acceptances.steps);
     return tried > 0 ? static_cast<double>(accepted) / tried : 0;
   };
   row.push_back(std::bit_cast<double>(sample.step));
-  row.push_back(rate(fortunes.accepted.hits, point.lattice().values() * update.hits_per_step()));
-  if (point.shape.hmc) row.push_back(rate(fortunes.accepted.trajectories, update.hmc));
-  if (point.rung.count > 1) row.push_back(fortunes.swap_probability);
+  row.push_back(rate(acceptances.accepted.hits, point.lattice().values() * update.hits_per_step()));
+  if (point.shape.hmc) row.push_back(rate(acceptances.accepted.trajectories, update.hmc));
+  if (point.rung.count > 1) row.push_back(acceptances.swap_probability);
   for (const auto& observable : point.observables) observable->record(point, sample, row);
 }
 

@@ -17,13 +17,13 @@ int64_t row_width(const std::vector<Column>& columns);
 int64_t place_of(const std::vector<Column>& columns, std::string_view name);
 
 // How a chain fared in the `steps` steps that led to a row.
-struct Fortunes {
+struct Acceptances {
   uint64_t steps = 0;
   Accepted accepted;
   double swap_probability = 0;
 };
 // Appends the measured columns.
-void record_row(const Point& point, const Update& update, const Fortunes& fortunes,
+void record_row(const Point& point, const Update& update, const Acceptances& acceptances,
                 const Sample& sample, std::vector<double>& row);
 
 // `bin` is the stored row of the `before` measurements so far; `row` is added to it.

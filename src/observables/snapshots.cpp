@@ -8,15 +8,15 @@
 namespace phisweep {
 namespace {
 
-class Snapshots final : public FieldKeeper {
+class Snapshots final : public FieldArchiver {
  public:
-  using FieldKeeper::FieldKeeper;
+  using FieldArchiver::FieldArchiver;
 
   [[nodiscard]] std::vector<std::string> caveats(const Point& point,
                                                  const Summary& summary) const override {
     const double tau = longest_tau(summary);
     // An estimate of tau is never below 0.5, so noise alone would put every = 1 under 2 tau.
-    if (!point.samples() || !point.timetable.uneven.empty() ||
+    if (!point.samples() || !point.schedule().uneven.empty() ||
         !(static_cast<double>(every()) + 0.2 < 2 * tau))
       return {};
     return {fmt::format(
@@ -29,7 +29,7 @@ class Snapshots final : public FieldKeeper {
 
 ObservablePointer make_snapshots(const Value& options, const Point& point) {
   const Section section(options, {"type", "every"});
-  if (point.timetable.bin > 1) {
+  if (point.schedule().bin > 1) {
     options.fail(
         "snapshots belong to single rows, which schedule.bin averages; remove one of them");
   }

@@ -17,8 +17,9 @@ class TwoTime final : public Observable {
 
   [[nodiscard]] bool reads_field() const override { return true; }
   [[nodiscard]] std::string archive_name() const override { return "two_time_fields.npy"; }
-  [[nodiscard]] uint64_t fields_kept(const Timetable& table, uint64_t rows) const override {
-    return rows == 0 ? 0 : reached_by(table.step_of(rows - 1));
+  [[nodiscard]] uint64_t fields_kept(const MeasurementSchedule& schedule,
+                                     uint64_t rows) const override {
+    return rows == 0 ? 0 : reached_by(schedule.step_of(rows - 1));
   }
 
   [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
@@ -50,16 +51,17 @@ class TwoTime final : public Observable {
   std::vector<uint64_t> waiting_steps_;
 };
 
-void require_row_at(uint64_t step, const Value& value, const Timetable& table) {
-  if (step > table.steps()) value.fail(fmt::format("is past the last step, {}", table.steps()));
+void require_row_at(uint64_t step, const Value& value, const MeasurementSchedule& schedule) {
+  if (step > schedule.steps())
+    value.fail(fmt::format("is past the last step, {}", schedule.steps()));
   uint64_t low = 0;
-  for (uint64_t high = table.rows() - 1; low < high;) {
+  for (uint64_t high = schedule.rows() - 1; low < high;) {
     const uint64_t middle = (low + high) / 2;
-    table.step_of(middle) < step ? low = middle + 1 : high = middle;
+    schedule.step_of(middle) < step ? low = middle + 1 : high = middle;
   }
-  if (table.step_of(low) == step) return;
+  if (schedule.step_of(low) == step) return;
   value.fail(fmt::format("no row is recorded at step {}; the nearest are at {} and {}", step,
-                         table.step_of(low - 1), table.step_of(low)));
+                         schedule.step_of(low - 1), schedule.step_of(low)));
 }
 
 }  // namespace
@@ -71,7 +73,7 @@ ObservablePointer make_two_time(const Value& options, const Point& point) {
   for (const Value& value : from.list("[10, 100]")) {
     const uint64_t step = value.count(0, max_steps);
     if (!steps.empty() && step <= steps.back()) value.fail("must be above the step before it");
-    require_row_at(steps.emplace_back(step), value, point.timetable);
+    require_row_at(steps.emplace_back(step), value, point.schedule());
   }
   if (steps.empty() || steps.size() > max_waiting_steps) from.expected("a list of 1 to 64 steps");
   return std::make_shared<TwoTime>(steps);

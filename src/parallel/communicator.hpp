@@ -1,4 +1,4 @@
-// How ranks reach each other. Any thread may use a network, and none of its calls blocks.
+// How ranks reach each other. Any thread may use a communicator, and none of its calls subdomains.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ enum class Channel { to_dispatcher, from_dispatcher, work, values };
 
 inline constexpr int any_rank = -1;
 
-struct Message {
+struct PeerBytes {
   int peer;
   std::span<std::byte> bytes;
 };
@@ -39,27 +39,27 @@ void wait_until(const Done& done, double longest_nap_seconds) {
 }
 
 // Messages on their way. Their bytes must stay where they are meanwhile.
-class Pending {
+class Request {
  public:
-  virtual ~Pending() = default;
+  virtual ~Request() = default;
   virtual bool done() = 0;
   void wait() {
     wait_until([this] { return done(); }, 5e-5);
   }
 };
 
-class Network {
+class Communicator {
  public:
-  virtual ~Network() = default;
+  virtual ~Communicator() = default;
 
   int rank = 0, ranks = 1;
   int local_rank = 0, local_ranks = 1;  // on this node
   bool reaches_device_memory = false;
 
   // Sender and receiver must agree on each message's size.
-  [[nodiscard]] virtual std::unique_ptr<Pending> start(Channel channel,
-                                                       const std::vector<Message>& sends,
-                                                       const std::vector<Message>& receives) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Request> start(Channel channel,
+                                                       const std::vector<PeerBytes>& sends,
+                                                       const std::vector<PeerBytes>& receives) = 0;
   // The sender of a message that waits to be received.
   virtual std::optional<int> probe(Channel channel, int from) = 0;
   // Ends all ranks, with one message.
@@ -67,12 +67,12 @@ class Network {
 };
 
 // For a process that is the only rank.
-std::unique_ptr<Network> network_of_one();
+std::unique_ptr<Communicator> self_communicator();
 
-// Calls work(network) on so many threads, each a rank. Throws the first failure.
-void run_as_threads(int ranks, const std::function<void(Network&)>& work);
+// Calls work(communicator) on so many threads, each a rank. Throws the first failure.
+void run_as_threads(int ranks, const std::function<void(Communicator&)>& work);
 
 // The ranks that the launcher has started. It is part of the program, and not of the library.
-std::unique_ptr<Network> join_launched_ranks();
+std::unique_ptr<Communicator> join_launched_ranks();
 
 }  // namespace phisweep

@@ -9,21 +9,22 @@ namespace {
 
 class Dispatcher {
  public:
-  Dispatcher(Network& network, std::vector<Job> jobs, const Progress& progress, Bulletin& bulletin)
-      : mail_(network),
-        ranks_(network.ranks),
+  Dispatcher(Communicator& communicator, std::vector<Job> jobs, const Progress& progress,
+             RunReporter& reporter)
+      : messenger_(communicator),
+        ranks_(communicator.ranks),
         jobs_(std::move(jobs)),
         progress_(progress),
         done_before_(progress.updates_done),
-        bulletin_(bulletin) {
+        reporter_(reporter) {
     for (int rank = 0; rank < ranks_; ++rank) free_.insert(rank);
   }
 
   Progress run() {
     hand_out();
     while (std::ssize(free_) < ranks_) {
-      if (std::optional<Letter> letter = mail_.collect(any_rank, Channel::to_dispatcher)) {
-        read(*letter);
+      if (std::optional<Message> message = messenger_.collect(any_rank, Channel::to_dispatcher)) {
+        read(*message);
         hand_out();
       } else {
         gather_summaries_if_due();
@@ -31,13 +32,13 @@ class Dispatcher {
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
       }
     }
-    for (int rank = 0; rank < ranks_; ++rank) tell(rank, Duty::leave);
-    mail_.flush();
+    for (int rank = 0; rank < ranks_; ++rank) tell(rank, Instruction::leave);
+    messenger_.flush();
     return progress_;
   }
 
  private:
-  struct Running {
+  struct ActiveJob {
     Job job;
     std::set<int> helpers;
 
@@ -46,35 +47,35 @@ class Dispatcher {
 
   template <class... Values>
   void tell(int rank, const Values&... values) {
-    mail_.post(rank, Channel::from_dispatcher, Letter::of(values...));
+    messenger_.post(rank, Channel::from_dispatcher, Message::of(values...));
   }
 
-  void read(Letter& letter) {
-    switch (letter.take<Report>()) {
+  void read(Message& message) {
+    switch (message.take<Report>()) {
       case Report::progress:
-        return note_progress(running_.at(letter.sender).job, letter);
+        return note_progress(running_.at(message.sender).job, message);
       case Report::free:
-        unpublished_ |= running_.erase(letter.sender) > 0;
-        for (auto& [leader, crew] : running_) crew.helpers.erase(letter.sender);
-        free_.insert(letter.sender);
+        unpublished_ |= running_.erase(message.sender) > 0;
+        for (auto& [leader, group] : running_) group.helpers.erase(message.sender);
+        free_.insert(message.sender);
         return;
       case Report::stop:
         if (std::exchange(stopping_, true)) return;
-        for (const auto& [leader, crew] : running_) tell(leader, Duty::stop);
+        for (const auto& [leader, group] : running_) tell(leader, Instruction::stop);
         return;
       case Report::failure:
-        mail_.network.abort(letter.take<std::string>());
+        messenger_.communicator.abort(message.take<std::string>());
     }
   }
 
-  void note_progress(Job& job, Letter& letter) {
+  void note_progress(Job& job, Message& message) {
     add_progress(progress_, job.progress, -1);
-    job.progress = letter.take<Progress>();
-    job.chains_left = letter.take<int64_t>();
-    unpublished_ |= letter.take<bool>();
+    job.progress = message.take<Progress>();
+    job.chains_left = message.take<int64_t>();
+    unpublished_ |= message.take<bool>();
     add_progress(progress_, job.progress);
     progress_.updates_per_second = (progress_.updates_done - done_before_) / time_.seconds();
-    if (progress_.points_done < progress_.points_total) bulletin_.report(progress_);
+    if (progress_.points_done < progress_.points_total) reporter_.report(progress_);
   }
 
   int take_free_rank() { return free_.extract(free_.begin()).value(); }
@@ -86,27 +87,27 @@ class Dispatcher {
       if (std::ssize(free_) < (job.placement.takes_all_ranks ? ranks_ : 1)) return;
       const int leader = take_free_rank();
       running_[leader] = {job, {}};
-      tell(leader, Duty::lead, job.points, job.placement);
+      tell(leader, Instruction::lead, job.points, job.placement);
       while (job.placement.takes_all_ranks && !free_.empty()) lend_rank_to(leader);
     }
     for (std::optional<int> leader; !free_.empty() && (leader = neediest_leader());) {
-      tell(*leader, Duty::welcome, lend_rank_to(*leader));
+      tell(*leader, Instruction::welcome, lend_rank_to(*leader));
     }
   }
 
   int lend_rank_to(int leader) {
     const int helper = take_free_rank();
     running_[leader].helpers.insert(helper);
-    tell(helper, Duty::help, leader);
+    tell(helper, Instruction::help, leader);
     return helper;
   }
 
   [[nodiscard]] std::optional<int> neediest_leader() const {
     std::optional<int> neediest;
     double most = 0;
-    for (const auto& [leader, crew] : running_) {
-      const double work = crew.job.work_of_busiest_rank(crew.ranks());
-      if (crew.job.placement.takes_all_ranks || crew.job.chains_left <= crew.ranks() ||
+    for (const auto& [leader, group] : running_) {
+      const double work = group.job.work_of_busiest_rank(group.ranks());
+      if (group.job.placement.takes_all_ranks || group.job.chains_left <= group.ranks() ||
           work <= most)
         continue;
       neediest = leader;
@@ -118,23 +119,23 @@ class Dispatcher {
   void gather_summaries_if_due() {
     if (!unpublished_ || time_.seconds() < next_gathering_) return;
     const Stopwatch cost;
-    bulletin_.gather_summaries();
+    reporter_.gather_summaries();
     unpublished_ = false;
     next_gathering_ = time_.seconds() + std::max(gathering_seconds, 30 * cost.seconds());
   }
 
   static constexpr double gathering_seconds = 10;
 
-  Mail mail_;
+  Messenger messenger_;
   int ranks_;
   std::vector<Job> jobs_;
   size_t next_job_ = 0;
-  std::map<int, Running> running_;  // by leader
+  std::map<int, ActiveJob> running_;  // by leader
   std::set<int> free_;
   bool stopping_ = false;
   Progress progress_;
   double done_before_;
-  Bulletin& bulletin_;
+  RunReporter& reporter_;
   bool unpublished_ = false;
   double next_gathering_ = gathering_seconds;
   Stopwatch time_;
@@ -142,9 +143,9 @@ class Dispatcher {
 
 }  // namespace
 
-Progress dispatch(Network& network, std::vector<Job> jobs, const Progress& progress,
-                  Bulletin& bulletin) {
-  return Dispatcher(network, std::move(jobs), progress, bulletin).run();
+Progress dispatch(Communicator& communicator, std::vector<Job> jobs, const Progress& progress,
+                  RunReporter& reporter) {
+  return Dispatcher(communicator, std::move(jobs), progress, reporter).run();
 }
 
 }  // namespace phisweep

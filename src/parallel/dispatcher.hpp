@@ -1,5 +1,5 @@
 // A thread of rank 0 hands out jobs as ranks fall free. When none is left, free ranks help the
-// crews that have the most to do.
+// groups that have the most to do.
 #pragma once
 
 #include "driver/run_reporter.hpp"
@@ -8,7 +8,7 @@
 
 namespace phisweep {
 
-// What a letter to the dispatcher begins with. Ranks start out free.
+// What a message to the dispatcher begins with. Ranks start out free.
 enum class Report {
   progress,  // of the job that the sender leads: its Progress, chains left, and whether it has
              // published
@@ -17,8 +17,8 @@ enum class Report {
   failure,  // with the message
 };
 
-// What a letter from the dispatcher begins with.
-enum class Duty {
+// What a message from the dispatcher begins with.
+enum class Instruction {
   lead,     // with a job's points and placement
   help,     // with the leader
   welcome,  // to a leader, with a new helper
@@ -27,7 +27,7 @@ enum class Duty {
 };
 
 // Returns the run's progress, once all ranks have been told to leave.
-Progress dispatch(Network& network, std::vector<Job> jobs, const Progress& progress,
-                  Bulletin& bulletin);
+Progress dispatch(Communicator& communicator, std::vector<Job> jobs, const Progress& progress,
+                  RunReporter& reporter);
 
 }  // namespace phisweep

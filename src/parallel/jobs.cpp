@@ -33,7 +33,7 @@ std::vector<Job> join_jobs(std::vector<Job> jobs, const std::vector<Point>& poin
   for (const Job& job : jobs) share += job.placement.takes_all_ranks ? 0 : job.work_left() / ranks;
   const auto common = [&](const Job& job) {
     const Point& point = points[job.points[0]];
-    return std::tuple(point.shape, point.timetable, job.placement);
+    return std::tuple(point.shape, point.schedule(), job.placement);
   };
   std::vector<Job> joined;
   for (const auto& [key, group] : group_by(jobs, common)) {

@@ -6,55 +6,56 @@
 
 namespace phisweep {
 
-void Mail::post(int to, Channel channel, Letter letter) {
+void Messenger::post(int to, Channel channel, Message message) {
   forget_delivered();
-  const uint64_t size = letter.bytes.size();
-  Posted& posted = posted_.emplace_back(Posted{std::move(letter), size, nullptr});
-  posted.pending = network.start(
+  const uint64_t size = message.bytes.size();
+  Posted& posted = posted_.emplace_back(Posted{std::move(message), size, nullptr});
+  posted.request = communicator.start(
       channel,
-      {{to, std::as_writable_bytes(std::span(&posted.size, 1))}, {to, posted.letter.bytes}}, {});
+      {{to, std::as_writable_bytes(std::span(&posted.size, 1))}, {to, posted.message.bytes}}, {});
 }
 
-void Mail::forget_delivered() {
-  posted_.remove_if([](const Posted& posted) { return posted.pending->done(); });
+void Messenger::forget_delivered() {
+  posted_.remove_if([](const Posted& posted) { return posted.request->done(); });
 }
 
-void Mail::flush() {
-  for (const Posted& posted : posted_) posted.pending->wait();
+void Messenger::flush() {
+  for (const Posted& posted : posted_) posted.request->wait();
   posted_.clear();
 }
 
-std::optional<Letter> Mail::collect(int from, Channel channel) {
+std::optional<Message> Messenger::collect(int from, Channel channel) {
   forget_delivered();
-  const std::optional<int> sender = network.probe(channel, from);
+  const std::optional<int> sender = communicator.probe(channel, from);
   if (!sender) return std::nullopt;
   uint64_t size = 0;
-  network.start(channel, {}, {{*sender, std::as_writable_bytes(std::span(&size, 1))}})->wait();
-  Letter letter;
-  letter.sender = *sender;
-  letter.bytes.resize(size);
-  network.start(channel, {}, {{*sender, letter.bytes}})->wait();
-  return letter;
+  communicator.start(channel, {}, {{*sender, std::as_writable_bytes(std::span(&size, 1))}})->wait();
+  Message message;
+  message.sender = *sender;
+  message.bytes.resize(size);
+  communicator.start(channel, {}, {{*sender, message.bytes}})->wait();
+  return message;
 }
 
-Letter Mail::await(int from, Channel channel, const std::function<void()>& meanwhile) {
-  std::optional<Letter> letter;
-  wait_until([&] { return meanwhile(), (letter = collect(from, channel)).has_value(); }, 1e-3);
-  return std::move(*letter);
+Message Messenger::await(int from, Channel channel, const std::function<void()>& meanwhile) {
+  std::optional<Message> message;
+  wait_until([&] { return meanwhile(), (message = collect(from, channel)).has_value(); }, 1e-3);
+  return std::move(*message);
 }
 
-std::vector<Letter> Mail::gather(Letter own) {
-  if (network.rank != 0) return send(0, Channel::work, std::move(own)), std::vector<Letter>();
-  std::vector<Letter> letters{std::move(own)};
-  for (int rank = 1; rank < network.ranks; ++rank) letters.push_back(await(rank, Channel::work));
-  return letters;
+std::vector<Message> Messenger::gather(Message own) {
+  if (communicator.rank != 0) return send(0, Channel::work, std::move(own)), std::vector<Message>();
+  std::vector<Message> messages{std::move(own)};
+  for (int rank = 1; rank < communicator.ranks; ++rank)
+    messages.push_back(await(rank, Channel::work));
+  return messages;
 }
 
-Letter Mail::broadcast(Letter letter) {
-  if (network.rank != 0) return await(0, Channel::work);
-  for (int rank = 1; rank < network.ranks; ++rank) post(rank, Channel::work, letter);
+Message Messenger::broadcast(Message message) {
+  if (communicator.rank != 0) return await(0, Channel::work);
+  for (int rank = 1; rank < communicator.ranks; ++rank) post(rank, Channel::work, message);
   flush();
-  return letter;
+  return message;
 }
 
 std::string describe(const std::exception& failure) {
@@ -62,27 +63,28 @@ std::string describe(const std::exception& failure) {
                                                                   : failure.what();
 }
 
-void together(Network& network, const std::function<void()>& step) {
-  if (network.ranks == 1) return step();
-  enum class Fate { done, bad_input, failed };
-  Letter own = Letter::of(Fate::done);
+void collectively(Communicator& communicator, const std::function<void()>& step) {
+  if (communicator.ranks == 1) return step();
+  enum class Ending { done, bad_input, failed };
+  Message own = Message::of(Ending::done);
   try {
     step();
   } catch (const std::exception& failure) {
     const bool bad_input = dynamic_cast<const InputError*>(&failure) != nullptr;
-    own =
-        Letter::of(bad_input ? Fate::bad_input : Fate::failed,
-                   network.rank == 0 ? describe(failure)
-                                     : fmt::format("rank {}: {}", network.rank, describe(failure)));
+    own = Message::of(bad_input ? Ending::bad_input : Ending::failed,
+                      communicator.rank == 0
+                          ? describe(failure)
+                          : fmt::format("rank {}: {}", communicator.rank, describe(failure)));
   }
-  Mail mail(network);
-  const std::vector<Letter> all = mail.gather(own);
-  const auto first = std::find_if(all.begin(), all.end(),
-                                  [](Letter letter) { return letter.take<Fate>() != Fate::done; });
-  Letter verdict = mail.broadcast(first != all.end() ? *first : own);
-  const auto fate = verdict.take<Fate>();
-  if (fate == Fate::bad_input) throw InputError(verdict.take<std::string>());
-  if (fate == Fate::failed) throw std::runtime_error(verdict.take<std::string>());
+  Messenger messenger(communicator);
+  const std::vector<Message> all = messenger.gather(own);
+  const auto first = std::find_if(all.begin(), all.end(), [](Message message) {
+    return message.take<Ending>() != Ending::done;
+  });
+  Message agreed = messenger.broadcast(first != all.end() ? *first : own);
+  const auto ending = agreed.take<Ending>();
+  if (ending == Ending::bad_input) throw InputError(agreed.take<std::string>());
+  if (ending == Ending::failed) throw std::runtime_error(agreed.take<std::string>());
 }
 
 }  // namespace phisweep

@@ -7,14 +7,14 @@
 
 namespace phisweep {
 
-class Letter {
+class Message {
  public:
-  Letter() = default;
+  Message() = default;
   template <class... Values>
-  static Letter of(const Values&... values) {
-    Letter letter;
-    letter.put(values...);
-    return letter;
+  static Message of(const Values&... values) {
+    Message message;
+    message.put(values...);
+    return message;
   }
 
   // Each is a plain value, or a string, vector or span of them.
@@ -68,34 +68,34 @@ class Letter {
 };
 
 // For one thread at a time.
-class Mail {
+class Messenger {
  public:
-  explicit Mail(Network& used) : network(used) {}
+  explicit Messenger(Communicator& used) : communicator(used) {}
 
-  // Returns at once. A long letter may not leave until this is used again.
-  void post(int to, Channel channel, Letter letter);
+  // Returns at once. A long message may not leave until this is used again.
+  void post(int to, Channel channel, Message message);
   // Waits until all that was posted has left.
   void flush();
-  void send(int to, Channel channel, Letter letter) {
-    post(to, channel, std::move(letter));
+  void send(int to, Channel channel, Message message) {
+    post(to, channel, std::move(message));
     flush();
   }
 
-  std::optional<Letter> collect(int from, Channel channel);
-  Letter await(
+  std::optional<Message> collect(int from, Channel channel);
+  Message await(
       int from, Channel channel, const std::function<void()>& meanwhile = [] {});
 
-  // All ranks call these two. Rank 0 gets everyone's letter, and everyone gets rank 0's.
-  std::vector<Letter> gather(Letter own);
-  Letter broadcast(Letter letter);
+  // All ranks call these two. Rank 0 gets everyone's message, and everyone gets rank 0's.
+  std::vector<Message> gather(Message own);
+  Message broadcast(Message message);
 
-  Network& network;
+  Communicator& communicator;
 
  private:
   struct Posted {
-    Letter letter;
+    Message message;
     uint64_t size;
-    std::unique_ptr<Pending> pending;
+    std::unique_ptr<Request> request;
   };
 
   void forget_delivered();
@@ -106,6 +106,6 @@ class Mail {
 std::string describe(const std::exception& failure);
 
 // Makes a step on all ranks. If it fails on any, they all throw the same.
-void together(Network& network, const std::function<void()>& step);
+void collectively(Communicator& communicator, const std::function<void()>& step);
 
 }  // namespace phisweep

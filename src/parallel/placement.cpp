@@ -12,8 +12,10 @@ namespace phisweep {
 namespace {
 
 int64_t split_bytes(const Point& point, const Split& split) {
-  const int64_t before = point.start.before ? block_bytes(point.start.before->shape, split, 1) : 0;
-  return std::max(block_bytes(point.shape, split, point.rung.count), before) + sample_buffer_bytes;
+  const int64_t before =
+      point.start.before ? subdomain_bytes(point.start.before->shape, split, 1) : 0;
+  return std::max(subdomain_bytes(point.shape, split, point.rung.count), before) +
+         sample_buffer_bytes;
 }
 
 std::string sides_text(const Point& point) {
@@ -22,22 +24,24 @@ std::string sides_text(const Point& point) {
 
 }  // namespace
 
-Resources resources_of(const Backend& backend, Network& network, const Split& asked) {
+Resources resources_of(const Backend& backend, Communicator& communicator, const Split& asked) {
   // Nobody looks at the free memory until every rank has taken what it needs to start.
-  together(network, [] {});
-  Letter own;
-  together(network, [&] { own = Letter::of(backend.memory_name(), backend.free_bytes()); });
-  Mail mail(network);
+  collectively(communicator, [] {});
+  Message own;
+  collectively(communicator,
+               [&] { own = Message::of(backend.memory_name(), backend.free_bytes()); });
+  Messenger messenger(communicator);
   std::map<std::string, std::vector<int64_t>> by_memory;
-  for (Letter& letter : mail.gather(own)) {
-    auto& sharers = by_memory[letter.take<std::string>()];
-    sharers.push_back(letter.take<int64_t>());
+  for (Message& message : messenger.gather(own)) {
+    auto& sharers = by_memory[message.take<std::string>()];
+    sharers.push_back(message.take<int64_t>());
   }
   int64_t bytes = INT64_MAX;
   for (const auto& [name, seen] : by_memory) {
     bytes = std::min(bytes, *std::min_element(seen.begin(), seen.end()) / std::ssize(seen));
   }
-  return {network.ranks, mail.broadcast(Letter::of(bytes)).take<int64_t>(), backend.name(), asked};
+  return {communicator.ranks, messenger.broadcast(Message::of(bytes)).take<int64_t>(),
+          backend.name(), asked};
 }
 
 Placement place(const Point& point, const Resources& resources) {

@@ -15,7 +15,7 @@ struct Resources {
 };
 
 // All ranks call it, and get the same.
-Resources resources_of(const Backend& backend, Network& network, const Split& asked);
+Resources resources_of(const Backend& backend, Communicator& communicator, const Split& asked);
 
 struct Placement {
   std::optional<Split> split;

@@ -54,12 +54,12 @@ Box ProcessGrid::box_of(int rank) const {
 Lattice ProcessGrid::padded(const Coordinates& extent) const {
   std::vector<int> sides(whole_.dimensions);
   for (int axis = 0; axis < whole_.dimensions; ++axis) {
-    sides[axis] = extent[axis] + (has_ghosts_[axis] ? BlockLayout::ghost_room[axis] : 0);
+    sides[axis] = extent[axis] + (has_ghosts_[axis] ? SubdomainLayout::ghost_room[axis] : 0);
   }
   return {sides, whole_.components};
 }
 
-BlockLayout ProcessGrid::layout_of(int rank) const {
+SubdomainLayout ProcessGrid::layout_of(int rank) const {
   const Box box = box_of(rank);
   return {whole_, box, padded(box.extent)};
 }
@@ -74,22 +74,23 @@ Lattice ProcessGrid::largest_padded() const {
   return padded(extent);
 }
 
-int64_t block_bytes(const Shape& shape, const Split& split, int chains) {
+int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains) {
   const ProcessGrid grid(shape, split);
-  Shape block = shape;
-  block.clusters = false;
-  block.sums = {.lattice = grid.largest_padded(), .tables = shape.sums.tables};
+  Shape subdomain = shape;
+  subdomain.clusters = false;
+  subdomain.sums = {.lattice = grid.largest_padded(), .tables = shape.sums.tables};
   int64_t halos = 0;  // two layers on two sides, going out and coming in
   int64_t lines = 0;  // the fewest that are summed at once, in the buffer and out of it
   for (int axis = 0; axis < shape.lattice().dimensions; ++axis) {
-    if (grid.has_ghosts(axis)) halos += 8 * block.field_bytes() / block.lattice().side[axis];
+    if (grid.has_ghosts(axis))
+      halos += 8 * subdomain.field_bytes() / subdomain.lattice().side[axis];
     const Lines along(shape.lattice(), axis);
     if (shape.sums.correlations) {
       lines = std::max(lines, 3 * shape.field_bytes() / along.count *
-                                  std::min<int64_t>(along.count, parcel_lanes));
+                                  std::min<int64_t>(along.count, partial_lanes));
     }
   }
-  return ensemble_bytes(block, chains) + chains * (halos + sample_bytes(shape)) + lines;
+  return ensemble_bytes(subdomain, chains) + chains * (halos + sample_bytes(shape)) + lines;
 }
 
 std::optional<Split> best_split(const Shape& shape, int ranks) {
@@ -101,9 +102,9 @@ std::optional<Split> best_split(const Shape& shape, int ranks) {
         if (left % count == 0) self(self, split, axis + 1, left / count);
       }
     } else if (left == 1 && can_split(shape, split)) {
-      // Memory counts the largest block and its halos, and most those across x, which are slow to
-      // pack.
-      const int64_t bytes = block_bytes(shape, split, 1);
+      // Memory counts the largest subdomain and its halos, and most those across x, which are slow
+      // to pack.
+      const int64_t bytes = subdomain_bytes(shape, split, 1);
       if (bytes < least) best = split;
       least = std::min(least, bytes);
     }

@@ -1,4 +1,4 @@
-// How a lattice is cut into one block for each rank, along the edges of its tiles.
+// How a lattice is cut into one subdomain for each rank, along the edges of its tiles.
 #pragma once
 
 #include <optional>
@@ -29,7 +29,7 @@ class ProcessGrid {
   [[nodiscard]] bool has_ghosts(int axis) const { return has_ghosts_[axis]; }
   [[nodiscard]] int neighbour(int rank, const Coordinates& direction) const;
   [[nodiscard]] Box box_of(int rank) const;
-  [[nodiscard]] BlockLayout layout_of(int rank) const;
+  [[nodiscard]] SubdomainLayout layout_of(int rank) const;
   // No rank's padded lattice is larger along any axis.
   [[nodiscard]] Lattice largest_padded() const;
 
@@ -41,8 +41,8 @@ class ProcessGrid {
   std::array<std::vector<int>, max_dimensions> edges_;
 };
 
-// What a rank needs for its blocks of so many chains, besides the sample buffer.
-int64_t block_bytes(const Shape& shape, const Split& split, int chains);
+// What a rank needs for its subdomains of so many chains, besides the sample buffer.
+int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains);
 
 // Of the grids of so many ranks that can split the lattice, the one with the least work and
 // traffic.

@@ -12,10 +12,10 @@ namespace phisweep {
 namespace {
 
 void require_same_run(const Run& run, const RunOptions& options, const Resources& resources,
-                      Network& network) {
-  const Letter own = Letter::of(run.written, options.folder.string(), resources.asked.ranks);
-  const bool same = Mail(network).broadcast(own).bytes == own.bytes;
-  together(network, [&] {
+                      Communicator& communicator) {
+  const Message own = Message::of(run.written, options.folder.string(), resources.asked.ranks);
+  const bool same = Messenger(communicator).broadcast(own).bytes == own.bytes;
+  collectively(communicator, [&] {
     if (!same)
       throw InputError(
           "has another run file, --out or --split than rank 0; give all ranks one command");
@@ -23,13 +23,13 @@ void require_same_run(const Run& run, const RunOptions& options, const Resources
 }
 
 // Ranks take turns, since points that different ones lead may share their tables.
-void store_all_tables(const std::vector<Point>& points, const Network& network) {
+void store_all_tables(const std::vector<Point>& points, const Communicator& communicator) {
   std::set<std::string> seen;
   for (const Point& own : points) {
     for (const Point* point : {&own, own.start.before.get()}) {
       if (point == nullptr || !point->couplings || !seen.insert(point->couplings->identity).second)
         continue;
-      if (std::ssize(seen) % network.ranks == network.rank) store_now(*point->couplings);
+      if (std::ssize(seen) % communicator.ranks == communicator.rank) store_now(*point->couplings);
     }
   }
 }
@@ -41,18 +41,18 @@ void prepare_for_split(Point& point, const fs::path& folder) {
 
 // Opening a folder reads its checkpoint through, so each rank opens a share. Rank 0 learns of all.
 void survey_jobs(std::vector<Job>& jobs, const std::vector<Point>& points, const Backend& backend,
-                 const RunOptions& options, Network& network) {
-  Letter found;
-  together(network, [&] {
-    for (size_t job = network.rank; job < jobs.size(); job += network.ranks) {
+                 const RunOptions& options, Communicator& communicator) {
+  Message found;
+  collectively(communicator, [&] {
+    for (size_t job = communicator.rank; job < jobs.size(); job += communicator.ranks) {
       const Execution opened(points_numbered(points, jobs[job].points), backend, options);
       found.put(opened.progress(), opened.chains_left());
     }
   });
-  std::vector<Letter> all = Mail(network).gather(found);
-  for (size_t job = 0; job < jobs.size() && network.rank == 0; ++job) {
-    jobs[job].progress = all[job % network.ranks].take<Progress>();
-    jobs[job].chains_left = all[job % network.ranks].take<int64_t>();
+  std::vector<Message> all = Messenger(communicator).gather(found);
+  for (size_t job = 0; job < jobs.size() && communicator.rank == 0; ++job) {
+    jobs[job].progress = all[job % communicator.ranks].take<Progress>();
+    jobs[job].chains_left = all[job % communicator.ranks].take<int64_t>();
   }
 }
 
@@ -76,21 +76,21 @@ void tell_of_splits(const std::vector<Job>& jobs, const std::vector<Point>& poin
 
 std::optional<Outcome> execute_on_ranks(const Run& run, const Backend& backend,
                                         const RunOptions& options, const Resources& resources,
-                                        Network& network) {
-  const bool first = network.rank == 0;
-  const std::string device = fmt::format("{} ranks of {}", network.ranks, backend.name());
-  require_same_run(run, options, resources, network);
+                                        Communicator& communicator) {
+  const bool first = communicator.rank == 0;
+  const std::string device = fmt::format("{} ranks of {}", communicator.ranks, backend.name());
+  require_same_run(run, options, resources, communicator);
   std::optional<RunFolder> folder;
-  together(network, [&] {
+  collectively(communicator, [&] {
     require_fit(run, resources);
     if (first) folder.emplace(options.folder, run, device);
   });
   std::vector<Point> points;
   std::vector<Job> jobs;
-  together(network, [&] {
+  collectively(communicator, [&] {
     if (!first) folder.emplace(options.folder, run);
     points = folder->points();
-    store_all_tables(points, network);
+    store_all_tables(points, communicator);
     jobs = smallest_jobs(points, resources);
     for (const Job& job : jobs) {
       if (!job.placement.split) continue;
@@ -100,31 +100,31 @@ std::optional<Outcome> execute_on_ranks(const Run& run, const Backend& backend,
       }
     }
   });
-  survey_jobs(jobs, points, backend, options, network);
+  survey_jobs(jobs, points, backend, options, communicator);
 
-  Bulletin bulletin(*folder, options, device);
+  RunReporter reporter(*folder, options, device);
   Progress progress;
-  together(network, [&] {
+  collectively(communicator, [&] {
     if (!first) return;
     for (const Job& job : jobs) add_progress(progress, job.progress);
-    jobs = join_jobs(std::move(jobs), points, backend, network.ranks);
-    bulletin.open(progress);
+    jobs = join_jobs(std::move(jobs), points, backend, communicator.ranks);
+    reporter.open(progress);
     tell_of_splits(jobs, points, resources, options);
   });
   const auto dispatch_or_abort = [&] {
     try {
-      progress = dispatch(network, std::move(jobs), progress, bulletin);
+      progress = dispatch(communicator, std::move(jobs), progress, reporter);
     } catch (const std::exception& failure) {
-      network.abort(describe(failure));
+      communicator.abort(describe(failure));
     }
   };
   std::future<void> dispatching;
   if (first) dispatching = std::async(std::launch::async, dispatch_or_abort);
-  work_for_dispatcher(network, points, backend, resources.bytes, options);
+  work_for_dispatcher(communicator, points, backend, resources.bytes, options);
   if (!first) return std::nullopt;
   dispatching.get();
   refresh_point_folders(options.folder, points);
-  return bulletin.close(progress);
+  return reporter.close(progress);
 }
 
 }  // namespace phisweep

@@ -5,7 +5,7 @@
 namespace phisweep {
 namespace {
 
-enum class Order {
+enum class Call {
   create,
   set_chains,
   keep,
@@ -20,68 +20,68 @@ enum class Order {
 
 class Server {
  public:
-  Server(Mail& mail, int leader, const Backend& backend)
-      : mail_(mail), leader_(leader), backend_(backend) {}
+  Server(Messenger& messenger, int leader, const Backend& backend)
+      : messenger_(messenger), leader_(leader), backend_(backend) {}
 
   // Returns false once dismissed.
-  bool obey(Letter letter) {
-    switch (letter.take<Order>()) {
-      case Order::create:
-        create(letter);
+  bool answer_call(Message message) {
+    switch (message.take<Call>()) {
+      case Call::create:
+        create(message);
         break;
-      case Order::set_chains:
-        ensemble_->set_chains(take_chains(letter));
+      case Call::set_chains:
+        ensemble_->set_chains(take_chains(message));
         break;
-      case Order::keep:
-        ensemble_->keep(letter.take<std::vector<int>>());
+      case Call::keep:
+        ensemble_->keep(message.take<std::vector<int>>());
         break;
-      case Order::fill:
-        fill(letter);
+      case Call::fill:
+        fill(message);
         break;
-      case Order::write_field:
-        move_field(letter, true);
+      case Call::write_field:
+        move_field(message, true);
         break;
-      case Order::read_field:
-        move_field(letter, false);
+      case Call::read_field:
+        move_field(message, false);
         break;
-      case Order::swap_fields:
-        ensemble_->swap_fields(letter.take<std::vector<std::array<int, 2>>>());
+      case Call::swap_fields:
+        ensemble_->swap_fields(message.take<std::vector<std::array<int, 2>>>());
         break;
-      case Order::sample:
-        sample(letter);
+      case Call::sample:
+        sample(message);
         break;
-      case Order::advance:
-        advance(letter);
+      case Call::advance:
+        advance(message);
         break;
-      case Order::dismiss:
+      case Call::dismiss:
         return false;
     }
     return true;
   }
 
  private:
-  void create(Letter& letter) {
+  void create(Message& message) {
     ensemble_.reset();
-    const auto shape = letter.take<Shape>();
-    split_ = letter.take<std::optional<Split>>();
-    const std::vector<Chain> chains = take_chains(letter);
-    ensemble_ =
-        split_ ? std::make_unique<BlockEnsemble>(shape, *split_, chains, backend_, mail_.network)
-               : backend_.create(shape, chains);
+    const auto shape = message.take<Shape>();
+    split_ = message.take<std::optional<Split>>();
+    const std::vector<Chain> chains = take_chains(message);
+    ensemble_ = split_ ? std::make_unique<SplitEnsemble>(shape, *split_, chains, backend_,
+                                                         messenger_.communicator)
+                       : backend_.create(shape, chains);
   }
 
-  std::vector<Chain> take_chains(Letter& letter) {
-    std::vector<Chain> chains(letter.take<size_t>());
+  std::vector<Chain> take_chains(Message& message) {
+    std::vector<Chain> chains(message.take<size_t>());
     std::map<uint64_t, std::shared_ptr<const Tables>> used;
     for (Chain& chain : chains) {
-      chain = {letter.take<Action>(), letter.take<Update>(), letter.take<Key>(), nullptr,
-               letter.take<Motion>()};
-      const auto number = letter.take<uint64_t>();
-      if (letter.take<bool>()) {
+      chain = {message.take<Action>(), message.take<Update>(), message.take<Key>(), nullptr,
+               message.take<Motion>()};
+      const auto number = message.take<uint64_t>();
+      if (message.take<bool>()) {
         using Values = std::vector<double>;
         tables_[number] = std::make_shared<const Tables>(
-            Tables{letter.take<Values>(), letter.take<Values>(), letter.take<Values>(),
-                   letter.take<std::string>()});
+            Tables{message.take<Values>(), message.take<Values>(), message.take<Values>(),
+                   message.take<std::string>()});
       }
       chain.tables = used[number] = tables_[number];
     }
@@ -89,37 +89,40 @@ class Server {
     return chains;
   }
 
-  void fill(Letter& letter) {
-    const auto chain = letter.take<int>();
-    ensemble_->fill(chain, letter.take<Fill>());
+  void fill(Message& message) {
+    const auto chain = message.take<int>();
+    ensemble_->fill(chain, message.take<Fill>());
   }
 
-  void move_field(Letter& letter, bool inward) {
-    const auto chain = letter.take<int>();
-    const auto offset = letter.take<int64_t>();
-    piece_.resize(letter.take<size_t>());
-    if (inward && !split_) mail_.network.start(Channel::values, {}, {{leader_, piece_}})->wait();
+  void move_field(Message& message, bool inward) {
+    const auto chain = message.take<int>();
+    const auto offset = message.take<int64_t>();
+    piece_.resize(message.take<size_t>());
+    if (inward && !split_)
+      messenger_.communicator.start(Channel::values, {}, {{leader_, piece_}})->wait();
     inward ? ensemble_->write_field(chain, offset, piece_)
            : ensemble_->read_field(chain, offset, piece_);
-    if (!inward && !split_) mail_.network.start(Channel::values, {{leader_, piece_}}, {})->wait();
+    if (!inward && !split_)
+      messenger_.communicator.start(Channel::values, {{leader_, piece_}}, {})->wait();
   }
 
-  void sample(Letter& letter) {
-    const auto steps_done = letter.take<uint64_t>();
-    const auto rows = letter.take<int>();
-    answer(ensemble_->sample(steps_done, rows, letter.take<uint64_t>()));
+  void sample(Message& message) {
+    const auto steps_done = message.take<uint64_t>();
+    const auto rows = message.take<int>();
+    answer(ensemble_->sample(steps_done, rows, message.take<uint64_t>()));
   }
 
-  void advance(Letter& letter) {
-    const auto steps_done = letter.take<uint64_t>();
-    answer(ensemble_->advance(steps_done, letter.take<uint64_t>()));
+  void advance(Message& message) {
+    const auto steps_done = message.take<uint64_t>();
+    answer(ensemble_->advance(steps_done, message.take<uint64_t>()));
   }
 
   void answer(const Samples& samples) {
-    if (!split_) mail_.send(leader_, Channel::work, Letter::of(samples.sums, samples.accepted));
+    if (!split_)
+      messenger_.send(leader_, Channel::work, Message::of(samples.sums, samples.accepted));
   }
 
-  Mail& mail_;
+  Messenger& messenger_;
   int leader_;
   const Backend& backend_;
   std::optional<Split> split_;
@@ -130,63 +133,63 @@ class Server {
 
 }  // namespace
 
-RemoteEnsemble::RemoteEnsemble(Mail& mail, int helper, const Shape& shape,
+RemoteEnsemble::RemoteEnsemble(Messenger& messenger, int helper, const Shape& shape,
                                const std::optional<Split>& split, std::span<const Chain> chains)
-    : mail_(mail), helper_(helper), split_(split.has_value()) {
-  send_chains(Letter::of(Order::create, shape, split), chains);
+    : messenger_(messenger), helper_(helper), split_(split.has_value()) {
+  send_chains(Message::of(Call::create, shape, split), chains);
 }
 
 // Tables are sent only if the last chains did not have them. Number 0 stands for none.
-void RemoteEnsemble::send_chains(Letter letter, std::span<const Chain> chains) {
-  letter.put(chains.size());
+void RemoteEnsemble::send_chains(Message message, std::span<const Chain> chains) {
+  message.put(chains.size());
   std::map<std::shared_ptr<const Tables>, uint64_t> used;
   for (const Chain& chain : chains) {
     uint64_t& number = tables_there_[chain.tables];
     const bool fresh = chain.tables && number == 0;
     if (fresh) number = ++tables_sent_;
     used[chain.tables] = number;
-    letter.put(chain.action, chain.update, chain.key, chain.motion, number, fresh);
+    message.put(chain.action, chain.update, chain.key, chain.motion, number, fresh);
     if (fresh)
-      letter.put(chain.tables->mass2, chain.tables->field, chain.tables->links,
-                 chain.tables->folder);
+      message.put(chain.tables->mass2, chain.tables->field, chain.tables->links,
+                  chain.tables->folder);
   }
   tables_there_ = std::move(used);
-  order(std::move(letter));
+  order(std::move(message));
 }
 
 void RemoteEnsemble::set_chains(std::span<const Chain> chains) {
-  send_chains(Letter::of(Order::set_chains), chains);
+  send_chains(Message::of(Call::set_chains), chains);
 }
-void RemoteEnsemble::keep(std::span<const int> chains) { order(Letter::of(Order::keep, chains)); }
+void RemoteEnsemble::keep(std::span<const int> chains) { order(Message::of(Call::keep, chains)); }
 void RemoteEnsemble::fill(int chain, const Fill& fill) {
-  order(Letter::of(Order::fill, chain, fill));
+  order(Message::of(Call::fill, chain, fill));
 }
 void RemoteEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
-  order(Letter::of(Order::swap_fields, pairs));
+  order(Message::of(Call::swap_fields, pairs));
 }
 
 void RemoteEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
-  order(Letter::of(Order::write_field, chain, offset, bytes.size()));
-  const Message piece{helper_, {const_cast<std::byte*>(bytes.data()), bytes.size()}};
-  if (!split_) mail_.network.start(Channel::values, {piece}, {})->wait();
+  order(Message::of(Call::write_field, chain, offset, bytes.size()));
+  const PeerBytes piece{helper_, {const_cast<std::byte*>(bytes.data()), bytes.size()}};
+  if (!split_) messenger_.communicator.start(Channel::values, {piece}, {})->wait();
 }
 
 void RemoteEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
-  order(Letter::of(Order::read_field, chain, offset, bytes.size()));
-  if (!split_) mail_.network.start(Channel::values, {}, {{helper_, bytes}})->wait();
+  order(Message::of(Call::read_field, chain, offset, bytes.size()));
+  if (!split_) messenger_.communicator.start(Channel::values, {}, {{helper_, bytes}})->wait();
 }
 
 void RemoteEnsemble::begin_sample(uint64_t steps_done, int rows, uint64_t interval) {
-  order(Letter::of(Order::sample, steps_done, rows, interval));
+  order(Message::of(Call::sample, steps_done, rows, interval));
 }
 
 void RemoteEnsemble::begin_advance(uint64_t steps_done, uint64_t steps) {
-  order(Letter::of(Order::advance, steps_done, steps));
+  order(Message::of(Call::advance, steps_done, steps));
 }
 
 Samples RemoteEnsemble::end_sample() {
   if (split_) return {};
-  Letter answer = mail_.await(helper_, Channel::work);
+  Message answer = messenger_.await(helper_, Channel::work);
   return {answer.take<std::vector<double>>(), answer.take<std::vector<Accepted>>()};
 }
 
@@ -200,14 +203,14 @@ Samples RemoteEnsemble::advance(uint64_t steps_done, uint64_t steps) {
   return end_sample();
 }
 
-void dismiss(Mail& mail, int helper) {
-  mail.send(helper, Channel::work, Letter::of(Order::dismiss));
+void dismiss(Messenger& messenger, int helper) {
+  messenger.send(helper, Channel::work, Message::of(Call::dismiss));
 }
 
-void serve(Mail& mail, int leader, const Backend& backend,
+void serve(Messenger& messenger, int leader, const Backend& backend,
            const std::function<void()>& while_waiting) {
-  Server server(mail, leader, backend);
-  while (server.obey(mail.await(leader, Channel::work, while_waiting))) {
+  Server server(messenger, leader, backend);
+  while (server.answer_call(messenger.await(leader, Channel::work, while_waiting))) {
   }
 }
 

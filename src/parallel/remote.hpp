@@ -8,12 +8,12 @@
 
 namespace phisweep {
 
-// With a split it is the helper's BlockEnsemble, which calls only reach: they wait for no answer.
+// With a split it is the helper's SplitEnsemble, which calls only reach: they wait for no answer.
 // Making another on the same helper ends this one.
 class RemoteEnsemble final : public Ensemble {
  public:
-  RemoteEnsemble(Mail& mail, int helper, const Shape& shape, const std::optional<Split>& split,
-                 std::span<const Chain> chains);
+  RemoteEnsemble(Messenger& messenger, int helper, const Shape& shape,
+                 const std::optional<Split>& split, std::span<const Chain> chains);
 
   void set_chains(std::span<const Chain> chains) override;
   void keep(std::span<const int> chains) override;
@@ -30,20 +30,20 @@ class RemoteEnsemble final : public Ensemble {
   Samples end_sample();
 
  private:
-  void order(Letter letter) const { mail_.send(helper_, Channel::work, std::move(letter)); }
-  void send_chains(Letter letter, std::span<const Chain> chains);
+  void order(Message message) const { messenger_.send(helper_, Channel::work, std::move(message)); }
+  void send_chains(Message message, std::span<const Chain> chains);
 
-  Mail& mail_;
+  Messenger& messenger_;
   int helper_;
   bool split_;
   std::map<std::shared_ptr<const Tables>, uint64_t> tables_there_;  // with their numbers
   uint64_t tables_sent_ = 0;
 };
 
-void dismiss(Mail& mail, int helper);
+void dismiss(Messenger& messenger, int helper);
 
 // Does what the leader asks, until it is dismissed.
-void serve(Mail& mail, int leader, const Backend& backend,
+void serve(Messenger& messenger, int leader, const Backend& backend,
            const std::function<void()>& while_waiting);
 
 }  // namespace phisweep

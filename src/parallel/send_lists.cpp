@@ -25,23 +25,25 @@ std::vector<Coordinates> halo_directions(const ProcessGrid& grid, int reach) {
   return directions;
 }
 
-// The sites of a block that its neighbour in that direction reads.
-Box rim_of(Box block, const Coordinates& direction, int reach) {
+// The sites of a subdomain that its neighbour in that direction reads.
+Box rim_of(Box subdomain, const Coordinates& direction, int reach) {
   const int depth = reach + 1 - steps_in(direction);
   for (int axis = 0; axis < max_dimensions; ++axis) {
-    if (direction[axis] > 0) block.origin[axis] += block.extent[axis] - depth;
-    if (direction[axis] != 0) block.extent[axis] = depth;
+    if (direction[axis] > 0) subdomain.origin[axis] += subdomain.extent[axis] - depth;
+    if (direction[axis] != 0) subdomain.extent[axis] = depth;
   }
-  return block;
+  return subdomain;
 }
 
-// Whether a tile meets a block that is widened by so much on all sides.
-bool is_near(const BlockLayout& block, const Tile& tile, int reach) {
-  for (int axis = 0; axis < block.whole.dimensions; ++axis) {
-    const int64_t side = block.whole.side[axis];
+// Whether a tile meets a subdomain that is widened by so much on all sides.
+bool is_near(const SubdomainLayout& subdomain, const Tile& tile, int reach) {
+  for (int axis = 0; axis < subdomain.whole.dimensions; ++axis) {
+    const int64_t side = subdomain.whole.side[axis];
     const int64_t ahead =
-        (tile.origin[axis] + tile.extent[axis] - 1 - block.box.origin[axis] + reach + side) % side;
-    if (ahead >= int64_t{block.box.extent[axis]} + 2 * reach + tile.extent[axis] - 1) return false;
+        (tile.origin[axis] + tile.extent[axis] - 1 - subdomain.box.origin[axis] + reach + side) %
+        side;
+    if (ahead >= int64_t{subdomain.box.extent[axis]} + 2 * reach + tile.extent[axis] - 1)
+      return false;
   }
   return true;
 }
@@ -81,7 +83,7 @@ std::vector<Box> boxes_of_run(const Lattice& lattice, int64_t first, int64_t cou
 
 SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
                      std::span<const Tile> tiles) {
-  const BlockLayout own = grid.layout_of(rank);
+  const SubdomainLayout own = grid.layout_of(rank);
   const Strides strides{own.padded.stride, own.padded.volume};
   SendLists lists{{strides, {}}, {strides, {}}};
   std::vector<Tile> near;
@@ -113,16 +115,16 @@ SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
   return lists;
 }
 
-bool touches_halo(const ProcessGrid& grid, const Box& block, const Tile& tile, int reach) {
+bool touches_halo(const ProcessGrid& grid, const Box& subdomain, const Tile& tile, int reach) {
   for (int axis = 0; axis < max_dimensions; ++axis) {
-    const int before = tile.origin[axis] - block.origin[axis];
-    const int after = block.extent[axis] - before - tile.extent[axis];
+    const int before = tile.origin[axis] - subdomain.origin[axis];
+    const int after = subdomain.extent[axis] - before - tile.extent[axis];
     if (grid.has_ghosts(axis) && std::min(before, after) < reach) return true;
   }
   return false;
 }
 
-Wish wish_for_sites(int rank, const Lattice& lattice, int64_t first, int64_t count) {
+Selection select_sites(int rank, const Lattice& lattice, int64_t first, int64_t count) {
   return {rank, boxes_of_run(lattice, first, count), {lattice.stride, count}, first};
 }
 
@@ -133,34 +135,35 @@ Lines packed_lines(const Lattice& lattice, int axis, int64_t count) {
   return lines;
 }
 
-Wish wish_for_lines(int rank, const Lattice& lattice, int axis, int64_t first, int64_t count) {
+Selection select_lines(int rank, const Lattice& lattice, int axis, int64_t first, int64_t count) {
   std::vector<int> sides = lattice.sides();
   sides[axis] = 1;
-  Wish wish = wish_for_sites(rank, Lattice(sides, 1), first, count);
+  Selection selection = select_sites(rank, Lattice(sides, 1), first, count);
   const Lines lines = packed_lines(lattice, axis, count);
-  for (Box& box : wish.boxes) box.extent[axis] = lines.length;
+  for (Box& box : selection.boxes) box.extent[axis] = lines.length;
   const int64_t between_lines = axis == 0 ? lines.length : 1;
-  for (int64_t& stride : wish.strides.along) stride *= between_lines;
-  wish.offset *= between_lines;
-  wish.strides.along[axis] = lines.stride;
-  wish.strides.plane = lines.sites();
-  return wish;
+  for (int64_t& stride : selection.strides.along) stride *= between_lines;
+  selection.offset *= between_lines;
+  selection.strides.along[axis] = lines.stride;
+  selection.strides.plane = lines.sites();
+  return selection;
 }
 
-SendLists gather_lists(const ProcessGrid& grid, int rank, const std::vector<Wish>& wishes) {
-  const BlockLayout own = grid.layout_of(rank);
+SendLists gather_lists(const ProcessGrid& grid, int rank,
+                       const std::vector<Selection>& selections) {
+  const SubdomainLayout own = grid.layout_of(rank);
   SendLists lists{{{own.padded.stride, own.padded.volume}, {}}, {}};
-  for (const Wish& wish : wishes) {
-    Route& route = lists.out.routes.emplace_back(Route{wish.rank, {}});
-    for (const Box& box : wish.boxes)
+  for (const Selection& selection : selections) {
+    Route& route = lists.out.routes.emplace_back(Route{selection.rank, {}});
+    for (const Box& box : selection.boxes)
       add_patch(route, box.overlap(own.box), lists.out.strides,
                 lists.out.strides.of(own.box.origin));
-    if (wish.rank != rank) continue;
-    lists.in.strides = wish.strides;
+    if (selection.rank != rank) continue;
+    lists.in.strides = selection.strides;
     for (int owner = 0; owner < grid.ranks(); ++owner) {
       Route& from_owner = lists.in.routes.emplace_back(Route{owner, {}});
-      for (const Box& box : wish.boxes)
-        add_patch(from_owner, box.overlap(grid.box_of(owner)), wish.strides, wish.offset);
+      for (const Box& box : selection.boxes)
+        add_patch(from_owner, box.overlap(grid.box_of(owner)), selection.strides, selection.offset);
     }
   }
   return lists;

@@ -27,12 +27,12 @@ struct SendLists {
 SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
                      std::span<const Tile> tiles);
 
-// Whether a tile of the block has sites that are another's ghosts.
-bool touches_halo(const ProcessGrid& grid, const Box& block, const Tile& tile, int reach);
+// Whether a tile of the subdomain has sites that are another's ghosts.
+bool touches_halo(const ProcessGrid& grid, const Box& subdomain, const Tile& tile, int reach);
 
 // Boxes of the whole lattice that a rank wants in an array, where site x is at strides.of(x) -
 // offset.
-struct Wish {
+struct Selection {
   int rank;
   std::vector<Box> boxes;
   Strides strides;
@@ -40,12 +40,12 @@ struct Wish {
 };
 
 // Consecutive sites of one component.
-Wish wish_for_sites(int rank, const Lattice& lattice, int64_t first, int64_t count);
+Selection select_sites(int rank, const Lattice& lattice, int64_t first, int64_t count);
 // Consecutive lines along an axis, to lie as packed_lines() says.
-Wish wish_for_lines(int rank, const Lattice& lattice, int axis, int64_t first, int64_t count);
+Selection select_lines(int rank, const Lattice& lattice, int axis, int64_t first, int64_t count);
 Lines packed_lines(const Lattice& lattice, int axis, int64_t count);
 
-// From the blocks to the ranks that wish, each at most once.
-SendLists gather_lists(const ProcessGrid& grid, int rank, const std::vector<Wish>& wishes);
+// From the subdomains to the ranks that selection, each at most once.
+SendLists gather_lists(const ProcessGrid& grid, int rank, const std::vector<Selection>& selections);
 
 }  // namespace phisweep

@@ -13,19 +13,19 @@ constexpr int64_t gathered_line_bytes = 32 << 20;
 
 // Leaves the sum over all ranks on rank 0.
 template <class Value>
-void add_over_ranks(Network& network, std::vector<Value>& values) {
-  for (int distance = 1; distance < network.ranks; distance *= 2) {
-    if (network.rank % (2 * distance) != 0) {
-      return network
+void add_over_ranks(Communicator& communicator, std::vector<Value>& values) {
+  for (int distance = 1; distance < communicator.ranks; distance *= 2) {
+    if (communicator.rank % (2 * distance) != 0) {
+      return communicator
           .start(Channel::values,
-                 {{network.rank - distance, std::as_writable_bytes(std::span(values))}}, {})
+                 {{communicator.rank - distance, std::as_writable_bytes(std::span(values))}}, {})
           ->wait();
     }
-    if (network.rank + distance >= network.ranks) continue;
+    if (communicator.rank + distance >= communicator.ranks) continue;
     std::vector<Value> more(values.size());
-    network
+    communicator
         .start(Channel::values, {},
-               {{network.rank + distance, std::as_writable_bytes(std::span(more))}})
+               {{communicator.rank + distance, std::as_writable_bytes(std::span(more))}})
         ->wait();
     for (size_t at = 0; at < values.size(); ++at) values[at] += more[at];
   }
@@ -33,21 +33,20 @@ void add_over_ranks(Network& network, std::vector<Value>& values) {
 
 }  // namespace
 
-BlockEnsemble::BlockEnsemble(const Shape& shape, const Split& split, std::span<const Chain> chains,
-                             const Backend& backend, Network& network)
+SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<const Chain> chains,
+                             const Backend& backend, Communicator& communicator)
     : shape_(shape),
       grid_(shape, split),
-      layout_(grid_.layout_of(network.rank)),
-      network_(network),
+      layout_(grid_.layout_of(communicator.rank)),
+      communicator_(communicator),
       slots_(chains.size()) {
-  const Schedule schedule(shape.lattice(), shape.stencil(), shape.precision);
+  const SweepOrder order(shape.lattice(), shape.stencil(), shape.precision);
   const auto tiles_of = [&](int phase) {
-    return std::span(schedule.tiles())
-        .subspan(schedule.first_tile(phase), schedule.tiles_in(phase));
+    return std::span(order.tiles()).subspan(order.first_tile(phase), order.tiles_in(phase));
   };
-  BlockPlan plan{shape, layout_, {}, static_cast<int>(chains.size())};
+  SubdomainPlan plan{shape, layout_, {}, static_cast<int>(chains.size())};
   std::vector<int> ends{0};
-  for (int phase = 0; phase < schedule.phases(); ++phase) {
+  for (int phase = 0; phase < order.phases(); ++phase) {
     for (const bool on_rim : {true, false}) {
       for (Tile tile : tiles_of(phase)) {
         if (layout_.box.overlap({tile.origin, tile.extent}).volume() == 0 ||
@@ -60,47 +59,47 @@ BlockEnsemble::BlockEnsemble(const Shape& shape, const Split& split, std::span<c
       ends.push_back(static_cast<int>(plan.tiles.size()));
     }
   }
-  block_ = backend.create_block(plan);
-  dock_.emplace(Dock{*block_, network, bytes_of(shape.precision)});
-  gathered_.emplace(*block_, &LatticeBlock::allocate);
-  for (int phase = 0; phase < schedule.phases(); ++phase) {
+  subdomain_ = backend.create_block(plan);
+  buffers_.emplace(TransferBuffers{*subdomain_, communicator, bytes_of(shape.precision)});
+  gathered_.emplace(*subdomain_, &Subdomain::allocate);
+  for (int phase = 0; phase < order.phases(); ++phase) {
     const int* end = &ends[2 * phase];
-    phases_.push_back(
-        {end[0], end[1] - end[0], end[2] - end[1],
-         Transfer(*dock_, halo_lists(grid_, network.rank, shape.stencil(), tiles_of(phase)))});
+    phases_.push_back({end[0], end[1] - end[0], end[2] - end[1],
+                       Transfer(*buffers_, halo_lists(grid_, communicator.rank, shape.stencil(),
+                                                      tiles_of(phase)))});
   }
   std::iota(slots_.begin(), slots_.end(), 0);
   set_chains(chains);
 }
 
-void BlockEnsemble::set_chains(std::span<const Chain> chains) {
+void SplitEnsemble::set_chains(std::span<const Chain> chains) {
   chains_.assign(chains.begin(), chains.end());
   for (Chain& chain : chains_) {
     if (!chain.tables) continue;
     auto& own = tables_[chain.tables->folder];
     if (!own)
       own = std::make_shared<const Tables>(
-          tables_of_block(*chain.tables, shape_.sums.tables, layout_));
+          tables_of_subdomain(*chain.tables, shape_.sums.tables, layout_));
     chain.tables = own;
   }
   most_ = most_of(chains);
   hand_over_chains();
 }
 
-void BlockEnsemble::hand_over_chains() {
+void SplitEnsemble::hand_over_chains() {
   std::vector<Chain> by_slot(chains_.size());
   for (size_t chain = 0; chain < chains_.size(); ++chain) by_slot[slots_[chain]] = chains_[chain];
-  block_->set_chains(by_slot);
+  subdomain_->set_chains(by_slot);
 }
 
-std::byte* BlockEnsemble::field_in(int slot, int64_t component) const {
+std::byte* SplitEnsemble::field_in(int slot, int64_t component) const {
   const Lattice& padded = layout_.padded;
-  return block_->fields() +
+  return subdomain_->fields() +
          (slot * padded.values() + component * padded.volume) * bytes_of(shape_.precision);
 }
 
 // Fields beyond the new count move into the slots that fall free.
-void BlockEnsemble::keep(std::span<const int> chains) {
+void SplitEnsemble::keep(std::span<const int> chains) {
   std::vector<int> kept;
   std::vector<bool> taken(slots_.size());
   for (const int chain : chains) taken[kept.emplace_back(slots_[chain])] = true;
@@ -108,115 +107,116 @@ void BlockEnsemble::keep(std::span<const int> chains) {
   for (int& slot : kept) {
     if (slot < std::ssize(kept)) continue;
     while (taken[free]) ++free;
-    block_->copy(field_in(free), field_in(slot), field_in(1) - field_in(0));
+    subdomain_->copy(field_in(free), field_in(slot), field_in(1) - field_in(0));
     slot = free++;
   }
   slots_ = std::move(kept);
 }
 
-void BlockEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
+void SplitEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
   for (const auto& [one, other] : pairs) std::swap(slots_[one], slots_[other]);
   hand_over_chains();
 }
 
-void BlockEnsemble::fill(int chain, const Fill& fill) { block_->fill(slots_[chain], fill); }
+void SplitEnsemble::fill(int chain, const Fill& fill) { subdomain_->fill(slots_[chain], fill); }
 
 template <class Visit>
-void BlockEnsemble::for_each_run(int chain, int64_t offset, int64_t bytes,
+void SplitEnsemble::for_each_run(int chain, int64_t offset, int64_t bytes,
                                  const Visit& visit) const {
   const Lattice& lattice = shape_.lattice();
   const int64_t size = bytes_of(shape_.precision);
   for (int64_t done = 0; done < bytes;) {
     const int64_t first = (offset + done) / size;
     const int64_t count = std::min((bytes - done) / size, lattice.volume - first % lattice.volume);
-    visit(gather_lists(grid_, network_.rank,
-                       {wish_for_sites(0, lattice, first % lattice.volume, count)}),
+    visit(gather_lists(grid_, communicator_.rank,
+                       {select_sites(0, lattice, first % lattice.volume, count)}),
           field_in(slots_[chain], first / lattice.volume), done,
-          network_.rank == 0 ? count * size : 0);
+          communicator_.rank == 0 ? count * size : 0);
     done += count * size;
   }
 }
 
-void BlockEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
+void SplitEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
   for_each_run(chain, offset, std::ssize(bytes),
                [&](const SendLists& lists, std::byte* field, int64_t at, int64_t size) {
                  std::byte* const run = gathered_->reserve(size);
-                 if (size > 0) block_->copy(run, &bytes[at], size);
-                 Transfer::reversed(*dock_, lists, Movement::unpack).run(run, field, 1);
+                 if (size > 0) subdomain_->copy(run, &bytes[at], size);
+                 Transfer::reversed(*buffers_, lists, PatchCopy::unpack).run(run, field, 1);
                });
   ghosts_are_stale_ = true;
 }
 
-void BlockEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
+void SplitEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
   for_each_run(chain, offset, std::ssize(bytes),
                [&](const SendLists& lists, std::byte* field, int64_t at, int64_t size) {
                  std::byte* const run = gathered_->reserve(size);
-                 Transfer(*dock_, lists).run(field, run, 1);
-                 if (size > 0) block_->copy(&bytes[at], run, size);
+                 Transfer(*buffers_, lists).run(field, run, 1);
+                 if (size > 0) subdomain_->copy(&bytes[at], run, size);
                });
 }
 
-int64_t BlockEnsemble::exchange_halos() {
+int64_t SplitEnsemble::exchange_halos() {
   int64_t values = 0;
   for (Phase& phase : phases_) {
-    phase.halos.run(block_->fields(), block_->fields(), planes());
+    phase.halos.run(subdomain_->fields(), subdomain_->fields(), planes());
     values += phase.halos.values_packed() * planes();
   }
-  block_->await_moves();
+  subdomain_->await_moves();
   ghosts_are_stale_ = false;
   return values * bytes_of(shape_.precision);
 }
 
 // Halos travel while the inner tiles are swept. A GPU gets those first, as it then leaves the host
 // free.
-void BlockEnsemble::sweep(const Pass& pass, Phase& phase) {
-  block_->sweep(pass, phase.first_tile, phase.rim_tiles);
-  phase.halos.pack(block_->fields(), planes());
-  if (block_->is_on_host()) phase.halos.send();
-  block_->sweep(pass, phase.first_tile + phase.rim_tiles, phase.inner_tiles);
-  if (!block_->is_on_host()) phase.halos.send();
-  phase.halos.unpack(block_->fields());
+void SplitEnsemble::sweep(const Pass& pass, Phase& phase) {
+  subdomain_->sweep(pass, phase.first_tile, phase.rim_tiles);
+  phase.halos.pack(subdomain_->fields(), planes());
+  if (subdomain_->is_on_host()) phase.halos.send();
+  subdomain_->sweep(pass, phase.first_tile + phase.rim_tiles, phase.inner_tiles);
+  if (!subdomain_->is_on_host()) phase.halos.send();
+  phase.halos.unpack(subdomain_->fields());
 }
 
-// Each rank gathers a share of the parcels, as whole lines, so their sums are those of one process.
-void BlockEnsemble::sum_lines(int axis) {
+// Each rank gathers a share of the partials, as whole lines, so their sums are those of one
+// process.
+void SplitEnsemble::sum_lines(int axis) {
   const Lattice& lattice = shape_.lattice();
   const int64_t all = Lines(lattice, axis).count;
   const int64_t line_bytes = shape_.field_bytes() / all;
   const int64_t share =
-      ceil_div<int64_t>(all, int64_t{parcel_lanes} * network_.ranks) * parcel_lanes;
+      ceil_div<int64_t>(all, int64_t{partial_lanes} * communicator_.ranks) * partial_lanes;
   const int64_t at_once =
-      std::max<int64_t>(gathered_line_bytes / line_bytes / parcel_lanes, 1) * parcel_lanes;
+      std::max<int64_t>(gathered_line_bytes / line_bytes / partial_lanes, 1) * partial_lanes;
   for (int64_t done = 0; done < share; done += at_once) {
     const auto count_of = [&](int rank) {
       return std::clamp<int64_t>(all - rank * share - done, 0, std::min(at_once, share - done));
     };
-    std::vector<Wish> wishes;
-    for (int rank = 0; rank < network_.ranks && count_of(rank) > 0; ++rank) {
-      wishes.push_back(wish_for_lines(rank, lattice, axis, rank * share + done, count_of(rank)));
+    std::vector<Selection> selections;
+    for (int rank = 0; rank < communicator_.ranks && count_of(rank) > 0; ++rank) {
+      selections.push_back(select_lines(rank, lattice, axis, rank * share + done, count_of(rank)));
     }
-    Transfer transfer(*dock_, gather_lists(grid_, network_.rank, wishes));
-    const int64_t count = count_of(network_.rank);
+    Transfer transfer(*buffers_, gather_lists(grid_, communicator_.rank, selections));
+    const int64_t count = count_of(communicator_.rank);
     std::byte* const lines = gathered_->reserve(count * line_bytes);
     for (const int slot : slots_) {
       transfer.run(field_in(slot), lines, lattice.components);
-      if (count > 0) block_->sum_lines(slot, axis, packed_lines(lattice, axis, count), lines);
+      if (count > 0) subdomain_->sum_lines(slot, axis, packed_lines(lattice, axis, count), lines);
     }
   }
 }
 
-void BlockEnsemble::add_row(Samples& samples, bool measured) {
+void SplitEnsemble::add_row(Samples& samples, bool measured) {
   const SumsLayout& sums = shape_.sums;
   if (measured) {
-    block_->sum_sites();
+    subdomain_->sum_sites();
     for (int axis = 0; sums.correlations && axis < sums.lattice.dimensions; ++axis) sum_lines(axis);
   }
   std::vector<ExactSum> accumulators(slots_.size() * sums.accumulators());
   std::vector<uint64_t> hits(slots_.size());
-  block_->take_sums(accumulators, hits);
-  if (measured) add_over_ranks(network_, accumulators);
-  add_over_ranks(network_, hits);
-  if (network_.rank != 0) return;
+  subdomain_->take_sums(accumulators, hits);
+  if (measured) add_over_ranks(communicator_, accumulators);
+  add_over_ranks(communicator_, hits);
+  if (communicator_.rank != 0) return;
   for (const int slot : slots_) {
     samples.accepted.push_back({hits[slot], 0});
     if (!measured) continue;
@@ -226,7 +226,7 @@ void BlockEnsemble::add_row(Samples& samples, bool measured) {
   }
 }
 
-void BlockEnsemble::make_steps(uint64_t step, uint64_t steps) {
+void SplitEnsemble::make_steps(uint64_t step, uint64_t steps) {
   if (ghosts_are_stale_) exchange_halos();
   for (const uint64_t end = step + steps; step < end; ++step) {
     for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
@@ -235,7 +235,7 @@ void BlockEnsemble::make_steps(uint64_t step, uint64_t steps) {
   }
 }
 
-Samples BlockEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+Samples SplitEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
   Samples samples;
   for (int row = 0; row < rows; ++row) {
     make_steps(steps_done + row * interval, interval);
@@ -244,7 +244,7 @@ Samples BlockEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) 
   return samples;
 }
 
-Samples BlockEnsemble::advance(uint64_t steps_done, uint64_t steps) {
+Samples SplitEnsemble::advance(uint64_t steps_done, uint64_t steps) {
   Samples samples;
   make_steps(steps_done, steps);
   add_row(samples, false);

@@ -1,5 +1,5 @@
-// Chains whose lattice is split over all ranks of a network. Every rank makes every call, and the
-// fields and samples are those of rank 0: the others' bytes only give the size.
+// Chains whose lattice is split over all ranks of a communicator. Every rank makes every call, and
+// the fields and samples are those of rank 0: the others' bytes only give the size.
 #pragma once
 
 #include <map>
@@ -8,10 +8,10 @@
 
 namespace phisweep {
 
-class BlockEnsemble final : public Ensemble {
+class SplitEnsemble final : public Ensemble {
  public:
-  BlockEnsemble(const Shape& shape, const Split& split, std::span<const Chain> chains,
-                const Backend& backend, Network& network);
+  SplitEnsemble(const Shape& shape, const Split& split, std::span<const Chain> chains,
+                const Backend& backend, Communicator& communicator);
 
   void set_chains(std::span<const Chain> chains) override;
   void keep(std::span<const int> chains) override;
@@ -49,13 +49,13 @@ class BlockEnsemble final : public Ensemble {
 
   Shape shape_;
   ProcessGrid grid_;
-  BlockLayout layout_;
-  Network& network_;
-  std::unique_ptr<LatticeBlock> block_;
-  mutable std::optional<Dock> dock_;
+  SubdomainLayout layout_;
+  Communicator& communicator_;
+  std::unique_ptr<Subdomain> subdomain_;
+  mutable std::optional<TransferBuffers> buffers_;
   mutable std::optional<Scratch> gathered_;
   std::vector<Phase> phases_;
-  std::vector<Chain> chains_;  // with the block's tables
+  std::vector<Chain> chains_;  // with the subdomain's tables
   std::vector<int> slots_;     // where each chain's field lies
   std::map<std::string, std::shared_ptr<const Tables>> tables_;
   Update most_;

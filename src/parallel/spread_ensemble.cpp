@@ -8,15 +8,16 @@
 
 namespace phisweep {
 
-SpreadEnsemble::SpreadEnsemble(const Crew& crew, const Shape& shape, std::span<const Chain> chains)
-    : crew_(crew), shape_(shape), chains_(chains.begin(), chains.end()) {
-  parts_.push_back({crew.mail.network.rank});
+SpreadEnsemble::SpreadEnsemble(const WorkGroup& group, const Shape& shape,
+                               std::span<const Chain> chains)
+    : group_(group), shape_(shape), chains_(chains.begin(), chains.end()) {
+  parts_.push_back({group.messenger.communicator.rank});
   enlist_helpers();
   for (size_t chain = 0; chain < chains.size(); ++chain) {
     parts_[chain * parts_.size() / chains.size()].chains.push_back(static_cast<int>(chain));
   }
   std::for_each(parts_.rbegin(), parts_.rend(), [this](auto& part) { fit_ensemble(part); });
-  find_seats();
+  find_locations();
 }
 
 std::vector<Chain> SpreadEnsemble::chains_in(const Part& part) const {
@@ -27,16 +28,16 @@ std::vector<Chain> SpreadEnsemble::chains_in(const Part& part) const {
 }
 
 void SpreadEnsemble::enlist_helpers() {
-  for (size_t number = parts_.size() - 1; number < crew_.helpers().size(); ++number) {
-    parts_.push_back({crew_.helpers()[number]});
+  for (size_t number = parts_.size() - 1; number < group_.helpers().size(); ++number) {
+    parts_.push_back({group_.helpers()[number]});
   }
 }
 
 void SpreadEnsemble::release_spare_helpers() {
   for (size_t number = parts_.size() - 1; number > 0; --number) {
-    if (!parts_[number].chains.empty() || !crew_.release_if_spare(parts_[number].rank)) continue;
+    if (!parts_[number].chains.empty() || !group_.release_if_spare(parts_[number].rank)) continue;
     parts_.erase(parts_.begin() + static_cast<int64_t>(number));
-    find_seats();
+    find_locations();
   }
 }
 
@@ -51,17 +52,17 @@ void SpreadEnsemble::fit_ensemble(Part& part) {
   } else {
     part.room = part.chains.size();
     part.ensemble = &part == parts_.data()
-                        ? crew_.backend.create(shape_, chains_in(part))
-                        : std::make_unique<RemoteEnsemble>(crew_.mail, part.rank, shape_,
+                        ? group_.backend.create(shape_, chains_in(part))
+                        : std::make_unique<RemoteEnsemble>(group_.messenger, part.rank, shape_,
                                                            std::nullopt, chains_in(part));
   }
 }
 
-void SpreadEnsemble::find_seats() {
-  seats_.resize(chains_.size());
+void SpreadEnsemble::find_locations() {
+  locations_.resize(chains_.size());
   for (size_t part = 0; part < parts_.size(); ++part) {
     const std::vector<int>& chains = parts_[part].chains;
-    for (int slot = 0; slot < std::ssize(chains); ++slot) seats_[chains[slot]] = {part, slot};
+    for (int slot = 0; slot < std::ssize(chains); ++slot) locations_[chains[slot]] = {part, slot};
   }
 }
 
@@ -87,8 +88,8 @@ void SpreadEnsemble::balance() {
     takers.insert(lightest);
   }
   if (moved.empty()) return;
-  const std::vector<Seat> before = seats_;
-  find_seats();
+  const std::vector<Location> before = locations_;
+  find_locations();
   for (Part* part : takers) fit_ensemble(*part);
   for (const int chain : moved) {
     for_each_piece(shape_, [&](int64_t offset, std::span<std::byte> bytes) {
@@ -121,31 +122,31 @@ void SpreadEnsemble::keep(std::span<const int> chains) {
     part.chains.empty() ? fit_ensemble(part) : part.ensemble->keep(slots);
   }
   chains_.resize(chains.size());
-  find_seats();
+  find_locations();
 }
 
 void SpreadEnsemble::fill(int chain, const Fill& fill) {
-  parts_[seats_[chain].part].ensemble->fill(seats_[chain].slot, fill);
+  parts_[locations_[chain].part].ensemble->fill(locations_[chain].slot, fill);
 }
 
 void SpreadEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
-  parts_[seats_[chain].part].ensemble->write_field(seats_[chain].slot, offset, bytes);
+  parts_[locations_[chain].part].ensemble->write_field(locations_[chain].slot, offset, bytes);
 }
 
 void SpreadEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
   std::unique_lock turn(reading_, std::defer_lock);
-  if (seats_[chain].part > 0) turn.lock();
-  parts_[seats_[chain].part].ensemble->read_field(seats_[chain].slot, offset, bytes);
+  if (locations_[chain].part > 0) turn.lock();
+  parts_[locations_[chain].part].ensemble->read_field(locations_[chain].slot, offset, bytes);
 }
 
 // The fields stay where they are, and the chains change seats.
 void SpreadEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
   std::set<size_t> changed;
   for (const auto& [one, other] : pairs) {
-    std::swap(seats_[one], seats_[other]);
+    std::swap(locations_[one], locations_[other]);
     for (const int chain : {one, other}) {
-      parts_[seats_[chain].part].chains[seats_[chain].slot] = chain;
-      changed.insert(seats_[chain].part);
+      parts_[locations_[chain].part].chains[locations_[chain].slot] = chain;
+      changed.insert(locations_[chain].part);
     }
   }
   for (const size_t part : changed) parts_[part].ensemble->set_chains(chains_in(parts_[part]));

@@ -1,4 +1,5 @@
-// Whole chains, spread evenly over a crew's ranks. They move when helpers join, or chains drop out.
+// Whole chains, spread evenly over a group's ranks. They move when helpers join, or chains drop
+// out.
 #pragma once
 
 #include <mutex>
@@ -9,7 +10,7 @@ namespace phisweep {
 
 class SpreadEnsemble final : public Ensemble {
  public:
-  SpreadEnsemble(const Crew& crew, const Shape& shape, std::span<const Chain> chains);
+  SpreadEnsemble(const WorkGroup& group, const Shape& shape, std::span<const Chain> chains);
 
   void set_chains(std::span<const Chain> chains) override;
   void keep(std::span<const int> chains) override;
@@ -28,7 +29,7 @@ class SpreadEnsemble final : public Ensemble {
     std::unique_ptr<Ensemble> ensemble{};  // null while it has no chain
     size_t room = SIZE_MAX;                // an ensemble cannot grow past its first size
   };
-  struct Seat {
+  struct Location {
     size_t part;
     int slot;
   };
@@ -38,17 +39,17 @@ class SpreadEnsemble final : public Ensemble {
   void release_spare_helpers();
   // Gives the part's ensemble as many slots as it has chains, and their parameters.
   void fit_ensemble(Part& part);
-  void find_seats();
+  void find_locations();
   void balance();
   // Calls begin(a helper's ensemble) for all helpers, then own(the leader's), and joins their rows.
   template <class Begin, class Own>
   Samples on_all_ranks(int rows, size_t sums_in_frame, const Begin& begin, const Own& own);
 
-  const Crew& crew_;
+  const WorkGroup& group_;
   Shape shape_;
   std::vector<Chain> chains_;
   std::vector<Part> parts_;  // the leader's comes first
-  std::vector<Seat> seats_;
+  std::vector<Location> locations_;
   mutable std::mutex reading_;
 };
 

@@ -9,7 +9,7 @@
 namespace phisweep {
 namespace {
 
-struct Switchboard {
+struct SharedQueues {
   using Line = std::tuple<Channel, int, int>;  // with the receiver and the sender
 
   std::mutex mutex;
@@ -28,17 +28,17 @@ struct Switchboard {
   }
 };
 
-class ThreadReceives final : public Pending {
+class ThreadReceives final : public Request {
  public:
-  ThreadReceives(Switchboard& board, Channel channel, int rank,
-                 const std::vector<Message>& receives)
-      : board_(board), channel_(channel), rank_(rank), open_(receives.begin(), receives.end()) {}
+  ThreadReceives(SharedQueues& queues, Channel channel, int rank,
+                 const std::vector<PeerBytes>& receives)
+      : queues_(queues), channel_(channel), rank_(rank), open_(receives.begin(), receives.end()) {}
 
   bool done() override {
-    const auto held = board_.lock();
+    const auto held = queues_.lock();
     for (; !open_.empty(); open_.pop_front()) {
       const auto& [peer, bytes] = open_.front();
-      auto& line = board_.lines[{channel_, rank_, peer}];
+      auto& line = queues_.lines[{channel_, rank_, peer}];
       if (line.empty()) return false;
       if (line.front().size() != bytes.size())
         throw std::logic_error("ranks disagree on a message's size");
@@ -49,67 +49,68 @@ class ThreadReceives final : public Pending {
   }
 
  private:
-  Switchboard& board_;
+  SharedQueues& queues_;
   Channel channel_;
   int rank_;
-  std::deque<Message> open_;
+  std::deque<PeerBytes> open_;
 };
 
-class ThreadNetwork final : public Network {
+class ThreadCommunicator final : public Communicator {
  public:
-  ThreadNetwork(std::shared_ptr<Switchboard> board, int own, int count) : board_(std::move(board)) {
+  ThreadCommunicator(std::shared_ptr<SharedQueues> queues, int own, int count)
+      : queues_(std::move(queues)) {
     rank = local_rank = own;
     ranks = local_ranks = count;
   }
 
-  std::unique_ptr<Pending> start(Channel channel, const std::vector<Message>& sends,
-                                 const std::vector<Message>& receives) override {
-    const auto held = board_->lock();
+  std::unique_ptr<Request> start(Channel channel, const std::vector<PeerBytes>& sends,
+                                 const std::vector<PeerBytes>& receives) override {
+    const auto held = queues_->lock();
     for (const auto& [peer, bytes] : sends)
-      board_->lines[{channel, peer, rank}].emplace_back(bytes.begin(), bytes.end());
-    return std::make_unique<ThreadReceives>(*board_, channel, rank, receives);
+      queues_->lines[{channel, peer, rank}].emplace_back(bytes.begin(), bytes.end());
+    return std::make_unique<ThreadReceives>(*queues_, channel, rank, receives);
   }
 
   std::optional<int> probe(Channel channel, int from) override {
-    const auto held = board_->lock();
+    const auto held = queues_->lock();
     for (int peer = 0; peer < ranks; ++peer) {
-      if ((from == any_rank || from == peer) && !board_->lines[{channel, rank, peer}].empty())
+      if ((from == any_rank || from == peer) && !queues_->lines[{channel, rank, peer}].empty())
         return peer;
     }
     return std::nullopt;
   }
 
   [[noreturn]] void abort(const std::string& message) override {
-    board_->fail(std::make_exception_ptr(std::runtime_error(message)));
+    queues_->fail(std::make_exception_ptr(std::runtime_error(message)));
     throw std::runtime_error(message);
   }
 
  private:
-  std::shared_ptr<Switchboard> board_;
+  std::shared_ptr<SharedQueues> queues_;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> network_of_one() {
-  return std::make_unique<ThreadNetwork>(std::make_shared<Switchboard>(), 0, 1);
+std::unique_ptr<Communicator> self_communicator() {
+  return std::make_unique<ThreadCommunicator>(std::make_shared<SharedQueues>(), 0, 1);
 }
 
-void run_as_threads(int ranks, const std::function<void(Network&)>& work) {
-  const auto board = std::make_shared<Switchboard>();
+void run_as_threads(int ranks, const std::function<void(Communicator&)>& work) {
+  const auto queues = std::make_shared<SharedQueues>();
   std::vector<std::jthread> threads;
   threads.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     threads.emplace_back([&, rank] {
       try {
-        ThreadNetwork network(board, rank, ranks);
-        work(network);
+        ThreadCommunicator communicator(queues, rank, ranks);
+        work(communicator);
       } catch (...) {
-        board->fail(std::current_exception());
+        queues->fail(std::current_exception());
       }
     });
   }
   threads.clear();
-  if (board->failure) std::rethrow_exception(board->failure);
+  if (queues->failure) std::rethrow_exception(queues->failure);
 }
 
 }  // namespace phisweep

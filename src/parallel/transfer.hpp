@@ -9,44 +9,47 @@ namespace phisweep {
 // Memory that grows on demand, and then loses its contents.
 class Scratch {
  public:
-  using Allocator = LatticeBlock::Memory (LatticeBlock::*)(int64_t) const;
+  using Allocator = Subdomain::Memory (Subdomain::*)(int64_t) const;
 
-  Scratch(const LatticeBlock& block, Allocator allocator) : block_(block), allocator_(allocator) {}
+  Scratch(const Subdomain& subdomain, Allocator allocator)
+      : subdomain_(subdomain), allocator_(allocator) {}
 
   std::byte* reserve(int64_t bytes) {
     if (bytes > bytes_) {
       memory_.reset();
-      memory_ = (block_.*allocator_)(bytes);
+      memory_ = (subdomain_.*allocator_)(bytes);
       bytes_ = bytes;
     }
     return memory_.get();
   }
 
  private:
-  const LatticeBlock& block_;
+  const Subdomain& subdomain_;
   Allocator allocator_;
-  LatticeBlock::Memory memory_;
+  Subdomain::Memory memory_;
   int64_t bytes_ = 0;
 };
 
 // What a rank's transfers share, one at a time.
-struct Dock {
-  LatticeBlock& block;
-  Network& network;
+struct TransferBuffers {
+  Subdomain& subdomain;
+  Communicator& communicator;
   int value_bytes;
-  Scratch buffer{block, &LatticeBlock::allocate};
-  Scratch staging{block, &LatticeBlock::allocate_staging};
+  Scratch buffer{subdomain, &Subdomain::allocate};
+  Scratch staging{subdomain, &Subdomain::allocate_staging};
 };
 
 // All ranks of the lists must make the three steps, in order. Work on other values may come between
 // them.
 class Transfer {
  public:
-  Transfer(Dock& dock, const SendLists& lists, Movement::Kind arrival = Movement::unpack);
+  Transfer(TransferBuffers& buffers, const SendLists& lists,
+           PatchCopy::Kind arrival = PatchCopy::unpack);
 
-  // The other way. With Movement::add it is the adjoint: ghosts are added to their owners.
-  static Transfer reversed(Dock& dock, const SendLists& lists, Movement::Kind arrival) {
-    return {dock, {lists.in, lists.out}, arrival};
+  // The other way. With PatchCopy::add it is the adjoint: ghosts are added to their owners.
+  static Transfer reversed(TransferBuffers& buffers, const SendLists& lists,
+                           PatchCopy::Kind arrival) {
+    return {buffers, {lists.in, lists.out}, arrival};
   }
 
   void pack(std::byte* source, int planes);
@@ -71,7 +74,7 @@ class Transfer {
     };
 
     Strides strides{};
-    LatticeBlock::Memory patches;
+    Subdomain::Memory patches;
     std::vector<int64_t> route_starts{0};
     int64_t largest_volume = 0;
     std::vector<Span> messages;
@@ -79,22 +82,22 @@ class Transfer {
   };
 
   [[nodiscard]] End lay_out(SendList list, int64_t first_free) const;
-  void move(Movement::Kind kind, const End& end, int64_t first, int64_t count,
+  void move(PatchCopy::Kind kind, const End& end, int64_t first, int64_t count,
             std::byte* array) const;
   [[nodiscard]] bool is_staged() const {
-    return !dock_.block.is_on_host() && !dock_.network.reaches_device_memory;
+    return !buffers_.subdomain.is_on_host() && !buffers_.communicator.reaches_device_memory;
   }
   [[nodiscard]] int64_t bytes_of(int64_t values) const {
-    return values * planes_ * dock_.value_bytes;
+    return values * planes_ * buffers_.value_bytes;
   }
 
-  Dock& dock_;
-  Movement::Kind arrival_;
+  TransferBuffers& buffers_;
+  PatchCopy::Kind arrival_;
   End out_, in_;
   int planes_ = 0;
   std::byte* buffer_ = nullptr;
   std::byte* on_wire_ = nullptr;
-  std::unique_ptr<Pending> pending_;
+  std::unique_ptr<Request> request_;
 };
 
 }  // namespace phisweep

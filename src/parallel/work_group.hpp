@@ -6,11 +6,11 @@
 
 namespace phisweep {
 
-class Crew final : public Machine {
+class WorkGroup final : public EnsembleFactory {
  public:
   // `lattice` is the job's. Pilots on another one are never split.
-  Crew(Mail& own_mail, const Backend& own_backend, int64_t bytes, const Lattice& lattice,
-       const Placement& placement);
+  WorkGroup(Messenger& own_messenger, const Backend& own_backend, int64_t bytes,
+            const Lattice& lattice, const Placement& placement);
 
   [[nodiscard]] int ranks() const override { return 1 + static_cast<int>(helpers_.size()); }
   [[nodiscard]] int chains_at_once(const Shape& shape) const override;
@@ -23,9 +23,9 @@ class Crew final : public Machine {
   // For a helper that holds no chain. Returns whether it has left, which it does if the job has
   // fewer chains than ranks.
   bool release_if_spare(int helper) const;
-  void disband();
+  void dismiss_helpers();
 
-  Mail& mail;
+  Messenger& messenger;
   const Backend& backend;
   int64_t chains_left = INT64_MAX;
 

@@ -13,31 +13,35 @@ constexpr double patience_seconds = 10;
 
 class Worker {
  public:
-  Worker(Network& network, const std::vector<Point>& points, const Backend& backend, int64_t bytes,
-         const RunOptions& options)
-      : mail_(network), points_(points), backend_(backend), bytes_(bytes), options_(options) {}
+  Worker(Communicator& communicator, const std::vector<Point>& points, const Backend& backend,
+         int64_t bytes, const RunOptions& options)
+      : messenger_(communicator),
+        points_(points),
+        backend_(backend),
+        bytes_(bytes),
+        options_(options) {}
 
   void run() {
     const auto watch = [this] { watch_for_stop(); };
     while (true) {
-      Letter letter = mail_.await(0, Channel::from_dispatcher);
-      switch (letter.take<Duty>()) {
-        case Duty::lead:
-          lead(letter);
+      Message message = messenger_.await(0, Channel::from_dispatcher);
+      switch (message.take<Instruction>()) {
+        case Instruction::lead:
+          lead(message);
           report(Report::free);
           break;
-        case Duty::help:
-          serve(mail_, letter.take<int>(), backend_, watch);
+        case Instruction::help:
+          serve(messenger_, message.take<int>(), backend_, watch);
           report(Report::free);
           break;
         // These two were meant for a job that has ended since.
-        case Duty::welcome:
-          dismiss(mail_, letter.take<int>());
+        case Instruction::welcome:
+          dismiss(messenger_, message.take<int>());
           break;
-        case Duty::stop:
+        case Instruction::stop:
           break;
-        case Duty::leave:
-          return mail_.flush();
+        case Instruction::leave:
+          return messenger_.flush();
       }
     }
   }
@@ -45,7 +49,7 @@ class Worker {
  private:
   template <class... Values>
   void report(const Values&... values) {
-    mail_.post(0, Channel::to_dispatcher, Letter::of(values...));
+    messenger_.post(0, Channel::to_dispatcher, Message::of(values...));
   }
 
   void watch_for_stop() {
@@ -54,10 +58,10 @@ class Worker {
     report(Report::stop);
   }
 
-  bool read_mail(Crew& crew) {
-    while (std::optional<Letter> letter = mail_.collect(0, Channel::from_dispatcher)) {
-      if (letter->take<Duty>() == Duty::welcome) {
-        crew.join(letter->take<int>());
+  bool read_messages(WorkGroup& group) {
+    while (std::optional<Message> message = messenger_.collect(0, Channel::from_dispatcher)) {
+      if (message->take<Instruction>() == Instruction::welcome) {
+        group.join(message->take<int>());
       } else {
         stopping_ = true;
       }
@@ -66,31 +70,31 @@ class Worker {
     return stopping_;
   }
 
-  void lead(Letter& letter) {
+  void lead(Message& message) {
     const std::vector<const Point*> points =
-        points_numbered(points_, letter.take<std::vector<int>>());
-    Crew crew(mail_, backend_, bytes_, points[0]->lattice(), letter.take<Placement>());
+        points_numbered(points_, message.take<std::vector<int>>());
+    WorkGroup group(messenger_, backend_, bytes_, points[0]->lattice(), message.take<Placement>());
     std::optional<Execution> execution;
     bool published = false;
     Stopwatch since_report;
     const auto report_progress = [&] {
-      crew.chains_left = execution->chains_left();
-      report(Report::progress, execution->progress(), crew.chains_left,
+      group.chains_left = execution->chains_left();
+      report(Report::progress, execution->progress(), group.chains_left,
              std::exchange(published, false));
       since_report = {};
     };
     RunOptions options = options_;
-    options.should_stop = [&] { return read_mail(crew); };
+    options.should_stop = [&] { return read_messages(group); };
     options.on_progress = [&](const Progress&) {
       if (since_report.seconds() >= report_seconds) report_progress();
     };
-    execution.emplace(points, crew, options, [&] { published = true; });
+    execution.emplace(points, group, options, [&] { published = true; });
     execution->run();
     report_progress();
-    crew.disband();
+    group.dismiss_helpers();
   }
 
-  Mail mail_;
+  Messenger messenger_;
   const std::vector<Point>& points_;
   const Backend& backend_;
   int64_t bytes_;
@@ -108,23 +112,24 @@ std::vector<const Point*> points_numbered(const std::vector<Point>& points,
   return chosen;
 }
 
-void work_for_dispatcher(Network& network, const std::vector<Point>& points, const Backend& backend,
-                         int64_t bytes, const RunOptions& options) {
-  Worker worker(network, points, backend, bytes, options);
+void work_for_dispatcher(Communicator& communicator, const std::vector<Point>& points,
+                         const Backend& backend, int64_t bytes, const RunOptions& options) {
+  Worker worker(communicator, points, backend, bytes, options);
   try {
     worker.run();
   } catch (const std::exception& failure) {
     // Several ranks may fail alike, and the dispatcher tells only of the first.
-    const std::string message = fmt::format("rank {}: {}", network.rank, describe(failure));
-    Mail mail(network);
-    mail.post(0, Channel::to_dispatcher, Letter::of(Report::failure, message));
+    const std::string message = fmt::format("rank {}: {}", communicator.rank, describe(failure));
+    Messenger messenger(communicator);
+    messenger.post(0, Channel::to_dispatcher, Message::of(Report::failure, message));
     const Stopwatch waited;
     wait_until(
         [&] {
-          return network.probe(Channel::from_dispatcher, 0), waited.seconds() > patience_seconds;
+          return communicator.probe(Channel::from_dispatcher, 0),
+                 waited.seconds() > patience_seconds;
         },
         1e-2);
-    network.abort(message);
+    communicator.abort(message);
   }
 }
 

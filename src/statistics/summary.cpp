@@ -37,7 +37,7 @@ void explain_nulls(Summary& summary, const std::vector<Derived>& wanted) {
 
 Summary summarise(const Point& point, const Series& series) {
   if (series.rows == 0) return {};
-  const Analysis analysis(series_columns(point), series, point.timetable.bin);
+  const Analysis analysis(series_columns(point), series, point.schedule().bin);
   const std::vector<Derived> wanted = results_of(point, analysis);
   Summary summary = estimate_all(wanted, analysis);
 
@@ -46,7 +46,7 @@ Summary summarise(const Point& point, const Series& series) {
   check_rounding(summary, point, analysis.variance("phi2").value);
   if (series.rows * series.replicas < 2 && point.shape.equation != Equation::descent)
     warn(summary, "errors are null: they need two rows");
-  if (point.timetable.bin > 1)
+  if (point.schedule().bin > 1)
     warn(summary, "with bins, tau is null for functions of several means");
   explain_nulls(summary, wanted);
   for (const auto& observable : point.observables) {
@@ -56,7 +56,7 @@ Summary summarise(const Point& point, const Series& series) {
 }
 
 bool meets_targets(const Point& point, const Series& series) {
-  const Analysis analysis(series_columns(point), series, point.timetable.bin);
+  const Analysis analysis(series_columns(point), series, point.schedule().bin);
   std::vector<std::string> names(slow_columns.begin(), slow_columns.end());
   for (const auto& target : point.rules.targets) names.push_back(target.result);
   std::vector<Derived> wanted = results_of(point, analysis);

@@ -59,7 +59,7 @@ std::optional<std::string> missed_target(const Point& point, const Summary& summ
 
 void check_equilibrium(Summary& summary, const Point& point, const Series& series) {
   if (!point.samples()) return;
-  if (!point.timetable.uneven.empty()) {
+  if (!point.schedule().uneven.empty()) {
     return warn(summary, doubt::not_equilibrium,
                 "the rows are spaced logarithmically, so read the series step by step, not these "
                 "means");
@@ -124,7 +124,7 @@ void check_rounding(Summary& summary, const Point& point, double phi2_variance) 
   const double moved = sampled_mass2(action, point.lattice(), point.shape.precision) - action.mass2;
   const double shift = moved * static_cast<double>(point.lattice().volume) * phi2_variance /
                        (2 * action.temperature);
-  if (point.timetable.uneven.empty() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
+  if (point.schedule().uneven.empty() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
     warn(summary,
          "rounding the couplings to float32 moves mass2 enough to shift phi2 by 0.3 errors "
          "or more; see sampled_mass2, or set \"precision\": \"float64\"");

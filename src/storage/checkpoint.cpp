@@ -12,7 +12,7 @@ struct Header {
   uint64_t format = 1;
   uint64_t replicas = 0, field_bytes = 0, log_bytes = 0;
   Update update;
-  Verdicts verdicts;
+  StoppingDecisions decisions;
 };
 static_assert(sizeof(Header) == 112 && sizeof(ChainState) == 40, "they are stored as they lie");
 
@@ -26,7 +26,7 @@ Header header_of(const PointState& state, uint64_t log_bytes, int64_t field_byte
           .field_bytes = static_cast<uint64_t>(field_bytes),
           .log_bytes = log_bytes,
           .update = state.update,
-          .verdicts = state.verdicts};
+          .decisions = state.decisions};
 }
 
 // Calls visit(bytes) for each piece of the stored fields.
@@ -76,7 +76,7 @@ std::vector<double> field_in_double(const Shape& shape, const FieldSource& field
   return values;
 }
 
-void Checkpoint::write(Replacement& file, const PointState& state, uint64_t log_bytes,
+void Checkpoint::write(AtomicFile& file, const PointState& state, uint64_t log_bytes,
                        const Shape& shape, const FieldSource& fields) {
   const Header header = header_of(state, log_bytes, shape.state_bytes());
   file.append(bytes_in(header));
@@ -99,11 +99,11 @@ Checkpoint::Checkpoint(const fs::path& path, int most_replicas, const Shape& sha
   if (header.magic != Header{}.magic || header.format != Header{}.format ||
       header.replicas > static_cast<uint64_t>(most_replicas) ||
       header.field_bytes != static_cast<uint64_t>(field_bytes)) {
-    throw Damaged(path);
+    throw DamagedFile(path);
   }
   log_bytes = header.log_bytes;
   state.update = header.update;
-  state.verdicts = header.verdicts;
+  state.decisions = header.decisions;
   state.chains.resize(header.replicas);
   state.open_bins.resize(header.replicas * bin_width);
   uint64_t at = sizeof header;
@@ -126,7 +126,7 @@ void Checkpoint::verify() const {
       [&](int replica, int64_t offset, auto bytes) { read_field(replica, offset, bytes); },
       [&](std::span<const std::byte> bytes) { sum = checksum(bytes, sum); });
   if (file.read_value<uint64_t>(field_offsets_.back()) != sum) {
-    throw Damaged(path_);
+    throw DamagedFile(path_);
   }
 }
 

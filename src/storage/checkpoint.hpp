@@ -25,12 +25,12 @@ std::vector<double> field_in_double(const Shape& shape, const FieldSource& field
 // one, and a checksum of it all.
 class Checkpoint {
  public:
-  static void write(Replacement& file, const PointState& state, uint64_t log_bytes,
+  static void write(AtomicFile& file, const PointState& state, uint64_t log_bytes,
                     const Shape& shape, const FieldSource& fields);
 
-  // Throws Damaged if the file is no checkpoint of up to that many such chains.
+  // Throws DamagedFile if the file is no checkpoint of up to that many such chains.
   Checkpoint(const fs::path& path, int most_replicas, const Shape& shape, int64_t bin_width);
-  // Reads all of it, and throws Damaged if it is.
+  // Reads all of it, and throws DamagedFile if it is.
   void verify() const;
 
   void read_field(int replica, int64_t offset, std::span<std::byte> bytes) const;

@@ -40,7 +40,7 @@ int FieldArchive::stored_replicas() const {
 void FieldArchive::prepare() const {
   const int before = stored_replicas();
   if (before == point_.replicas) return;
-  Replacement wider(path_);
+  AtomicFile wider(path_);
   wider.append(archive_header(point_, 0));
   if (before > 0) {
     const File old(path_, File::Mode::read);

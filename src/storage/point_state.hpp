@@ -22,24 +22,24 @@ struct ChainState {
 };
 
 // What the stopping rules have decided. It binds replicas that are added later.
-struct Verdicts {
+struct StoppingDecisions {
   static constexpr uint64_t open = UINT64_MAX;
 
-  uint64_t judged_rows = 0;  // the rules have seen this many
+  uint64_t checked_rows = 0;  // the rules have seen this many
   uint64_t thermalisation = open;
   uint64_t gave_up = 0;  // 1 if thermalisation ended only because it reached its cap
   uint64_t measurements = open;
 
-  [[nodiscard]] Timetable applied_to(Timetable table) const {
-    table.thermalisation = std::min(table.thermalisation, thermalisation);
-    table.measurements = std::min(table.measurements, measurements);
-    return table;
+  [[nodiscard]] MeasurementSchedule applied_to(MeasurementSchedule schedule) const {
+    schedule.thermalisation = std::min(schedule.thermalisation, thermalisation);
+    schedule.measurements = std::min(schedule.measurements, measurements);
+    return schedule;
   }
 };
 
 struct PointState {
   Update update;
-  Verdicts verdicts;
+  StoppingDecisions decisions;
   std::vector<ChainState> chains;
   std::vector<double> open_bins;  // with bins: each chain's unfinished row
 };

@@ -31,7 +31,7 @@ PointStore::PointStore(const Point& point, fs::path folder,
       notice_(std::move(notice)),
       log_(folder_ / "rows.log", phisweep::row_width(series_columns(point))) {
   if (point_.particles > 0 && !lacks_tuned_mass2())
-    FieldFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
+    NpyFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
   restore();
 }
 
@@ -56,7 +56,7 @@ void PointStore::restore() {
   state = {point_.update, {}, {}, {}};
   finished_ = tuned = false;
   checkpoint_.reset();
-  const std::optional<Published> published = read_published(folder_);
+  const std::optional<StoredSummary> published = read_stored_summary(folder_);
   published_measurements_ = published ? published->measurements * published->replicas : 0;
   if (published && published->finished) {
     reopen(*published);
@@ -78,9 +78,9 @@ void PointStore::restore_checkpoint() {
     try {
       Checkpoint found(folder_ / name, point_.replicas, point_.shape, bin_width());
       found.verify();
-      log_.read(found.log_bytes, [](const Chunk&, std::span<const double>) {});
+      log_.read(found.log_bytes, [](const RowRange&, std::span<const double>) {});
       checkpoint_ = std::move(found);
-    } catch (const Damaged& error) {
+    } catch (const DamagedFile& error) {
       notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
       fs::remove(folder_ / name);
     }
@@ -92,16 +92,16 @@ void PointStore::restore_checkpoint() {
 
 // The summary says "finished" until the log and a checkpoint hold all that the other files do, so a
 // kill on the way only makes this happen again.
-void PointStore::reopen(const Published& published) {
+void PointStore::reopen(const StoredSummary& published) {
   remove_working_files();
   log_.cut_back(0);
   tuned = true;
   state.update = published.update;
-  state.verdicts = published.verdicts;
-  Timetable done = timetable();
+  state.decisions = published.decisions;
+  MeasurementSchedule done = schedule();
   finished_ = published.replicas == point_.replicas && published.measurements == done.measurements;
   done.measurements = published.measurements;
-  state.verdicts.judged_rows = done.rows();
+  state.decisions.checked_rows = done.rows();
   state.chains.assign(published.replicas, {{done.steps(), done.rows()}});
   if (finished_) return;
 
@@ -118,7 +118,7 @@ void PointStore::reopen(const Published& published) {
     copy_to_log(folder_ / thermalisation_name, point_, {0, split, 0, replicas}, log_);
     copy_to_log(folder_ / series_name, point_, {split, done.measurements / done.bin, 0, replicas},
                 log_);
-  } catch (const Damaged& error) {
+  } catch (const DamagedFile& error) {
     notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
     state.chains.clear();
   }
@@ -131,17 +131,17 @@ void PointStore::reopen(const Published& published) {
 
 // A chain that is run again stores the same rows again.
 void PointStore::restart_incomplete_chains() {
-  const Timetable table = timetable();
-  const std::vector<const Observable*> all_keepers = keepers();
+  const MeasurementSchedule schedule = this->schedule();
+  const std::vector<const Observable*> all_archivers = archivers();
   std::string lacking;
   for (int replica = 0; replica < point_.replicas; ++replica) {
     ChainState& chain = state.chains[replica];
     const uint64_t rows = chain.position.rows;
-    bool restart = chain.field_dropped != 0 && (point_.save_field || rows < table.rows());
+    bool restart = chain.field_dropped != 0 && (point_.save_field || rows < schedule.rows());
     if (restart) lacking = field_name;
-    for (const Observable* keeper : all_keepers) {
-      if (archive_of(*keeper).holds(keeper->fields_kept(table, rows), replica)) continue;
-      lacking = keeper->archive_name();
+    for (const Observable* archiver : all_archivers) {
+      if (archive_of(*archiver).holds(archiver->fields_kept(schedule, rows), replica)) continue;
+      lacking = archiver->archive_name();
       restart = true;
     }
     if (restart) chain = {};
@@ -151,7 +151,7 @@ void PointStore::restart_incomplete_chains() {
                       folder_.string(), lacking));
 }
 
-std::vector<const Observable*> PointStore::keepers() const {
+std::vector<const Observable*> PointStore::archivers() const {
   std::vector<const Observable*> found;
   for (const auto& observable : point_.observables) {
     if (!observable->archive_name().empty()) found.push_back(observable.get());
@@ -159,7 +159,7 @@ std::vector<const Observable*> PointStore::keepers() const {
   return found;
 }
 
-int64_t PointStore::bin_width() const { return point_.timetable.bin > 1 ? log_.row_width() : 0; }
+int64_t PointStore::bin_width() const { return point_.schedule().bin > 1 ? log_.row_width() : 0; }
 
 fs::path PointStore::start_file() const {
   return point_.start.before ? start_folder() / field_name : point_.start.file;
@@ -173,25 +173,25 @@ uint64_t PointStore::common_rows() const {
 
 void PointStore::prepare() const {
   fs::create_directories(folder_);
-  for (const Observable* keeper : keepers()) archive_of(*keeper).prepare();
+  for (const Observable* archiver : archivers()) archive_of(*archiver).prepare();
 }
 
-void PointStore::append(const Chunk& chunk, std::span<const double> values) {
-  log_.append(chunk, values);
+void PointStore::append(const RowRange& range, std::span<const double> values) {
+  log_.append(range, values);
 }
 
 bool PointStore::rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const {
-  SeriesFile rows(folder_ / series_name, point_, first, timetable().stored_rows(common_rows()));
-  log_.read(log_.size(), [&](const Chunk& chunk, auto values) { rows.take(chunk, values); });
+  SeriesFile rows(folder_ / series_name, point_, first, schedule().stored_rows(common_rows()));
+  log_.read(log_.size(), [&](const RowRange& range, auto values) { rows.take(range, values); });
   return test(point_, rows.series());
 }
 
 void PointStore::save_checkpoint(const FieldSource& fields) {
   log_.sync();
-  for (const Observable* keeper : keepers()) archive_of(*keeper).sync();
-  Replacement file(folder_ / newest_checkpoint);
+  for (const Observable* archiver : archivers()) archive_of(*archiver).sync();
+  AtomicFile file(folder_ / newest_checkpoint);
   Checkpoint::write(file, state, log_.size(), point_.shape, fields);
-  file.commit(Replacement::Durability::survives_power_loss, folder_ / previous_checkpoint);
+  file.commit(AtomicFile::Durability::survives_power_loss, folder_ / previous_checkpoint);
   sync_folder(folder_);
   checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape, bin_width());
 }
@@ -200,7 +200,7 @@ void PointStore::add_digests(Summary& summary, const Series& series,
                              const FieldSource& last_fields) const {
   for (const auto& observable : point_.observables) {
     const FinishedChains chains{
-        series, observable->fields_kept(timetable(), common_rows()),
+        series, observable->fields_kept(schedule(), common_rows()),
         [&](uint64_t number, int replica) {
           return archive_of(*observable).field(number, replica);
         },
@@ -218,17 +218,17 @@ void PointStore::add_digests(Summary& summary, const Series& series,
 }
 
 Summary PointStore::write_series(const FieldSource& last_fields) {
-  const Timetable table = timetable();
-  const uint64_t rows = table.stored_rows(common_rows());
-  const uint64_t split = std::min(rows, table.thermalisation_rows());
+  const MeasurementSchedule schedule = this->schedule();
+  const uint64_t rows = schedule.stored_rows(common_rows());
+  const uint64_t split = std::min(rows, schedule.thermalisation_rows());
   SeriesFile thermalisation(folder_ / thermalisation_name, point_, 0, split);
   SeriesFile series(folder_ / series_name, point_, split, rows);
-  log_.read(log_.size(), [&](const Chunk& chunk, std::span<const double> values) {
-    thermalisation.take(chunk, values);
-    series.take(chunk, values);
+  log_.read(log_.size(), [&](const RowRange& range, std::span<const double> values) {
+    thermalisation.take(range, values);
+    series.take(range, values);
   });
-  for (const Observable* keeper : keepers()) {
-    archive_of(*keeper).publish(keeper->fields_kept(table, common_rows()));
+  for (const Observable* archiver : archivers()) {
+    archive_of(*archiver).publish(archiver->fields_kept(schedule, common_rows()));
   }
   thermalisation.commit();
   series.commit();
@@ -238,10 +238,10 @@ Summary PointStore::write_series(const FieldSource& last_fields) {
 }
 
 void PointStore::write_summary(Summary summary, bool finished) {
-  if (state.verdicts.gave_up != 0 && !point_.samples()) {
+  if (state.decisions.gave_up != 0 && !point_.samples()) {
     warn(summary, doubt::not_converged,
          "the residual is above relax.tolerance; raise relax.max_steps");
-  } else if (state.verdicts.gave_up != 0) {
+  } else if (state.decisions.gave_up != 0) {
     warn(summary, doubt::not_thermalised,
          "it reached schedule.max_thermalisation before the chains had settled; raise that, or use "
          "a faster update");
@@ -251,17 +251,17 @@ void PointStore::write_summary(Summary summary, bool finished) {
         summary, doubt::start,
         "the equilibrium before the quench has warnings, in start/summary.json; raise start.steps");
   }
-  const Timetable table = timetable();
+  const MeasurementSchedule schedule = this->schedule();
   const uint64_t thermalised_rows =
-      std::clamp<uint64_t>(common_rows(), 1, table.thermalisation_rows());
-  write_point_summary(folder_, point_, state, table.step_of(thermalised_rows - 1), summary,
+      std::clamp<uint64_t>(common_rows(), 1, schedule.thermalisation_rows());
+  write_point_summary(folder_, point_, state, schedule.step_of(thermalised_rows - 1), summary,
                       finished);
   published_measurements_ = summary.measurements * point_.replicas;
 }
 
 void PointStore::publish() {
   // While replicas that were added catch up, the files of those before hold more.
-  const uint64_t measurements = timetable().measurements_in(common_rows()) * point_.replicas;
+  const uint64_t measurements = schedule().measurements_in(common_rows()) * point_.replicas;
   if (log_.size() > 0 && measurements >= published_measurements_)
     write_summary(write_series(), false);
 }
@@ -269,7 +269,7 @@ void PointStore::publish() {
 void PointStore::finish(const FieldSource& fields) {
   Summary summary = write_series(fields);
   if (point_.save_field) {
-    Replacement file(folder_ / field_name);
+    AtomicFile file(folder_ / field_name);
     file.append(field_header(point_.shape, point_.replicas));
     for (int replica = 0; replica < point_.replicas; ++replica) {
       for_each_piece(point_.shape.field_bytes(), [&](int64_t offset, std::span<std::byte> bytes) {

@@ -21,7 +21,9 @@ class PointStore {
   [[nodiscard]] const Point& point() const { return point_; }
   [[nodiscard]] bool finished() const { return finished_; }
   // The point's, as far as the stopping rules have cut it short.
-  [[nodiscard]] Timetable timetable() const { return state.verdicts.applied_to(point_.timetable); }
+  [[nodiscard]] MeasurementSchedule schedule() const {
+    return state.decisions.applied_to(point_.schedule());
+  }
   // The rows that every replica has taken.
   [[nodiscard]] uint64_t common_rows() const;
   [[nodiscard]] int64_t row_width() const { return log_.row_width(); }
@@ -31,12 +33,12 @@ class PointStore {
   PointState state;
   bool tuned = false;  // whether state.update is
 
-  void append(const Chunk& chunk, std::span<const double> values);
+  void append(const RowRange& range, std::span<const double> values);
   void read_saved_field(int replica, int64_t offset, std::span<std::byte> bytes) const {
     checkpoint_->read_field(replica, offset, bytes);
   }
-  [[nodiscard]] FieldArchive archive_of(const Observable& keeper) const {
-    return {folder_ / keeper.archive_name(), point_};
+  [[nodiscard]] FieldArchive archive_of(const Observable& archiver) const {
+    return {folder_ / archiver.archive_name(), point_};
   }
   // Where the equilibrium that a quench starts from is stored, as a point of its own.
   [[nodiscard]] fs::path start_folder() const { return folder_ / "start"; }
@@ -64,10 +66,10 @@ class PointStore {
  private:
   void restore();
   void restore_checkpoint();
-  void reopen(const Published& published);
+  void reopen(const StoredSummary& published);
   void restart_incomplete_chains();
   void fit_state_to_replicas();
-  [[nodiscard]] std::vector<const Observable*> keepers() const;
+  [[nodiscard]] std::vector<const Observable*> archivers() const;
   // With `last_fields`, the point has finished.
   Summary write_series(const FieldSource& last_fields = {});
   void add_digests(Summary& summary, const Series& series, const FieldSource& last_fields) const;

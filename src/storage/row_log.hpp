@@ -7,25 +7,26 @@
 
 namespace phisweep {
 
-// Consecutive rows of consecutive replicas. They are numbered as Timetable::stored_rows() counts.
-struct Chunk {
+// Consecutive rows of consecutive replicas. They are numbered as MeasurementSchedule::stored_rows()
+// counts.
+struct RowRange {
   uint64_t first_row, rows;
   uint64_t first_replica, replicas;
 };
 
-// The rows of an unfinished point, as chunks that are only ever appended. Each is a Chunk, its
+// The rows of an unfinished point, as chunks that are only ever appended. Each is a RowRange, its
 // values as [row][replica][place], and a checksum of both.
 class RowLog {
  public:
   RowLog(fs::path path, int64_t row_width) : path_(std::move(path)), row_width_(row_width) {}
 
-  void append(const Chunk& chunk, std::span<const double> values);
+  void append(const RowRange& range, std::span<const double> values);
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] int64_t row_width() const { return row_width_; }
   void sync() const;
 
-  // Throws Damaged at a damaged chunk.
-  using Visit = std::function<void(const Chunk&, std::span<const double>)>;
+  // Throws DamagedFile at a damaged range.
+  using Visit = std::function<void(const RowRange&, std::span<const double>)>;
   void read(uint64_t size, const Visit& visit) const;
   // Drops what was appended after the log had this size.
   void cut_back(uint64_t size);

@@ -32,15 +32,15 @@ SeriesFile::SeriesFile(const fs::path& path, const Point& point, uint64_t first_
   width_ = row_width(columns);
 }
 
-void SeriesFile::take(const Chunk& chunk, std::span<const double> values) {
-  const uint64_t end = std::min(end_row_, chunk.first_row + chunk.rows);
-  const uint64_t per_row = chunk.replicas * width_;
-  for (uint64_t row = std::max(first_row_, chunk.first_row); row < end;) {
-    const uint64_t rows = chunk.replicas == replicas_ ? end - row : 1;
-    const uint64_t place = ((row - first_row_) * replicas_ + chunk.first_replica) * width_;
+void SeriesFile::take(const RowRange& range, std::span<const double> values) {
+  const uint64_t end = std::min(end_row_, range.first_row + range.rows);
+  const uint64_t per_row = range.replicas * width_;
+  for (uint64_t row = std::max(first_row_, range.first_row); row < end;) {
+    const uint64_t rows = range.replicas == replicas_ ? end - row : 1;
+    const uint64_t place = ((row - first_row_) * replicas_ + range.first_replica) * width_;
     file_.file().write(
         data_offset_ + place * sizeof(double),
-        std::as_bytes(values.subspan((row - chunk.first_row) * per_row, rows * per_row)));
+        std::as_bytes(values.subspan((row - range.first_row) * per_row, rows * per_row)));
     row += rows;
   }
 }
@@ -53,13 +53,13 @@ Series SeriesFile::series() {
           }};
 }
 
-void copy_to_log(const fs::path& path, const Point& point, const Chunk& extent, RowLog& log) {
+void copy_to_log(const fs::path& path, const Point& point, const RowRange& extent, RowLog& log) {
   const std::vector<Column> columns = series_columns(point);
   const uint64_t per_row = extent.replicas * row_width(columns);
   const uint64_t offset =
       series_header(columns, extent.rows, static_cast<int>(extent.replicas)).size();
   if (!fs::exists(path) || fs::file_size(path) != offset + extent.rows * per_row * sizeof(double)) {
-    throw Damaged(path);
+    throw DamagedFile(path);
   }
   const File file(path, File::Mode::read);
   const auto at_once = ceil_div<uint64_t>(1 << 20, per_row);

@@ -12,17 +12,18 @@ class SeriesFile {
  public:
   SeriesFile(const fs::path& path, const Point& point, uint64_t first_row, uint64_t end_row);
 
-  void take(const Chunk& chunk, std::span<const double> values);
+  void take(const RowRange& range, std::span<const double> values);
   void commit() { file_.commit(); }
   // It reads from this object.
   [[nodiscard]] Series series();
 
  private:
-  Replacement file_;
+  AtomicFile file_;
   uint64_t first_row_, end_row_, replicas_, data_offset_, width_;
 };
 
-// Appends a committed file, which holds all of `extent`, to a log. Throws Damaged if it does not.
-void copy_to_log(const fs::path& path, const Point& point, const Chunk& extent, RowLog& log);
+// Appends a committed file, which holds all of `extent`, to a log. Throws DamagedFile if it does
+// not.
+void copy_to_log(const fs::path& path, const Point& point, const RowRange& extent, RowLog& log);
 
 }  // namespace phisweep

@@ -12,7 +12,7 @@ constexpr int64_t table_values_at_once = 1 << 20;
 
 void save_table(const fs::path& path, const Couplings& couplings, Table table) {
   const Lattice& lattice = couplings.lattice;
-  Replacement file(path);
+  AtomicFile file(path);
   file.append(npy_header(npy_float(8), table == Table::links
                                            ? site_shape(lattice, {lattice.dimensions})
                                            : site_shape(lattice)));
@@ -53,7 +53,7 @@ void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points) {
                             Table table, int64_t first, double time, std::span<double> values) {
         if (time != 0) return given->read(table, first, time, values);
         store_tables(run_folder, *given);
-        FieldFile(file_of(run_folder / tables_folder(*given), table)).read(first, values);
+        NpyFile(file_of(run_folder / tables_folder(*given), table)).read(first, values);
       };
       shared = std::make_shared<const Couplings>(*point.couplings, read);
     }
@@ -68,19 +68,21 @@ std::shared_ptr<const Couplings> left_on_disk(const fs::path& run_folder,
                                            fs::absolute(run_folder / tables_folder(couplings)));
 }
 
-Tables tables_of_block(const Tables& on_disk, TableKinds kinds, const BlockLayout& block) {
-  const Lattice& padded = block.padded;
+Tables tables_of_subdomain(const Tables& on_disk, TableKinds kinds,
+                           const SubdomainLayout& subdomain) {
+  const Lattice& padded = subdomain.padded;
   Tables tables;
   for (const Table table : kinds.listed()) {
-    const FieldFile file(file_of(on_disk.folder, table));
+    const NpyFile file(file_of(on_disk.folder, table));
     std::vector<double>& values = tables[table];
     values.resize(size_of(table, padded));
     for (int64_t row = 0; row < std::ssize(values); row += padded.side[0]) {
-      const int64_t start = row / padded.volume * block.whole.volume +
-                            block.site_in_whole(row % padded.volume) - block.box.origin[0];
-      file.read(start + block.box.origin[0], std::span(values).subspan(row, block.box.extent[0]));
-      for (int x = block.box.extent[0]; x < padded.side[0]; ++x) {
-        file.read(start + block.in_whole(0, x), {&values[row + x], 1});
+      const int64_t start = row / padded.volume * subdomain.whole.volume +
+                            subdomain.site_in_whole(row % padded.volume) - subdomain.box.origin[0];
+      file.read(start + subdomain.box.origin[0],
+                std::span(values).subspan(row, subdomain.box.extent[0]));
+      for (int x = subdomain.box.extent[0]; x < padded.side[0]; ++x) {
+        file.read(start + subdomain.in_whole(0, x), {&values[row + x], 1});
       }
     }
   }

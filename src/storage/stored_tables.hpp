@@ -19,7 +19,8 @@ void store_now(const Couplings& kept);
 std::shared_ptr<const Couplings> left_on_disk(const fs::path& run_folder,
                                               const Couplings& couplings);
 
-// The tables of a block's padded lattice, from ones that were left on disk.
-Tables tables_of_block(const Tables& on_disk, TableKinds kinds, const BlockLayout& block);
+// The tables of a subdomain's padded lattice, from ones that were left on disk.
+Tables tables_of_subdomain(const Tables& on_disk, TableKinds kinds,
+                           const SubdomainLayout& subdomain);
 
 }  // namespace phisweep

@@ -71,7 +71,7 @@ std::string laid_out(const Json& entry) {
 }
 
 void write_entry(const fs::path& folder, const Json& entry) {
-  Replacement file(folder / summary_name);
+  AtomicFile file(folder / summary_name);
   file.append(laid_out(entry) + '\n');
   file.commit();
 }
@@ -126,10 +126,11 @@ void write_point_summary(const fs::path& folder, const Point& point, const Point
                          uint64_t thermalisation, const Summary& summary, bool finished) {
   Json entry = entry_of(point, summary, finished);
   entry["thermalisation"] = thermalisation;
-  const Verdicts& verdicts = state.verdicts;
-  if (verdicts.thermalisation != Verdicts::open) entry["thermalised"] = verdicts.gave_up == 0;
+  const StoppingDecisions& decisions = state.decisions;
+  if (decisions.thermalisation != StoppingDecisions::open)
+    entry["thermalised"] = decisions.gave_up == 0;
   if (!point.rules.targets.empty())
-    entry["stopped_on_target"] = verdicts.measurements != Verdicts::open;
+    entry["stopped_on_target"] = decisions.measurements != StoppingDecisions::open;
   const Update& update = state.update;
   entry["update"] = {{"hits", update.hits},       {"local_sweeps", update.local_sweeps},
                      {"step", update.step},       {"overrelaxation", update.overrelaxation},
@@ -150,23 +151,24 @@ void mark_unfinished(const fs::path& folder) {
   sync_folder(folder);
 }
 
-std::optional<Published> read_published(const fs::path& folder) {
+std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
   const Json entry = stored_entry(folder);
   if (entry.is_null()) return std::nullopt;
   const Json& update = entry.at("update");
-  Published published{entry.at("finished"),
-                      entry.at("replicas"),
-                      entry.at("measurements"),
-                      Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
-                             update.at("overrelaxation"), update.at("cluster"), update.at("hmc"),
-                             update.value("hmc_steps", 0), update.value("hmc_mass2", 0.0)},
-                      {}};
+  StoredSummary published{
+      entry.at("finished"),
+      entry.at("replicas"),
+      entry.at("measurements"),
+      Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
+             update.at("overrelaxation"), update.at("cluster"), update.at("hmc"),
+             update.value("hmc_steps", 0), update.value("hmc_mass2", 0.0)},
+      {}};
   if (entry.contains("thermalised")) {
-    published.verdicts.thermalisation = entry.at("thermalisation");
-    published.verdicts.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
+    published.decisions.thermalisation = entry.at("thermalisation");
+    published.decisions.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
   }
   if (entry.value("stopped_on_target", false))
-    published.verdicts.measurements = published.measurements;
+    published.decisions.measurements = published.measurements;
   return published;
 }
 
@@ -197,7 +199,7 @@ void write_run_summary(const fs::path& run_folder, const std::vector<Point>& poi
   };
   std::array<std::vector<std::string>, 5> groups;
   std::unordered_map<std::string, size_t> place;
-  Replacement json(run_folder / summary_name);
+  AtomicFile json(run_folder / summary_name);
   json.append(fmt::format(R"({{"format": {}, "points": [)", results_format));
   for (const Point& point : points) {
     const Json entry = entry_for(point);
@@ -215,7 +217,7 @@ void write_run_summary(const fs::path& run_folder, const std::vector<Point>& poi
       cells.push_back(column);
     }
   }
-  Replacement csv(run_folder / "summary.csv");
+  AtomicFile csv(run_folder / "summary.csv");
   csv.append(fmt::format("{}\n", fmt::join(cells, ",")));
   for (const Point& point : points) {
     cells.assign(cells.size(), "");

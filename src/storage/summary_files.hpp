@@ -23,14 +23,14 @@ void write_point_summary(const fs::path& folder, const Point& point, const Point
 void mark_unfinished(const fs::path& folder);
 
 // What a point's summary says of its chains.
-struct Published {
+struct StoredSummary {
   bool finished;
   int replicas;
   uint64_t measurements;
   Update update;
-  Verdicts verdicts;  // of a finished point
+  StoppingDecisions decisions;  // of a finished point
 };
-std::optional<Published> read_published(const fs::path& folder);
+std::optional<StoredSummary> read_stored_summary(const fs::path& folder);
 
 enum class Arrays { left_out, kept };
 // The entry has no id.

@@ -9,9 +9,9 @@ using namespace phisweep;
 BOOST_AUTO_TEST_SUITE(arithmetic)
 
 BOOST_AUTO_TEST_CASE(philox_gives_the_known_answer_of_its_authors) {
-  const Block words =
+  const PhiloxWords words =
       philox({0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, {0xa4093822, 0x299f31d0});
-  BOOST_TEST((words == Block{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+  BOOST_TEST((words == PhiloxWords{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
 }
 
 BOOST_AUTO_TEST_CASE(hybrid_taus_follows_the_textbook_recurrence) {
@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(hybrid_taus_follows_the_textbook_recurrence) {
     return z = ((z & mask) << up) ^ (((z << tap) ^ z) >> down);
   };
   HybridTaus<3> streams({{5, 6}, {40, 1, 2, 0}, 7});
-  Block z = philox({40 + 2 * 7, 1, 2, 0}, {5, 6});
+  PhiloxWords z = philox({40 + 2 * 7, 1, 2, 0}, {5, 6});
   for (int part = 0; part < 3; ++part) z[part] |= 128;
   for (int draw = 0; draw < 1000; ++draw) {
     Words<3> words{};
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(a_philox_stream_uses_each_word_once_and_its_spares_are_othe
 }
 
 BOOST_AUTO_TEST_CASE(every_bit_of_a_place_reaches_the_counter) {
-  std::set<Block> counters{counter_at(0, {0, Purpose::start, 0}, 0)};
+  std::set<PhiloxWords> counters{counter_at(0, {0, Purpose::start, 0}, 0)};
   for (int bit = 0; bit < 40; ++bit) {
     counters.insert(counter_at(uint64_t{1} << bit, {0, Purpose::start, 0}, 0));
     counters.insert(counter_at(0, {uint64_t{1} << bit, Purpose::start, 0}, 0));

@@ -14,7 +14,7 @@ BOOST_AUTO_TEST_CASE(each_set_is_named_by_its_lowest_node) {
   std::vector<uint32_t> parents(500);
   std::iota(parents.begin(), parents.end(), 0);
   std::vector<uint32_t> names = parents;
-  const Forest forest{parents.data()};
+  const UnionFind forest{parents.data()};
   for (int bond = 0; bond < 300; ++bond) {
     const uint32_t one = random() % 500;
     const uint32_t other = random() % 500;

@@ -12,8 +12,8 @@ void expect_local_energies(const Action& action, const Lattice& lattice, std::mt
   const double before = reference::hamiltonian(couplings_of(action), phi);
   const auto couplings = site_couplings<double>(action, lattice);
   const AnyStencil stencil{lattice.dimensions, action.lambda != 0};
-  const Schedule schedule(lattice, stencil, Precision::float64);
-  const Rounds rounds = schedule.rounds();
+  const SweepOrder order(lattice, stencil, Precision::float64);
+  const Rounds rounds = order.rounds();
   const auto check = [&](const auto& region) {
     int visited = 0;
     for (int place = 0; place < region.rounds() * region.cells(); ++place) {
@@ -27,7 +27,7 @@ void expect_local_energies(const Action& action, const Lattice& lattice, std::mt
       const double exact = reference::hamiltonian(couplings_of(action), phi) - before;
       region.values[index] = site.phi[0];
       const double local =
-          energy_rise(site.a[0], couplings.quartic, site.b[0], site.phi[0], shift, next);
+          energy_change(site.a[0], couplings.quartic, site.b[0], site.phi[0], shift, next);
       BOOST_TEST_REQUIRE(std::abs(local * action.temperature * std::numbers::ln2 - exact) < 1e-9);
     }
     BOOST_TEST(visited == lattice.volume);
@@ -35,7 +35,7 @@ void expect_local_energies(const Action& action, const Lattice& lattice, std::mt
   for (int component = 0; component < lattice.components; ++component) {
     double* values = &phi.values[component * lattice.volume];
     check(WholeLattice<AnyStencil, double>{stencil, couplings, lattice, rounds, component, values});
-    check(TileInField<double>{stencil, couplings, lattice, schedule.tiles()[0], component, values});
+    check(TileInField<double>{stencil, couplings, lattice, order.tiles()[0], component, values});
   }
 }
 
@@ -46,23 +46,22 @@ struct Turn {
 };
 
 std::vector<Turn> turns_of(const Lattice& lattice, AnyStencil stencil, Precision precision) {
-  const Schedule schedule(lattice, stencil, precision);
+  const SweepOrder order(lattice, stencil, precision);
   std::vector<Turn> turns(lattice.volume);
   int repeated = 0;
   const auto visit = [&](int64_t site, Turn turn) {
     repeated += static_cast<int>(std::exchange(turns.at(site), turn).phase >= 0);
   };
-  const Rounds rounds = schedule.rounds();
+  const Rounds rounds = order.rounds();
   BOOST_TEST((rounds.count <= 64 && rounds.cells * bytes_of(precision) <= 4 * max_cells));
   for (int place = 0; place < rounds.count * rounds.cells; ++place) {
     const uint64_t earlier = (uint64_t{1} << place / rounds.cells) - 1;
     const Slot slot = rounds.slot(place / rounds.cells, place % rounds.cells);
     if (slot.holds_site()) visit(slot.site(), {0, 0, std::popcount(rounds.colour_ends & earlier)});
   }
-  for (int phase = 0; !schedule.whole() && phase < schedule.phases(); ++phase) {
-    for (int number = schedule.first_tile(phase); number < schedule.first_tile(phase + 1);
-         ++number) {
-      const Tile& tile = schedule.tiles()[number];
+  for (int phase = 0; !order.whole() && phase < order.phases(); ++phase) {
+    for (int number = order.first_tile(phase); number < order.first_tile(phase + 1); ++number) {
+      const Tile& tile = order.tiles()[number];
       const TileCells cells(stencil, bytes_of(precision), tile.extent);
       for (int axis = 0; axis < max_dimensions; ++axis) {
         BOOST_TEST_REQUIRE(tile.extent[axis] <= largest_tile(stencil, bytes_of(precision))[axis]);
@@ -77,7 +76,7 @@ std::vector<Turn> turns_of(const Lattice& lattice, AnyStencil stencil, Precision
     }
   }
   BOOST_TEST(repeated == 0);
-  BOOST_TEST(Schedule::tile_count(lattice, stencil, precision) == std::ssize(schedule.tiles()));
+  BOOST_TEST(SweepOrder::tile_count(lattice, stencil, precision) == std::ssize(order.tiles()));
   return turns;
 }
 
@@ -157,8 +156,8 @@ BOOST_AUTO_TEST_CASE(the_periodic_cube_is_the_whole_lattice_of_its_size) {
     const std::vector<double> phi = random_field(lattice, random).values;
     std::vector<float> values(phi.begin(), phi.end());
     const auto couplings = site_couplings<float>({.gamma = 1, .lambda = Wide ? 0.5 : 0}, lattice);
-    const Schedule schedule(lattice, {3, Wide}, Precision::float32);
-    const Rounds rounds = schedule.rounds();
+    const SweepOrder order(lattice, {3, Wide}, Precision::float32);
+    const Rounds rounds = order.rounds();
     const WholeLattice<AnyStencil, float> table{{3, Wide}, couplings, lattice,
                                                 rounds,    0,         values.data()};
     const PeriodicCube<Side, Wide> cube{couplings, values.data()};

@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(scanned_values_reach_their_points) {
                                          "schedule.interval": [5, 7]}})");
   BOOST_TEST_REQUIRE(run.points.size() == 4U);
   BOOST_TEST(run.points[3].lattice().sides() == (std::vector{6, 2}));
-  BOOST_TEST(run.points[3].timetable.interval == 7U);
+  BOOST_TEST(run.points[3].schedule().interval == 7U);
   BOOST_TEST((run.points[3].action.mass2 == 2 && run.points[3].action.gamma == 3));
 }
 

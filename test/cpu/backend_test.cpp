@@ -21,12 +21,12 @@ std::unique_ptr<Ensemble> ensemble_with(const Point& point, const Chain& chain,
 // One cell at a time, straight in the field, with no buffer or vector.
 void plain_step(const Point& point, const Chain& chain, std::vector<double>& field) {
   const Lattice& lattice = point.lattice();
-  const Schedule schedule(lattice, point.shape.stencil(), Precision::float64);
+  const SweepOrder order(lattice, point.shape.stencil(), Precision::float64);
   const ChainConstants<double> constants(chain, lattice);
   const auto sweep = [&](const Pass& pass, int tile, int component) {
     const TileInField<double> region{
-        point.shape.stencil(),  constants.couplings, lattice,
-        schedule.tiles()[tile], component,           &field[component * lattice.volume]};
+        point.shape.stencil(), constants.couplings, lattice,
+        order.tiles()[tile],   component,           &field[component * lattice.volume]};
     std::vector<HybridTaus<1>> streams;
     streams.reserve(region.cells());
     for (int cell = 0; cell < region.cells(); ++cell) {
@@ -42,8 +42,8 @@ void plain_step(const Point& point, const Chain& chain, std::vector<double>& fie
       }
     }
   };
-  for_each_phase(schedule, chain.update, 0, [&](const Pass& pass, int phase) {
-    for (int tile = schedule.first_tile(phase); tile < schedule.first_tile(phase + 1); ++tile) {
+  for_each_phase(order, chain.update, 0, [&](const Pass& pass, int phase) {
+    for (int tile = order.first_tile(phase); tile < order.first_tile(phase + 1); ++tile) {
       for (int component = 0; component < lattice.components; ++component)
         sweep(pass, tile, component);
     }

@@ -58,32 +58,33 @@ const std::vector<Settings> shared_memory_cases{
     {"size=[40,20,12]", "lambda=0", "replicas=2", "update.cluster=1"}};
 
 // Stands in for a CUDA-aware MPI: it reads and writes device memory, and waits for no kernel.
-class DeviceAwareNetwork final : public Network {
+class DeviceAwareCommunicator final : public Communicator {
  public:
-  DeviceAwareNetwork(Network& inner, const Backend& gpu) : Network(inner), inner_(inner) {
+  DeviceAwareCommunicator(Communicator& inner, const Backend& gpu)
+      : Communicator(inner), inner_(inner) {
     const Shape shape = small_point({"size=[256,256]"}).shape;
     copier_ = gpu.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
     reaches_device_memory = true;
   }
 
-  std::unique_ptr<Pending> start(Channel channel, const std::vector<Message>& sends,
-                                 const std::vector<Message>& receives) override {
+  std::unique_ptr<Request> start(Channel channel, const std::vector<PeerBytes>& sends,
+                                 const std::vector<PeerBytes>& receives) override {
     std::vector<std::vector<std::byte>> held;
-    const auto on_host = [&](std::vector<Message> messages) {
-      for (Message& message : messages) message.bytes = held.emplace_back(message.bytes.size());
+    const auto on_host = [&](std::vector<PeerBytes> messages) {
+      for (PeerBytes& message : messages) message.bytes = held.emplace_back(message.bytes.size());
       return messages;
     };
-    const auto copy = [&](const std::vector<Message>& to, const std::vector<Message>& from) {
+    const auto copy = [&](const std::vector<PeerBytes>& to, const std::vector<PeerBytes>& from) {
       for (size_t at = 0; at < to.size(); ++at)
         copier_->copy(to[at].bytes.data(), from[at].bytes.data(), std::ssize(to[at].bytes));
     };
-    const std::vector<Message> out = on_host(sends);
-    const std::vector<Message> in = on_host(receives);
+    const std::vector<PeerBytes> out = on_host(sends);
+    const std::vector<PeerBytes> in = on_host(receives);
     copy(out, sends);
-    std::unique_ptr<Pending> pending = inner_.start(channel, out, in);
-    pending->wait();
+    std::unique_ptr<Request> request = inner_.start(channel, out, in);
+    request->wait();
     copy(receives, in);
-    return pending;
+    return request;
   }
   std::optional<int> probe(Channel channel, int from) override {
     return inner_.probe(channel, from);
@@ -93,8 +94,8 @@ class DeviceAwareNetwork final : public Network {
   }
 
  private:
-  Network& inner_;
-  std::unique_ptr<LatticeBlock> copier_;
+  Communicator& inner_;
+  std::unique_ptr<Subdomain> copier_;
 };
 
 const std::string mixed = R"({"hits": 4, "overrelaxation": 5})";
@@ -120,8 +121,8 @@ BOOST_AUTO_TEST_CASE(so_do_split_lattices) {
 
 BOOST_AUTO_TEST_CASE(a_selection_split_with_messages_from_device_memory_does) {
   const auto gpu = find_gpu().backend;
-  const auto aware = [&](Network& inner) {
-    return std::make_unique<DeviceAwareNetwork>(inner, *gpu);
+  const auto aware = [&](Communicator& inner) {
+    return std::make_unique<DeviceAwareCommunicator>(inner, *gpu);
   };
   for (const SplitCase& each : split_cases(false)) {
     BOOST_TEST(difference_when_split(each, *cpu_backend(), *gpu, aware) == "", each.point.settings);

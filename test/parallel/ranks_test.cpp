@@ -28,10 +28,10 @@ struct Cluster {
   Outcome execute(const Run& run, const fs::path& folder, const Split& split = {}) {
     options.folder = folder;
     Outcome outcome{};
-    run_as_threads(static_cast<int>(devices.size()), [&](Network& network) {
-      const TestDevice& device = devices[network.rank];
-      const auto own =
-          execute_on_ranks(run, device, options, resources_of(device, network, split), network);
+    run_as_threads(static_cast<int>(devices.size()), [&](Communicator& communicator) {
+      const TestDevice& device = devices[communicator.rank];
+      const auto own = execute_on_ranks(run, device, options,
+                                        resources_of(device, communicator, split), communicator);
       if (own) outcome = *own;
     });
     return outcome;
@@ -82,20 +82,20 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
   constexpr int ranks = 5;
   for (unsigned seed = 0; seed < 20; ++seed) {
     int differences = 0;
-    run_as_threads(ranks, [&](Network& network) {
-      Mail mail(network);
-      if (network.rank > 0) return serve(mail, 0, *cpu, [] {});
+    run_as_threads(ranks, [&](Communicator& communicator) {
+      Messenger messenger(communicator);
+      if (communicator.rank > 0) return serve(messenger, 0, *cpu, [] {});
       std::mt19937 random(seed);
-      Crew crew(mail, *cpu, INT64_MAX, point.lattice(), {});
+      WorkGroup group(messenger, *cpu, INT64_MAX, point.lattice(), {});
       int joined = 0;
       std::vector<Chain> chains = chains_of(point, point.update);
-      const std::array both{cpu->create(point.shape, chains), crew.create(point.shape, chains)};
+      const std::array both{cpu->create(point.shape, chains), group.create(point.shape, chains)};
       for (const auto& ensemble : both) {
         for (int chain = 0; chain < std::ssize(chains); ++chain)
           ensemble->fill(chain, {.deviation = 0.5});
       }
       for (uint64_t step = 0; chains.size() > 1; ++step) {
-        if (joined + 1 < ranks && random() % 2 == 0) crew.join(++joined);
+        if (joined + 1 < ranks && random() % 2 == 0) group.join(++joined);
         const int first = static_cast<int>(random() % chains.size());
         std::vector<int> kept(chains.size());
         std::iota(kept.begin(), kept.end(), 0);
@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
         });
         for (size_t place = 0; place < kept.size(); ++place) chains[place] = chains[kept[place]];
         chains.resize(kept.size());
-        crew.chains_left = std::ssize(chains);
+        group.chains_left = std::ssize(chains);
         for (const auto& ensemble : both) {
           ensemble->keep(kept);
           ensemble->set_chains(chains);
@@ -113,8 +113,8 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
         differences +=
             static_cast<int>(both[0]->sample(step, 1, 1).sums != both[1]->sample(step, 1, 1).sums);
       }
-      while (joined + 1 < ranks) crew.join(++joined);
-      crew.disband();
+      while (joined + 1 < ranks) group.join(++joined);
+      group.dismiss_helpers();
     });
     BOOST_TEST(differences == 0, "seed " << seed);
   }
@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
 
 BOOST_AUTO_TEST_CASE(the_replicas_of_one_point_are_shared_evenly) {
   Cluster cluster(3);
-  // The leader waits for its helpers' letters, which a real run need not.
+  // The leader waits for its helpers' messages, which a real run need not.
   cluster.options.should_stop = [] {
     return std::this_thread::sleep_for(std::chrono::milliseconds(20)), false;
   };

@@ -11,18 +11,18 @@ using namespace support;
 
 namespace {
 
-// One rank's block of doubles, with the halo lists of all tiles.
+// One rank's subdomain of doubles, with the halo lists of all tiles.
 struct HaloBench {
-  HaloBench(const Point& point, const Split& split, Network& network)
+  HaloBench(const Point& point, const Split& split, Communicator& communicator)
       : grid(point.shape, split),
-        layout(grid.layout_of(network.rank)),
-        block(cpu_backend(1)->create_block({point.shape, layout, {}, 1})),
-        dock{*block, network, sizeof(double)},
+        layout(grid.layout_of(communicator.rank)),
+        subdomain(cpu_backend(1)->create_block({point.shape, layout, {}, 1})),
+        buffers{*subdomain, communicator, sizeof(double)},
         lists(halo_lists(
-            grid, network.rank, point.shape.stencil(),
-            Schedule(point.lattice(), point.shape.stencil(), point.shape.precision).tiles())) {}
+            grid, communicator.rank, point.shape.stencil(),
+            SweepOrder(point.lattice(), point.shape.stencil(), point.shape.precision).tiles())) {}
 
-  // How many steps a site lies outside the block.
+  // How many steps a site lies outside the subdomain.
   [[nodiscard]] int depth_of(int64_t site) const {
     const Coordinates x = layout.padded.coordinates(site);
     int depth = 0;
@@ -48,9 +48,9 @@ struct HaloBench {
   }
 
   ProcessGrid grid;
-  BlockLayout layout;
-  std::unique_ptr<LatticeBlock> block;
-  Dock dock;
+  SubdomainLayout layout;
+  std::unique_ptr<Subdomain> subdomain;
+  TransferBuffers buffers;
   SendLists lists;
 };
 
@@ -81,8 +81,8 @@ BOOST_AUTO_TEST_SUITE(parallel)
 BOOST_AUTO_TEST_CASE(an_exchange_fills_exactly_the_ghosts_that_the_stencil_reaches) {
   for_each_halo_case([](const Point& point, const Split& split) {
     std::vector<int> right(split.count());
-    run_as_threads(static_cast<int>(split.count()), [&](Network& network) {
-      HaloBench own(point, split, network);
+    run_as_threads(static_cast<int>(split.count()), [&](Communicator& communicator) {
+      HaloBench own(point, split, communicator);
       const auto up_to = [&](int depth) {
         return own.array_of([&](int64_t site, int64_t component) {
           const int64_t index = component * point.lattice().volume + own.layout.site_in_whole(site);
@@ -90,8 +90,8 @@ BOOST_AUTO_TEST_CASE(an_exchange_fills_exactly_the_ghosts_that_the_stencil_reach
         });
       };
       std::vector<double> field = up_to(0);
-      own.run(Transfer(own.dock, own.lists), field, field);
-      right[network.rank] = static_cast<int>(field == up_to(point.shape.stencil().reach()));
+      own.run(Transfer(own.buffers, own.lists), field, field);
+      right[communicator.rank] = static_cast<int>(field == up_to(point.shape.stencil().reach()));
     });
     BOOST_TEST(std::count(right.begin(), right.end(), 1) == split.count());
   });
@@ -102,18 +102,18 @@ BOOST_AUTO_TEST_CASE(the_reverse_exchange_is_the_adjoint_of_the_forward_one) {
   for_each_halo_case([](const Point& point, const Split& split) {
     std::vector<double> forward(split.count());
     std::vector<double> reverse(split.count());
-    run_as_threads(static_cast<int>(split.count()), [&](Network& network) {
-      HaloBench own(point, split, network);
-      std::mt19937 random(network.rank);
+    run_as_threads(static_cast<int>(split.count()), [&](Communicator& communicator) {
+      HaloBench own(point, split, communicator);
+      std::mt19937 random(communicator.rank);
       const auto noise = [&](int64_t, int64_t) { return static_cast<double>(1 + random() % 1000); };
       std::vector<double> u = own.array_of(noise);
       std::vector<double> v = own.array_of(noise);
       std::vector<double> forward_u(u.size());
       std::vector<double> reverse_v(u.size());
-      own.run(Transfer(own.dock, own.lists), u, forward_u);
-      own.run(Transfer::reversed(own.dock, own.lists, Movement::add), v, reverse_v);
-      forward[network.rank] = std::inner_product(v.begin(), v.end(), forward_u.begin(), 0.0);
-      reverse[network.rank] = std::inner_product(u.begin(), u.end(), reverse_v.begin(), 0.0);
+      own.run(Transfer(own.buffers, own.lists), u, forward_u);
+      own.run(Transfer::reversed(own.buffers, own.lists, PatchCopy::add), v, reverse_v);
+      forward[communicator.rank] = std::inner_product(v.begin(), v.end(), forward_u.begin(), 0.0);
+      reverse[communicator.rank] = std::inner_product(u.begin(), u.end(), reverse_v.begin(), 0.0);
     });
     const double product = std::accumulate(forward.begin(), forward.end(), 0.0);
     BOOST_TEST(product == std::accumulate(reverse.begin(), reverse.end(), 0.0));

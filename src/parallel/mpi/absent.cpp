@@ -4,7 +4,7 @@
 
 namespace phisweep {
 
-std::unique_ptr<Network> join_launched_ranks() {
+std::unique_ptr<Communicator> join_launched_ranks() {
   throw InputError(
       "this build has no MPI support, so it cannot run on several ranks; install MPI and build it "
       "again, or start it without mpirun");

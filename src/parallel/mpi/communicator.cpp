@@ -29,19 +29,19 @@ bool is_cuda_aware() {
 #endif
 }
 
-class Requests final : public Pending {
+class MpiRequests final : public Request {
  public:
-  Requests(Channel channel, const std::vector<Message>& sends,
-           const std::vector<Message>& receives) {
+  MpiRequests(Channel channel, const std::vector<PeerBytes>& sends,
+              const std::vector<PeerBytes>& receives) {
     const std::lock_guard turn(mpi_turn);
-    for (const Message& message : receives) add(MPI_Irecv, channel, message);
-    for (const Message& message : sends) add(MPI_Isend, channel, message);
+    for (const PeerBytes& message : receives) add(MPI_Irecv, channel, message);
+    for (const PeerBytes& message : sends) add(MPI_Isend, channel, message);
   }
-  Requests(const Requests&) = delete;
-  Requests& operator=(const Requests&) = delete;
+  MpiRequests(const MpiRequests&) = delete;
+  MpiRequests& operator=(const MpiRequests&) = delete;
 
   // Only a failure leaves any, and their buffers are about to go.
-  ~Requests() override {
+  ~MpiRequests() override {
     const std::lock_guard turn(mpi_turn);
     for (MPI_Request& request : requests_) {
       if (request == MPI_REQUEST_NULL) continue;
@@ -59,7 +59,7 @@ class Requests final : public Pending {
 
  private:
   template <class Begin>
-  void add(const Begin& begin, Channel channel, const Message& message) {
+  void add(const Begin& begin, Channel channel, const PeerBytes& message) {
     for (size_t at = 0; at < message.bytes.size(); at += most_bytes) {
       begin(message.bytes.data() + at,
             static_cast<int>(std::min(most_bytes, message.bytes.size() - at)), MPI_BYTE,
@@ -71,9 +71,9 @@ class Requests final : public Pending {
 };
 
 // MPI's own errors end the job, as they do by default.
-class MpiNetwork final : public Network {
+class MpiCommunicator final : public Communicator {
  public:
-  MpiNetwork() {
+  MpiCommunicator() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -91,13 +91,13 @@ class MpiNetwork final : public Network {
     MPI_Comm_free(&node);
     reaches_device_memory = is_cuda_aware();
   }
-  MpiNetwork(const MpiNetwork&) = delete;
-  MpiNetwork& operator=(const MpiNetwork&) = delete;
-  ~MpiNetwork() override { MPI_Finalize(); }
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
+  ~MpiCommunicator() override { MPI_Finalize(); }
 
-  std::unique_ptr<Pending> start(Channel channel, const std::vector<Message>& sends,
-                                 const std::vector<Message>& receives) override {
-    return std::make_unique<Requests>(channel, sends, receives);
+  std::unique_ptr<Request> start(Channel channel, const std::vector<PeerBytes>& sends,
+                                 const std::vector<PeerBytes>& receives) override {
+    return std::make_unique<MpiRequests>(channel, sends, receives);
   }
 
   std::optional<int> probe(Channel channel, int from) override {
@@ -128,6 +128,6 @@ class MpiNetwork final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> join_launched_ranks() { return std::make_unique<MpiNetwork>(); }
+std::unique_ptr<Communicator> join_launched_ranks() { return std::make_unique<MpiCommunicator>(); }
 
 }  // namespace phisweep

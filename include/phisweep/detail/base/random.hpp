@@ -17,10 +17,10 @@ namespace phisweep {
 enum class Generator { hybrid_taus, philox };
 
 using Key = std::array<uint32_t, 2>;
-using Block = std::array<uint32_t, 4>;
+using PhiloxWords = std::array<uint32_t, 4>;
 
 // Philox4x32-10: cuRAND's in CUDA code, Random123's elsewhere.
-PHISWEEP_INLINE Block philox(const Block& counter, Key key) {
+PHISWEEP_INLINE PhiloxWords philox(const PhiloxWords& counter, Key key) {
 #ifdef __CUDACC__
   const uint4 words =
       curand_Philox4x32_10({counter[0], counter[1], counter[2], counter[3]}, {key[0], key[1]});
@@ -58,7 +58,7 @@ struct Pass {
 
 // Philox's counter holds 40 bits each of cell and step, 12 of pass, 4 each of purpose and
 // component, and leaves the lowest 28 bits of its last word to number the draws.
-PHISWEEP_INLINE Block counter_at(uint64_t cell, const Pass& pass, int component) {
+PHISWEEP_INLINE PhiloxWords counter_at(uint64_t cell, const Pass& pass, int component) {
   return {static_cast<uint32_t>(cell), static_cast<uint32_t>(pass.step),
           static_cast<uint32_t>(cell >> 32 | pass.step >> 32 << 8) |
               static_cast<uint32_t>(pass.index) << 16 | static_cast<uint32_t>(pass.purpose) << 28,
@@ -70,7 +70,7 @@ PHISWEEP_INLINE double uniform(uint32_t high, uint32_t low) {
   return (static_cast<double>((uint64_t{high} << 32 | low) >> 12) + 0.5) * 0x1p-52;
 }
 
-PHISWEEP_INLINE double gaussian(const Block& words) {
+PHISWEEP_INLINE double gaussian(const PhiloxWords& words) {
   return std::sqrt(-2 * portable::log(uniform(words[0], words[1]))) *
          portable::phase(uniform(words[2], words[3])).cos;
 }
@@ -82,11 +82,11 @@ using Words = std::array<uint32_t, Lanes>;
 // or not a cell has a site to update, so a word's place in its stream never depends on the shape.
 struct StreamOrigin {
   Key key;
-  Block counter;     // of lane 0
-  uint32_t spacing;  // cells from one lane to the next
+  PhiloxWords counter;  // of lane 0
+  uint32_t spacing;     // cells from one lane to the next
   uint32_t drawn = 0;
 
-  [[nodiscard]] PHISWEEP_INLINE Block block(int lane, uint32_t number) const {
+  [[nodiscard]] PHISWEEP_INLINE PhiloxWords block(int lane, uint32_t number) const {
     return philox({counter[0] + lane * spacing, counter[1], counter[2], counter[3] | number}, key);
   }
 
@@ -124,7 +124,7 @@ class HybridTaus {
   PHISWEEP_INLINE explicit HybridTaus(const StreamOrigin& origin) : origin_(origin) {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
-      const Block seed = origin.block(lane, 0);
+      const PhiloxWords seed = origin.block(lane, 0);
       first_[lane] = First::seeded(seed[0]);
       second_[lane] = Second::seeded(seed[1]);
       third_[lane] = Third::seeded(seed[2]);
@@ -164,7 +164,7 @@ class Philox {
     if (origin_.drawn % 4 == 0) {
       PHISWEEP_EACH_LANE
       for (int lane = 0; lane < Lanes; ++lane) {
-        const Block block = origin_.block(lane, origin_.drawn / 4);
+        const PhiloxWords block = origin_.block(lane, origin_.drawn / 4);
         words[lane] = block[0];
         waiting_[0][lane] = block[1];
         waiting_[1][lane] = block[2];

@@ -39,7 +39,7 @@ PHISWEEP_INLINE bool shared_replace(uint32_t* word, uint32_t expected, uint32_t 
 }
 
 // A union-find forest that many threads may work on at once. A parent is never above its child.
-struct Forest {
+struct UnionFind {
   uint32_t* parents;
 
   [[nodiscard]] PHISWEEP_INLINE uint32_t root(uint32_t node) const {

@@ -118,10 +118,10 @@ constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int ov
 
 // Calls visit(pass, phase) for each set of tiles that a step updates together.
 template <class Visit>
-void for_each_phase(const Schedule& schedule, const Update& update, uint64_t step, Visit&& visit) {
-  for_each_pass(step, schedule.whole(), update.local_sweeps, update.overrelaxation,
+void for_each_phase(const SweepOrder& order, const Update& update, uint64_t step, Visit&& visit) {
+  for_each_pass(step, order.whole(), update.local_sweeps, update.overrelaxation,
                 [&](const Pass& pass) {
-                  for (int phase = 0; phase < schedule.phases(); ++phase) visit(pass, phase);
+                  for (int phase = 0; phase < order.phases(); ++phase) visit(pass, phase);
                 });
 }
 

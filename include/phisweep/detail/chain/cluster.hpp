@@ -53,7 +53,7 @@ struct ClusterUpdate {
   [[nodiscard]] PHISWEEP_INLINE bool takes_part(int64_t chain) const {
     return number < chains[chain].cluster;
   }
-  [[nodiscard]] PHISWEEP_INLINE Forest forest(int64_t chain) const {
+  [[nodiscard]] PHISWEEP_INLINE UnionFind forest(int64_t chain) const {
     return {parents + chain * (lattice.volume + 1)};
   }
 
@@ -130,7 +130,7 @@ struct ClusterUpdate {
   // Once all bonds are joined: reflects the site if its cluster's coin says so.
   PHISWEEP_INLINE void flip(int64_t chain, int64_t site) const {
     const uint32_t root = forest(chain).settled_root(static_cast<uint32_t>(site + 1));
-    const Block coin =
+    const PhiloxWords coin =
         philox(counter_at(root, {step, Purpose::flip, number}, 0), chains[chain].key);
     if (root == 0 || coin[0] >> 31 == 0) return;
     const Real change = -2 * spin(chain, site);

@@ -22,8 +22,8 @@ struct Tabulated : Base {
   }
 };
 
-// A psi's two parts share the work of its pull, so the second is updated right after the first,
-// from the same stream.
+// A psi's two parts share the work of its local_field, so the second is updated right after the
+// first, from the same stream.
 template <class Index, class Real>
 struct PairedPlace : Place<Index> {
   Real a_of_table, second_pull;
@@ -32,7 +32,7 @@ struct PairedPlace : Place<Index> {
 template <int Lanes, class Index, class Real>
 PHISWEEP_INLINE void open_second_part(const PairedPlace<Index, Real>& place, Real quartic,
                                       const Real* second, Sites<Real, Lanes>& sites, int lane) {
-  sites.a[lane] = stiffened(place.a_of_table, quartic, sites.phi[lane]);
+  sites.a[lane] = with_other_component(place.a_of_table, quartic, sites.phi[lane]);
   sites.phi[lane] = place.exists ? second[place.index] : no_site<Real>;
   sites.b[lane] = place.second_pull;
 }
@@ -54,8 +54,8 @@ struct Linked : Base {
     const SiteCouplings<Real>& own = this->couplings;
     Complex<Real> b{};
     if (place.exists) {
-      b = linked_pull_in_field(this->stencil, own, this->lattice, this->values, tables.links,
-                               place.index);
+      b = covariant_local_field_at(this->stencil, own, this->lattice, this->values, tables.links,
+                                   place.index);
     }
     sites.a[lane] = tables.a_at(place.index, sites.a[lane]);
     sites.b[lane] =

@@ -1,4 +1,4 @@
-// The sums that couplings add, in the parcels and the order of the site sums.
+// The sums that couplings add, in the partials and the order of the site sums.
 #pragma once
 
 #include "phisweep/detail/chain/sums.hpp"
@@ -30,13 +30,13 @@ PHISWEEP_INLINE void add_covariant(CoupledSums& sums, const Lattice& lattice, co
 
 template <int Dimensions, class Real>
 PHISWEEP_INLINE CoupledSums sum_coupled_lane(const Lattice& lattice, const TableView<Real>& tables,
-                                             const Real* field, const Tile& tile, int parcel,
+                                             const Real* field, const Tile& tile, int partial,
                                              int lane) {
-  const int first = parcel * parcel_sites + lane;
-  const int end = std::min((parcel + 1) * parcel_sites, tile.volume());
+  const int first = partial * partial_sites + lane;
+  const int end = std::min((partial + 1) * partial_sites, tile.volume());
   LaneWalk<Dimensions, int64_t> walk(lattice, tile, first);
   CoupledSums sums{};
-  for (int number = first; number < end; number += parcel_lanes, walk.advance()) {
+  for (int number = first; number < end; number += partial_lanes, walk.advance()) {
     const int64_t site = walk.site();
     if (tables.field != nullptr)
       sums[SumsLayout::field_term] += double{tables.field[site]} * field[site];

@@ -45,7 +45,7 @@ struct Trajectory {
   int number;  // within the step
 
   // The same for the whole trajectory: its length, between 1 and 2, and its accept test.
-  [[nodiscard]] PHISWEEP_INLINE Block draw(int64_t chain) const {
+  [[nodiscard]] PHISWEEP_INLINE PhiloxWords draw(int64_t chain) const {
     return philox(counter_at(0, {step, Purpose::trajectory, number}, 0), chains[chain].key);
   }
   [[nodiscard]] PHISWEEP_INLINE double time_step(int64_t chain) const {
@@ -101,7 +101,7 @@ struct Trajectory {
 
   // A trajectory that diverged has a rise of NaN, and is rejected.
   PHISWEEP_INLINE void end(int64_t chain, int64_t job) const {
-    const Block words = draw(chain);
+    const PhiloxWords words = draw(chain);
     const double threshold = -portable::log(uniform(words[1], words[2]));
     if (number >= chains[chain].trajectories || !(rises[chain].value() < threshold)) return;
     for (int64_t index = job; index < lattice.values(); index += energy_jobs()) {
@@ -123,44 +123,44 @@ struct Trajectory {
   }
 };
 
-// A machine works on its chains side by side:
+// A loop works on its chains side by side:
 //   for_each(count, work)      calls work(chain, index) for each index below count
 //   forward(from), backward(to)  transform each component to and from the trajectory's `modes`
-template <class Machine, class Real>
-void filter_momentum(const Machine& machine, const Trajectory<Real>& t, double* to, bool by_root) {
-  machine.forward(t.momentum);
-  machine.for_each(t.spectrum.values(), [t, by_root] PHISWEEP_WORK(int64_t chain, int64_t index) {
+template <class Loop, class Real>
+void filter_momentum(const Loop& loop, const Trajectory<Real>& t, double* to, bool by_root) {
+  loop.forward(t.momentum);
+  loop.for_each(t.spectrum.values(), [t, by_root] PHISWEEP_WORK(int64_t chain, int64_t index) {
     t.weigh(chain, index, by_root);
   });
-  machine.backward(to);
+  loop.backward(to);
 }
 
-template <class Machine, class Real>
-void add_to_rises(const Machine& machine, const Trajectory<Real>& t, double sign) {
-  machine.for_each(t.energy_jobs(), [t, sign] PHISWEEP_WORK(int64_t chain, int64_t job) {
+template <class Loop, class Real>
+void add_to_rises(const Loop& loop, const Trajectory<Real>& t, double sign) {
+  loop.for_each(t.energy_jobs(), [t, sign] PHISWEEP_WORK(int64_t chain, int64_t job) {
     t.add_energy(chain, job, sign);
   });
 }
 
-template <class Machine, class Real>
-void run_trajectory(const Machine& machine, const Trajectory<Real>& t, int most_steps) {
-  machine.for_each(t.lattice.values(),
-                   [t] PHISWEEP_WORK(int64_t chain, int64_t index) { t.begin(chain, index); });
-  filter_momentum(machine, t, t.momentum, true);
-  filter_momentum(machine, t, t.velocity, false);
-  add_to_rises(machine, t, -1);
+template <class Loop, class Real>
+void run_trajectory(const Loop& loop, const Trajectory<Real>& t, int most_steps) {
+  loop.for_each(t.lattice.values(),
+                [t] PHISWEEP_WORK(int64_t chain, int64_t index) { t.begin(chain, index); });
+  filter_momentum(loop, t, t.momentum, true);
+  filter_momentum(loop, t, t.velocity, false);
+  add_to_rises(loop, t, -1);
   for (int kick = 0; kick <= most_steps; ++kick) {
-    machine.for_each(t.lattice.volume, [t, kick] PHISWEEP_WORK(int64_t chain, int64_t site) {
+    loop.for_each(t.lattice.volume, [t, kick] PHISWEEP_WORK(int64_t chain, int64_t site) {
       t.kick(chain, site, kick);
     });
-    filter_momentum(machine, t, t.velocity, false);
-    machine.for_each(t.lattice.values(), [t, kick] PHISWEEP_WORK(int64_t chain, int64_t index) {
+    filter_momentum(loop, t, t.velocity, false);
+    loop.for_each(t.lattice.values(), [t, kick] PHISWEEP_WORK(int64_t chain, int64_t index) {
       t.drift(chain, index, kick);
     });
   }
-  add_to_rises(machine, t, 1);
-  machine.for_each(t.energy_jobs(),
-                   [t] PHISWEEP_WORK(int64_t chain, int64_t job) { t.end(chain, job); });
+  add_to_rises(loop, t, 1);
+  loop.for_each(t.energy_jobs(),
+                [t] PHISWEEP_WORK(int64_t chain, int64_t job) { t.end(chain, job); });
 }
 
 }  // namespace phisweep

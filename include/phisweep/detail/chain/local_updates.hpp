@@ -37,7 +37,7 @@ PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& 
     const Real phi = sites.phi[lane];
     const Real shift = shift_of(lane, words[lane]);
     next[lane] = phi + shift;
-    rise[lane] = energy_rise(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
+    rise[lane] = energy_change(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
   }
   std::array<float, Lanes> excess;
   test_moves(rise, words, streams, excess);

@@ -11,7 +11,7 @@ namespace phisweep {
 
 // The steps after which rows are taken. The rows of thermalisation come first, from step 0 up to
 // and including its last step.
-struct Timetable {
+struct MeasurementSchedule {
   uint64_t thermalisation = 0;
   uint64_t measurements = 1000;
   uint64_t interval = 1;
@@ -38,7 +38,7 @@ struct Timetable {
     return std::min(taken, thermalisation_rows()) + measurements_in(taken) / bin;
   }
 
-  bool operator==(const Timetable&) const = default;
+  bool operator==(const MeasurementSchedule&) const = default;
 };
 
 // A part of the timetable that a rule may end is as long there as it can ever be.

@@ -29,7 +29,7 @@ inline bool evolves_by_transforms(Equation equation, const Lattice& lattice, Tab
 }
 
 // All chains of an ensemble. Arrays hold chain after chain.
-struct Movers {
+struct MotionArrays {
   enum Sum { phi_force, phi_phi, velocity_force, velocity_phi, moved_phi_phi, sum_count };
   // Sites whose terms are added in turn before they go into an exact sum.
   static constexpr int terms_in_turn = 16;
@@ -171,48 +171,47 @@ struct Movers {
   }
 };
 
-// A machine is as for HMC, but transform(forward) works in place on the packed fields.
-template <class Machine>
-void descend(const Machine& machine, const Movers& m) {
+// A loop is as for HMC, but transform(forward) works in place on the packed fields.
+template <class Loop>
+void descend(const Loop& loop, const MotionArrays& m) {
   const auto take_totals = [m] PHISWEEP_WORK(int64_t chain, int64_t sum) {
     m.take_total(chain, sum);
   };
-  machine.for_each(m.jobs(),
-                   [m] PHISWEEP_WORK(int64_t chain, int64_t job) { m.find_slopes(chain, job); });
-  machine.for_each(Movers::sum_count, take_totals);
-  machine.for_each(m.jobs(),
-                   [m] PHISWEEP_WORK(int64_t chain, int64_t job) { m.descend(chain, job); });
-  machine.for_each(Movers::sum_count, take_totals);
-  machine.for_each(m.lattice.values(),
-                   [m] PHISWEEP_WORK(int64_t chain, int64_t index) { m.normalise(chain, index); });
+  loop.for_each(m.jobs(),
+                [m] PHISWEEP_WORK(int64_t chain, int64_t job) { m.find_slopes(chain, job); });
+  loop.for_each(MotionArrays::sum_count, take_totals);
+  loop.for_each(m.jobs(), [m] PHISWEEP_WORK(int64_t chain, int64_t job) { m.descend(chain, job); });
+  loop.for_each(MotionArrays::sum_count, take_totals);
+  loop.for_each(m.lattice.values(),
+                [m] PHISWEEP_WORK(int64_t chain, int64_t index) { m.normalise(chain, index); });
 }
 
-template <class Machine>
-void leapfrog(const Machine& machine, const Movers& m) {
+template <class Loop>
+void leapfrog(const Loop& loop, const MotionArrays& m) {
   const auto half_kick = [m] PHISWEEP_WORK(int64_t chain, int64_t site) {
     m.half_kick(chain, site);
   };
-  machine.for_each(m.lattice.volume, half_kick);
-  machine.for_each(m.lattice.values(),
-                   [m] PHISWEEP_WORK(int64_t chain, int64_t index) { m.drift(chain, index); });
-  machine.for_each(m.lattice.volume, half_kick);
+  loop.for_each(m.lattice.volume, half_kick);
+  loop.for_each(m.lattice.values(),
+                [m] PHISWEEP_WORK(int64_t chain, int64_t index) { m.drift(chain, index); });
+  loop.for_each(m.lattice.volume, half_kick);
 }
 
 // Two half steps that meet are made in one pass but not merged, so a stop changes no bit.
-template <class Machine>
-void split_steps(const Machine& machine, const Movers& m, uint64_t steps) {
+template <class Loop>
+void split_steps(const Loop& loop, const MotionArrays& m, uint64_t steps) {
   for (uint64_t step = 0; step < steps; ++step) {
-    machine.for_each(m.lattice.volume, [m, step] PHISWEEP_WORK(int64_t chain, int64_t site) {
+    loop.for_each(m.lattice.volume, [m, step] PHISWEEP_WORK(int64_t chain, int64_t site) {
       const Complex<double> psi =
           step == 0 ? m.load(m.fields, chain, site) : m.turned(chain, site, m.packed(chain, site));
       m.packed(chain, site) = m.turned(chain, site, psi);
     });
-    machine.transform(true);
-    machine.for_each(m.lattice.volume,
-                     [m] PHISWEEP_WORK(int64_t chain, int64_t mode) { m.turn_mode(chain, mode); });
-    machine.transform(false);
+    loop.transform(true);
+    loop.for_each(m.lattice.volume,
+                  [m] PHISWEEP_WORK(int64_t chain, int64_t mode) { m.turn_mode(chain, mode); });
+    loop.transform(false);
   }
-  machine.for_each(m.lattice.volume, [m] PHISWEEP_WORK(int64_t chain, int64_t site) {
+  loop.for_each(m.lattice.volume, [m] PHISWEEP_WORK(int64_t chain, int64_t site) {
     m.store(m.fields, chain, site, m.turned(chain, site, m.packed(chain, site)));
   });
 }
@@ -220,31 +219,31 @@ void split_steps(const Machine& machine, const Movers& m, uint64_t steps) {
 // Enough terms for rounding to be the only error, up to dt stiffest = 1.
 inline constexpr int series_terms = 18;
 
-template <class Machine>
-void split_step_by_series(const Machine& machine, const Movers& m) {
-  machine.for_each(m.lattice.volume, [m] PHISWEEP_WORK(int64_t chain, int64_t site) {
+template <class Loop>
+void split_step_by_series(const Loop& loop, const MotionArrays& m) {
+  loop.for_each(m.lattice.volume, [m] PHISWEEP_WORK(int64_t chain, int64_t site) {
     m.store(m.fields, chain, site, m.turned(chain, site, m.load(m.fields, chain, site)));
   });
   const double* from = m.fields;
   for (int order = series_terms; order > 0; --order) {
     double* to = order == 1 ? m.fields : (order % 2 == 0 ? m.work : m.velocities);
-    machine.for_each(m.lattice.volume,
-                     [m, from, to, order] PHISWEEP_WORK(int64_t chain, int64_t site) {
-                       const Complex<double> psi = m.horner(chain, site, from, order);
-                       m.store(to, chain, site, order == 1 ? m.turned(chain, site, psi) : psi);
-                     });
+    loop.for_each(m.lattice.volume,
+                  [m, from, to, order] PHISWEEP_WORK(int64_t chain, int64_t site) {
+                    const Complex<double> psi = m.horner(chain, site, from, order);
+                    m.store(to, chain, site, order == 1 ? m.turned(chain, site, psi) : psi);
+                  });
     from = to;
   }
 }
 
-template <class Machine>
-void make_motion_steps(const Machine& machine, const Movers& m, Equation equation,
+template <class Loop>
+void make_motion_steps(const Loop& loop, const MotionArrays& m, Equation equation,
                        bool by_transforms, uint64_t steps) {
-  if (by_transforms && steps > 0) return split_steps(machine, m, steps);
+  if (by_transforms && steps > 0) return split_steps(loop, m, steps);
   for (uint64_t step = 0; step < steps; ++step) {
-    if (equation == Equation::descent) descend(machine, m);
-    if (equation == Equation::wave) leapfrog(machine, m);
-    if (equation == Equation::schroedinger) split_step_by_series(machine, m);
+    if (equation == Equation::descent) descend(loop, m);
+    if (equation == Equation::wave) leapfrog(loop, m);
+    if (equation == Equation::schroedinger) split_step_by_series(loop, m);
   }
 }
 

@@ -71,11 +71,12 @@ struct PeriodicCube {
     const Neighbours around{values, x, cell.raised};
     sites.phi[lane] = around[{}];
     sites.a[lane] = couplings.a;
-    sites.b[lane] = pull(Stencil{}, couplings, component, around, [](int axis, int distance) {
-      Step step;
-      step.x[axis] = distance;
-      return step;
-    });
+    sites.b[lane] =
+        local_field(Stencil{}, couplings, component, around, [](int axis, int distance) {
+          Step step;
+          step.x[axis] = distance;
+          return step;
+        });
     return {x[0] + side * x[1] + side * side * (x[2] + cell.raised), true};
   }
 };

@@ -22,12 +22,12 @@ struct Place {
 };
 
 // What a tuned kernel may take for granted. It changes no result.
-struct Nothing {
+struct NoAssumptions {
   static constexpr bool scalar = false;  // the field has one component
   static constexpr bool full = false;    // every tile has the largest shape
 };
 template <bool Scalar, bool Full>
-struct Granted {
+struct Assumptions {
   static constexpr bool scalar = Scalar;
   static constexpr bool full = Full;
 };
@@ -71,14 +71,14 @@ PHISWEEP_INLINE std::array<Real, Size> quadratics_of_run(const SiteCouplings<Rea
     const auto run = load_run<Size, Aligned>(site + other * lattice.volume, length);
     PHISWEEP_UNROLL
     for (int along = 0; along < Size; ++along) {
-      a[along] = stiffened(a[along], couplings.quartic, run[along]);
+      a[along] = with_other_component(a[along], couplings.quartic, run[along]);
     }
   }
   return a;
 }
 
 // A tile copied into a buffer with its halo.
-template <class Stencil, class Real, class Known = Nothing>
+template <class Stencil, class Real, class Known = NoAssumptions>
 struct BufferedTile {
   using Layout = HaloLayout<Stencil, Real>;
   using Index = int;
@@ -157,8 +157,9 @@ struct BufferedTile {
     const bool exists = along < cell.length;
     sites.phi[lane] = exists ? values[index] : no_site<Real>;
     sites.a[lane] = several_components ? quadratic_of(cell.number, along) : couplings.a;
-    sites.b[lane] = pull(Stencil{}, couplings, component, values + index,
-                         [](int axis, int distance) { return distance * Layout::stride(axis); });
+    sites.b[lane] =
+        local_field(Stencil{}, couplings, component, values + index,
+                    [](int axis, int distance) { return distance * Layout::stride(axis); });
     return {index, exists};
   }
 };
@@ -172,8 +173,8 @@ PHISWEEP_INLINE Real quadratic_in_field(const SiteCouplings<Real>& couplings,
   PHISWEEP_ROLLED
   for (int other = 0; other < lattice.components; ++other) {
     if (other == component) continue;
-    a = stiffened(a, couplings.quartic,
-                  site[(other - component) * static_cast<Index>(lattice.volume)]);
+    a = with_other_component(a, couplings.quartic,
+                             site[(other - component) * static_cast<Index>(lattice.volume)]);
   }
   return a;
 }
@@ -212,13 +213,14 @@ struct TileInField {
     const Index index = lattice.index(x);
     sites.phi[lane] = values[index];
     sites.a[lane] = quadratic_in_field<Index>(couplings, lattice, component, values + index);
-    sites.b[lane] = pull(stencil, couplings, component, values + index, lattice.hops_from(x));
+    sites.b[lane] =
+        local_field(stencil, couplings, component, values + index, lattice.hops_from(x));
     return {index, true};
   }
 };
 
 // A small lattice as one periodic tile.
-template <class Stencil, class Real, class Known = Nothing>
+template <class Stencil, class Real, class Known = NoAssumptions>
 struct WholeLattice {
   using Index = int;
   using Cell = int;
@@ -254,10 +256,12 @@ struct WholeLattice {
     sites.phi[lane] = slot.holds_site() ? *site : no_site<Real>;
     sites.a[lane] = Known::scalar ? couplings.a
                                   : quadratic_in_field<Index>(couplings, lattice, component, site);
-    sites.b[lane] = pull(stencil, couplings, component, ByBytes{site}, [&](int axis, int distance) {
-      const Rounds::Hop& hop = table.hops[Slot::hop_number(axis, distance)];
-      return hop.bytes + if_bit(slot.bits, Slot::crossing(axis, distance), hop.more_if_crossing);
-    });
+    sites.b[lane] =
+        local_field(stencil, couplings, component, ByBytes{site}, [&](int axis, int distance) {
+          const Rounds::Hop& hop = table.hops[Slot::hop_number(axis, distance)];
+          return hop.bytes +
+                 if_bit(slot.bits, Slot::crossing(axis, distance), hop.more_if_crossing);
+        });
     return {slot.site(), slot.holds_site()};
   }
 };

@@ -1,5 +1,5 @@
-// One rank's block of a split lattice, as a back end holds it. The back end knows no other rank: it
-// sweeps and sums the tiles that it is told to, and moves values to and from a buffer.
+// One rank's subdomain of a split lattice, as a back end holds it. The back end knows no other
+// rank: it sweeps and sums the tiles that it is told to, and moves values to and from a buffer.
 #pragma once
 
 #include <cstddef>
@@ -30,9 +30,9 @@ struct Box {
   }
 };
 
-// A block lies at the origin of a small periodic lattice, so kernels run on it unchanged. The
+// A subdomain lies at the origin of a small periodic lattice, so kernels run on it unchanged. The
 // ghosts above it follow it, and those below it are that lattice's last sites.
-struct BlockLayout {
+struct SubdomainLayout {
   // The room for both along a cut axis. It keeps rows aligned, and the tiles' colours periodic.
   static constexpr Coordinates ghost_room{32, 8, 4, 4};
 
@@ -84,7 +84,7 @@ struct Strides {
 };
 
 // All pointers are to the back end's memory. Patches that are added must not overlap.
-struct Movement {
+struct PatchCopy {
   enum Kind { pack, unpack, add } kind;
   const Patch* patches;
   int64_t count;
@@ -105,11 +105,11 @@ struct Movement {
 };
 
 // On a GPU, sweeps, moves and sums return at once and run in the order given.
-class LatticeBlock {
+class Subdomain {
  public:
   using Memory = std::shared_ptr<std::byte>;
 
-  virtual ~LatticeBlock() = default;
+  virtual ~Subdomain() = default;
 
   [[nodiscard]] virtual bool is_on_host() const = 0;
   [[nodiscard]] virtual Memory allocate(int64_t bytes) const = 0;
@@ -117,7 +117,7 @@ class LatticeBlock {
   [[nodiscard]] virtual Memory allocate_staging(int64_t bytes) const = 0;
   // Between any two places, after the last move. Sweeps that were begun since go on meanwhile.
   virtual void copy(std::byte* to, const std::byte* from, int64_t bytes) = 0;
-  virtual void move(const Movement& movement) = 0;
+  virtual void move(const PatchCopy& copy_job) = 0;
   virtual void await_moves() = 0;
 
   // As [chain][component][site of the padded lattice].

@@ -1,8 +1,8 @@
 // The sums over the lattice that every series column is made from, and the order of their terms.
 //
-// The terms are dealt into parcels, each of 32 lanes. A lane adds its terms one after another, the
-// lanes are added pairwise in a fixed tree, and parcels are added exactly. A GPU gives a parcel to
-// a warp; a CPU goes through the lanes in turn.
+// The terms are dealt into partials, each of 32 lanes. A lane adds its terms one after another, the
+// lanes are added pairwise in a fixed tree, and partials are added exactly. A GPU gives a partial
+// to a warp; a CPU goes through the lanes in turn.
 #pragma once
 
 #include <vector>
@@ -14,7 +14,7 @@
 
 namespace phisweep {
 
-inline constexpr int parcel_lanes = 32;
+inline constexpr int partial_lanes = 32;
 
 // Where each sum stands in a sample.
 struct SumsLayout {
@@ -101,9 +101,9 @@ inline std::vector<portable::Phase> lowest_waves(const Lattice& lattice) {
   return waves;
 }
 
-// ---- Site sums. A parcel is 1024 consecutive sites of a tile, dealt to the lanes in turn. ----
+// ---- Site sums. A partial is 1024 consecutive sites of a tile, dealt to the lanes in turn. ----
 
-inline constexpr int parcel_sites = 1024;
+inline constexpr int partial_sites = 1024;
 
 // The terms, then one component's own sums.
 template <int Dimensions>
@@ -114,12 +114,12 @@ PHISWEEP_INLINE int place_of(const SumsLayout& layout, int component, int number
   return number < SumsLayout::terms ? number : layout.total(component) + number - SumsLayout::terms;
 }
 
-// Walks through the sites of one lane of a parcel. `Index` can hold the volume.
+// Walks through the sites of one lane of a partial. `Index` can hold the volume.
 template <int Dimensions, class Index>
 class LaneWalk {
  public:
   PHISWEEP_INLINE LaneWalk(const Lattice& lattice, const Tile& tile, int first)
-      : lattice_(lattice), tile_(tile), advance_(digits(parcel_lanes)), x_(digits(first)) {
+      : lattice_(lattice), tile_(tile), advance_(digits(partial_lanes)), x_(digits(first)) {
     PHISWEEP_UNROLL
     for (int axis = 0; axis < Dimensions; ++axis) x_[axis] += tile.origin[axis];
   }
@@ -217,19 +217,19 @@ PHISWEEP_INLINE void add_site(SiteSums<Dimensions>& sums, const Lattice& lattice
 template <int Dimensions, class Index, class Real>
 PHISWEEP_INLINE SiteSums<Dimensions> sum_lane(const Lattice& lattice, const portable::Phase* waves,
                                               const Real* field, int component, const Tile& tile,
-                                              int parcel, int lane) {
-  const int first = parcel * parcel_sites + lane;
-  const int end = std::min((parcel + 1) * parcel_sites, tile.volume());
+                                              int partial, int lane) {
+  const int first = partial * partial_sites + lane;
+  const int end = std::min((partial + 1) * partial_sites, tile.volume());
   const Real* values = field + component * lattice.volume;
   LaneWalk<Dimensions, Index> walk(lattice, tile, first);
   SiteSums<Dimensions> sums{};
-  for (int site = first; site < end; site += parcel_lanes, walk.advance()) {
+  for (int site = first; site < end; site += partial_lanes, walk.advance()) {
     add_site<Dimensions>(sums, lattice, waves, values, component, walk);
   }
   return sums;
 }
 
-// ---- Correlations. A parcel is one stretch of 32 consecutive lines along the axis. A lane adds
+// ---- Correlations. A partial is one stretch of 32 consecutive lines along the axis. A lane adds
 // its line's products, component after component. S(x) adds the lanes' sites one by one. ----
 
 inline constexpr int stretch_sites = 256;
@@ -249,9 +249,10 @@ struct Lines {
   }
   [[nodiscard]] PHISWEEP_INLINE int64_t sites() const { return count * length; }
   [[nodiscard]] PHISWEEP_INLINE int stretches() const { return ceil_div(length, stretch_sites); }
-  [[nodiscard]] PHISWEEP_INLINE int64_t parcels() const {
-    return ceil_div<int64_t>(count, parcel_lanes) * stretches();
+  [[nodiscard]] PHISWEEP_INLINE int64_t partials() const {
+    return ceil_div<int64_t>(count, partial_lanes) * stretches();
   }
+  [[nodiscard]] PHISWEEP_INLINE int64_t parcels() const { return partials(); }  // as released
 };
 
 // Entry `place` of a sample, from the values of the accumulators.

@@ -66,9 +66,9 @@ class AxisCut {
   int grain_ = 1;
 };
 
-class Schedule {
+class SweepOrder {
  public:
-  Schedule(const Lattice& lattice, AnyStencil stencil, Precision precision);
+  SweepOrder(const Lattice& lattice, AnyStencil stencil, Precision precision);
 
   static bool is_whole(const Lattice& lattice, Precision precision) {
     return lattice.values() * bytes_of(precision) <= whole_lattice_bytes;

@@ -50,7 +50,7 @@ PHISWEEP_INLINE double wave_number2(const Lattice& lattice, const portable::Phas
 //
 //   (a + 2 quartic |other components|^2) phi^2 + quartic phi^4 - b phi,
 //
-// b being pull() below. Energies are in units of temperature ln 2: the weight is 2^-energy.
+// b being local_field() below. Energies are in units of temperature ln 2: the weight is 2^-energy.
 template <class Real>
 struct SiteCouplings {
   Real a, quartic;
@@ -67,8 +67,8 @@ double sampled_mass2(const Action& action, const Lattice& lattice, Precision pre
 
 // site[hop(axis, distance)] is a neighbour's value, and hops can be added.
 template <class Stencil, class Real, class Site, class Hop>
-PHISWEEP_INLINE Real pull(Stencil stencil, const SiteCouplings<Real>& couplings, int component,
-                          const Site& site, const Hop& hop) {
+PHISWEEP_INLINE Real local_field(Stencil stencil, const SiteCouplings<Real>& couplings,
+                                 int component, const Site& site, const Hop& hop) {
   const decltype(hop(0, 1)) here{};
   const auto pair = [&](auto centre, int axis, int distance) {
     return site[centre + hop(axis, distance)] + site[centre + hop(axis, -distance)];
@@ -96,14 +96,14 @@ PHISWEEP_INLINE Real pull(Stencil stencil, const SiteCouplings<Real>& couplings,
 
 // What another component of the same site makes of the coefficient of phi^2.
 template <class Real>
-PHISWEEP_INLINE Real stiffened(Real a, Real quartic, Real other) {
+PHISWEEP_INLINE Real with_other_component(Real a, Real quartic, Real other) {
   return fma(2 * quartic * other, other, a);
 }
 
 // The change of a phi^2 + quartic phi^4 - b phi on going to next = phi + shift. Factored, it stays
 // accurate when the energy itself is large.
 template <class Real>
-PHISWEEP_INLINE Real energy_rise(Real a, Real quartic, Real b, Real phi, Real shift, Real next) {
+PHISWEEP_INLINE Real energy_change(Real a, Real quartic, Real b, Real phi, Real shift, Real next) {
   return shift * fma(next + phi, fma(quartic, fma(next, next, phi * phi), a), -b);
 }
 

@@ -42,11 +42,11 @@ struct Force {
       const double* values = field + component * lattice.volume;
       if (tables.links == nullptr) {
         constexpr int without_field = 1;
-        b.re = pull(stencil, couplings, without_field, values + site, hops);
+        b.re = local_field(stencil, couplings, without_field, values + site, hops);
       } else if (lattice.components == 2 && component == 1) {
         b.re = b.im;
       } else {
-        b = linked_pull_in_field(stencil, couplings, lattice, values, tables.links, site);
+        b = covariant_local_field_at(stencil, couplings, lattice, values, tables.links, site);
       }
       const double source = tables.b_at(site, component, component == 0 ? couplings.field : 0);
       visit(component * lattice.volume + site,

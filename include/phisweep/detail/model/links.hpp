@@ -1,4 +1,4 @@
-// The pull of a site's neighbours where links turn the field on its way.
+// The local_field of a site's neighbours where links turn the field on its way.
 #pragma once
 
 #include "phisweep/detail/model/tables.hpp"
@@ -21,13 +21,14 @@ PHISWEEP_INLINE auto offset_of(const Coordinates& step, const Hop& hop) {
   return offset;
 }
 
-// pull() for psi, without the field. With T the sum of the transports from all nearest neighbours,
-// D^2 = T - 2d, so the lambda term goes on from each neighbour to all of its own but this site: a
-// diagonal one is reached twice, with two phases. psi(step) and link(axis, step) are the values at
-// a step from the site.
+// local_field() for psi, without the field. With T the sum of the transports from all nearest
+// neighbours, D^2 = T - 2d, so the lambda term goes on from each neighbour to all of its own but
+// this site: a diagonal one is reached twice, with two phases. psi(step) and link(axis, step) are
+// the values at a step from the site.
 template <class Stencil, class Number, class Psi, class Link>
-PHISWEEP_INLINE Complex<Number> linked_pull(Stencil stencil, const SiteCouplings<Number>& couplings,
-                                            const Psi& psi, const Link& link) {
+PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
+                                                      const SiteCouplings<Number>& couplings,
+                                                      const Psi& psi, const Link& link) {
   const auto transport = [&](const Coordinates& to, int axis, int sign) {
     return sign > 0 ? link(axis, to) : link(axis, moved(to, axis, -1)).conjugate();
   };
@@ -62,15 +63,16 @@ PHISWEEP_INLINE Complex<Number> psi_at(const Lattice& lattice, const Number* val
 }
 
 template <class Number, class Real>
-PHISWEEP_CALLED Complex<Number> linked_pull_in_field(AnyStencil stencil,
-                                                     const SiteCouplings<Number>& couplings,
-                                                     const Lattice& lattice, const Number* values,
-                                                     const Complex<Real>* links, int64_t site) {
+PHISWEEP_CALLED Complex<Number> covariant_local_field_at(AnyStencil stencil,
+                                                         const SiteCouplings<Number>& couplings,
+                                                         const Lattice& lattice,
+                                                         const Number* values,
+                                                         const Complex<Real>* links, int64_t site) {
   const auto hops = lattice.hops_from(lattice.coordinates(site));
   const auto psi = [&](const Coordinates& step) {
     return psi_at(lattice, values, site + offset_of(step, hops));
   };
-  return linked_pull(stencil, couplings, psi, [&](int axis, const Coordinates& step) {
+  return covariant_local_field(stencil, couplings, psi, [&](int axis, const Coordinates& step) {
     const Complex<Real> link = links[axis * lattice.volume + site + offset_of(step, hops)];
     return Complex<Number>{link.re, link.im};
   });
