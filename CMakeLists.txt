@@ -73,6 +73,11 @@ add_layer(diagnostics)
 add_layer(cli EXCEPT main.cpp)
 
 target_include_directories(phisweep_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${FFTW_INCLUDE_DIR})
+# The schema is the program's table of keys.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schema/run.schema.json)
+file(READ schema/run.schema.json schema)
+file(CONFIGURE OUTPUT generated/run_schema.inc CONTENT [[R"schema(@schema@)schema"]] @ONLY)
+target_include_directories(phisweep_base PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(phisweep_couplings SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR})
 target_compile_definitions(phisweep_config PRIVATE PHISWEEP_VERSION="${PROJECT_VERSION}")
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <cmath>
@@ -63,6 +64,24 @@ void make_room(Json::object_t& object, size_t members) {
   object.swap(larger);
 }
 
+std::string as_typed(const Json& value) { return boost::replace_all_copy(value.dump(), ",", ", "); }
+
+bool is_in_range(double number, const KeyRule& rule) {
+  const double least = rule.least.is_null() ? -HUGE_VAL : rule.least.get<double>();
+  const double most = rule.most.is_null() ? HUGE_VAL : rule.most.get<double>();
+  return (rule.above ? number > least : number >= least) &&
+         (rule.below ? number < most : number <= most) &&
+         (!rule.whole || number == std::floor(number));
+}
+
+// As " from 1 to 16" or " above 0".
+std::string range_text(const KeyRule& rule) {
+  const std::string least = rule.least.dump();
+  if (rule.most.is_null()) return rule.above ? " above " + least : " of " + least + " or more";
+  return fmt::format(" from {}{} to {}{}", rule.above ? "above " : "", least,
+                     rule.below ? "below " : "", rule.most.dump());
+}
+
 }  // namespace
 
 std::string suggest(const std::string& word, const Names& names) {
@@ -86,7 +105,12 @@ void Value::expected(const std::string& wanted) const {
                    json_.dump(-1, ' ', true, Json::error_handler_t::replace)));
 }
 
-double Value::number() const {
+const KeyRule& Value::anything() {
+  static const KeyRule rule;
+  return rule;
+}
+
+double Value::any_number() const {
   unquote(json_);
   if (json_.is_array() || (json_.is_object() && json_.contains("from"))) {
     expected("one number (several values belong in \"scan\")");
@@ -99,22 +123,24 @@ double Value::number() const {
   return number;
 }
 
-double Value::positive_number() const {
-  if (number() <= 0) expected("a number above 0");
-  return number();
+double Value::number() const {
+  const double number = any_number();
+  if (is_in_range(number, rule_)) return number;
+  if (!rule_.out_of_range.empty()) fail(rule_.out_of_range);
+  expected((rule_.whole ? "a whole number" : "a number") + range_text(rule_));
 }
 
-uint64_t Value::count(uint64_t least, uint64_t most) const {
+uint64_t Value::count() const {
   unquote(json_);
   refuse_comma(*this);
-  if (json_.is_number_float() && number() >= 0x1p53 && number() < static_cast<double>(most)) {
+  const uint64_t least = rule_.least;
+  const uint64_t most = rule_.most;
+  if (json_.is_number_float() && any_number() >= 0x1p53 && any_number() < static_cast<double>(most))
     expected("all digits written out, since a number this large may have lost some");
-  }
   const bool counts = json_.is_number_unsigned() ||
-                      (json_.is_number() && number() >= 0 && json_.is_number_integer());
-  if (!counts || json_.get<uint64_t>() < least || json_.get<uint64_t>() > most) {
-    expected(fmt::format("a whole number from {} to {}", least, most));
-  }
+                      (json_.is_number() && any_number() >= 0 && json_.is_number_integer());
+  if (!counts || json_.get<uint64_t>() < least || json_.get<uint64_t>() > most)
+    expected("a whole number" + range_text(rule_));
   return json_.get<uint64_t>();
 }
 
@@ -147,36 +173,54 @@ size_t Value::choice(const Names& names) const {
   fail(fmt::format("\"{:.80}\" is not known.{}", text(), suggest(lower_case(text()), names)));
 }
 
-std::vector<Value> Value::list(const std::string& example) const {
-  if (!json_.is_array()) expected("a list, such as " + example);
+std::vector<Value> Value::list() const {
+  if (!json_.is_array() || !is_in_range(static_cast<double>(json_.size()), rule_)) {
+    const std::string length = rule_.least == rule_.most
+                                   ? rule_.most.dump()
+                                   : rule_.least.dump() + " to " + rule_.most.dump();
+    expected(fmt::format("a list{}, such as {}",
+                         rule_.most.is_null() ? "" : " of " + length + " entries",
+                         as_typed(rule_.example)));
+  }
   std::vector<Value> elements;
   for (Json& element : json_) {
-    elements.emplace_back(element, fmt::format("{}.{}", path_, elements.size()));
+    elements.emplace_back(element, fmt::format("{}.{}", path_, elements.size()),
+                          rule_.entries.empty() ? anything() : rule_.entries[0]);
   }
   return elements;
 }
 
-Section::Section(const Value& value, const Names& keys) : json_(value.json()), path_(value.path()) {
-  if (!json_.is_object()) {
-    value.expected(fmt::format("an object with keys among {}", fmt::join(keys, ", ")));
-  }
+Section::Section(const Value& value, const KeyRule& rule, const Names& other_keys)
+    : Value(value.json(), value.path(), rule) {
+  if (!json_.is_object())
+    expected(fmt::format("an object with keys among {}", fmt::join(rule.key_names(), ", ")));
   auto& members = json_.get_ref<Json::object_t&>();
   for (const auto& [key, member] : members) {
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
-      fail(key, "unknown key." + suggest(key, keys));
-    }
+    if (std::ranges::find(rule.keys, key, &KeyRule::name) != rule.keys.end()) continue;
+    Names names = rule.key_names();
+    names.insert(names.end(), other_keys.begin(), other_keys.end());
+    fail(key, "unknown key." + suggest(key, names));
   }
-  make_room(members, keys.size());
+  make_room(members, rule.keys.size());
 }
 
-Value Section::required(const std::string& key, const std::string& example) const {
-  if (!has(key)) fail(key, fmt::format("is missing; add it, as in \"{}\": {}", key, example));
-  return {json_[key], path_of(key)};
+const KeyRule& Section::rule_for(const std::string& key) const {
+  const auto found = std::ranges::find(rule_.keys, key, &KeyRule::name);
+  if (found != rule_.keys.end()) return *found;
+  throw std::logic_error("schema/run.schema.json lacks the key " + path_of(key));
+}
+
+Value Section::operator[](const std::string& key) const {
+  const KeyRule& rule = rule_for(key);
+  if (has(key)) return {json_[key], path_of(key), rule};
+  if (!rule.fallback.is_null()) return get(key, rule.fallback);
+  const Json example = rule.choices.empty() ? rule.example : Json(rule.choices[0]);
+  fail(key, fmt::format("is missing; add it, as in \"{}\": {}", key, as_typed(example)));
 }
 
 Value Section::get(const std::string& key, Json fallback) const {
   auto& members = json_.get_ref<Json::object_t&>();
-  return {members.emplace(key, std::move(fallback)).first->second, path_of(key)};
+  return {members.emplace(key, std::move(fallback)).first->second, path_of(key), rule_for(key)};
 }
 
 void Section::fail(const std::string& key, const std::string& problem) const {

@@ -7,22 +7,16 @@ namespace phisweep {
 namespace {
 
 // Defaults are left out, so that a parameter added later changes no key.
-void mention(std::string& text, const char* name, double value, double fallback) {
+void mention(std::string& text, std::string_view name, double value, double fallback) {
   if (value != fallback) text += fmt::format(";{}={:x}", name, std::bit_cast<uint64_t>(value));
 }
 
 std::string model_of(const Point& point) {
   std::string text =
       fmt::format("seed={};size={}", point.seed, fmt::join(point.lattice().sides(), "x"));
-  const Action& action = point.action;
-  const Action fallback;
   mention(text, "components", point.lattice().components, 1);
-  mention(text, "stiffness", action.stiffness, fallback.stiffness);
-  mention(text, "mass2", action.mass2, fallback.mass2);
-  mention(text, "gamma", action.gamma, fallback.gamma);
-  mention(text, "lambda", action.lambda, fallback.lambda);
-  mention(text, "field", action.field, fallback.field);
-  mention(text, "temperature", action.temperature, fallback.temperature);
+  for (const auto& [key, member] : action_parameters)
+    mention(text, key, point.action.*member, Action{}.*member);
   if (point.couplings) text += ";couplings=" + point.couplings->identity;
   return text;
 }

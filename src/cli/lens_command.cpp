@@ -10,21 +10,26 @@ namespace {
 
 constexpr int64_t max_grid_points = int64_t{1} << 30;
 
+constexpr const char* lens_schema = R"({"properties": {
+  "halos": {"$ref": "#/definitions/lens/properties/halos"},
+  "points": {"items": {"$ref": "#/definitions/position"}, "examples": [[[1, 0], [0.5, 2]]]},
+  "grid": {"properties": {
+    "size": {"minItems": 2, "maxItems": 2, "items": {"minimum": 1, "maximum": 1073741824}, "examples": [[512, 512]]},
+    "spacing": {"exclusiveMinimum": 0, "default": 1},
+    "centre": {"$ref": "#/definitions/position"}}}}})";
+
 std::array<double, 2> read_pair(const Value& value) {
-  const std::vector<Value> pair = value.list("[0.5, 2]");
-  if (pair.size() != 2) value.expected("[x, y]");
+  const std::vector<Value> pair = value.list();
   return {pair[0].number(), pair[1].number()};
 }
 
-LensGrid read_grid(const Value& value) {
-  const Section section(value, {"size", "spacing", "centre"});
-  const Value size = section.required("size", "[512, 512]");
-  const std::vector<Value> sides = size.list("[512, 512]");
-  if (sides.size() != 2) size.expected("[columns, rows]");
-  const double spacing = section.get("spacing", 1).positive_number();
-  LensGrid grid{{}, read_pair(section.get("centre", {0, 0})), {spacing, spacing}};
+LensGrid read_grid(const Section& section) {
+  const Value size = section["size"];
+  const std::vector<Value> sides = size.list();
+  const double spacing = section["spacing"].number();
+  LensGrid grid{{}, read_pair(section["centre"]), {spacing, spacing}};
   for (int axis = 0; axis < 2; ++axis) {
-    grid.size[axis] = sides[axis].small_count(1, max_side);
+    grid.size[axis] = sides[axis].small_count();
     grid.origin[axis] -= spacing * std::floor(grid.size[axis] / 2.0);
   }
   if (grid.points() > max_grid_points) size.fail("has more than 2^30 points");
@@ -33,7 +38,7 @@ LensGrid read_grid(const Value& value) {
 
 void print_points(const std::vector<Halo>& halos, const Value& points) {
   Names lines;
-  for (const Value& point : points.list("[[1, 0], [0.5, 2]]")) {
+  for (const Value& point : points.list()) {
     const auto [x, y] = read_pair(point);
     const auto values = lensing_at(halos, x, y);
     Json entry = {{"x", x}, {"y", y}};
@@ -69,15 +74,16 @@ ExitStatus lens(const Arguments& arguments) {
   LensGrid grid{};
   try {
     Json json = parse_json(read_run_text(arguments.target));
-    const Section file({json, ""}, {"halos", "points", "grid"});
-    halos = read_halos(file.required("halos", "[...]"));
+    const KeyRule rule = rule_from(Json::parse(lens_schema));
+    const Section file({json, ""}, rule);
+    halos = read_halos(file["halos"]);
     if (file.has("points") == file.has("grid"))
       throw InputError(R"(give either "points" or "grid")");
     if (file.has("points")) {
-      print_points(halos, file.get("points", {}));
+      print_points(halos, file["points"]);
       return success;
     }
-    grid = read_grid(file.get("grid", {}));
+    grid = read_grid(file.section("grid"));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
   }

@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "config/scan.hpp"
 #include "couplings/positivity.hpp"
 
 namespace phisweep {
 namespace {
 
+constexpr std::array replaced_by_hopping{"mass2", "gamma", "stiffness"};
+
 // -2 kappa sum_<xy> s.s + sum [s^2 + quartic (s^2 - 1)^2], less the constant, as an Action of s.
 Action read_hopping_form(const Section& section, int dimensions) {
-  for (const char* key : {"mass2", "gamma", "stiffness"}) {
+  for (const char* key : replaced_by_hopping) {
     if (section.has(key)) {
       section.fail(key,
                    "cannot be combined with kappa, beta or quartic; give mass2 and gamma, or "
@@ -25,9 +26,9 @@ Action read_hopping_form(const Section& section, int dimensions) {
                  "is missing. The quartic coupling that goes with kappa is \"quartic\"; "
                  "\"lambda\" multiplies the (Laplacian phi)^2 term");
   }
-  const double kappa = section.has("beta") ? section.required("beta", "").number() / 2
-                                           : section.required("kappa", "0.19").number();
-  const double quartic = section.required("quartic", "0.9").number();
+  const double kappa =
+      section.has("beta") ? section["beta"].number() / 2 : section["kappa"].number();
+  const double quartic = section["quartic"].number();
   return {.stiffness = 2 * kappa,
           .mass2 = 2 * (1 - 2 * quartic) - 4 * dimensions * kappa,
           .gamma = 24 * quartic};
@@ -45,13 +46,10 @@ bool needs_minimum(const Point& point) {
 }  // namespace
 
 void require_bounded(const Section& run, const Point& point) {
-  const Section section = run.section("action", action_keys());
+  const Section section = run.section("action");
   const Action& action = point.action;
   const bool hopping = is_hopping_form(section);
   const char* quartic = hopping ? "quartic" : "gamma";
-  if (action.gamma < 0) {
-    section.fail(quartic, "is negative, so H is not bounded below; make it 0 or more");
-  }
   if (action.gamma > 0 || !needs_minimum(point)) return;
   const double softest = least_curvature(point);
   // A mode that is positive only by rounding is a zero mode.
@@ -99,18 +97,13 @@ void require_representable(const Section& run, const Point& point) {
 }
 
 Action read_action(const Section& section, const Lattice& lattice, bool mass2_is_free) {
-  Action action;
-  if (is_hopping_form(section)) {
-    action = read_hopping_form(section, lattice.dimensions);
-  } else {
-    action.mass2 =
-        (mass2_is_free ? section.get("mass2", 0) : section.required("mass2", "0.25")).number();
-    action.gamma = section.required("gamma", "6").number();
-    action.stiffness = section.get("stiffness", action.stiffness).number();
+  const bool hopping = is_hopping_form(section);
+  Action action = hopping ? read_hopping_form(section, lattice.dimensions) : Action{};
+  if (mass2_is_free && !hopping) section.get("mass2", 0);
+  for (const auto& [key, member] : action_parameters) {
+    if (!hopping || std::ranges::count(replaced_by_hopping, key) == 0)
+      action.*member = section[std::string(key)].number();
   }
-  action.lambda = section.get("lambda", action.lambda).number();
-  action.field = section.get("field", action.field).number();
-  action.temperature = section.get("temperature", action.temperature).positive_number();
   return action;
 }
 

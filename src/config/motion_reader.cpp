@@ -24,7 +24,7 @@ void require_stable(const Value& dt, const Point& point) {
       evolves_by_transforms(point.shape.equation, point.lattice(), point.shape.sums.tables);
   const double limit = (point.shape.equation == Equation::wave ? 1.9 : (by_transforms ? 3 : 1)) /
                        highest_frequency(point);
-  if (dt.positive_number() <= limit) return;
+  if (dt.number() <= limit) return;
   dt.fail(fmt::format(
       "is too long for the lattice's shortest waves; make it at most {:.3g}, or leave it out",
       limit));
@@ -33,11 +33,9 @@ void require_stable(const Value& dt, const Point& point) {
 void read_equation(const Section& section, Point& point) {
   const bool complex = point.lattice().components == 2;
   const Value equation = section.get("equation", complex ? "schroedinger" : "wave");
-  point.shape.equation =
-      equation.choice({"schroedinger", "wave"}) == 0 ? Equation::schroedinger : Equation::wave;
+  point.shape.equation = equation.choice() == 0 ? Equation::schroedinger : Equation::wave;
   if (point.shape.equation == Equation::wave) {
-    point.start.thermal_velocities =
-        section.get("velocities", "zero").choice({"zero", "thermal"}) == 1;
+    point.start.thermal_velocities = section["velocities"].choice() == 1;
     return;
   }
   if (!complex) equation.fail(R"(needs lattice.components = 2; use "wave")");
@@ -51,22 +49,21 @@ void read_equation(const Section& section, Point& point) {
 }  // namespace
 
 void read_relax(const Section& run, Point& point) {
-  const Section section = run.section("relax", {"norm", "tolerance", "max_steps"});
+  const Section section = run.section("relax");
   point.shape.equation = Equation::descent;
   if (section.has("norm"))
-    point.motion.sum_phi2 = 2 * section.get("norm", 1).positive_number() / point.cell_volume();
-  point.rules.residual = section.get("tolerance", 1e-8).positive_number();
-  const uint64_t most = section.get("max_steps", 1'000'000).count(1, max_steps / 2);
+    point.motion.sum_phi2 = 2 * section["norm"].number() / point.cell_volume();
+  point.rules.residual = section["tolerance"].number();
+  const uint64_t most = section["max_steps"].count();
   run.get("schedule", {}).json() = {
       {"max_thermalisation", most}, {"measurements", 1}, {"interval", steps_between_residuals}};
 }
 
 void read_evolve(const Section& run, Point& point) {
-  const Section section =
-      run.section("evolve", {"duration", "dt", "rows", "equation", "velocities"});
+  const Section section = run.section("evolve");
   read_equation(section, point);
-  const double duration = section.required("duration", "100").positive_number();
-  const Value given = section.get("dt", "auto");
+  const double duration = section["duration"].number();
+  const Value given = section["dt"];
   const bool automatic = given.is_word("auto");
   if (!automatic) require_stable(given, point);
   const double longest =
@@ -75,8 +72,8 @@ void read_evolve(const Section& run, Point& point) {
   if (!(steps < static_cast<double>(max_steps) / 2))
     section.fail("duration", "needs more than 2^39 steps; shorten it");
   // Every row gets the same whole number of steps, which can only shorten them.
-  const uint64_t rows = std::min(section.get("rows", 100).count(1, max_steps),
-                                 automatic ? max_steps : static_cast<uint64_t>(steps));
+  const uint64_t rows =
+      std::min(section["rows"].count(), automatic ? max_steps : static_cast<uint64_t>(steps));
   const uint64_t interval = ceil_div(static_cast<uint64_t>(steps), rows);
   point.motion.dt = duration / static_cast<double>(rows * interval);
   run.get("schedule", {}).json() = {

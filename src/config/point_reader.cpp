@@ -13,44 +13,41 @@
 namespace phisweep {
 namespace {
 
-constexpr int max_replicas = 1'000'000;
 // Clusters triple the memory of a field, which the largest lattices cannot spare.
 constexpr int64_t max_automatic_cluster_volume = 1 << 30;
 
 Lattice read_lattice(const Section& lattice) {
-  const Value size = lattice.required("size", "[32, 32, 32]");
+  const Value size = lattice["size"];
   std::vector<int> sides;
   double volume = 1;
-  for (const Value& side : size.list("[32, 32, 32]")) {
-    volume *= sides.emplace_back(side.small_count(2, max_side));
+  for (const Value& side : size.list()) {
+    volume *= sides.emplace_back(side.small_count());
   }
-  if (sides.empty() || sides.size() > max_dimensions) size.expected("a list of 1 to 4 sides");
   if (volume > max_volume) size.fail("has more than 2^40 sites; use a smaller lattice");
-  return {sides, lattice.get("components", 1).small_count(1, max_components)};
+  return {sides, lattice["components"].small_count()};
 }
 
 Update read_update(const Value& value, const Point& point) {
   const Lattice& lattice = point.lattice();
-  const Section section(value, {"hits", "local_sweeps", "step", "overrelaxation", "cluster", "hmc",
-                                "hmc_steps", "hmc_mass2"});
+  const Section section(value, rule_of("update"));
   // 0 stands for "auto".
   const auto scale = [&](const char* key) {
-    const Value given = section.get(key, "auto");
+    const Value given = section[key];
     if (given.is_word("auto")) return 0.0;
-    const double number = given.positive_number();
+    const double number = given.number();
     if (number < 1e-20 || number > 1e20) given.expected("a number from 1e-20 to 1e20");
     return number;
   };
   Update update;
-  update.hits = section.get("hits", update.hits).small_count(1, max_hits);
-  update.local_sweeps = section.get("local_sweeps", update.local_sweeps).small_count(0, max_passes);
+  update.hits = section["hits"].small_count();
+  update.local_sweeps = section["local_sweeps"].small_count();
   update.step = scale("step");
-  update.overrelaxation = section.get("overrelaxation", 0).small_count(0, max_passes);
-  update.cluster = section.get("cluster", 0).small_count(0, max_passes);
-  update.hmc = section.get("hmc", 0).small_count(0, max_passes);
+  update.overrelaxation = section["overrelaxation"].small_count();
+  update.cluster = section["cluster"].small_count();
+  update.hmc = section["hmc"].small_count();
   update.hmc_mass2 = scale("hmc_mass2");
-  if (const Value steps = section.get("hmc_steps", "auto"); !steps.is_word("auto")) {
-    update.hmc_steps = steps.small_count(1, max_passes);
+  if (const Value steps = section["hmc_steps"]; !steps.is_word("auto")) {
+    update.hmc_steps = steps.small_count();
   }
   if (update.local_sweeps == 0 && update.hmc == 0) {
     section.fail(
@@ -70,7 +67,7 @@ Update read_update(const Value& value, const Point& point) {
 
 void read_mix(const Section& run, Point& point) {
   Shape& shape = point.shape;
-  const Value update = run.get("update", "auto");
+  const Value update = run["update"];
   if (!point.samples()) {
     update.json() = "auto";
     point.update = {.local_sweeps = 0, .step = 1};
@@ -86,29 +83,25 @@ void read_mix(const Section& run, Point& point) {
 
 void read_particles(const Section& run, Point& point) {
   if (!run.has("particles")) return;
-  const Value particles = run.get("particles", {});
-  const double number = particles.positive_number();
+  const Value particles = run["particles"];
+  const double number = particles.number();
   if (point.shape.equation == Equation::descent)
     particles.fail("is for sampling; give relax.norm instead");
-  if (point.action.gamma == 0 || run.get("action", {}).json().contains("quartic"))
+  if (point.action.gamma == 0 || run["action"].json().contains("quartic"))
     particles.fail("tunes mass2, and needs a gamma above 0");
   if (point.samples()) point.particles = number;
 }
 
 std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) {
   std::vector<Start::Vortex> vortices;
-  for (const Value& value : list.list(R"([{"centre": [0.5, 0.5], "charge": 1}])")) {
+  for (const Value& value : list.list()) {
     if (point.lattice().components != 2 || point.lattice().dimensions < 2) {
       list.fail("need lattice.components = 2, and 2 dimensions or more");
     }
-    const Section section(value, {"centre", "charge"});
-    const Value centre = section.get("centre", {0, 0});
-    const std::vector<Value> x = centre.list("[0.5, 0.5]");
-    if (x.size() != 2) centre.expected("[x, y]");
-    const Value charge = section.get("charge", 1);
-    if (charge.number() != std::round(charge.number()) || std::abs(charge.number()) > 1000)
-      charge.expected("a whole number from -1000 to 1000");
-    vortices.push_back({{x[0].number(), x[1].number()}, static_cast<int>(charge.number())});
+    const Section section(value, rule_of("vortex"));
+    const std::vector<Value> x = section["centre"].list();
+    vortices.push_back(
+        {{x[0].number(), x[1].number()}, static_cast<int>(section["charge"].number())});
   }
   return vortices;
 }
@@ -158,8 +151,8 @@ std::string first_unsplittable(const Point& point, const Json& settings) {
 Start PointReader::read_start(const Value& value, const Point& point) {
   Start start;
   if (value.json().is_object() && value.json().contains("file")) {
-    const Section section(value, {"file", "checksum", "vortices"});
-    const Value file = section.required("file", "");
+    const Section section(value, rule_of("file_start"));
+    const Value file = section["file"];
     start.kind = Start::Kind::file;
     start.file = directory_ / file.text();
     try {
@@ -179,28 +172,25 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     return start;
   }
   if (!value.json().is_object()) {
-    (void)value.choice({"hot", "cold", "zero", "alternating"});
+    (void)value.choice();
     value.json() = Json{{"type", value.json()}};
   }
-  const Section section(value, {"type", "amplitude", "file", "equilibrium", "vortices"});
-  start.kind = static_cast<Start::Kind>(
-      section.get("type", "alternating").choice({"alternating", "hot", "cold", "zero"}));
+  const Section section(value, rule_of("plain_start"), {"file", "equilibrium"});
+  start.kind = static_cast<Start::Kind>(section["type"].choice());
   if (start.kind == Start::Kind::zero) {
     if (section.has("amplitude")) section.fail("amplitude", "a zero start has none; remove it");
     return start;
   }
-  const Value amplitude = section.get("amplitude", start.amplitude);
-  start.amplitude = amplitude.number();
-  if (std::abs(start.amplitude) > 1e6) amplitude.expected("a number from -1e6 to 1e6");
+  start.amplitude = section["amplitude"].number();
   return start;
 }
 
 // The equilibrium is that of a point of its own, measured in its second half to check it.
 Start PointReader::read_quench(const Value& value, const Json& settings) {
-  const Section section(value, {"equilibrium", "steps", "from", "vortices"});
-  const uint64_t steps = section.get("steps", 1000).count(2, max_steps / 2);
-  const Value changes = section.required("equilibrium", "");
-  const Section known(changes, action_keys());
+  const Section section(value, rule_of("quench"));
+  const uint64_t steps = section["steps"].count();
+  const Value changes = section["equilibrium"];
+  const Section known(changes, rule_of("action"));
   Json before = {
       {"action", settings["action"]},
       {"schedule", {{"thermalisation", steps / 2}, {"measurements", steps - steps / 2}}}};
@@ -209,14 +199,13 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
     if (settings.contains(key)) before[key] = settings[key];
   }
   if (section.has("from")) {
-    (void)section.get("from", {}).choice({"alternating", "hot", "cold", "zero"});
-    before["start"] = section.get("from", {}).json();
+    (void)section["from"].choice();
+    before["start"] = section["from"].json();
   }
   if (known.has("kappa")) before["action"].erase("beta");
   if (known.has("beta")) before["action"].erase("kappa");
-  for (const auto& [key, number] : changes.json().items()) {
-    before["action"][key] = Value(number, changes.path() + '.' + key).number();
-  }
+  for (const auto& item : changes.json().items())
+    before["action"][item.key()] = known[item.key()].number();
   try {
     Point point = resolve(before, settings.contains("evolve"));
     point.settings = before.dump();
@@ -233,26 +222,26 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
 
 void PointReader::read_model(const Section& run, bool has_time, Point& point) {
   Shape& shape = point.shape;
-  const Section lattice = run.section("lattice", {"size", "components", "spacing"});
+  const Section lattice = run.section("lattice");
   shape.sums.lattice = read_lattice(lattice);
-  const Section action = run.section("action", action_keys());
+  const Section action = run.section("action");
   if (lattice.has("spacing")) {
-    point.spacing = lattice.get("spacing", 1).positive_number();
+    point.spacing = lattice["spacing"].number();
     if (action.has("quartic") && point.spacing != 1)
       lattice.fail("spacing", "the hopping form has none; give mass2 and gamma");
   }
-  const bool fixed_norm = run.has("relax") && run.get("relax", {}).json().contains("norm");
+  const bool fixed_norm = run.has("relax") && run["relax"].json().contains("norm");
   const Action physical = read_action(action, point.lattice(), run.has("particles") || fixed_norm);
   point.action = in_lattice_units(physical, point);
   shape.wide = point.action.lambda != 0;
   point.couplings = couplings_.read(
-      run.get("couplings", Json::array()),
+      run["couplings"],
       {point.lattice(), point.spacing, physical.stiffness, physical.lambda, has_time, directory_});
   if (point.couplings) shape.sums.tables = point.couplings->kinds;
 }
 
 Point PointReader::resolve(Json& settings, bool before_evolving) {
-  const Section run({settings, ""}, run_keys());
+  const Section run({settings, ""}, rule_of("run"));
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
   if (run.has("relax") && run.has("evolve"))
     run.fail("evolve", "cannot be combined with relax; start it from the relaxed field.npy");
@@ -262,21 +251,21 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   Shape& shape = point.shape;
   read_model(run, before_evolving || run.has("evolve"), point);
   const Value precision = run.get("precision", moves ? "float64" : "float32");
-  shape.precision = static_cast<Precision>(precision.choice({"float32", "float64"}));
+  shape.precision = static_cast<Precision>(precision.choice());
   if (moves && shape.precision != Precision::float64)
     precision.fail("relax and evolve work in float64; leave it out");
-  shape.generator =
-      static_cast<Generator>(run.get("rng", "hybrid_taus").choice({"hybrid_taus", "philox"}));
+  shape.generator = static_cast<Generator>(run["rng"].choice());
 
-  point.replicas = run.get("replicas", moves ? 1 : point.replicas).small_count(1, max_replicas);
+  point.replicas = run.get("replicas", moves ? 1 : point.replicas).small_count();
   if (relaxes && point.replicas > 1)
     run.fail("replicas", "relax makes one descent; scan seed to try several hot starts");
-  point.seed = run.get("seed", point.seed).count(0, UINT64_MAX);
+  point.seed = run["seed"].count();
   const Value start = run.get("start", moves ? "cold" : "alternating");
   point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
                                                      : read_start(start, point);
   if (start.json().contains("vortices"))
-    point.start.vortices = read_vortices({start.json()["vortices"], "start.vortices"}, point);
+    point.start.vortices = read_vortices(
+        {start.json()["vortices"], "start.vortices", rule_of("imprinted_vortices")}, point);
   if (moves) (relaxes ? read_relax : read_evolve)(run, point);
   if (relaxes && point.start.kind == Start::Kind::zero) {
     start.fail("a field of 0 has no norm, and may lie on a saddle; use cold or hot");
@@ -285,15 +274,15 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   require_representable(run, point);
   read_particles(run, point);
   read_mix(run, point);
-  point.exchange = read_exchange(run.get("exchange", "none"), settings["action"]);
+  point.exchange = read_exchange(run["exchange"], settings["action"]);
   if (!point.exchange.empty() && (moves || point.particles > 0))
     run.fail("exchange", "cannot be combined with particles, relax or evolve");
   read_schedule(run, point);
 
-  point.observables = read_observables(run.get("observables", Json::array()), point);
+  point.observables = read_observables(run["observables"], point);
   for (const auto& observable : point.observables) observable->request(shape.sums);
   require_known_targets(point);
-  point.save_field = run.get("save_field", point.save_field).flag();
+  point.save_field = run["save_field"].flag();
   point.unsplittable = first_unsplittable(point, settings);
   return point;
 }

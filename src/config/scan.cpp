@@ -12,17 +12,20 @@
 namespace phisweep {
 namespace {
 
+// A scan or an override may name their keys alone, as in gamma for action.gamma.
+constexpr std::array sections_with_short_keys{"action", "lattice"};
+
 // So that a range and a list that name the same value give the same point.
 double to_12_digits(double value) {
   return std::strtod(fmt::format("{:.11e}", value).c_str(), nullptr);
 }
 
 std::vector<Json> expand_range(const Value& value) {
-  const Section range(value, {"from", "to", "count", "log"});
-  const double from = range.required("from", "0").number();
-  const double to = range.required("to", "1").number();
-  const int count = range.required("count", "5").small_count(1, max_points);
-  const bool log = range.get("log", false).flag();
+  const Section range(value, rule_of("range"));
+  const double from = range["from"].number();
+  const double to = range["to"].number();
+  const int count = range["count"].small_count();
+  const bool log = range["log"].flag();
   if (log && !(to / from > 0 && std::isfinite(to / from))) {
     range.fail("log", R"(a geometric range needs "from" and "to" of one sign, and neither 0)");
   }
@@ -54,9 +57,10 @@ std::string short_key(const std::string& key) {
 
 // A dotted path is checked where it lands.
 void require_known(const std::string& key, const Value& axis) {
-  Names known = action_keys();
-  known.insert(known.end(), {"size", "components", "spacing"});
-  known.insert(known.end(), run_keys().begin(), run_keys().end());
+  Names known = rule_of("run").key_names();
+  for (const char* section : sections_with_short_keys) {
+    for (const KeyRule& rule : rule_of(section).keys) known.push_back(rule.name);
+  }
   if (key.find('.') != std::string::npos) return;
   if (std::find(known.begin(), known.end(), key) != known.end()) return;
   axis.fail("unknown key." + suggest(key, known) + " Others need their path, as in update.hits.");
@@ -106,24 +110,12 @@ bool is_plain(const Json& value) {
 
 }  // namespace
 
-const Names& run_keys() {
-  static const Names keys{"lattice",     "action",    "scan",       "replicas", "seed",
-                          "start",       "precision", "rng",        "update",   "schedule",
-                          "observables", "couplings", "save_field", "exchange", "particles",
-                          "relax",       "evolve"};
-  return keys;
-}
-
-const Names& action_keys() {
-  static const Names keys{"mass2",       "gamma", "lambda", "stiffness", "field",
-                          "temperature", "kappa", "beta",   "quartic"};
-  return keys;
-}
-
 std::string full_path(const std::string& key) {
-  if (key == "size" || key == "components" || key == "spacing") return "lattice." + key;
-  const Names& action = action_keys();
-  return std::find(action.begin(), action.end(), key) != action.end() ? "action." + key : key;
+  for (const char* section : sections_with_short_keys) {
+    if (std::ranges::count(rule_of(section).keys, key, &KeyRule::name) > 0)
+      return section + ('.' + key);
+  }
+  return key;
 }
 
 Json& at_path(Json& run, const std::string& path) {

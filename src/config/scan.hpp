@@ -6,10 +6,6 @@ namespace phisweep {
 
 inline constexpr size_t max_points = 100'000;
 
-const Names& run_keys();
-// The keys of `action`, which a scan or an override may name without their section.
-const Names& action_keys();
-
 // The dotted path that a scan key or an override stands for.
 std::string full_path(const std::string& key);
 

@@ -30,15 +30,15 @@ void read_thermalisation(const Section& section, bool logarithmic, Point& point)
   const Value given = section.get("thermalisation", logarithmic ? Json(0) : Json("auto"));
   point.rules.automatic_thermalisation = given.is_word("auto");
   if (!point.rules.automatic_thermalisation) {
-    schedule.thermalisation = given.count(0, max_steps / 2);
+    schedule.thermalisation = given.count();
     if (section.has("max_thermalisation")) {
-      (void)section.get("max_thermalisation", 0).count(1, max_steps / 2);
+      (void)section["max_thermalisation"].count();
     }
     return;
   }
   if (logarithmic) given.fail(R"(with "spacing": "log" it must be a number of steps, such as 0)");
   const uint64_t fallback = std::min(default_thermalisation_cap * schedule.interval, max_steps / 4);
-  const uint64_t cap = section.get("max_thermalisation", fallback).count(1, max_steps / 2);
+  const uint64_t cap = section.get("max_thermalisation", fallback).count();
   schedule.thermalisation = ceil_div(cap, schedule.interval) * schedule.interval;
 }
 
@@ -46,7 +46,8 @@ std::vector<StoppingRules::Target> read_targets(const Value& value) {
   if (!value.json().is_object()) value.expected(R"(relative errors by name, as {"binder": 0.01})");
   std::vector<StoppingRules::Target> targets;
   for (const auto& [name, error] : value.json().items()) {
-    targets.push_back({name, Value(error, value.path() + '.' + name).positive_number()});
+    targets.push_back(
+        {name, Value(error, value.path() + '.' + name, rule_of("relative_error")).number()});
   }
   return targets;
 }
@@ -63,13 +64,12 @@ void read_length(const Section& section, bool logarithmic, Point& point) {
   uint64_t most = (max_steps - std::min(schedule.thermalisation, max_steps)) / schedule.interval;
   const uint64_t fallback =
       point.rules.targets.empty() ? schedule.measurements : default_measurement_cap;
-  schedule.measurements =
-      section.get(key, ceil_div(fallback, schedule.bin) * schedule.bin).count(1, max_steps);
+  schedule.measurements = section.get(key, ceil_div(fallback, schedule.bin) * schedule.bin).count();
   if (section.has("steps")) schedule.measurements /= schedule.interval;
   if (schedule.measurements == 0) section.fail("steps", "is less than one interval; raise it");
   if (logarithmic) {
     const bool by_steps = section.has("steps") && schedule.measurements <= most;
-    schedule.uneven = logarithmic_counts(section.get("per_decade", 10).small_count(1, 100),
+    schedule.uneven = logarithmic_counts(section["per_decade"].small_count(),
                                          by_steps ? schedule.measurements : most);
     most = schedule.uneven.size();
     if (by_steps) schedule.measurements = most;
@@ -86,14 +86,12 @@ void read_length(const Section& section, bool logarithmic, Point& point) {
 }  // namespace
 
 void read_schedule(const Section& run, Point& point) {
-  const Section section =
-      run.section("schedule", {"thermalisation", "max_thermalisation", "measurements", "steps",
-                               "interval", "spacing", "per_decade", "bin", "target_error"});
+  const Section section = run.section("schedule");
   MeasurementSchedule& schedule = point.schedule();
-  schedule.interval = section.get("interval", schedule.interval).count(1, max_steps);
-  schedule.bin = section.get("bin", schedule.bin).count(1, max_steps);
-  point.rules.targets = read_targets(section.get("target_error", Json::object()));
-  const bool logarithmic = section.get("spacing", "linear").choice({"linear", "log"}) == 1;
+  schedule.interval = section["interval"].count();
+  schedule.bin = section["bin"].count();
+  point.rules.targets = read_targets(section["target_error"]);
+  const bool logarithmic = section["spacing"].choice() == 1;
   if (!logarithmic && section.has("per_decade")) {
     section.fail("per_decade", R"(needs "spacing": "log")");
   }

@@ -6,10 +6,9 @@
 
 namespace phisweep {
 
-Coupling make_file(const Value& options, const CouplingContext& context) {
-  const Section section(options, {"type", "target", "path", "checksum"});
-  const Target target = read_target(section, context);
-  const Value given = section.required("path", R"("trap.npy")");
+Coupling make_file(const Section& options, const CouplingContext& context) {
+  const Target target = read_target(options, context);
+  const Value given = options["path"];
   const fs::path path = context.directory / given.text();
   std::string found;
   try {
@@ -23,7 +22,7 @@ Coupling make_file(const Value& options, const CouplingContext& context) {
   } catch (const std::runtime_error& error) {
     given.fail(error.what());
   }
-  if (section.get("checksum", found).text() != found) {
+  if (options.get("checksum", found).text() != found) {
     given.fail("holds other values than when the run began; restore it, or give another --out");
   }
   const auto values = [path](int64_t first, double, std::span<double> out) {

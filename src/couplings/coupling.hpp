@@ -48,13 +48,13 @@ Term term_of(Target target, const ValueAt& value_at) {
           }};
 }
 
-// `options` is an object that holds "type" and the coupling's own keys.
-Coupling make_disorder(const Value& options, const CouplingContext& context);
-Coupling make_expression(const Value& options, const CouplingContext& context);
-Coupling make_file(const Value& options, const CouplingContext& context);
-Coupling make_flux(const Value& options, const CouplingContext& context);
-Coupling make_lens(const Value& options, const CouplingContext& context);
-Coupling make_rotation(const Value& options, const CouplingContext& context);
-Coupling make_twist(const Value& options, const CouplingContext& context);
+// `options` follows the schema's definition that is named after the coupling.
+Coupling make_disorder(const Section& options, const CouplingContext& context);
+Coupling make_expression(const Section& options, const CouplingContext& context);
+Coupling make_file(const Section& options, const CouplingContext& context);
+Coupling make_flux(const Section& options, const CouplingContext& context);
+Coupling make_lens(const Section& options, const CouplingContext& context);
+Coupling make_rotation(const Section& options, const CouplingContext& context);
+Coupling make_twist(const Section& options, const CouplingContext& context);
 
 }  // namespace phisweep

@@ -12,7 +12,7 @@ namespace {
 
 struct CouplingType {
   const char* type;
-  Coupling (*make)(const Value& options, const CouplingContext& context);
+  Coupling (*make)(const Section& options, const CouplingContext& context);
 };
 
 constexpr std::array coupling_types{
@@ -35,8 +35,8 @@ Coupling read_coupling(const Value& value, const CouplingContext& context) {
   if (!value.json().is_object() || !value.json().contains("type")) {
     value.expected(fmt::format(R"(an object with a "type" among {})", fmt::join(types, ", ")));
   }
-  return coupling_types[Value(value.json()["type"], value.path() + ".type").choice(types)].make(
-      value, context);
+  const size_t type = Value(value.json()["type"], value.path() + ".type").choice(types);
+  return coupling_types[type].make({value, rule_of(types[type])}, context);
 }
 
 // `sums` holds the term's table from index `first` on.
@@ -115,7 +115,7 @@ Target read_target(const Section& section, const CouplingContext& context, bool 
   for (int axis = 0; links && axis < context.lattice.dimensions; ++axis) {
     targets.push_back(std::string("link_") + axis_names[axis]);
   }
-  const auto chosen = static_cast<int>(section.required("target", R"("mass2")").choice(targets));
+  const auto chosen = static_cast<int>(section["target"].choice(targets));
   return chosen < 2 ? Target{static_cast<Table>(chosen)} : Target{Table::links, chosen - 2};
 }
 
@@ -125,7 +125,7 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
   CouplingFacts facts;
   facts.lattice = lattice;
   std::vector<NamedTerm> terms;
-  for (const Value& value : list.list(R"([{"type": "flux", "quanta": 1}])")) {
+  for (const Value& value : list.list()) {
     const Coupling coupling = read_coupling(value, context);
     facts.depends_on_time |= coupling.depends_on_time;
     facts.rotates |= coupling.rotates;

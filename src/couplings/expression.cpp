@@ -99,12 +99,10 @@ bool check_formula(const Value& value, const std::string& text, const Constants&
 
 }  // namespace
 
-Coupling make_expression(const Value& options, const CouplingContext& context) {
-  const Section section(options, {"type", "target", "value", "constants"});
-  const Target target = read_target(section, context);
-  const Constants constants =
-      read_constants(section.get("constants", Json::object()), context.lattice.dimensions);
-  const Value value = section.required("value", R"("0.01 * r^2")");
+Coupling make_expression(const Section& options, const CouplingContext& context) {
+  const Target target = read_target(options, context);
+  const Constants constants = read_constants(options["constants"], context.lattice.dimensions);
+  const Value value = options["value"];
   const std::string text =
       value.json().is_number() ? value.json().dump() : lower_case(value.text());
   const bool depends_on_time = check_formula(value, text, constants, context);

@@ -7,22 +7,18 @@ namespace {
 constexpr Target link_x{Table::links, 0};
 constexpr Target link_y{Table::links, 1};
 
-void require_plane(const Value& options, const CouplingContext& context) {
+void require_plane(const Section& options, const CouplingContext& context) {
   if (context.lattice.dimensions < 2)
     options.fail("acts in the x-y plane, so it needs 2 dimensions or more");
 }
 
 }  // namespace
 
-Coupling make_flux(const Value& options, const CouplingContext& context) {
-  const Section section(options, {"type", "quanta"});
+Coupling make_flux(const Section& options, const CouplingContext& context) {
   require_plane(options, context);
-  const Value quanta = section.required("quanta", "1");
-  if (quanta.number() != std::floor(quanta.number()))
-    quanta.expected("a whole number, as the flux through a torus must be");
   const Lattice lattice = context.lattice;
   const int side = lattice.side[0];
-  const double b = 2 * std::numbers::pi * quanta.number() / side / lattice.side[1];
+  const double b = 2 * std::numbers::pi * options["quanta"].number() / side / lattice.side[1];
   return {{term_of(link_y, [=](int64_t site) { return b * centred(lattice, site, 1)[0]; }),
            term_of(link_x, [=](int64_t site) {
              return site % side == side - 1 ? -b * side * centred(lattice, site, 1)[1] : 0;
@@ -31,13 +27,12 @@ Coupling make_flux(const Value& options, const CouplingContext& context) {
 
 // -stiffness (grad - iA)^2 with A = (omega x r)/(2 stiffness) gives -omega L_z, and a term in r^2
 // that is taken off again.
-Coupling make_rotation(const Value& options, const CouplingContext& context) {
-  const Section section(options, {"type", "omega"});
+Coupling make_rotation(const Section& options, const CouplingContext& context) {
   require_plane(options, context);
   if (context.lambda != 0)
     options.fail("is a rotating frame only at lambda = 0; remove lambda, or use flux");
   if (context.stiffness <= 0) options.fail("needs a stiffness above 0");
-  const double omega = section.required("omega", "0.01").number();
+  const double omega = options["omega"].number();
   const double angle = omega / (2 * context.stiffness) * context.spacing;
   const auto centrifugal = [=](int64_t site) {
     const CouplingContext::Position x = context.position(site);
@@ -50,15 +45,16 @@ Coupling make_rotation(const Value& options, const CouplingContext& context) {
       .rotates = true};
 }
 
-Coupling make_twist(const Value& options, const CouplingContext& context) {
-  const Section section(options, {"type", "axis", "angle"});
+Coupling make_twist(const Section& options, const CouplingContext& context) {
   const Lattice lattice = context.lattice;
   Names axes;
   for (int axis = 0; axis < lattice.dimensions; ++axis) axes.emplace_back(1, axis_names[axis]);
-  const Value named = section.get("axis", "x");
-  if (named.json().is_number()) named.json() = axes[named.count(0, axes.size() - 1)];
+  const Value named = options["axis"];
+  const KeyRule axis_number{.least = 0, .most = axes.size() - 1};
+  if (named.json().is_number())
+    named.json() = axes[Value(named.json(), named.path(), axis_number).count()];
   const auto axis = static_cast<int>(named.choice(axes));
-  const Value given = section.required("angle", R"("pi")");
+  const Value given = options["angle"];
   double angle = given.is_word("pi") ? std::numbers::pi : given.number();
   // Five decimals of pi are taken to mean it, where the field leaves no other choice.
   const double turns = std::round(angle / std::numbers::pi);

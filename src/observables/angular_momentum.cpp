@@ -34,8 +34,7 @@ class AngularMomentum final : public SumOverSlabs {
 
 }  // namespace
 
-ObservablePointer make_angular_momentum(const Value& options, const Point& point) {
-  require_no_options(options);
+ObservablePointer make_angular_momentum(const Section& options, const Point& point) {
   require_complex_field(options, point, 2);
   return std::make_shared<AngularMomentum>();
 }

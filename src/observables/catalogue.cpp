@@ -8,7 +8,7 @@
 namespace phisweep {
 namespace {
 
-using Factory = std::function<ObservablePointer(const Value& options, const Point& point)>;
+using Factory = std::function<ObservablePointer(const Section& options, const Point& point)>;
 
 std::map<std::string, Factory>& catalogue() {
   static std::map<std::string, Factory> factories{
@@ -27,13 +27,15 @@ std::map<std::string, Factory>& catalogue() {
   return factories;
 }
 
-}  // namespace
-
-void require_no_options(const Value& options) {
-  [[maybe_unused]] const Section section(options, {"type"});
+// Those of users' observables, which the schema cannot know.
+std::map<std::string, KeyRule>& added_rules() {
+  static std::map<std::string, KeyRule> rules;
+  return rules;
 }
 
-void require_complex_field(const Value& options, const Point& point, int least_dimensions) {
+}  // namespace
+
+void require_complex_field(const Section& options, const Point& point, int least_dimensions) {
   if (point.lattice().components != 2)
     options.fail("is of a complex field; set lattice.components to 2");
   if (point.lattice().dimensions < least_dimensions) options.fail("needs 2 dimensions or more");
@@ -41,17 +43,17 @@ void require_complex_field(const Value& options, const Point& point, int least_d
 
 void add_observable(const std::string& type, const ObservableOptions& defaults,
                     const std::function<ObservablePointer(const ObservableOptions&)>& make) {
-  const auto factory = [=](const Value& value, const Point&) {
-    Names keys{"type"};
-    for (const auto& option : defaults) keys.push_back(canonical_key(option.first));
-    const Section section(value, keys);
+  KeyRule rule{.keys = {{.name = "type"}}};
+  for (const auto& [key, number] : defaults) rule.keys.push_back({canonical_key(key), number});
+  const auto factory = [=](const Section& section, const Point&) {
     ObservableOptions options = defaults;
-    for (auto& [key, number] : options) number = section.get(canonical_key(key), number).number();
+    for (auto& [key, number] : options) number = section[canonical_key(key)].number();
     return make(options);
   };
   if (!catalogue().emplace(lower_case(type), factory).second) {
     throw std::invalid_argument("there is an observable named " + type + " already");
   }
+  added_rules()[lower_case(type)] = rule;
 }
 
 std::vector<ObservablePointer> read_observables(const Value& list, const Point& point) {
@@ -60,7 +62,7 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
   std::vector<ObservablePointer> observables{standard_observable()};
   if (ObservablePointer totals = totals_for(point)) observables.push_back(std::move(totals));
   std::set<size_t> seen;
-  for (const Value& value : list.list(R"(["correlation"])")) {
+  for (const Value& value : list.list()) {
     if (!value.json().is_object()) {
       value.json() = Json{{"type", types[value.choice(types)]}};
     } else if (!value.json().contains("type")) {
@@ -68,7 +70,9 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
     }
     const size_t type = Value(value.json()["type"], value.path() + ".type").choice(types);
     if (!seen.insert(type).second) value.fail(types[type] + " is listed twice; remove one");
-    observables.push_back(catalogue()[types[type]](value, point));
+    const std::string& name = types[type];
+    const KeyRule& rule = added_rules().contains(name) ? added_rules()[name] : rule_of(name);
+    observables.push_back(catalogue()[name]({value, rule}, point));
   }
   return observables;
 }

@@ -93,11 +93,9 @@ class Condensate final : public FieldArchiver {
 
 }  // namespace
 
-ObservablePointer make_condensate_fraction(const Value& options, const Point& point) {
-  const Section section(options, {"type", "every"});
+ObservablePointer make_condensate_fraction(const Section& options, const Point& point) {
   require_complex_field(options, point, 1);
-  return std::make_shared<Condensate>("condensate_fields.npy",
-                                      section.get("every", 10).count(1, max_steps));
+  return std::make_shared<Condensate>("condensate_fields.npy", options["every"].count());
 }
 
 }  // namespace phisweep

@@ -97,11 +97,9 @@ class Correlation final : public Observable {
 
 }  // namespace
 
-ObservablePointer make_correlation(const Value& options, const Point& point) {
-  const Section section(options, {"type", "max_distance"});
+ObservablePointer make_correlation(const Section& options, const Point& point) {
   const int longest = point.lattice().longest_side();
-  return std::make_shared<Correlation>(
-      section.get("max_distance", longest / 2).small_count(0, max_side));
+  return std::make_shared<Correlation>(options.get("max_distance", longest / 2).small_count());
 }
 
 }  // namespace phisweep

@@ -120,8 +120,7 @@ class DynamicStructure final : public Observable {
 
 }  // namespace
 
-ObservablePointer make_dynamic_structure_factor(const Value& options, const Point& point) {
-  require_no_options(options);
+ObservablePointer make_dynamic_structure_factor(const Section& options, const Point& point) {
   if (point.motion.dt == 0) options.fail("needs real time; use it with phisweep evolve");
   return std::make_shared<DynamicStructure>();
 }

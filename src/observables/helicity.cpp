@@ -62,8 +62,7 @@ class Helicity final : public SumOverSlabs {
 
 }  // namespace
 
-ObservablePointer make_helicity(const Value& options, const Point& point) {
-  require_no_options(options);
+ObservablePointer make_helicity(const Section& options, const Point& point) {
   require_complex_field(options, point, 1);
   return std::make_shared<Helicity>();
 }

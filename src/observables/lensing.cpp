@@ -133,11 +133,10 @@ class FieldLens final : public Observable {
 
 }  // namespace
 
-ObservablePointer make_lensing(const Value& options, const Point& point) {
-  const Section section(options, {"type", "strength", "halos"});
+ObservablePointer make_lensing(const Section& options, const Point& point) {
   if (point.lattice().dimensions < 2) options.fail("needs 2 dimensions or more");
-  const double strength = section.get("strength", 1).number();
-  const Value halos = section.get("halos", Json::array());
+  const double strength = options["strength"].number();
+  const Value halos = options["halos"];
   std::vector<Halo> all = read_halos(halos);
   for (const Halo& halo : all) {
     const auto half_steps = [&](int axis) {

@@ -126,9 +126,8 @@ class Maps final : public FieldArchiver {
 
 }  // namespace
 
-ObservablePointer make_maps(const Value& options, const Point& /*point*/) {
-  const Section section(options, {"type", "every"});
-  return std::make_shared<Maps>("map_fields.npy", section.get("every", 10).count(1, max_steps));
+ObservablePointer make_maps(const Section& options, const Point& /*point*/) {
+  return std::make_shared<Maps>("map_fields.npy", options["every"].count());
 }
 
 }  // namespace phisweep

@@ -27,13 +27,12 @@ class Snapshots final : public FieldArchiver {
 
 }  // namespace
 
-ObservablePointer make_snapshots(const Value& options, const Point& point) {
-  const Section section(options, {"type", "every"});
+ObservablePointer make_snapshots(const Section& options, const Point& point) {
   if (point.schedule().bin > 1) {
     options.fail(
         "snapshots belong to single rows, which schedule.bin averages; remove one of them");
   }
-  return std::make_shared<Snapshots>("snapshots.npy", section.get("every", 1).count(1, max_steps));
+  return std::make_shared<Snapshots>("snapshots.npy", options["every"].count());
 }
 
 }  // namespace phisweep

@@ -26,8 +26,7 @@ class StructureFactor final : public Observable {
 
 }  // namespace
 
-ObservablePointer make_structure_factor(const Value& options, const Point& point) {
-  require_no_options(options);
+ObservablePointer make_structure_factor(const Section& /*options*/, const Point& point) {
   return std::make_shared<StructureFactor>(point.lattice());
 }
 

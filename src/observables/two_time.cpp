@@ -8,8 +8,6 @@
 namespace phisweep {
 namespace {
 
-constexpr size_t max_waiting_steps = 64;
-
 class TwoTime final : public Observable {
  public:
   explicit TwoTime(std::vector<uint64_t> waiting_steps)
@@ -66,16 +64,13 @@ void require_row_at(uint64_t step, const Value& value, const MeasurementSchedule
 
 }  // namespace
 
-ObservablePointer make_two_time(const Value& options, const Point& point) {
-  const Section section(options, {"type", "from"});
-  const Value from = section.get("from", Json::array({0}));
+ObservablePointer make_two_time(const Section& options, const Point& point) {
   std::vector<uint64_t> steps;
-  for (const Value& value : from.list("[10, 100]")) {
-    const uint64_t step = value.count(0, max_steps);
+  for (const Value& value : options["from"].list()) {
+    const uint64_t step = value.count();
     if (!steps.empty() && step <= steps.back()) value.fail("must be above the step before it");
     require_row_at(steps.emplace_back(step), value, point.schedule());
   }
-  if (steps.empty() || steps.size() > max_waiting_steps) from.expected("a list of 1 to 64 steps");
   return std::make_shared<TwoTime>(steps);
 }
 

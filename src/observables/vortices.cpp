@@ -67,11 +67,9 @@ class Vortices final : public SumOverSlabs {
 
 }  // namespace
 
-ObservablePointer make_vortices(const Value& options, const Point& point) {
-  const Section section(options, {"type", "radius"});
+ObservablePointer make_vortices(const Section& options, const Point& point) {
   require_complex_field(options, point, 2);
-  return std::make_shared<Vortices>(
-      section.has("radius") ? section.get("radius", 1).positive_number() : INFINITY);
+  return std::make_shared<Vortices>(options.has("radius") ? options["radius"].number() : INFINITY);
 }
 
 }  // namespace phisweep

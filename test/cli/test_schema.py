@@ -135,6 +135,8 @@ def test_a_default_is_what_the_parser_fills_in(tmp_path):
     for name in PLACES.keys() - {"update"}:
         entries = PARTS[name]["properties"].items()
         defaults = {key: entry["default"] for key, entry in entries if "default" in entry}
+        # These two are refused unless another key asks for them.
+        defaults = {key: defaults[key] for key in defaults.keys() - {"per_decade", "velocities"}}
         if defaults:
             place = PLACES[name]
             assert settings(place(defaults), name) == settings(place({}), name + "-bare")

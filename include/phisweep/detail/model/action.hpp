@@ -5,6 +5,7 @@
 #pragma once
 
 #include <numbers>
+#include <string_view>
 
 #include "phisweep/detail/base/portable_math.hpp"
 #include "phisweep/detail/model/lattice.hpp"
@@ -25,6 +26,17 @@ struct Action {
   // That of SiteCouplings.
   [[nodiscard]] constexpr double energy_unit() const { return temperature * std::numbers::ln2; }
 };
+
+// Their keys in a run file. They are hashed in this order into a chain's random key, so a new one
+// goes last.
+inline constexpr auto action_parameters =
+    std::to_array<std::pair<std::string_view, double Action::*>>(
+        {{"stiffness", &Action::stiffness},
+         {"mass2", &Action::mass2},
+         {"gamma", &Action::gamma},
+         {"lambda", &Action::lambda},
+         {"field", &Action::field},
+         {"temperature", &Action::temperature}});
 
 // The least dispersion among the lattice's plane waves.
 double softest_mode(const Action& action, const Lattice& lattice);
