@@ -1,10 +1,9 @@
 // The CUDA back end: holds an ensemble on the device and decides which kernels run it.
 #include <algorithm>
-#include <optional>
 
-#include "base/stopwatch.hpp"
-#include "motion.cuh"
-#include "nonlocal.cuh"
+#include "chain/tasks.hpp"
+#include "chain/updater_set.hpp"
+#include "device.cuh"
 #include "sweeper.cuh"
 
 namespace phisweep {
@@ -44,16 +43,13 @@ class GpuEnsemble final : public Ensemble {
         sweeper_(shape, shape.lattice(), count_, allowed),
         tiles_(order_.tiles()),
         slots_(order_.slots()),
-        waves_(lowest_waves(shape.lattice())) {
-    if (sweeper_.kernel == Kernel::motion) mover_.emplace(shape, count_);
+        updaters_(shape, count_) {
     set_chains(chains);
   }
 
   void set_chains(std::span<const Chain> chains) override {
     sweeper_.set_chains(chains);
-    if (mover_) mover_->set_chains(chains);
-    most_ = most_of(chains);
-    trajectories_.set_chains(chains, shape_);
+    updaters_.set_chains(chains);
   }
 
   void keep(std::span<const int> chains) override {
@@ -61,7 +57,7 @@ class GpuEnsemble final : public Ensemble {
     const int64_t bytes = shape_.field_bytes();
     for (int place = 0; place < count_; ++place) {
       for (int64_t part = 0; chains[place] != place && part < shape_.state_bytes(); part += bytes) {
-        std::byte* const all = (part == 0 ? sweeper_.fields : mover_->velocities).data();
+        std::byte* const all = (part == 0 ? sweeper_.fields : updaters_.velocities).data();
         check(cudaMemcpyAsync(all + place * bytes, all + chains[place] * bytes, bytes,
                               cudaMemcpyDeviceToDevice),
               "moving a field");
@@ -76,14 +72,14 @@ class GpuEnsemble final : public Ensemble {
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
     const int64_t each = shape_.field_bytes();
-    (offset < each ? sweeper_.fields : mover_->velocities)
+    (offset < each ? sweeper_.fields : updaters_.velocities)
         .write(chain * each + offset % each, bytes);
   }
 
   void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
     card_.use();
     const int64_t each = shape_.field_bytes();
-    (offset < each ? sweeper_.fields : mover_->velocities)
+    (offset < each ? sweeper_.fields : updaters_.velocities)
         .read(chain * each + offset % each, bytes);
   }
 
@@ -156,22 +152,15 @@ class GpuEnsemble final : public Ensemble {
   }
 
   bool one_launch_makes_all_steps() const {
-    return sweeper_.kernel == Kernel::resident && most_.cluster == 0 && most_.hmc == 0;
+    return sweeper_.kernel == Kernel::resident && updaters_.only_sweeps();
   }
 
   void make_steps(uint64_t step, uint64_t steps, uint64_t* accepted,
                   uint64_t* accepted_trajectories) {
-    if constexpr (std::is_same_v<Real, double>) {
-      if (mover_) return mover_->make_steps(view(), waves_.data(), steps);
-    }
     if (one_launch_makes_all_steps())
       return sweep_resident<Real>(view(), rounds(), {step, 1, steps, nullptr}, accepted);
-    for (const uint64_t end = step + steps; step < end; ++step) {
-      sweep(step, accepted);
-      for (int number = 0; number < most_.cluster; ++number) clusters_.update(view(), step, number);
-      for (int number = 0; number < most_.hmc; ++number)
-        trajectories_.run(view(), waves_.data(), step, number, accepted_trajectories);
-    }
+    updaters_.make_steps({count_}, view().constants, view().fields, step, steps,
+                         accepted_trajectories, [&](uint64_t number) { sweep(number, accepted); });
   }
 
   void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted,
@@ -200,7 +189,7 @@ class GpuEnsemble final : public Ensemble {
                           ? count_ / 2
                           : 0;
     if (aside > 0) sweep_stream_.wait_for_default();
-    for_each_phase(order_, most_, step, [&](const Pass& pass, int phase) {
+    for_each_phase(order_, updaters_.most(), step, [&](const Pass& pass, int phase) {
       const TileRange tiles = range(order_.first_tile(phase), order_.tiles_in(phase));
       if (aside == 0) return sweeper_.sweep(tiles, rounds(), pass, accepted);
       sweep_tiles(view().part(aside, count_ - aside), tiles, pass, accepted + aside, nullptr);
@@ -212,7 +201,7 @@ class GpuEnsemble final : public Ensemble {
   void measure(const Real* fields, int64_t count, ExactSum* accumulators) {
     const Frames<Real> frames{fields, count, accumulators, shape_.sums.accumulators()};
     const TileRange all_tiles = range(0, static_cast<int>(order_.tiles().size()));
-    sum_sites(shape_.sums, frames, all_tiles, waves_.data());
+    sum_sites(shape_.sums, frames, all_tiles, updaters_.waves.data());
     if (shape_.sums.tables.any()) sum_coupled(shape_.sums, frames, all_tiles, view());
     for (int axis = 0; shape_.sums.correlations && axis < shape_.lattice().dimensions; ++axis) {
       sum_lines(shape_.sums, axis, Lines(shape_.lattice(), axis), frames);
@@ -223,20 +212,16 @@ class GpuEnsemble final : public Ensemble {
   Shape shape_;
   SweepOrder order_;
   int count_;
-  Update most_;
   Sweeper<Real> sweeper_;
   DeviceArray<Tile> tiles_;
   DeviceArray<Slot> slots_;
-  DeviceArray<portable::Phase> waves_;
   DeviceArray<Real> frames_;
   DeviceArray<ExactSum> accumulators_;
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
   SideStream copy_stream_, sweep_stream_;
-  std::optional<Mover> mover_;
-  Clusters<Real> clusters_;
-  Trajectories<Real> trajectories_;
+  UpdaterSet<Device, Real> updaters_;
 };
 
 class GpuBackend final : public Backend {
@@ -274,22 +259,7 @@ class GpuBackend final : public Backend {
 
   double register_hits_per_second() const override { return register_hit_rate(); }
 
-  void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
-                 std::span<double> maps) const override {
-    gpu::lens_maps(halos, grid, maps);
-  }
-
-  double transform_pair_seconds(const Shape& shape) const override {
-    const Mover mover(shape, 1);
-    const auto time = [&](int pairs) {
-      const Stopwatch watch;
-      for (int number = 0; number < 2 * pairs; ++number) mover.transform(1, number % 2 == 0);
-      check(cudaDeviceSynchronize(), "timing transforms");
-      return watch.seconds() / pairs;
-    };
-    time(2);
-    return time(100);
-  }
+  void perform(const Task& task) const override { task.run<Device>({1}); }
 
   std::unique_ptr<Ensemble> create(const Shape& shape,
                                    std::span<const Chain> chains) const override {

@@ -1,8 +1,6 @@
 // Labels clusters in two levels: each block joins the bonds inside a box in shared memory, then the
 // few bonds between boxes are joined in global memory.
-#include "for_each.cuh"
-#include "nonlocal.cuh"
-#include "phisweep/detail/chain/cluster.hpp"
+#include "device.cuh"
 
 namespace phisweep::gpu {
 namespace {
@@ -121,42 +119,24 @@ __global__ __launch_bounds__(box_threads) void label_boxes_kernel(
 }  // namespace
 
 template <class Real>
-void Clusters<Real>::update(const Chains<Real>& chains, uint64_t step, int number) {
-  const Lattice& lattice = chains.lattice;
-  parents_.reserve(chains.count * (lattice.volume + 1));
-  crossing_.reserve(chains.count * lattice.volume);
-  directions_.reserve(chains.count * max_components);
-  const ClusterUpdate<Real> update{lattice,
-                                   Bonds(lattice, chains.stencil),
-                                   chains.constants,
-                                   chains.fields,
-                                   parents_.data(),
-                                   directions_.data(),
-                                   step,
-                                   number};
-  uint32_t* const crossing = crossing_.data();
-  if (lattice.components > 1) {
-    for_each(chains.count, 1,
-             [update] __device__(int64_t chain, int64_t) { update.choose_direction(chain); });
-  }
+void Device::ClusterLabeller::join_bonds(const Loop& loop, const ClusterUpdate<Real>& update) {
+  const Lattice& lattice = update.lattice;
+  bonds_between_boxes.reserve(loop.chains * lattice.volume);
+  uint32_t* const crossing = bonds_between_boxes.data();
   const Boxes boxes(lattice, update.bonds);
   with_dimensions(lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(label_boxes_kernel<Dimensions, Real>,
-           {.blocks = boxes.grid.volume, .threads = box_threads, .rows = chains.count}, update,
+           {.blocks = boxes.grid.volume, .threads = box_threads, .rows = loop.chains}, update,
            boxes, crossing);
   });
-  for_each(chains.count, lattice.volume,
-           [update, crossing] __device__(int64_t chain, int64_t site) {
-             if (!update.takes_part(chain)) return;
-             const uint32_t set = crossing[chain * update.lattice.volume + site];
-             if (set != 0) update.join_bonds(chain, update.lattice.coordinates(site), set);
-           });
-  for_each(chains.count, lattice.volume, [update] __device__(int64_t chain, int64_t site) {
-    if (update.takes_part(chain)) update.flip(chain, site);
+  loop.for_each(lattice.volume, [update, crossing] __device__(int64_t chain, int64_t site) {
+    if (!update.takes_part(chain)) return;
+    const uint32_t set = crossing[chain * update.lattice.volume + site];
+    if (set != 0) update.join_bonds(chain, update.lattice.coordinates(site), set);
   });
 }
 
-template class Clusters<float>;
-template class Clusters<double>;
+template void Device::ClusterLabeller::join_bonds(const Loop&, const ClusterUpdate<float>&);
+template void Device::ClusterLabeller::join_bonds(const Loop&, const ClusterUpdate<double>&);
 
 }  // namespace phisweep::gpu

@@ -1,6 +1,6 @@
 // The tiled kernel for models with couplings, where tiles fill the lattice exactly.
 #include "coupled_tiles.cuh"
-#include "for_each.cuh"
+#include "device.cuh"
 #include "phisweep/detail/chain/coupled_regions.hpp"
 #include "team_sweep.cuh"
 #include "tile_copy.cuh"
@@ -211,12 +211,13 @@ const ChainConstants<float>* LinksByColour::sort(std::span<const Chain> chains,
     Complex<float>* const sorted = entry->second.data();
     const Complex<float>* const links = std::exchange(constants[chain].tables.links, sorted);
     if (!fresh) continue;
-    for_each(lattice.dimensions, lattice.volume, [=] __device__(int64_t axis, int64_t site) {
-      const Coordinates x = lattice.coordinates(site);
-      int64_t place = (colour_sum(x) & 7) * (lattice.volume >> 3);
-      for (int along = 0; along < 3; ++along) place += place_along(lattice, along, x[along]);
-      sorted[axis * lattice.volume + place] = links[axis * lattice.volume + site];
-    });
+    ChainLoop{lattice.dimensions}.for_each(
+        lattice.volume, [=] __device__(int64_t axis, int64_t site) {
+          const Coordinates x = lattice.coordinates(site);
+          int64_t place = (colour_sum(x) & 7) * (lattice.volume >> 3);
+          for (int along = 0; along < 3; ++along) place += place_along(lattice, along, x[along]);
+          sorted[axis * lattice.volume + place] = links[axis * lattice.volume + site];
+        });
   }
   constants_.reserve(chains.size());
   constants_.write(0, constants);

@@ -80,9 +80,6 @@ void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Fra
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples);
 
-// The maps are in host memory.
-void lens_maps(std::span<const Halo> halos, const LensGrid& grid, std::span<double> maps);
-
 // Bytes read and written, and hits, in a second.
 double copy_rate(int64_t bytes);
 double register_hit_rate();

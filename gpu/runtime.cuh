@@ -144,6 +144,7 @@ class DeviceArray {
   }
 
   void zero(size_t size) {
+    if (size == 0) return;
     reserve(size);
     check(cudaMemsetAsync(data_, 0, size * sizeof(T)), "clearing GPU memory");
   }

@@ -31,9 +31,9 @@ struct Shape {
   }
   [[nodiscard]] int64_t field_bytes() const { return lattice().values() * bytes_of(precision); }
   // Of all that a chain needs to go on: its field, and then the field's velocity if it has one.
-  [[nodiscard]] int64_t state_bytes() const {
-    return field_bytes() * (equation == Equation::descent || equation == Equation::wave ? 2 : 1);
-  }
+  [[nodiscard]] int64_t state_bytes() const { return field_bytes() * (has_velocity() ? 2 : 1); }
+  [[nodiscard]] bool has_velocity() const;
+  [[nodiscard]] Goal goal() const;
   bool operator==(const Shape&) const = default;
 };
 
@@ -110,6 +110,8 @@ struct SubdomainPlan {
   int chains;
 };
 
+struct Task;
+
 class Backend : public EnsembleFactory {
  public:
   [[nodiscard]] int chains_at_once(const Shape& shape) const override;
@@ -125,14 +127,15 @@ class Backend : public EnsembleFactory {
   [[nodiscard]] virtual double copy_bytes_per_second() const = 0;
   [[nodiscard]] virtual double register_hits_per_second() const = 0;
 
-  // Fills maps that lie as [Lensing::Quantity][point].
-  virtual void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
-                         std::span<double> maps) const = 0;
-  // The time of the forward and the backward transform that a split step of this shape makes.
-  [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const = 0;
-
   [[nodiscard]] virtual std::unique_ptr<Subdomain> create_block(
       const SubdomainPlan& plan) const = 0;
+  // Any other work for the device is a task, in chain/tasks.hpp, and needs no method of its own.
+  virtual void perform(const Task& task) const;
+
+  // Two tasks under their released names. Maps lie as [Lensing::Quantity][point].
+  virtual void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
+                         std::span<double> maps) const;
+  [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const;
 };
 
 // A back end may keep this much for samples in flight, beyond one for each chain.

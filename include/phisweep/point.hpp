@@ -78,7 +78,7 @@ struct Point {
   [[nodiscard]] std::shared_ptr<const Tables> tables() const {
     return couplings ? couplings->tables() : nullptr;
   }
-  [[nodiscard]] bool samples() const { return shape.equation == Equation::sampling; }
+  [[nodiscard]] bool samples() const { return shape.goal() == Goal::equilibrium; }
   // In physical units.
   [[nodiscard]] double cell_volume() const {
     double cell = 1;

@@ -35,6 +35,7 @@ void add_keywords(KeyRule& rule, const Json& schema) {
     if (word == "maximum" || word == "exclusiveMaximum" || word == "maxItems") rule.most = value;
     rule.above |= word == "exclusiveMinimum";
     rule.below |= word == "exclusiveMaximum";
+    rule.automatic |= word == "const" && value == "auto";
     rule.whole |= word == "multipleOf";
   }
 }

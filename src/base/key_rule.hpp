@@ -19,6 +19,7 @@ struct KeyRule {
   bool above = false;          // `least` itself is excluded
   bool below = false;          // `most` itself is excluded
   bool whole = false;          // "multipleOf": 1
+  bool automatic = false;      // it may be "auto"
   std::string out_of_range{};  // "errorMessage"
   Names choices{};
   std::vector<KeyRule> keys{};     // of an object

@@ -28,6 +28,7 @@ class Value {
   [[nodiscard]] bool flag() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_word(const std::string& word) const;
+  [[nodiscard]] bool is_automatic() const { return rule_.automatic && is_word("auto"); }
   // The value's place among the names. An enum that is cast from it must have the same order.
   [[nodiscard]] size_t choice(const Names& names) const;
   [[nodiscard]] size_t choice() const { return choice(rule_.choices); }

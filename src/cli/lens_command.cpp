@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/npy.hpp"
+#include "chain/tasks.hpp"
 #include "cli/commands.hpp"
 #include "couplings/halos.hpp"
 
@@ -56,7 +57,7 @@ void print_points(const std::vector<Halo>& halos, const Value& points) {
 void write_maps(const std::vector<Halo>& halos, const LensGrid& grid, const Arguments& arguments) {
   const auto backend = backend_for(arguments);
   std::vector<double> maps(Lensing::count * grid.points());
-  backend->lens_maps(halos, grid, maps);
+  backend->perform({LensMaps{halos, grid, maps}});
   const fs::path folder = results_folder(arguments);
   fs::create_directories(folder);
   for (int quantity = 0; quantity < Lensing::count; ++quantity) {

@@ -40,7 +40,7 @@ bool is_hopping_form(const Section& section) {
 
 // Whether H itself must have a minimum.
 bool needs_minimum(const Point& point) {
-  return point.motion.dt == 0 && point.motion.sum_phi2 == 0;
+  return point.shape.goal() != Goal::real_time && point.motion.sum_phi2 == 0;
 }
 
 }  // namespace

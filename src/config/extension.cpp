@@ -7,6 +7,7 @@
 
 #include "config/ladders.hpp"
 #include "config/point_reader.hpp"
+#include "config/update_reader.hpp"
 
 namespace phisweep {
 namespace {
@@ -18,7 +19,7 @@ using PointsById = std::map<std::string, Unordered>;
 // Settings without what may be raised.
 Unordered fixed_part(Unordered settings) {
   settings.erase("replicas");
-  if (settings.contains("evolve")) return settings;  // Its rows follow from its duration.
+  if (equation_in(settings) != nullptr) return settings;  // Its own section fixes its rows.
   for (const char* key : {"measurements", "steps"}) settings["schedule"].erase(key);
   return settings;
 }

@@ -4,17 +4,13 @@
 
 #include "base/npy_file.hpp"
 #include "config/action_reader.hpp"
-#include "config/motion_reader.hpp"
 #include "config/scan.hpp"
 #include "config/schedule_reader.hpp"
+#include "config/update_reader.hpp"
 #include "observables/catalogue.hpp"
-#include "phisweep/detail/chain/cluster.hpp"
 
 namespace phisweep {
 namespace {
-
-// Clusters triple the memory of a field, which the largest lattices cannot spare.
-constexpr int64_t max_automatic_cluster_volume = 1 << 30;
 
 Lattice read_lattice(const Section& lattice) {
   const Value size = lattice["size"];
@@ -27,66 +23,10 @@ Lattice read_lattice(const Section& lattice) {
   return {sides, lattice["components"].small_count()};
 }
 
-Update read_update(const Value& value, const Point& point) {
-  const Lattice& lattice = point.lattice();
-  const Section section(value, rule_of("update"));
-  // 0 stands for "auto".
-  const auto scale = [&](const char* key) {
-    const Value given = section[key];
-    if (given.is_word("auto")) return 0.0;
-    const double number = given.number();
-    if (number < 1e-20 || number > 1e20) given.expected("a number from 1e-20 to 1e20");
-    return number;
-  };
-  Update update;
-  update.hits = section["hits"].small_count();
-  update.local_sweeps = section["local_sweeps"].small_count();
-  update.step = scale("step");
-  update.overrelaxation = section["overrelaxation"].small_count();
-  update.cluster = section["cluster"].small_count();
-  update.hmc = section["hmc"].small_count();
-  update.hmc_mass2 = scale("hmc_mass2");
-  if (const Value steps = section["hmc_steps"]; !steps.is_word("auto")) {
-    update.hmc_steps = steps.small_count();
-  }
-  if (update.local_sweeps == 0 && update.hmc == 0) {
-    section.fail(
-        "local_sweeps",
-        "reflections and clusters alone cannot reach every field; make it 1 or more, or add hmc");
-  }
-  if (update.cluster > 0 && lattice.volume > max_cluster_volume) {
-    section.fail("cluster", "needs fewer than 2^32 - 1 sites; set it to 0, and use overrelaxation");
-  }
-  if (update.cluster > 0 && point.shape.sums.tables.links) {
-    section.fail(
-        "cluster",
-        "reflecting a cluster does not respect links; set it to 0, and use overrelaxation");
-  }
-  return update;
-}
-
-void read_mix(const Section& run, Point& point) {
-  Shape& shape = point.shape;
-  const Value update = run["update"];
-  if (!point.samples()) {
-    update.json() = "auto";
-    point.update = {.local_sweeps = 0, .step = 1};
-    return;
-  }
-  point.automatic_mix = update.is_word("auto");
-  if (!point.automatic_mix) point.update = read_update(update, point);
-  shape.hmc = point.update.hmc > 0;
-  shape.clusters =
-      point.update.cluster > 0 || (point.automatic_mix && !shape.wide && !shape.sums.tables.links &&
-                                   point.lattice().volume <= max_automatic_cluster_volume);
-}
-
 void read_particles(const Section& run, Point& point) {
   if (!run.has("particles")) return;
   const Value particles = run["particles"];
   const double number = particles.number();
-  if (point.shape.equation == Equation::descent)
-    particles.fail("is for sampling; give relax.norm instead");
   if (point.action.gamma == 0 || run["action"].json().contains("quartic"))
     particles.fail("tunes mass2, and needs a gamma above 0");
   if (point.samples()) point.particles = number;
@@ -126,6 +66,11 @@ void require_field_shape(std::vector<int64_t> found, const fs::path& path, const
       path.string(), given, shape_text(one), shape_text(each)));
 }
 
+bool has_real_time(const Json& settings) {
+  const Updater* equation = equation_in(settings);
+  return equation != nullptr && equation->goal == Goal::real_time;
+}
+
 std::string read_exchange(const Value& value, const Json& action) {
   if (value.is_word("none")) return "";
   Names choices{"none"};
@@ -134,9 +79,10 @@ std::string read_exchange(const Value& value, const Json& action) {
 }
 
 std::string first_unsplittable(const Point& point, const Json& settings) {
-  if (!point.samples()) return point.shape.equation == Equation::descent ? "relax" : "evolve";
-  if (point.update.cluster > 0) return "update.cluster";
-  if (point.update.hmc > 0) return "update.hmc";
+  for (const Updater& updater : updaters()) {
+    if (!updater.runs_on_split_lattice && updater.is_used(point.shape, point.update))
+      return updater.key;
+  }
   const Json& listed = settings["observables"];
   const size_t unlisted = point.observables.size() - listed.size();
   for (size_t number = 0; number < listed.size(); ++number) {
@@ -207,7 +153,7 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   for (const auto& item : changes.json().items())
     before["action"][item.key()] = known[item.key()].number();
   try {
-    Point point = resolve(before, settings.contains("evolve"));
+    Point point = resolve(before, has_real_time(settings));
     point.settings = before.dump();
     point.id = "start";
     point.parameters = before["action"].dump();
@@ -243,39 +189,35 @@ void PointReader::read_model(const Section& run, bool has_time, Point& point) {
 Point PointReader::resolve(Json& settings, bool before_evolving) {
   const Section run({settings, ""}, rule_of("run"));
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
-  if (run.has("relax") && run.has("evolve"))
-    run.fail("evolve", "cannot be combined with relax; start it from the relaxed field.npy");
-  const bool relaxes = run.has("relax");
-  const bool moves = relaxes || run.has("evolve");
+  const Updater* equation = equation_in(settings);
+  if (equation != nullptr) {
+    // It needs no statistics, so these three have other defaults.
+    run.get("precision", "float64");
+    run.get("replicas", 1);
+    run.get("start", "cold");
+  }
   Point point;
   Shape& shape = point.shape;
-  read_model(run, before_evolving || run.has("evolve"), point);
-  const Value precision = run.get("precision", moves ? "float64" : "float32");
-  shape.precision = static_cast<Precision>(precision.choice());
-  if (moves && shape.precision != Precision::float64)
-    precision.fail("relax and evolve work in float64; leave it out");
+  read_model(run, before_evolving || has_real_time(settings), point);
+  shape.precision = static_cast<Precision>(run["precision"].choice());
+  if (equation != nullptr && shape.precision != Precision::float64)
+    run.fail("precision", fmt::format("{} works in float64; leave it out", equation->key));
   shape.generator = static_cast<Generator>(run["rng"].choice());
 
-  point.replicas = run.get("replicas", moves ? 1 : point.replicas).small_count();
-  if (relaxes && point.replicas > 1)
-    run.fail("replicas", "relax makes one descent; scan seed to try several hot starts");
+  point.replicas = run["replicas"].small_count();
   point.seed = run["seed"].count();
-  const Value start = run.get("start", moves ? "cold" : "alternating");
+  const Value start = run["start"];
   point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
                                                      : read_start(start, point);
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices(
         {start.json()["vortices"], "start.vortices", rule_of("imprinted_vortices")}, point);
-  if (moves) (relaxes ? read_relax : read_evolve)(run, point);
-  if (relaxes && point.start.kind == Start::Kind::zero) {
-    start.fail("a field of 0 has no norm, and may lie on a saddle; use cold or hot");
-  }
+  read_updaters(run, point);
   require_bounded(run, point);
   require_representable(run, point);
   read_particles(run, point);
-  read_mix(run, point);
   point.exchange = read_exchange(run["exchange"], settings["action"]);
-  if (!point.exchange.empty() && (moves || point.particles > 0))
+  if (!point.exchange.empty() && (equation != nullptr || point.particles > 0))
     run.fail("exchange", "cannot be combined with particles, relax or evolve");
   read_schedule(run, point);
 

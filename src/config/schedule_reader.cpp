@@ -28,7 +28,7 @@ std::vector<uint64_t> logarithmic_counts(int per_decade, uint64_t last) {
 void read_thermalisation(const Section& section, bool logarithmic, Point& point) {
   MeasurementSchedule& schedule = point.schedule();
   const Value given = section.get("thermalisation", logarithmic ? Json(0) : Json("auto"));
-  point.rules.automatic_thermalisation = given.is_word("auto");
+  point.rules.automatic_thermalisation = given.is_automatic();
   if (!point.rules.automatic_thermalisation) {
     schedule.thermalisation = given.count();
     if (section.has("max_thermalisation")) {

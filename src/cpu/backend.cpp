@@ -9,9 +9,10 @@
 #include "base/host_memory.hpp"
 #include "base/stopwatch.hpp"
 #include "chain/ceiling.hpp"
+#include "chain/tasks.hpp"
+#include "chain/updater_set.hpp"
+#include "cpu/device.hpp"
 #include "cpu/measure.hpp"
-#include "cpu/motion.hpp"
-#include "cpu/nonlocal.hpp"
 #include "cpu/subdomain.hpp"
 #include "cpu/sweep.hpp"
 
@@ -27,21 +28,18 @@ class CpuEnsemble final : public Ensemble {
       : shape_(shape),
         order_(shape.lattice(), shape.stencil(), shape.precision),
         measurer_(shape.sums, order_.tiles(), instructions),
-        nonlocal_(shape),
+        updaters_(shape, static_cast<int>(chains.size())),
         threads_(threads),
         instructions_(instructions),
         count_(static_cast<int>(chains.size())),
         fields_(count_ * shape.lattice().values()),
         accumulators_(count_ * shape.sums.accumulators()) {
-    if (shape.equation != Equation::sampling) mover_.emplace(shape, count_);
     set_chains(chains);
   }
 
   void set_chains(std::span<const Chain> chains) override {
     constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
-    if (mover_) mover_->set_chains(chains);
-    most_ = most_of(chains);
-    nonlocal_.set_chains(chains);
+    updaters_.set_chains(chains);
   }
 
   void keep(std::span<const int> chains) override {
@@ -106,7 +104,7 @@ class CpuEnsemble final : public Ensemble {
   std::byte* state_at(int chain, int64_t offset) {
     const int64_t each = shape_.field_bytes();
     const auto all = offset < each ? std::as_writable_bytes(std::span(fields_))
-                                   : std::as_writable_bytes(std::span(mover_->velocities));
+                                   : std::span(updaters_.velocities);
     return &all[chain * each + offset % each];
   }
   Real* field(int64_t chain) { return &fields_[chain * shape_.lattice().values()]; }
@@ -125,18 +123,14 @@ class CpuEnsemble final : public Ensemble {
 
   void make_steps(Team team, uint64_t step, uint64_t steps, uint64_t* accepted,
                   uint64_t* accepted_trajectories) {
-    if constexpr (std::is_same_v<Real, double>) {
-      if (mover_) return mover_->make_steps(team, constants_.data(), fields_.data(), steps);
-    }
-    for (const uint64_t end = step + steps; step < end; ++step) {
-      sweep(team, step, accepted);
-      nonlocal_.make_step(team, constants_.data(), fields_.data(), step, accepted_trajectories);
-    }
+    updaters_.make_steps(team, constants_.data(), fields_.data(), step, steps,
+                         accepted_trajectories,
+                         [&](uint64_t number) { sweep(team, number, accepted); });
   }
 
   void sweep(Team team, uint64_t step, uint64_t* accepted) {
     const Rounds rounds = order_.rounds();
-    for_each_phase(order_, most_, step, [&](const Pass& pass, int phase) {
+    for_each_phase(order_, updaters_.most(), step, [&](const Pass& pass, int phase) {
       team.share(order_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
         const uint64_t hits =
             sweep_tile<Real>({shape_, shape_.lattice(), rounds, instructions_, constants_[chain],
@@ -160,13 +154,11 @@ class CpuEnsemble final : public Ensemble {
   Shape shape_;
   SweepOrder order_;
   Measurer measurer_;
-  NonlocalUpdates<Real> nonlocal_;
-  std::optional<Mover> mover_;
+  UpdaterSet<Device, Real> updaters_;
   TableCopies<Real> tables_;
   int threads_;
   InstructionSet instructions_;
   int count_;
-  Update most_;
   std::vector<ChainConstants<Real>> constants_;
   std::vector<Real> fields_;
   std::vector<ExactSum> accumulators_;
@@ -225,18 +217,8 @@ class CpuBackend final : public Backend {
     return static_cast<double>(accepted.size() * lanes * rule.hits) / time.seconds();
   }
 
-  void lens_maps(std::span<const Halo> halos, const LensGrid& grid,
-                 std::span<double> maps) const override {
-    Team{0, 1, threads_, instructions_}.for_each(
-        grid.points(), [&](int64_t, int64_t point) { grid.evaluate(halos, point, maps.data()); });
-  }
-
-  [[nodiscard]] double transform_pair_seconds(const Shape& shape) const override {
-    Mover mover(shape, 1);
-    constexpr int pairs = 10;
-    const Stopwatch time;
-    for (int number = 0; number < 2 * pairs; ++number) mover.transform(0, number % 2 == 0);
-    return time.seconds() / pairs;
+  void perform(const Task& task) const override {
+    task.run<Device>({0, 1, threads_, instructions_});
   }
 
   [[nodiscard]] std::unique_ptr<Ensemble> create(const Shape& shape,

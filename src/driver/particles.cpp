@@ -88,24 +88,16 @@ void find_mass2(Pilots& pilots) {
 std::vector<double> tune_mass2(const std::vector<const Point*>& points,
                                const EnsembleFactory& factory,
                                const std::function<bool()>& should_stop) {
-  std::vector<Update> updates(points.size());
-  std::vector<Tuning> all;
-  all.reserve(points.size());
-  for (size_t number = 0; number < points.size(); ++number)
-    all.push_back({points[number], &updates[number]});
   std::vector<double> found(points.size());
   const auto tune_together = [&](Pilots& pilots) {
     find_mass2(pilots);
-    for (size_t pilot = 0; pilot < pilots.chains.size(); ++pilot) {
-      found[pilots.points[pilot].update - updates.data()] = pilots.chains[pilot].action.mass2;
-    }
+    for (size_t pilot = 0; pilot < pilots.chains.size(); ++pilot)
+      found[pilots.points[pilot].number] = pilots.chains[pilot].action.mass2;
   };
-  try {
-    run_stage(all, [](const Tuning&) { return true; }, 3, whole_sides, tune_together,
-              {factory, should_stop});
-  } catch (const Stopped&) {
-    return {};
-  }
+  const PilotStage stage{
+      .number = 3, .is_needed = [](const Tuning&) { return true; }, .tune = tune_together};
+  const std::vector<Update> untuned(points.size());
+  if (run_pilots({stage}, points, untuned, {factory, should_stop}).empty()) return {};
   return found;
 }
 

@@ -73,7 +73,7 @@ void Recorder::offer_field(int replica, Sample& sample, WholeFields& whole) cons
   };
   if (!reads_field(point, true)) return;
   sample.field = whole.field = field_in_double(point.shape, fields_, replica);
-  if (point.shape.equation != Equation::wave) return;
+  if (point.shape.goal() != Goal::real_time || !point.shape.has_velocity()) return;
   whole.velocity.resize(whole.field.size());
   sample.read_values(std::ssize(whole.field), whole.velocity);
   sample.velocity = whole.velocity;

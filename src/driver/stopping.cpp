@@ -20,10 +20,10 @@ bool is_thermalising(const Point& point, const StoppingDecisions& decisions) {
 uint64_t next_check(const Point& point, const StoppingDecisions& decisions) {
   const MeasurementSchedule schedule = decisions.applied_to(point.schedule());
   if (is_thermalising(point, decisions)) {
-    const bool descends = point.shape.equation == Equation::descent;
-    uint64_t intervals = descends ? first_residual_check : first_thermalisation_check;
+    const bool by_residual = point.rules.residual > 0;
+    uint64_t intervals = by_residual ? first_residual_check : first_thermalisation_check;
     while (intervals + 1 <= decisions.checked_rows)
-      intervals += descends ? intervals / 4 : intervals;
+      intervals += by_residual ? intervals / 4 : intervals;
     return std::min(intervals + 1, schedule.thermalisation_rows());
   }
   if (point.rules.targets.empty() || decisions.measurements != StoppingDecisions::open)
@@ -68,7 +68,7 @@ bool is_complete(const PointStore& store) {
 }
 
 bool passes_check(const PointStore& store) {
-  if (store.point().shape.equation == Equation::descent)
+  if (store.point().rules.residual > 0)
     return store.rows_pass(store.common_rows() - 1, has_converged);
   return is_thermalising(store.point(), store.state.decisions)
              ? store.rows_pass(0, is_thermalised)

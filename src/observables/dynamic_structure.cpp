@@ -121,7 +121,8 @@ class DynamicStructure final : public Observable {
 }  // namespace
 
 ObservablePointer make_dynamic_structure_factor(const Section& options, const Point& point) {
-  if (point.motion.dt == 0) options.fail("needs real time; use it with phisweep evolve");
+  if (point.shape.goal() != Goal::real_time)
+    options.fail("needs real time; use it with phisweep evolve");
   return std::make_shared<DynamicStructure>();
 }
 

@@ -80,7 +80,7 @@ class Standard final : public Observable {
 
   [[nodiscard]] std::vector<Derived> derive(const Point& point,
                                             const Averages& averages) const override {
-    if (point.shape.equation == Equation::descent) return {};
+    if (point.shape.goal() == Goal::minimum) return {};
     const auto volume = static_cast<double>(point.lattice().volume);
     const Linearised m2 = averages.mean("m2");
     const Linearised abs_m = averages.mean("abs_m");
@@ -106,7 +106,7 @@ class Standard final : public Observable {
         "with links, m, the lowest modes and correlations depend on the gauge"};
     const bool at_fixed_norm = point.motion.sum_phi2 > 0;
     const double mu = at_fixed_norm ? summary.find("chemical_potential")->values[0].mean : 0;
-    if (point.couplings->rotates && point.motion.dt == 0 &&
+    if (point.couplings->rotates && point.shape.goal() != Goal::real_time &&
         point.action.mass2 + point.couplings->least_edge_mass2 <= mu) {
       caveats.emplace_back(
           "the gas reaches the edge of the lattice, where the rotating frame is wrong; use a "

@@ -100,10 +100,9 @@ class GroundState final : public Observable {
 }  // namespace
 
 ObservablePointer totals_for(const Point& point) {
-  const Equation equation = point.shape.equation;
-  if (equation == Equation::descent) return std::make_shared<GroundState>();
-  if (equation != Equation::sampling)
-    return std::make_shared<Conserved>(equation == Equation::wave);
+  const Goal goal = point.shape.goal();
+  if (goal == Goal::minimum) return std::make_shared<GroundState>();
+  if (goal == Goal::real_time) return std::make_shared<Conserved>(point.shape.has_velocity());
   return point.particles > 0 ? std::make_shared<Particles>() : nullptr;
 }
 

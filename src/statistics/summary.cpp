@@ -44,7 +44,7 @@ Summary summarise(const Point& point, const Series& series) {
   check_equilibrium(summary, point, series);
   check_acceptances(summary, point);
   check_rounding(summary, point, analysis.variance("phi2").value);
-  if (series.rows * series.replicas < 2 && point.shape.equation != Equation::descent)
+  if (series.rows * series.replicas < 2 && point.shape.goal() != Goal::minimum)
     warn(summary, "errors are null: they need two rows");
   if (point.schedule().bin > 1)
     warn(summary, "with bins, tau is null for functions of several means");

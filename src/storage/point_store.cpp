@@ -238,7 +238,7 @@ Summary PointStore::write_series(const FieldSource& last_fields) {
 }
 
 void PointStore::write_summary(Summary summary, bool finished) {
-  if (state.decisions.gave_up != 0 && !point_.samples()) {
+  if (state.decisions.gave_up != 0 && point_.rules.residual > 0) {
     warn(summary, doubt::not_converged,
          "the residual is above relax.tolerance; raise relax.max_steps");
   } else if (state.decisions.gave_up != 0) {

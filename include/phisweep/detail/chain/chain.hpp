@@ -11,8 +11,8 @@ namespace phisweep {
 
 inline constexpr int max_hits = 1024;
 
-// One step is `local_sweeps` Metropolis sweeps, then `overrelaxation` reflection sweeps, `cluster`
-// cluster updates and `hmc` trajectories.
+// The options of all Monte Carlo updaters. One step is `local_sweeps` Metropolis sweeps, then
+// `overrelaxation` reflection sweeps, `cluster` cluster updates and `hmc` trajectories.
 struct Update {
   int hits = 4;
   int local_sweeps = 1;
@@ -32,8 +32,11 @@ struct Update {
   bool operator==(const Update&) const = default;
 };
 
-// What a step does. All but the first are in motion.hpp.
+// Whether a step makes Monte Carlo updates, or follows one of the equations in motion.hpp.
 enum class Equation { sampling, descent, schroedinger, wave };
+
+// What a run is for, which decides how its series is read.
+enum class Goal { equilibrium, minimum, real_time };
 
 struct Motion {
   double dt = 0;
@@ -93,17 +96,8 @@ std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
   return constants;
 }
 
-// The most passes of each kind that any of the chains makes in a step.
-inline Update most_of(std::span<const Chain> chains) {
-  Update most{.local_sweeps = 0};
-  for (const Chain& chain : chains) {
-    for (const auto count : {&Update::local_sweeps, &Update::overrelaxation, &Update::cluster,
-                             &Update::hmc, &Update::hmc_steps}) {
-      most.*count = std::max(most.*count, chain.update.*count);
-    }
-  }
-  return most;
-}
+// The largest value of each option among the chains.
+Update most_of(std::span<const Chain> chains);
 
 // Calls visit(pass) for the local passes of a step, in order.
 template <class Visit>

@@ -236,15 +236,4 @@ void split_step_by_series(const Loop& loop, const MotionArrays& m) {
   }
 }
 
-template <class Loop>
-void make_motion_steps(const Loop& loop, const MotionArrays& m, Equation equation,
-                       bool by_transforms, uint64_t steps) {
-  if (by_transforms && steps > 0) return split_steps(loop, m, steps);
-  for (uint64_t step = 0; step < steps; ++step) {
-    if (equation == Equation::descent) descend(loop, m);
-    if (equation == Equation::wave) leapfrog(loop, m);
-    if (equation == Equation::schroedinger) split_step_by_series(loop, m);
-  }
-}
-
 }  // namespace phisweep

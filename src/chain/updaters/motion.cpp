@@ -1,8 +1,8 @@
-#include "config/motion_reader.hpp"
+#include "chain/updaters/motion.hpp"
 
 #include <fmt/core.h>
 
-#include "phisweep/detail/chain/motion.hpp"
+#include "base/section.hpp"
 
 namespace phisweep {
 namespace {
@@ -46,11 +46,14 @@ void read_equation(const Section& section, Point& point) {
   }
 }
 
-}  // namespace
-
 void read_relax(const Section& run, Point& point) {
   const Section section = run.section("relax");
   point.shape.equation = Equation::descent;
+  if (point.replicas > 1)
+    run.fail("replicas", "relax makes one descent; scan seed to try several hot starts");
+  if (point.start.kind == Start::Kind::zero)
+    run.fail("start", "a field of 0 has no norm, and may lie on a saddle; use cold or hot");
+  if (run.has("particles")) run.fail("particles", "is for sampling; give relax.norm instead");
   if (section.has("norm"))
     point.motion.sum_phi2 = 2 * section["norm"].number() / point.cell_volume();
   point.rules.residual = section["tolerance"].number();
@@ -64,7 +67,7 @@ void read_evolve(const Section& run, Point& point) {
   read_equation(section, point);
   const double duration = section["duration"].number();
   const Value given = section["dt"];
-  const bool automatic = given.is_word("auto");
+  const bool automatic = given.is_automatic();
   if (!automatic) require_stable(given, point);
   const double longest =
       automatic ? std::min(0.5 / highest_frequency(point), duration) : given.number();
@@ -78,6 +81,38 @@ void read_evolve(const Section& run, Point& point) {
   point.motion.dt = duration / static_cast<double>(rows * interval);
   run.get("schedule", {}).json() = {
       {"thermalisation", 0}, {"measurements", rows}, {"interval", interval}};
+}
+
+MemoryNeed motion_memory(const Shape& shape) {
+  return {2 * shape.field_bytes(), 2 * shape.field_bytes() * transforms_at_once(shape.lattice())};
+}
+
+}  // namespace
+
+Updater DescentUpdater::describe() {
+  return {.key = "relax",
+          .equation = Equation::descent,
+          .goal = Goal::minimum,
+          .has_velocity = true,
+          .read = read_relax,
+          .memory = motion_memory};
+}
+
+Updater SchroedingerUpdater::describe() {
+  return {.key = "evolve",
+          .equation = Equation::schroedinger,
+          .goal = Goal::real_time,
+          .read = read_evolve,
+          .memory = motion_memory};
+}
+
+Updater WaveUpdater::describe() {
+  return {.key = "evolve",
+          .equation = Equation::wave,
+          .goal = Goal::real_time,
+          .has_velocity = true,
+          .read = read_evolve,
+          .memory = motion_memory};
 }
 
 }  // namespace phisweep

@@ -1,0 +1,97 @@
+// What an updater or a task may ask of the GPU. cpu/device.hpp describes each member.
+#pragma once
+
+#include "phisweep/backend.hpp"
+#include "phisweep/detail/chain/cluster.hpp"
+#include "runtime.cuh"
+
+namespace phisweep::gpu {
+
+template <class Work>
+__global__ void for_each_kernel(int64_t count, const __grid_constant__ Work work) {
+  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index < count) work(int64_t{blockIdx.y}, index);
+}
+
+// A thread for each chain and index.
+struct ChainLoop {
+  static constexpr int first_chain = 0;
+  int chains;
+
+  template <class Work>
+  void for_each(int64_t count, const Work& work) const {
+    constexpr int threads = 128;
+    launch(for_each_kernel<Work>,
+           Grid{.blocks = ceil_div<int64_t>(count, threads), .threads = threads, .rows = chains},
+           count, work);
+  }
+};
+
+// cuFFT's rounding can depend on how many transforms a plan makes, so that number follows from the
+// lattice alone, and arrays are padded to a multiple of it.
+class FftPlan {
+ public:
+  // Of the lattice's first three axes: cuFFT has no more.
+  FftPlan(const Lattice& lattice, int cufft_type);
+  FftPlan(const FftPlan&) = delete;
+  FftPlan& operator=(const FftPlan&) = delete;
+  ~FftPlan();
+
+  const int at_once;
+  int handle = 0;
+};
+
+struct Device {
+  using Loop = ChainLoop;
+
+  template <class T>
+  using Array = DeviceArray<T>;
+
+  struct Output : DeviceArray<double> {
+    explicit Output(std::span<double> values) : DeviceArray(values.size()), host(values) {}
+    void finish() const { read(0, host); }
+
+    std::span<double> host;
+  };
+
+  class RealFft {
+   public:
+    RealFft(const Lattice& lattice, int chains);
+
+    int64_t padded_values() const { return count_ * lattice_.volume; }
+    portable::Phase* modes() const { return modes_.data(); }
+    void forward(const Loop& loop, double* from) const;
+    void backward(const Loop& loop, double* to) const;
+
+   private:
+    Lattice lattice_;
+    FftPlan forward_, backward_;
+    int64_t modes_each_, count_;
+    DeviceArray<portable::Phase> modes_, waves_;
+    DeviceArray<portable::Phase> partial_modes_;  // in 4D, before the transform along w
+  };
+
+  class ComplexFft {
+   public:
+    ComplexFft(const Lattice& lattice, int chains);
+
+    double* values() const { return values_.data(); }
+    void in_place(const Loop& loop, bool forward) const;
+
+   private:
+    int64_t volume_;
+    FftPlan plan_;
+    DeviceArray<double> values_;
+  };
+
+  struct ClusterLabeller {
+    template <class Real>
+    void join_bonds(const Loop& loop, const ClusterUpdate<Real>& update);
+
+    DeviceArray<uint32_t> bonds_between_boxes;
+  };
+
+  static void wait() { check(cudaDeviceSynchronize(), "waiting for the GPU"); }
+};
+
+}  // namespace phisweep::gpu

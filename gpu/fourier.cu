@@ -1,0 +1,93 @@
+// The GPU's Fourier transforms, by cuFFT.
+#include <cufft.h>
+
+#include "device.cuh"
+#include "phisweep/detail/chain/hmc.hpp"
+
+namespace phisweep::gpu {
+namespace {
+
+void check_fft(cufftResult result) {
+  if (result == CUFFT_SUCCESS) return;
+  throw std::runtime_error(result == CUFFT_ALLOC_FAILED
+                               ? "cuFFT is out of GPU memory"
+                               : "cuFFT failed with code " + std::to_string(result));
+}
+
+cufftDoubleComplex* as_cufft(void* values) { return static_cast<cufftDoubleComplex*>(values); }
+
+// The transform along the fourth axis, as a plain sum. `count` is of all modes, and `stride` is
+// from one w to the next.
+void transform_along_w(const Lattice& lattice, const portable::Phase* waves, int64_t count,
+                       int64_t stride, const portable::Phase* from, portable::Phase* to,
+                       double sign) {
+  const int side = lattice.side[3];
+  const portable::Phase* wave = waves + lattice.side[0] + lattice.side[1] + lattice.side[2];
+  ChainLoop{1}.for_each(count, [=] __device__(int64_t, int64_t index) {
+    const int mode = static_cast<int>(index / stride % side);
+    const portable::Phase* line = from + (index - mode * stride);
+    portable::Phase sum{};
+    for (int w = 0, turn = 0; w < side; ++w, turn = (turn + mode) % side) {
+      const auto [real, imaginary] = line[w * stride];
+      sum.cos += real * wave[turn].cos - imaginary * sign * wave[turn].sin;
+      sum.sin += imaginary * wave[turn].cos + real * sign * wave[turn].sin;
+    }
+    to[index] = sum;
+  });
+}
+
+}  // namespace
+
+FftPlan::FftPlan(const Lattice& lattice, int cufft_type) : at_once(transforms_at_once(lattice)) {
+  const int rank = std::min(lattice.dimensions, 3);
+  std::vector<int> sides(lattice.side.rend() - rank, lattice.side.rend());
+  check_fft(cufftPlanMany(&handle, rank, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
+                          static_cast<cufftType>(cufft_type), at_once * lattice.side[3]));
+}
+
+FftPlan::~FftPlan() { cufftDestroy(handle); }
+
+Device::RealFft::RealFft(const Lattice& lattice, int chains)
+    : lattice_(lattice),
+      forward_(lattice, CUFFT_D2Z),
+      backward_(lattice, CUFFT_Z2D),
+      modes_each_(half_spectrum(lattice).volume),
+      count_(ceil_div(chains * lattice.components, forward_.at_once) * forward_.at_once),
+      waves_(lowest_waves(lattice)) {
+  modes_.zero(count_ * modes_each_);
+  if (lattice.dimensions == 4) partial_modes_.zero(count_ * modes_each_);
+}
+
+void Device::RealFft::forward(const Loop& /*loop*/, double* from) const {
+  portable::Phase* const to = (lattice_.dimensions == 4 ? partial_modes_ : modes_).data();
+  for (int64_t first = 0; first < count_; first += forward_.at_once)
+    check_fft(cufftExecD2Z(forward_.handle, from + first * lattice_.volume,
+                           as_cufft(to + first * modes_each_)));
+  if (to == modes()) return;
+  transform_along_w(lattice_, waves_.data(), count_ * modes_each_, modes_each_ / lattice_.side[3],
+                    to, modes(), -1);
+}
+
+void Device::RealFft::backward(const Loop& /*loop*/, double* to) const {
+  portable::Phase* const from = (lattice_.dimensions == 4 ? partial_modes_ : modes_).data();
+  if (from != modes())
+    transform_along_w(lattice_, waves_.data(), count_ * modes_each_, modes_each_ / lattice_.side[3],
+                      modes(), from, 1);
+  for (int64_t first = 0; first < count_; first += backward_.at_once)
+    check_fft(cufftExecZ2D(backward_.handle, as_cufft(from + first * modes_each_),
+                           to + first * lattice_.volume));
+}
+
+Device::ComplexFft::ComplexFft(const Lattice& lattice, int chains)
+    : volume_(lattice.volume), plan_(lattice, CUFFT_Z2Z) {
+  values_.zero(2 * volume_ * ceil_div(chains, plan_.at_once) * plan_.at_once);
+}
+
+void Device::ComplexFft::in_place(const Loop& loop, bool forward) const {
+  for (int64_t first = 0; first < loop.chains; first += plan_.at_once) {
+    cufftDoubleComplex* const own = as_cufft(values()) + first * volume_;
+    check_fft(cufftExecZ2Z(plan_.handle, own, own, forward ? CUFFT_FORWARD : CUFFT_INVERSE));
+  }
+}
+
+}  // namespace phisweep::gpu

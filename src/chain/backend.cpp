@@ -1,0 +1,57 @@
+// What all back ends have in common: above all, how much memory chains need.
+#include "chain/tasks.hpp"
+#include "chain/updater.hpp"
+
+namespace phisweep {
+
+int64_t sample_bytes(const Shape& shape) {
+  const bool copied = SweepOrder::is_whole(shape.lattice(), shape.precision);
+  return (copied ? shape.field_bytes() : 0) +
+         shape.sums.accumulators() * int64_t{sizeof(ExactSum) + sizeof(double)} +
+         shape.sums.size() * int64_t{sizeof(double)};
+}
+
+int64_t ensemble_bytes(const Shape& shape, int chains) {
+  const Lattice& lattice = shape.lattice();
+  int64_t shared =
+      SweepOrder::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
+  for (const int side : lattice.sides()) shared += side * int64_t{sizeof(portable::Phase)};
+  int64_t each = shape.field_bytes() + sample_bytes(shape);
+  // Chains of different points may each have tables of their own, and a GPU may hold links twice.
+  each += (shape.sums.tables.links ? 2 : 1) * lattice.volume * bytes_of(shape.precision) *
+          shape.sums.tables.values_per_site(lattice);
+  for (const Updater& updater : updaters()) {
+    if (updater.equation != shape.equation || updater.memory == nullptr) continue;
+    const MemoryNeed need = updater.memory(shape);
+    each += need.each_chain;
+    shared += need.shared;
+  }
+  return shared + chains * each;
+}
+
+int chains_that_fit(const Shape& shape, int64_t free_bytes, int most) {
+  const int64_t shared = ensemble_bytes(shape, 0);
+  const int64_t room = free_bytes - sample_buffer_bytes - shared;
+  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - shared), 1, most));
+}
+
+int Backend::chains_at_once(const Shape& shape) const {
+  return chains_that_fit(shape, free_bytes(), chains_to_fill(shape));
+}
+
+void Backend::perform(const Task& /*task*/) const {
+  throw std::runtime_error(name() + " runs only chains");
+}
+
+void Backend::lens_maps(std::span<const Halo> halos, const LensGrid& grid,
+                        std::span<double> maps) const {
+  perform({LensMaps{halos, grid, maps}});
+}
+
+double Backend::transform_pair_seconds(const Shape& shape) const {
+  double seconds = 0;
+  perform({TimeTransforms{shape.lattice(), &seconds}});
+  return seconds;
+}
+
+}  // namespace phisweep

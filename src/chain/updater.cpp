@@ -1,0 +1,30 @@
+// What follows from the list of updaters.
+#include "chain/updaters/list.hpp"
+
+namespace phisweep {
+namespace {
+
+const Updater& first_updater_of(Equation equation) {
+  return *std::ranges::find(updaters(), equation, &Updater::equation);
+}
+
+}  // namespace
+
+const std::vector<Updater>& updaters() {
+  static const std::vector<Updater> all =
+      std::apply([](auto... kind) { return std::vector{kind.describe()...}; }, UpdaterList{});
+  return all;
+}
+
+Goal Shape::goal() const { return first_updater_of(equation).goal; }
+bool Shape::has_velocity() const { return first_updater_of(equation).has_velocity; }
+
+Update most_of(std::span<const Chain> chains) {
+  Update most{.local_sweeps = 0};
+  for_each_option([&](const Updater&, const char*, auto member) {
+    for (const Chain& chain : chains) most.*member = std::max(most.*member, chain.update.*member);
+  });
+  return most;
+}
+
+}  // namespace phisweep

@@ -1,0 +1,112 @@
+// What an updater or a task may ask of a device. gpu::Device has the same members.
+#pragma once
+
+#include <numeric>
+
+#include "base/fourier.hpp"
+#include "cpu/team.hpp"
+#include "phisweep/detail/chain/cluster.hpp"
+#include "phisweep/detail/chain/hmc.hpp"
+
+namespace phisweep::cpu {
+
+struct Device {
+  // loop.for_each(count, work) calls work(chain, index) for each of its chains and each index below
+  // `count`, in any order and at the same time. The next call sees all that this one has written.
+  using Loop = Team;
+
+  // Memory that a loop's work can reach.
+  template <class T>
+  struct Array : std::vector<T> {
+    void zero(size_t count) { this->assign(count, T{}); }
+    void write(size_t offset, std::span<const T> values) {
+      std::copy(values.begin(), values.end(), this->begin() + offset);
+    }
+  };
+
+  // Stands for host memory that a loop fills, and which has the values after finish().
+  struct Output : std::span<double> {
+    explicit Output(std::span<double> host) : span(host) {}
+    void finish() const {}
+  };
+
+  // Unnormalised transforms of each component of each chain, to and from modes().
+  class RealFft {
+   public:
+    RealFft(const Lattice& lattice, int chains)
+        : lattice_(lattice),
+          modes_each_(half_spectrum(lattice).volume),
+          transform_(lattice.sides()),
+          modes_(chains * lattice.components * modes_each_) {}
+
+    // The size that `from` and `to` must have.
+    [[nodiscard]] int64_t padded_values() const {
+      return std::ssize(modes_) / modes_each_ * lattice_.volume;
+    }
+    portable::Phase* modes() { return modes_.data(); }
+    void forward(const Loop& loop, double* from) {
+      for_each_component(loop, [&](int64_t at, auto* own) { transform_.forward(from + at, own); });
+    }
+    void backward(const Loop& loop, double* to) {
+      for_each_component(loop, [&](int64_t at, auto* own) { transform_.backward(own, to + at); });
+    }
+
+   private:
+    template <class Work>
+    void for_each_component(const Loop& loop, const Work& work) {
+      loop.share(lattice_.components, [&](int64_t chain, int64_t component) {
+        const int64_t number = chain * lattice_.components + component;
+        work(number * lattice_.volume,
+             reinterpret_cast<std::complex<double>*>(&modes_[number * modes_each_]));
+      });
+    }
+
+    Lattice lattice_;
+    int64_t modes_each_;
+    RealTransform transform_;
+    std::vector<portable::Phase> modes_;
+  };
+
+  // The same in place, for one complex number at each site of each chain.
+  class ComplexFft {
+   public:
+    ComplexFft(const Lattice& lattice, int chains)
+        : volume_(lattice.volume), transform_(lattice.sides()), values_(chains * volume_) {}
+
+    double* values() { return &values_[0].re; }
+    void in_place(const Loop& loop, bool forward) {
+      loop.share(1, [&](int64_t chain, int64_t) {
+        transform_.in_place(reinterpret_cast<std::complex<double>*>(&values_[chain * volume_]),
+                            forward);
+      });
+    }
+
+   private:
+    int64_t volume_;
+    ComplexTransform transform_;
+    std::vector<Complex<double>> values_;
+  };
+
+  // Sets the bonds of a cluster update, and joins their ends in its union-find forest.
+  struct ClusterLabeller {
+    template <class Real>
+    void join_bonds(const Loop& loop, const ClusterUpdate<Real>& update) const {
+      const int64_t volume = update.lattice.volume;
+      loop.for_each(1, [&](int64_t chain, int64_t) {
+        std::iota(update.forest(chain).parents, update.forest(chain).parents + volume + 1, 0);
+      });
+      with_dimensions(update.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+        loop.for_each(volume, [&](int64_t chain, int64_t site) {
+          if (!update.takes_part(chain)) return;
+          const Coordinates x = update.lattice.coordinates(site);
+          update.join_bonds(chain, x, update.template bonds_at<Dimensions>(chain, x));
+        });
+      });
+    }
+  };
+
+  // Returns once all loops so far have ended. The GPU's run behind the host.
+  static void wait() {}
+};
+
+}  // namespace phisweep::cpu
