@@ -43,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       found.read_field(replica, field_bytes - 1, {&last, 1});
       fuzz::require(static_cast<int>(last) == replica, "each chain gets its own field");
     }
-  } catch (const DamagedFile&) {
+  } catch (const std::runtime_error&) {  // An edit of the format looks like a later version.
     fuzz::require(damage != fuzz::Damage::none, "a whole checkpoint is read");
   }
   return 0;

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "storage/checkpoint.hpp"
+#include "storage/field_source.hpp"
 
 namespace phisweep {
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/file.hpp"
 #include "phisweep/point.hpp"
-#include "storage/checkpoint.hpp"
+#include "storage/field_source.hpp"
 
 namespace phisweep {
 

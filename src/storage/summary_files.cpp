@@ -4,14 +4,14 @@
 
 #include <unordered_map>
 
-#include "base/json_text.hpp"
 #include "storage/stored_tables.hpp"
+#include "storage/update_json.hpp"
 
 namespace phisweep {
 namespace {
 
 // The library writes NaN as null.
-Json to_json(const Result& result) {
+Json json_of(const Result& result) {
   const auto part = [&](double Estimate::*member) {
     if (!result.is_array) return Json(result.values[0].*member);
     Json values = Json::array();
@@ -37,7 +37,7 @@ Json entry_of(const Point& point, const Summary& summary, bool finished) {
                 {"measurements", summary.measurements},
                 {"observables", Json::object()},
                 {"warnings", summary.warnings}};
-  for (const Result& result : summary.results) entry["observables"][result.name] = to_json(result);
+  for (const Result& result : summary.results) entry["observables"][result.name] = json_of(result);
   if (!finished) set_unfinished(entry);
   return entry;
 }
@@ -131,12 +131,7 @@ void write_point_summary(const fs::path& folder, const Point& point, const Point
     entry["thermalised"] = decisions.gave_up == 0;
   if (!point.rules.targets.empty())
     entry["stopped_on_target"] = decisions.measurements != StoppingDecisions::open;
-  const Update& update = state.update;
-  entry["update"] = {{"hits", update.hits},       {"local_sweeps", update.local_sweeps},
-                     {"step", update.step},       {"overrelaxation", update.overrelaxation},
-                     {"cluster", update.cluster}, {"hmc", update.hmc}};
-  if (update.hmc > 0)
-    entry["update"].update({{"hmc_steps", update.hmc_steps}, {"hmc_mass2", update.hmc_mass2}});
+  entry["update"] = to_json(state.update);
   if (point.couplings) entry["tables"] = tables_folder(*point.couplings);
   if (point.particles > 0) entry["tuned_mass2"] = point.action.mass2;
   if (point.motion.dt > 0) entry["dt"] = point.motion.dt;
@@ -152,17 +147,13 @@ void mark_unfinished(const fs::path& folder) {
 }
 
 std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
-  const Json entry = stored_entry(folder);
+  Json entry = stored_entry(folder);
   if (entry.is_null()) return std::nullopt;
-  const Json& update = entry.at("update");
-  StoredSummary published{
-      entry.at("finished"),
-      entry.at("replicas"),
-      entry.at("measurements"),
-      Update{update.at("hits"), update.at("local_sweeps"), update.at("step"),
-             update.at("overrelaxation"), update.at("cluster"), update.at("hmc"),
-             update.value("hmc_steps", 0), update.value("hmc_mass2", 0.0)},
-      {}};
+  StoredSummary published{entry.at("finished"),
+                          entry.at("replicas"),
+                          entry.at("measurements"),
+                          take_update(entry.at("update")),
+                          {}};
   if (entry.contains("thermalised")) {
     published.decisions.thermalisation = entry.at("thermalisation");
     published.decisions.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
