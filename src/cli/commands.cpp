@@ -148,21 +148,41 @@ ExitStatus check(const Arguments& arguments) {
   if (communicator->rank != 0) return success;
   const Backend& backend = *device.backend;
   Table table{{"point", "lattice", "N", "chains", "steps", "memory/chain", "disk", "kernel"}};
+  Json listed = Json::array();
   double disk = 0;
   int64_t chains = 0;
   for (const Point& point : run.points) {
     const std::optional<Split> split = place(point, device.resources).split;
     const int64_t bytes =
         split ? subdomain_bytes(point.shape, *split, 1) : ensemble_bytes(point.shape, 1);
-    table.push_back(
-        {point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
-         std::to_string(point.lattice().components), std::to_string(point.replicas),
-         steps_text(point), bytes_text(static_cast<double>(bytes)) + (split ? "/rank" : ""),
-         bytes_text(disk_bytes(point)),
-         backend.kernel_for(point.shape) +
-             (split ? ", split " + split_text(split->ranks, point.lattice().dimensions) : "")});
+    const std::string kernel = backend.kernel_for(point.shape);
+    const std::string grid = split ? split_text(split->ranks, point.lattice().dimensions) : "";
+    if (arguments.json) {
+      listed.push_back({{"id", point.id},
+                        {"parameters", Json::parse(point.parameters)},
+                        {"settings", Json::parse(point.settings)},
+                        {"chains", point.replicas},
+                        {"steps", {shortest_schedule(point).steps(), point.schedule().steps()}},
+                        {"bytes_per_chain", bytes},
+                        {"disk_bytes", disk_bytes(point)},
+                        {"kernel", kernel},
+                        {"split", split ? Json(grid) : Json()}});
+      continue;
+    }
+    table.push_back({point.id, fmt::format("{}", fmt::join(point.lattice().sides(), "x")),
+                     std::to_string(point.lattice().components), std::to_string(point.replicas),
+                     steps_text(point),
+                     bytes_text(static_cast<double>(bytes)) + (split ? "/rank" : ""),
+                     bytes_text(disk_bytes(point)),
+                     split ? fmt::format("{}, split {}", kernel, grid) : kernel});
     disk += disk_bytes(point);
     chains += point.replicas;
+  }
+  if (arguments.json) {
+    const Json all = {
+        {"version", version()}, {"device", backend.name()}, {"points", std::move(listed)}};
+    fmt::print("{}\n", all.dump(2));
+    return success;
   }
   fmt::print("{}\n{} points, {} chains\ndevice: {}\n", aligned(table), run.points.size(), chains,
              device.described());

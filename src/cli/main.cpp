@@ -41,7 +41,7 @@ std::vector<Command> commands() {
       {"check",
        "RUN.json",
        "show its points, memory, disk and kernels; run nothing",
-       {"device", "threads", "split", "set"},
+       {"device", "threads", "split", "set", "json"},
        check},
       {"status", "DIR", "show the progress and the results so far", {}, status},
       {"bench", "", "measure this machine's speed", {"device", "threads", "json", "only"}, bench},
