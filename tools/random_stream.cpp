@@ -1,7 +1,8 @@
 // Writes to stdout, without end, the random bits that sweeps of a 64^3 lattice consume.
 //
 // The order is that of a sweep: step, pass, tile, colour, cell. For each site come the hits of two
-// replicas of two neighbouring seeds, so that a battery finds all these at short lags.
+// replicas of two neighbouring seeds, so that a test battery sees any correlation between them
+// at a short lag.
 #include <cstdio>
 #include <iostream>
 

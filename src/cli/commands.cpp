@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "base/json_text.hpp"
 #include "base/launcher.hpp"
@@ -14,16 +13,12 @@
 #include "diagnostics/bench.hpp"
 #include "diagnostics/selftest.hpp"
 #include "driver/stopping.hpp"
-#include "parallel/messages.hpp"
 #include "parallel/ranks.hpp"
 
 namespace phisweep::cli {
 namespace {
 
-Device lone_device(const Arguments& arguments) {
-  return Devices(arguments, *self_communicator()).choose({});
-}
-
+// `check` only plans, so it accepts a split without the ranks for it.
 std::unique_ptr<Communicator> join_ranks(const Arguments& arguments, bool only_planning) {
   const int ranks = launched().ranks;
   if (launched_by_srun_without_mpi() && !arguments.quiet) {
@@ -40,33 +35,9 @@ std::unique_ptr<Communicator> join_ranks(const Arguments& arguments, bool only_p
   return ranks > 1 ? join_launched_ranks() : self_communicator();
 }
 
-// A run file that lacks the command's section gets an empty one.
-std::vector<std::string> overrides_for(const Arguments& arguments, const std::string& section) {
-  std::vector<std::string> overrides = arguments.overrides;
-  try {
-    if (!section.empty() && !parse_json(read_run_text(arguments.target)).contains(section))
-      overrides.insert(overrides.begin(), section + "={}");
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", arguments.target, error.what()));
-  }
-  return overrides;
-}
-
-// A lattice that fits nowhere is refused before a long scan has filled the memory with points.
-std::pair<Run, Device> load(const Arguments& arguments, const std::string& section,
-                            Devices& devices, Communicator& communicator) {
-  std::pair<Run, Device> loaded;
-  collectively(communicator, [&] {
-    loaded.first = load_run(arguments.target, overrides_for(arguments, section),
-                            [&](const Point& largest) { devices.require_room_for(largest); });
-    loaded.second = devices.choose(loaded.first);
-  });
-  return loaded;
-}
-
 std::atomic<bool> stop_requested = false;
 
-// A second interrupt ends the program at once, which loses only what the last checkpoint lacks.
+// A second Ctrl-C ends the program at once, which loses only the work since the last checkpoint.
 void stop_on(int signal) {
   struct sigaction action {};
   action.sa_handler = [](int) { stop_requested = true; };
@@ -86,18 +57,24 @@ void print_results(const Status& status) {
   fmt::print(stderr, "{}", warning_lines(status));
 }
 
-ExitStatus run_with_section(const Arguments& arguments, const std::string& section) {
+}  // namespace
+
+std::filesystem::path results_folder(const Arguments& arguments) {
+  return arguments.out.empty() ? "results" / std::filesystem::path(arguments.target).stem()
+                               : std::filesystem::path(arguments.out);
+}
+
+ExitStatus run(const Arguments& arguments) {
   const Stopwatch clock;
-  // Only this signal waits for the end of a long load: a scheduler's warning must lead to exit 75.
+  // A scheduler's warning must lead to exit 75 even during a long load. Other signals end that.
   stop_on(SIGUSR1);
   const std::unique_ptr<Communicator> communicator = join_ranks(arguments, false);
-  Devices devices(arguments, *communicator);
-  const auto [run, device] = load(arguments, section, devices, *communicator);
+  const auto [run, device] = load_run_and_device(arguments, *communicator);
   ProgressBar bar(arguments.quiet);
   RunOptions options;
   options.folder = results_folder(arguments);
   options.checkpoint_seconds = arguments.checkpoint_seconds;
-  options.threads = devices.threads();
+  options.threads = threads_of_rank(arguments, *communicator);
   options.should_stop = [&] { return stop_requested || clock.seconds() >= arguments.time_limit; };
   options.on_progress = [&](const Progress& progress) { bar.show(progress); };
   options.on_notice = [&](const std::string& notice) { bar.say(notice); };
@@ -126,25 +103,9 @@ ExitStatus run_with_section(const Arguments& arguments, const std::string& secti
   return success;
 }
 
-}  // namespace
-
-std::filesystem::path results_folder(const Arguments& arguments) {
-  return arguments.out.empty() ? "results" / std::filesystem::path(arguments.target).stem()
-                               : std::filesystem::path(arguments.out);
-}
-
-std::shared_ptr<const Backend> backend_for(const Arguments& arguments) {
-  return lone_device(arguments).backend;
-}
-
-ExitStatus run(const Arguments& arguments) { return run_with_section(arguments, ""); }
-ExitStatus relax(const Arguments& arguments) { return run_with_section(arguments, "relax"); }
-ExitStatus evolve(const Arguments& arguments) { return run_with_section(arguments, "evolve"); }
-
 ExitStatus check(const Arguments& arguments) {
   const std::unique_ptr<Communicator> communicator = join_ranks(arguments, true);
-  Devices devices(arguments, *communicator);
-  const auto [run, device] = load(arguments, "", devices, *communicator);
+  const auto [run, device] = load_run_and_device(arguments, *communicator);
   if (communicator->rank != 0) return success;
   const Backend& backend = *device.backend;
   Table table{{"point", "lattice", "N", "chains", "steps", "memory/chain", "disk", "kernel"}};
@@ -215,7 +176,7 @@ ExitStatus status(const Arguments& arguments) {
 
 ExitStatus bench(const Arguments& arguments) {
   const Device device = lone_device(arguments);
-  nlohmann::ordered_json json = {{"version", version()}, {"device", device.backend->name()}};
+  Json json = {{"version", version()}, {"device", device.backend->name()}};
   if (!arguments.json) {
     fmt::print(
         "{}\nUnless stated: N = 1, float32, hybrid_taus, lambda = 0.5, 4 hits, 1 local sweep\n\n",

@@ -10,6 +10,7 @@ namespace phisweep::cli {
 enum ExitStatus { success = 0, failure = 1, bad_input = 2, resumable = 75 };
 
 struct Arguments {
+  std::string command;
   std::string target;  // a run file or a results folder
   std::string out;
   std::string device = "auto";
@@ -24,11 +25,8 @@ struct Arguments {
 };
 
 std::filesystem::path results_folder(const Arguments& arguments);
-std::shared_ptr<const Backend> backend_for(const Arguments& arguments);
 
-ExitStatus run(const Arguments& arguments);
-ExitStatus relax(const Arguments& arguments);
-ExitStatus evolve(const Arguments& arguments);
+ExitStatus run(const Arguments& arguments);  // also for `relax` and `evolve`
 ExitStatus lens(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus status(const Arguments& arguments);

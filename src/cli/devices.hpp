@@ -1,4 +1,4 @@
-// Chooses between the GPU and the CPU, alike on all ranks.
+// Chooses between the GPU and the CPU. All ranks come to the same choice.
 #pragma once
 
 #include "cli/commands.hpp"
@@ -10,35 +10,17 @@ struct Device {
   std::shared_ptr<const Backend> backend;
   Resources resources;
   bool is_gpu = false;
-  std::string reason;
+  std::string reason;  // why it was chosen
 
   [[nodiscard]] std::string described() const;
 };
 
-class Devices {
- public:
-  // All ranks must make one. A process that is alone starts CUDA only once it needs to.
-  Devices(const Arguments& arguments, Communicator& communicator);
+int threads_of_rank(const Arguments& arguments, const Communicator& communicator);
 
-  // `run` may be empty. Throws InputError if it fits nowhere that is allowed.
-  Device choose(const Run& run);
-  // The same test, for one point of a run.
-  void require_room_for(const Point& point);
+// All ranks call it. Throws InputError if the run fits on no device that is allowed.
+std::pair<Run, Device> load_run_and_device(const Arguments& arguments, Communicator& communicator);
 
-  // The CPU threads of this rank.
-  [[nodiscard]] int threads() const { return threads_; }
-
- private:
-  [[nodiscard]] Device with_resources(std::shared_ptr<const Backend> backend, bool is_gpu) const;
-  // Without a back end if any rank has no GPU; the reason then says why.
-  const Device& gpu();
-
-  std::string wanted_;
-  Communicator& communicator_;
-  Split split_;
-  int threads_;
-  Device cpu_;
-  std::optional<Device> gpu_;
-};
+// For a command that has no run file and no other ranks.
+Device lone_device(const Arguments& arguments);
 
 }  // namespace phisweep::cli

@@ -1,9 +1,9 @@
-// phisweep lens: halos at listed points, or on a grid.
+// phisweep lens: the gravitational lensing by dark-matter halos, at listed points or on a grid.
 #include <fmt/format.h>
 
 #include "base/npy.hpp"
 #include "chain/tasks.hpp"
-#include "cli/commands.hpp"
+#include "cli/devices.hpp"
 #include "couplings/halos.hpp"
 
 namespace phisweep::cli {
@@ -55,7 +55,7 @@ void print_points(const std::vector<Halo>& halos, const Value& points) {
 }
 
 void write_maps(const std::vector<Halo>& halos, const LensGrid& grid, const Arguments& arguments) {
-  const auto backend = backend_for(arguments);
+  const auto backend = lone_device(arguments).backend;
   std::vector<double> maps(Lensing::count * grid.points());
   backend->perform({LensMaps{halos, grid, maps}});
   const fs::path folder = results_folder(arguments);

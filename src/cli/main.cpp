@@ -21,35 +21,27 @@ struct Command {
   Names options;
   ExitStatus (*action)(const Arguments&);
 
-  [[nodiscard]] bool uses_ranks() const {
-    return std::count(options.begin(), options.end(), "split") > 0;
+  [[nodiscard]] bool takes(const std::string& option) const {
+    return std::count(options.begin(), options.end(), option) > 0;
   }
 };
 
 std::vector<Command> commands() {
   const Names running{
       "out", "device", "threads", "split", "set", "quiet", "checkpoint-seconds", "time-limit"};
+  const Names checking{"device", "threads", "split", "set", "json"};
+  const Names lensing{"out", "device", "threads"};
+  const Names testing{"device", "threads"};
   return {
       {"run", "RUN.json", "run it, or resume it", running, run},
-      {"relax", "RUN.json", "find its ground state", running, relax},
-      {"evolve", "RUN.json", "follow its start in real time", running, evolve},
-      {"lens",
-       "FILE.json",
-       "evaluate lens halos at points, or as maps",
-       {"out", "device", "threads"},
-       lens},
-      {"check",
-       "RUN.json",
-       "show its points, memory, disk and kernels; run nothing",
-       {"device", "threads", "split", "set", "json"},
+      {"relax", "RUN.json", "find its ground state", running, run},
+      {"evolve", "RUN.json", "follow its start in real time", running, run},
+      {"lens", "FILE.json", "evaluate lens halos at points, or as maps", lensing, lens},
+      {"check", "RUN.json", "show its points, memory, disk and kernels; run nothing", checking,
        check},
       {"status", "DIR", "show the progress and the results so far", {}, status},
       {"bench", "", "measure this machine's speed", {"device", "threads", "json", "only"}, bench},
-      {"selftest",
-       "",
-       "check this machine against itself and exact results",
-       {"device", "threads"},
-       selftest}};
+      {"selftest", "", "check this machine against itself and exact results", testing, selftest}};
 }
 
 po::options_description options_of(const Command& command, Arguments& into) {
@@ -72,9 +64,7 @@ po::options_description options_of(const Command& command, Arguments& into) {
 
   po::options_description chosen("Options", 100);
   for (const auto& option : all.options()) {
-    const Names& names = command.options;
-    if (std::find(names.begin(), names.end(), option->long_name()) != names.end())
-      chosen.add(option);
+    if (command.takes(option->long_name())) chosen.add(option);
   }
   chosen.add_options()("help,h", "show this");
   return chosen;
@@ -105,6 +95,7 @@ void validate(const Arguments& arguments) {
 
 ExitStatus perform(const Command& command, const Names& words) {
   Arguments arguments;
+  arguments.command = command.name;
   const po::options_description visible = options_of(command, arguments);
   po::options_description all;
   all.add(visible).add_options()("target", po::value(&arguments.target));
@@ -121,8 +112,10 @@ ExitStatus perform(const Command& command, const Names& words) {
   } catch (const po::error& error) {
     throw InputError(fmt::format("{}; see phisweep {} --help", error.what(), command.name));
   }
-  if (launched().rank != 0 && (given.count("help") > 0 || !command.uses_ranks())) return success;
-  if (given.count("help") > 0) {
+  const bool help = given.count("help") > 0;
+  // Under mpirun, what cannot use several ranks is left to rank 0.
+  if (launched().rank != 0 && (help || !command.takes("split"))) return success;
+  if (help) {
     std::cout << fmt::format("phisweep {} {}: {}\n\n", command.name, command.target,
                              command.purpose)
               << visible;
@@ -161,8 +154,8 @@ int main(int argc, char** argv) {
   try {
     return cli::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    // Ranks get here together. A launcher ends them all at the first that fails, maybe before rank
-    // 0 has spoken.
+    // All ranks have the same error. The others exit with 0, or the launcher might kill rank 0
+    // before it has printed the message.
     if (phisweep::launched().rank != 0) return cli::success;
     std::fprintf(stderr, "error: %s\n", phisweep::describe(error).c_str());
     return dynamic_cast<const phisweep::InputError*>(&error) != nullptr ? cli::bad_input

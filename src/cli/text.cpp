@@ -116,10 +116,9 @@ std::string warning_lines(const Status& status) {
   for (const auto& [warning, group] :
        group_by(mentions, [](const Mention& mention) { return mention.first; })) {
     constexpr size_t named = 3;
-    std::string points;
-    for (size_t number = 0; number < std::min(named, group.size()); ++number) {
-      points += fmt::format("{}{}", number == 0 ? "" : ", ", group[number].second);
-    }
+    std::string points(group[0].second);
+    for (size_t number = 1; number < std::min(named, group.size()); ++number)
+      points += fmt::format(", {}", group[number].second);
     if (group.size() > named) points += fmt::format(" and {} more", group.size() - named);
     if (group.size() == status.points.size()) points = "every point";
     text += fmt::format("warning: {}\n", warning);

@@ -2,21 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
-#include "diagnostics/sample_rate.hpp"
 #include "driver/pilot.hpp"
 #include "observables/standard.hpp"
 #include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
+#include "statistics/gamma_method.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr double timed_seconds = 0.06;
-constexpr int repeats = 5;
+constexpr int row_repeats = 5;
+constexpr int copy_repeats = 21;
 
-// Departures from the standard work, as --set would give them.
+// Changes to the standard run file, as --set would give them.
 using Settings = std::vector<std::string>;
 
 constexpr const char* trap =
@@ -35,15 +38,60 @@ std::string cube(int side, int dimensions = 3) {
   return fmt::format("size=[{}]", fmt::join(std::vector(dimensions, side), ","));
 }
 
-double median_seconds(const std::function<void()>& work) {
-  std::array<double, 21> times{};
+Settings operator+(Settings settings, const Settings& more) {
+  settings.insert(settings.end(), more.begin(), more.end());
+  return settings;
+}
+
+double median_seconds(int count, const std::function<void()>& work) {
+  std::vector<double> times(count);
   for (double& seconds : times) {
     const Stopwatch watch;
     work();
     seconds = watch.seconds();
   }
   std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
+  return times[count / 2];
+}
+
+struct SampleRate {
+  Update update;
+  double tau_steps;         // the integrated autocorrelation time of m2
+  double steps_per_second;  // of all replicas together
+
+  [[nodiscard]] double per_second() const { return steps_per_second / (2 * tau_steps); }
+};
+
+// Runs the point's measurements after `warm_steps` steps of another update, which lets a slow one
+// begin in equilibrium.
+SampleRate sample_rate(const Point& point, const Update& warm_up, uint64_t warm_steps,
+                       const Backend& backend) {
+  const Update update = tune({&point}, backend)[0];
+  const auto ensemble = backend.create(point.shape, chains_of(point, warm_up));
+  for (int replica = 0; replica < point.replicas; ++replica)
+    ensemble->fill(replica, {.deviation = 0.3});
+  ensemble->sample(0, 1, warm_steps);
+  ensemble->set_chains(chains_of(point, update));
+
+  const uint64_t rows = point.schedule().measurements;
+  const uint64_t interval = point.schedule().interval;
+  const Stopwatch watch;
+  const Samples samples = ensemble->sample(warm_steps, static_cast<int>(rows), interval);
+  const double seconds = watch.seconds();
+
+  const SumsLayout& layout = point.shape.sums;
+  std::vector<double> m2(samples.accepted.size());
+  for (size_t index = 0; index < m2.size(); ++index) {
+    for (int component = 0; component < layout.lattice.components; ++component) {
+      m2[index % point.replicas * rows + index / point.replicas] +=
+          std::pow(samples.sums[index * layout.size() + layout.total(component)], 2);
+    }
+  }
+  const auto count = static_cast<double>(m2.size());
+  const double mean = std::accumulate(m2.begin(), m2.end(), 0.0) / count;
+  for (double& value : m2) value -= mean;
+  const auto steps = static_cast<double>(interval);
+  return {update, gamma_method(m2, point.replicas).tau * steps, count * steps / seconds};
 }
 
 // Times rows of `interval` steps and one measurement, near equilibrium.
@@ -60,15 +108,13 @@ class Timer {
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
-    time(1, point.samples() ? ceil_div(200, update_.hits_per_step()) : 2);
+    sample(1, point.samples() ? ceil_div(200, update_.hits_per_step()) : 2);
   }
 
   double seconds_per_row(uint64_t interval) {
-    const int rows = static_cast<int>(std::min(timed_seconds / time(1, interval), 1e4)) + 1;
-    std::array<double, repeats> times{};
-    for (double& seconds : times) seconds = time(rows, interval) / rows;
-    std::sort(times.begin(), times.end());
-    return times[repeats / 2];
+    const double one_row = median_seconds(1, [&] { sample(1, interval); });
+    const int rows = static_cast<int>(std::min(timed_seconds / one_row, 1e4)) + 1;
+    return median_seconds(row_repeats, [&] { sample(rows, interval); }) / rows;
   }
 
   double seconds_per_step() {
@@ -86,22 +132,19 @@ class Timer {
            update_.updates_per_step() / seconds_per_row(interval);
   }
 
-  // Of the last rows timed. A kernel that is fast but wrong shows here.
+  // Over the last rows timed. It should be 1, so it exposes a kernel that is fast but wrong.
   [[nodiscard]] double mean_virial() const {
+    const SumsLayout& layout = point_.shape.sums;
     double sum = 0;
-    for (size_t frame = 0; frame < last_.accepted.size(); ++frame) {
-      sum +=
-          virial(point_.action, point_.shape.sums, &last_.sums[frame * point_.shape.sums.size()]);
-    }
+    for (size_t first = 0; first < last_.sums.size(); first += layout.size())
+      sum += virial(point_.action, layout, &last_.sums[first]);
     return sum / static_cast<double>(last_.accepted.size());
   }
 
  private:
-  double time(int rows, uint64_t interval) {
-    const Stopwatch watch;
+  void sample(int rows, uint64_t interval) {
     last_ = ensemble_->sample(steps_, rows, interval);
     steps_ += rows * interval;
-    return watch.seconds();
   }
 
   const Point& point_;
@@ -111,86 +154,72 @@ class Timer {
   Samples last_;
 };
 
-class Bench {
- public:
-  Bench(const Backend& backend, std::string only, std::function<void(const BenchRow&)> report)
-      : backend_(backend), only_(std::move(only)), report_(std::move(report)) {}
+// Each method times one kind of row.
+struct Bench {
+  const Backend& backend;
+  const std::string& only;
+  const std::function<void(const BenchRow&)>& report;
+  double copy_rate = backend.copy_bytes_per_second();
+  double register_rate = backend.register_hits_per_second();
 
-  void ceilings() {
-    copy_rate_ = backend_.copy_bytes_per_second();
-    register_rate_ = backend_.register_hits_per_second();
-    report_({"ceiling: a copy of a float32 field", copy_rate_ / 8e9, "G sites/s", ""});
-    report_({"ceiling: hits in registers, with no lattice", register_rate_ / 1e9, "G hits/s", ""});
-  }
-
-  void sweeps(const std::string& work, const Settings& settings) {
+  void sweeps(const std::string& work, const Settings& settings) const {
     with_point(work, settings, [&](const Point& point) {
-      const int64_t free = backend_.free_bytes();
+      const int64_t free = backend.free_bytes();
       const auto field = static_cast<double>(point.shape.field_bytes());
-      Timer timer(point, backend_);
+      Timer timer(point, backend);
       const double rate = timer.updates_per_second();
       // A tiled pass reads and writes the field at least once.
       const Update& update = point.update;
-      const double copies = copy_rate_ / (2 * bytes_of(point.shape.precision)) *
+      const double copies = copy_rate / (2 * bytes_of(point.shape.precision)) *
                             update.updates_per_step() / (1 + update.overrelaxation);
       const bool whole = SweepOrder::is_whole(point.lattice(), point.shape.precision);
-      const double ceiling = whole ? register_rate_ : std::min(register_rate_, copies);
-      report_({work, rate / 1e9, "G hits/s",
-               fmt::format(
-                   "ceiling {:.4g}, virial {:.4f}{}", ceiling / 1e9, timer.mean_virial(),
-                   field < 1e10
-                       ? ""
-                       : fmt::format(", memory {:.3f} fields",
-                                     static_cast<double>(free - backend_.free_bytes()) / field))});
+      const double ceiling = whole ? register_rate : std::min(register_rate, copies);
+      std::string note =
+          fmt::format("ceiling {:.4g}, virial {:.4f}", ceiling / 1e9, timer.mean_virial());
+      const auto used = static_cast<double>(free - backend.free_bytes());
+      if (field >= 1e10) note += fmt::format(", memory {:.3f} fields", used / field);
+      report({work, rate / 1e9, "G hits/s", note});
     });
   }
 
-  void measurement(const std::string& work, Settings settings) {
-    settings.emplace_back("update.hits=1");
-    with_point(work, settings, [&](const Point& point) {
-      Timer timer(point, backend_);
+  void measurement(const std::string& work, const Settings& settings) const {
+    with_point(work, settings + Settings{"update.hits=1"}, [&](const Point& point) {
+      Timer timer(point, backend);
       const double alone = timer.seconds_per_row(0);
       constexpr int sweeps = 100;
       const double sweep = (timer.seconds_per_row(sweeps) - alone) / sweeps;
-      report_({work, alone / sweep, "one-hit sweeps", fmt::format("{:.3f} ms", alone * 1e3)});
+      report({work, alone / sweep, "one-hit sweeps", fmt::format("{:.3f} ms", alone * 1e3)});
     });
   }
 
-  // Independent samples of m2 in a second: the automatic mix against plain Metropolis. If that is
-  // run on a smaller lattice, its tau is scaled up as L^2, and its speed taken at the full size.
+  // Independent samples of m2 in a second: the automatic mix against plain Metropolis. If the
+  // latter runs on a smaller lattice, its tau is scaled as L^2 and its speed is timed at full size.
   void gain(const std::string& work, const Settings& model, const Settings& mix,
-            const Settings& plain) {
-    const auto with = [&](const Settings& more, const Settings& yet_more = {}) {
-      Settings all = model;
-      for (const Settings* part : {&more, &yet_more})
-        all.insert(all.end(), part->begin(), part->end());
-      return all;
-    };
-    with_point(work, with(mix, {"update=auto"}), [&](const Point& point) {
+            const Settings& plain) const {
+    with_point(work, model + mix + Settings{"update=auto"}, [&](const Point& point) {
       constexpr uint64_t warm_steps = 300;
-      const Update chosen = tune({&point}, backend_)[0];
-      const SampleRate fast = sample_rate(point, chosen, warm_steps, backend_);
-      const Point small = standard_run(with(plain)).points[0];
-      SampleRate slow = sample_rate(small, chosen, warm_steps, backend_);
-      const double scale = 1.0 * point.lattice().side[0] / small.lattice().side[0];
-      if (scale > 1) {
-        const Point large =
-            standard_run(with(plain, {mix[0], mix[1], "schedule.interval=20"})).points[0];
+      const Update chosen = tune({&point}, backend)[0];
+      const SampleRate fast = sample_rate(point, chosen, warm_steps, backend);
+      const Point small = standard_run(model + plain).points[0];
+      SampleRate slow = sample_rate(small, chosen, warm_steps, backend);
+      std::string scaled;
+      if (const double scale = 1.0 * point.lattice().side[0] / small.lattice().side[0]; scale > 1) {
+        const Settings full_size{mix[0], mix[1], "schedule.interval=20"};
+        const Point large = standard_run(model + plain + full_size).points[0];
         slow.tau_steps *= scale * scale;
         slow.steps_per_second =
-            Timer(large, backend_).updates_per_second() /
+            Timer(large, backend).updates_per_second() /
             static_cast<double>(large.lattice().values() * slow.update.updates_per_step());
+        scaled = fmt::format(" (scaled from L = {})", small.lattice().side[0]);
       }
-      report_(
-          {work, fast.samples_per_second() / slow.samples_per_second(), "times",
-           fmt::format(
-               "{:.3g}/s with tau {:.3g} steps, against {:.3g}/s with tau {:.0f}{}",
-               fast.samples_per_second(), fast.tau_steps, slow.samples_per_second(), slow.tau_steps,
-               scale > 1 ? fmt::format(" (scaled from L = {})", small.lattice().side[0]) : "")});
+      report({work, fast.per_second() / slow.per_second(), "times",
+              fmt::format("{:.3g}/s with tau {:.3g} steps, against {:.3g}/s with tau {:.0f}{}",
+                          fast.per_second(), fast.tau_steps, slow.per_second(), slow.tau_steps,
+                          scaled)});
     });
   }
 
-  void whole_run(const std::string& work, const Settings& settings) {
+  void whole_run(const std::string& work, const Settings& settings) const {
     with_point(work, settings, [&](const Point&) {
       const TemporaryFolder folder;
       RunOptions options;
@@ -198,42 +227,44 @@ class Bench {
       double updates = 0;
       options.on_progress = [&](const Progress& progress) { updates = progress.updates_done; };
       const Stopwatch watch;
-      execute(standard_run(settings), backend_, options);
+      execute(standard_run(settings), backend, options);
       const double seconds = watch.seconds();
-      report_({work, updates / seconds / 1e9, "G hits/s",
-               fmt::format("{:.1f} s, from the run file to the summary", seconds)});
+      report({work, updates / seconds / 1e9, "G hits/s",
+              fmt::format("{:.1f} s, from the run file to the summary", seconds)});
     });
   }
 
-  void split_step(const std::string& work, Settings settings) {
-    settings.insert(settings.end(), {"components=2", R"(evolve={"duration": 1})", trap});
-    with_point(work, settings, [&](const Point& point) {
+  // One step of the split-step method of `evolve`, against the FFTs that it needs.
+  void split_step(const std::string& work, const Settings& settings) const {
+    const Settings evolving{"components=2", R"(evolve={"duration": 1})", trap};
+    with_point(work, settings + evolving, [&](const Point& point) {
       constexpr int steps = 50;
-      const double step = Timer(point, backend_).seconds_per_row(steps) / steps;
-      const double bare = backend_.transform_pair_seconds(point.shape);
-      report_({work, step / bare, "times its FFTs",
-               fmt::format("{:.3g} ms against {:.3g} ms", 1e3 * step, 1e3 * bare)});
+      const double step = Timer(point, backend).seconds_per_row(steps) / steps;
+      const double bare = backend.transform_pair_seconds(point.shape);
+      report({work, step / bare, "times its FFTs",
+              fmt::format("{:.3g} ms against {:.3g} ms", 1e3 * step, 1e3 * bare)});
     });
   }
 
-  void halos(const std::string& work, const Settings& settings) {
+  void halos(const std::string& work, const Settings& settings) const {
     with_point(work, settings, [&](const Point& point) {
-      const double plain = Timer(point, backend_).seconds_per_step();
+      const double plain = Timer(point, backend).seconds_per_step();
       const auto communicator = self_communicator();
-      Timer timer(point, backend_, communicator.get());
+      Timer timer(point, backend, communicator.get());
       const double as_subdomain = timer.seconds_per_step();
       int64_t bytes = 0;
-      const double moves = median_seconds([&] { bytes = timer.subdomain().exchange_halos(); });
-      report_({work, 100 * moves / plain, "% of a sweep",
-               fmt::format("{:.3g} ms for {:.3g} MB; a sweep {:.4g} ms, and {:.4g} ms as a block; "
-                           "{:.3g} ms to the host and back",
-                           1e3 * moves, static_cast<double>(bytes) / 1e6, 1e3 * plain,
-                           1e3 * as_subdomain, 1e3 * staging_seconds(bytes))});
+      const double moves =
+          median_seconds(copy_repeats, [&] { bytes = timer.subdomain().exchange_halos(); });
+      report({work, 100 * moves / plain, "% of a sweep",
+              fmt::format("{:.3g} ms for {:.3g} MB; a sweep {:.4g} ms, and {:.4g} ms as a block; "
+                          "{:.3g} ms to the host and back",
+                          1e3 * moves, static_cast<double>(bytes) / 1e6, 1e3 * plain,
+                          1e3 * as_subdomain, 1e3 * staging_seconds(bytes))});
     });
   }
 
-  void lens_map(const std::string& work, int side, int count) {
-    if (work.find(only_) == std::string::npos) return;
+  void lens_map(const std::string& work, int side, int count) const {
+    if (work.find(only) == std::string::npos) return;
     std::vector<Halo> halos;
     for (int number = 0; number < count; ++number) {
       const auto [x, y] = portable::phase(0.618 * number);
@@ -242,41 +273,34 @@ class Bench {
     const LensGrid grid{{side, side}, {-side / 2.0, -side / 2.0}, {1, 1}};
     const Stopwatch watch;
     std::vector<double> maps(Lensing::count * grid.points());
-    backend_.lens_maps(halos, grid, maps);
-    report_({work, watch.seconds(), "s", "all six maps in double, in the host's memory"});
+    backend.lens_maps(halos, grid, maps);
+    report({work, watch.seconds(), "s", "all six maps in double, in the host's memory"});
   }
 
- private:
   [[nodiscard]] double staging_seconds(int64_t bytes) const {
     const Shape shape = standard_run({cube(64)}).points[0].shape;
     const auto subdomain =
-        backend_.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
+        backend.create_block({shape, ProcessGrid(shape, {}).layout_of(0), {}, 1});
     const Subdomain::Memory own = subdomain->allocate(bytes);
     const Subdomain::Memory staged = subdomain->allocate_staging(bytes);
-    return median_seconds([&] {
+    return median_seconds(copy_repeats, [&] {
       subdomain->copy(staged.get(), own.get(), bytes);
       subdomain->copy(own.get(), staged.get(), bytes);
     });
   }
 
-  template <class Work>
-  void with_point(const std::string& name, const Settings& settings, const Work& work) {
-    if (name.find(only_) == std::string::npos) return;
+  // Calls work(point), unless the row is left out or does not fit.
+  void with_point(const std::string& name, const Settings& settings, const auto& work) const {
+    if (name.find(only) == std::string::npos) return;
     const Point point = standard_run(settings).points[0];
-    if (ensemble_bytes(point.shape, point.replicas) + sample_buffer_bytes > backend_.free_bytes()) {
-      return report_({name, Estimate::none, "", "does not fit in memory"});
+    if (ensemble_bytes(point.shape, point.replicas) + sample_buffer_bytes > backend.free_bytes()) {
+      return report({name, Estimate::none, "", "does not fit in memory"});
     }
     work(point);
   }
-
-  const Backend& backend_;
-  std::string only_;
-  std::function<void(const BenchRow&)> report_;
-  double copy_rate_ = 0;
-  double register_rate_ = 0;
 };
 
-void gpu_table(Bench& table) {
+void gpu_table(const Bench& table) {
   const std::string large = cube(512);
   const std::string every_10 = "schedule.interval=10";
   table.sweeps("512^3, 50 local sweeps", {large, "update.local_sweeps=50", "schedule.interval=2"});
@@ -329,7 +353,7 @@ void gpu_table(Bench& table) {
               "schedule.measurements=150"});
 }
 
-void cpu_table(Bench& table) {
+void cpu_table(const Bench& table) {
   const std::string large = cube(64);
   table.sweeps("64^3, 8 hits, lambda = 2", {large, "update.hits=8", "lambda=2"});
   table.sweeps("64^3", {large});
@@ -354,8 +378,10 @@ void cpu_table(Bench& table) {
 
 void bench(const Backend& backend, bool small, const std::string& only,
            const std::function<void(const BenchRow&)>& report) {
-  Bench table(backend, only, report);
-  table.ceilings();
+  const Bench table{backend, only, report};
+  report({"ceiling: a copy of a float32 field", table.copy_rate / 8e9, "G sites/s", ""});
+  report(
+      {"ceiling: hits in registers, with no lattice", table.register_rate / 1e9, "G hits/s", ""});
   (small ? cpu_table : gpu_table)(table);
 }
 

@@ -1,3 +1,4 @@
+// Measures the speed of a back end.
 #pragma once
 
 #include <functional>
@@ -13,7 +14,7 @@ struct BenchRow {
   std::string note;
 };
 
-// Times the back end. A small table suits a CPU; rows whose name lacks `only` are left out.
+// The small table of rows suits a CPU. Rows whose name does not contain `only` are left out.
 void bench(const Backend& backend, bool small, const std::string& only,
            const std::function<void(const BenchRow&)>& report);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
 #include "storage/stored_tables.hpp"
@@ -11,25 +9,22 @@
 namespace phisweep {
 namespace {
 
-template <class T>
-bool same_bits(const std::vector<T>& one, const std::vector<T>& other) {
-  return one.size() == other.size() &&
-         std::memcmp(one.data(), other.data(), one.size() * sizeof(T)) == 0;
-}
-
 struct ShortRun {
   Samples samples;
   std::vector<std::byte> fields;
 
   [[nodiscard]] std::string difference_from(const ShortRun& other) const {
-    if (!same_bits(fields, other.fields)) return "the fields differ";
-    if (!same_bits(samples.sums, other.samples.sums)) return "the sums differ";
+    if (fields != other.fields) return "the fields differ";
+    const auto one = std::as_bytes(std::span(samples.sums));
+    const auto two = std::as_bytes(std::span(other.samples.sums));
+    if (!std::equal(one.begin(), one.end(), two.begin(), two.end())) return "the sums differ";
     return samples.accepted == other.samples.accepted ? "" : "the acceptances differ";
   }
 };
 
-ShortRun short_run(const Point& point,
-                   const std::function<std::unique_ptr<Ensemble>(std::span<const Chain>)>& create) {
+// With a communicator, the lattice is split over its ranks.
+ShortRun short_run(const Point& point, const Backend& backend, Communicator* ranks = nullptr,
+                   const Split& split = {}) {
   std::vector<Chain> chains = chains_of(point, point.update);
   for (int replica = 0; replica < point.replicas; ++replica) {
     // Chains that share a launch may differ in their couplings and their mix.
@@ -38,13 +33,16 @@ ShortRun short_run(const Point& point,
     chain.update.overrelaxation += replica % 2;
     chain.update.cluster *= replica % 2;
   }
-  const auto ensemble = create(chains);
+  const std::unique_ptr<Ensemble> ensemble =
+      ranks == nullptr
+          ? backend.create(point.shape, chains)
+          : std::make_unique<SplitEnsemble>(point.shape, split, chains, backend, *ranks);
   const int64_t bytes = point.shape.field_bytes();
   std::vector<std::byte> fields(bytes * point.replicas);
   for (int replica = 0; replica < point.replicas; ++replica) {
     ensemble->fill(replica, point.start.fill(replica));
   }
-  // The steps cross 2^32, where the counter carries.
+  // The steps cross 2^32, where the random counter carries into its next word.
   constexpr uint64_t carry = uint64_t{1} << 32;
   const Samples unmeasured = ensemble->advance(carry - 2, 1);
   Samples samples = ensemble->sample(carry - 1, 2, 1);
@@ -54,10 +52,6 @@ ShortRun short_run(const Point& point,
     ensemble->read_field(replica, 0, std::span(fields).subspan(replica * bytes, bytes));
   }
   return {samples, fields};
-}
-
-ShortRun short_run(const Point& point, const Backend& backend) {
-  return short_run(point, [&](auto chains) { return backend.create(point.shape, chains); });
 }
 
 // <phi(x) . phi(x + r e_x)> at gamma = 0, by summing over plane waves.
@@ -76,20 +70,21 @@ double free_correlation(const Point& point, int r) {
   return sum * lattice.components / static_cast<double>(lattice.volume);
 }
 
-Check agreement(const std::vector<Point>& points, const Backend& reference, const Backend& backend,
-                const std::string& name) {
-  for (const Point& point : points) {
-    const std::string difference = difference_between(point, reference, backend);
-    if (!difference.empty()) return {name, false, difference + " in " + point.settings};
+// The cases with and without couplings, each on a lattice that is not split.
+std::vector<SplitCase> whole_cases(bool thorough, bool thorough_couplings) {
+  std::vector<SplitCase> cases;
+  for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(thorough_couplings)}) {
+    for (const std::string& text : texts) cases.push_back({parse_run(text).points[0], {}});
   }
-  return {name, true, fmt::format("{} cases, bit for bit", points.size())};
+  return cases;
 }
 
-Check agreement_when_split(const Backend& reference, const Backend& backend) {
-  const std::string name = backend.name() + ", with split lattices, against the CPU";
-  const std::vector<SplitCase> cases = split_cases(false);
+Check agreement(const std::vector<SplitCase>& cases, const Backend& reference,
+                const Backend& backend, const std::string& name) {
   for (const SplitCase& each : cases) {
-    const std::string difference = difference_when_split(each, reference, backend);
+    const std::string difference = each.split == Split{}
+                                       ? difference_between(each.point, reference, backend)
+                                       : difference_when_split(each, reference, backend);
     if (!difference.empty()) return {name, false, difference + " in " + each.point.settings};
   }
   return {name, true, fmt::format("{} cases, bit for bit", cases.size())};
@@ -104,13 +99,13 @@ Check exact_result(const std::string& lattice, double gamma, const std::string& 
                                             lattice, gamma, update))
                           .points[0];
   const Summary summary = simulate(point, backend);
-  const auto pull = [](const Estimate& estimate, double exact) {
+  const auto errors_off = [](const Estimate& estimate, double exact) {
     return std::abs(estimate.mean - exact) / estimate.error;
   };
-  double worst = pull(summary.find("virial")->values[0], 1);
+  double worst = errors_off(summary.find("virial")->values[0], 1);
   const std::vector<Estimate>& correlation = summary.find("correlation_x")->values;
   for (int r = 0; gamma == 0 && r < static_cast<int>(correlation.size()); ++r) {
-    worst = std::max(worst, pull(correlation[r], free_correlation(point, r)));
+    worst = std::max(worst, errors_off(correlation[r], free_correlation(point, r)));
   }
   return {fmt::format("{}, {}, with {}, on {}", gamma == 0 ? "free-field G(r)" : "virial = 1",
                       fmt::join(point.lattice().sides(), "x"), update, backend.name()),
@@ -134,10 +129,7 @@ std::string difference_when_split(const SplitCase& each, const Backend& whole, c
   std::string difference;
   run_as_threads(static_cast<int>(each.split.count()), [&](Communicator& threads) {
     const std::unique_ptr<Communicator> wrapped = through ? through(threads) : nullptr;
-    const ShortRun found = short_run(point, [&](auto chains) {
-      return std::make_unique<SplitEnsemble>(point.shape, each.split, chains, split,
-                                             wrapped ? *wrapped : threads);
-    });
+    const ShortRun found = short_run(point, split, wrapped ? wrapped.get() : &threads, each.split);
     if (threads.rank == 0) difference = expected.difference_from(found);
   });
   return difference;
@@ -190,9 +182,9 @@ std::vector<std::string> coupled_kernel_cases(bool thorough) {
       if (!thorough && kind != (5 * shape + 1) % (3 * kinds.size())) continue;
       const auto& [couplings, components, clusters] = kinds[kind % kinds.size()];
       const size_t variant = kind / kinds.size();
-      const std::string turned = shape == 0 || couplings.find("link_x") == std::string::npos
-                                     ? ""
-                                     : R"(, {"type": "flux", "quanta": 2})";
+      const std::string and_flux = shape == 0 || couplings.find("link_x") == std::string::npos
+                                       ? ""
+                                       : R"(, {"type": "flux", "quanta": 2})";
       cases.push_back(fmt::format(
           R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
           "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1, "temperature": 1.3}},
@@ -200,7 +192,8 @@ std::vector<std::string> coupled_kernel_cases(bool thorough) {
           "replicas": 2, "couplings": [{}{}]}})",
           sizes[shape], components, variant == 2 && shape % 2 == 0 ? "float64" : "float32",
           variant == 2 ? "philox" : "hybrid_taus",
-          variant == 1 || (variant == 2 && kind % 3 == 0) ? 0 : 0.5, clusters, couplings, turned));
+          variant == 1 || (variant == 2 && kind % 3 == 0) ? 0 : 0.5, clusters, couplings,
+          and_flux));
     }
   }
   for (const char* motion : {R"("relax": {"norm": 30})", R"("evolve": {"duration": 1})",
@@ -223,51 +216,45 @@ std::vector<SplitCase> split_cases(bool thorough) {
                                               {5, 2, 1, 1}}};
   std::vector<SplitCase> cases;
   size_t number = 0;
-  for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(true)}) {
-    for (const std::string& text : texts) {
-      Point point = parse_run(text).points[0];
-      if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision))
-        continue;
-      if (point.couplings && !thorough && ++number % 9 != 0) continue;
-      point.update.cluster = 0;
-      Split split{grids[cases.size() % grids.size()]};
-      const Coordinates most = most_ranks(point.shape);
-      for (int axis = 0; axis < max_dimensions; ++axis)
-        split.ranks[axis] = std::min(split.ranks[axis], most[axis]);
-      split.ghosts_everywhere = split.count() == 1 || cases.size() % 5 == 0;
-      cases.push_back({std::move(point), split});
-    }
+  for (auto& [point, split] : whole_cases(thorough, true)) {
+    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision)) continue;
+    if (point.couplings && !thorough && ++number % 9 != 0) continue;
+    point.update.cluster = 0;
+    const Coordinates& grid = grids[cases.size() % grids.size()];
+    const Coordinates most = most_ranks(point.shape);
+    for (int axis = 0; axis < max_dimensions; ++axis)
+      split.ranks[axis] = std::min(grid[axis], most[axis]);
+    split.ghosts_everywhere = split.count() == 1 || cases.size() % 5 == 0;
+    cases.push_back({std::move(point), split});
   }
   return cases;
 }
 
 void selftest(const std::vector<const Backend*>& gpus, int threads,
               const std::function<void(const Check&)>& report) {
-  std::vector<Point> points;
-  for (const auto& cases : {kernel_cases(false), coupled_kernel_cases(false)}) {
-    for (const std::string& text : cases) points.push_back(parse_run(text).points[0]);
-  }
+  const std::vector<SplitCase> cases = whole_cases(false, false);
   const auto cpu = cpu_backend(threads);
   for (const auto instructions : {InstructionSet::portable, InstructionSet::avx2}) {
     if (instructions > best_instruction_set()) continue;
     const auto other = cpu_backend(1, instructions);
     // Without fused multiply-adds in hardware, the large cases would take minutes.
-    std::vector<Point> affordable;
-    std::copy_if(
-        points.begin(), points.end(), std::back_inserter(affordable), [&](const Point& point) {
-          return instructions != InstructionSet::portable || point.lattice().values() < 70000;
-        });
+    std::vector<SplitCase> affordable = cases;
+    if (instructions == InstructionSet::portable)
+      std::erase_if(affordable, [](auto& each) { return each.point.lattice().values() >= 70000; });
     report(agreement(affordable, *cpu, *other,
                      fmt::format("{} against {}", other->name(), cpu->name())));
   }
   for (const Backend* gpu : gpus) {
-    report(agreement(points, *cpu, *gpu,
+    report(agreement(cases, *cpu, *gpu,
                      fmt::format("{}, {} kernels, against the CPU", gpu->name(),
                                  gpu == gpus[0] ? "tuned" : "general")));
   }
-  if (!gpus.empty()) report(agreement_when_split(*cpu, *gpus[0]));
   std::vector<const Backend*> backends{cpu.get()};
-  if (!gpus.empty()) backends.push_back(gpus[0]);
+  if (!gpus.empty()) {
+    report(agreement(split_cases(false), *cpu, *gpus[0],
+                     gpus[0]->name() + ", with split lattices, against the CPU"));
+    backends.push_back(gpus[0]);
+  }
   for (const Backend* backend : backends) {
     report(exact_result(R"({"size": [8, 6, 5], "components": 2})", 0, "hmc", *backend));
     report(exact_result(R"({"size": [40, 32, 30]})", 0, "overrelaxation", *backend));

@@ -1,151 +1,139 @@
-#include "parallel/dispatcher.hpp"
-
+// Hands out jobs to the ranks, and adds up their progress.
 #include <map>
 #include <set>
 #include <utility>
 
+#include "driver/run_reporter.hpp"
+#include "parallel/ranks.hpp"
+
 namespace phisweep {
 namespace {
 
-class Dispatcher {
- public:
-  Dispatcher(Communicator& communicator, std::vector<Job> jobs, const Progress& progress,
-             RunReporter& reporter)
-      : messenger_(communicator),
-        ranks_(communicator.ranks),
-        jobs_(std::move(jobs)),
-        progress_(progress),
-        done_before_(progress.updates_done),
-        reporter_(reporter) {
-    for (int rank = 0; rank < ranks_; ++rank) free_.insert(rank);
-  }
+constexpr double summary_seconds = 10;
 
-  Progress run() {
-    hand_out();
-    while (std::ssize(free_) < ranks_) {
-      if (std::optional<Message> message = messenger_.collect(any_rank, Channel::to_dispatcher)) {
-        read(*message);
-        hand_out();
+struct ActiveJob : Job {
+  std::set<int> helpers{};
+};
+
+struct Dispatcher {
+  Messenger messenger;
+  std::span<const Job> waiting;
+  Progress& progress;
+  RunReporter& reporter;
+  int ranks = messenger.communicator.ranks;
+  double done_before = progress.updates_done;
+  std::map<int, ActiveJob> running{};  // by leader
+  std::set<int> free_ranks{};
+  bool stopping = false;
+  bool summaries_changed = false;
+  double next_summary = summary_seconds;
+  Stopwatch clock{};
+
+  void run() {
+    for (int rank = 0; rank < ranks; ++rank) free_ranks.insert(rank);
+    assign_free_ranks();
+    while (std::ssize(free_ranks) < ranks) {
+      if (auto message = messenger.try_receive(any_rank, Channel::to_dispatcher)) {
+        handle(*message);
+        assign_free_ranks();
       } else {
         gather_summaries_if_due();
-        // It shares its core with a rank that has work, so it never spins.
+        // This thread shares a core with rank 0's worker, so it sleeps rather than spins.
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
       }
     }
-    for (int rank = 0; rank < ranks_; ++rank) tell(rank, Instruction::leave);
-    messenger_.flush();
-    return progress_;
+    for (int rank = 0; rank < ranks; ++rank) instruct(rank, Instruction::exit);
+    messenger.flush();
   }
 
- private:
-  struct ActiveJob {
-    Job job;
-    std::set<int> helpers;
-
-    [[nodiscard]] int64_t ranks() const { return 1 + std::ssize(helpers); }
-  };
-
-  template <class... Values>
-  void tell(int rank, const Values&... values) {
-    messenger_.post(rank, Channel::from_dispatcher, Message::of(values...));
+  void instruct(int rank, const auto&... values) {
+    messenger.start_send(rank, Channel::from_dispatcher, Message::of(values...));
   }
 
-  void read(Message& message) {
+  void handle(Message& message) {
     switch (message.take<Report>()) {
       case Report::progress:
-        return note_progress(running_.at(message.sender).job, message);
+        return note_progress(running.at(message.sender), message);
       case Report::free:
-        unpublished_ |= running_.erase(message.sender) > 0;
-        for (auto& [leader, group] : running_) group.helpers.erase(message.sender);
-        free_.insert(message.sender);
+        summaries_changed |= running.erase(message.sender) > 0;
+        for (auto& [leader, job] : running) job.helpers.erase(message.sender);
+        free_ranks.insert(message.sender);
         return;
       case Report::stop:
-        if (std::exchange(stopping_, true)) return;
-        for (const auto& [leader, group] : running_) tell(leader, Instruction::stop);
+        if (std::exchange(stopping, true)) return;
+        for (const auto& [leader, job] : running) instruct(leader, Instruction::stop);
         return;
       case Report::failure:
-        messenger_.communicator.abort(message.take<std::string>());
+        messenger.communicator.abort(message.take<std::string>());
     }
   }
 
   void note_progress(Job& job, Message& message) {
-    add_progress(progress_, job.progress, -1);
+    add_progress(progress, job.progress, -1);
     job.progress = message.take<Progress>();
     job.chains_left = message.take<int64_t>();
-    unpublished_ |= message.take<bool>();
-    add_progress(progress_, job.progress);
-    progress_.updates_per_second = (progress_.updates_done - done_before_) / time_.seconds();
-    if (progress_.points_done < progress_.points_total) reporter_.report(progress_);
+    summaries_changed |= message.take<bool>();
+    add_progress(progress, job.progress);
+    progress.updates_per_second = (progress.updates_done - done_before) / clock.seconds();
+    if (progress.points_done < progress.points_total) reporter.report(progress);
   }
 
-  int take_free_rank() { return free_.extract(free_.begin()).value(); }
+  int take_free_rank() { return free_ranks.extract(free_ranks.begin()).value(); }
 
-  void hand_out() {
-    if (stopping_) return;
-    for (; next_job_ < jobs_.size(); ++next_job_) {
-      const Job& job = jobs_[next_job_];
-      if (std::ssize(free_) < (job.placement.takes_all_ranks ? ranks_ : 1)) return;
+  void assign_free_ranks() {
+    if (stopping) return;
+    for (; !waiting.empty(); waiting = waiting.subspan(1)) {
+      const Job& job = waiting.front();
+      if (std::ssize(free_ranks) < (job.placement.takes_all_ranks ? ranks : 1)) return;
       const int leader = take_free_rank();
-      running_[leader] = {job, {}};
-      tell(leader, Instruction::lead, job.points, job.placement);
-      while (job.placement.takes_all_ranks && !free_.empty()) lend_rank_to(leader);
+      running[leader] = {job};
+      instruct(leader, Instruction::lead, job.points, job.placement);
+      while (job.placement.takes_all_ranks && !free_ranks.empty()) assign_helper_to(leader);
     }
-    for (std::optional<int> leader; !free_.empty() && (leader = neediest_leader());) {
-      tell(*leader, Instruction::welcome, lend_rank_to(*leader));
-    }
+    for (std::optional<int> leader; !free_ranks.empty() && (leader = slowest_leader());)
+      instruct(*leader, Instruction::add_helper, assign_helper_to(*leader));
   }
 
-  int lend_rank_to(int leader) {
+  int assign_helper_to(int leader) {
     const int helper = take_free_rank();
-    running_[leader].helpers.insert(helper);
-    tell(helper, Instruction::help, leader);
+    running[leader].helpers.insert(helper);
+    instruct(helper, Instruction::help, leader);
     return helper;
   }
 
-  [[nodiscard]] std::optional<int> neediest_leader() const {
-    std::optional<int> neediest;
+  // Of the jobs that have chains for another rank, the one that would finish last.
+  [[nodiscard]] std::optional<int> slowest_leader() const {
+    std::optional<int> slowest;
     double most = 0;
-    for (const auto& [leader, group] : running_) {
-      const double work = group.job.work_of_busiest_rank(group.ranks());
-      if (group.job.placement.takes_all_ranks || group.job.chains_left <= group.ranks() ||
-          work <= most)
-        continue;
-      neediest = leader;
+    for (const auto& [leader, job] : running) {
+      const int64_t working = 1 + std::ssize(job.helpers);
+      const double work = job.work_of_busiest_rank(working);
+      if (job.placement.takes_all_ranks || job.chains_left <= working || work <= most) continue;
+      slowest = leader;
       most = work;
     }
-    return neediest;
+    return slowest;
   }
 
+  // Rewrites the run's summary from those of its points, in at most a thirtieth of the time.
   void gather_summaries_if_due() {
-    if (!unpublished_ || time_.seconds() < next_gathering_) return;
+    if (!summaries_changed || clock.seconds() < next_summary) return;
     const Stopwatch cost;
-    reporter_.gather_summaries();
-    unpublished_ = false;
-    next_gathering_ = time_.seconds() + std::max(gathering_seconds, 30 * cost.seconds());
+    reporter.gather_summaries();
+    summaries_changed = false;
+    next_summary = clock.seconds() + std::max(summary_seconds, 30 * cost.seconds());
   }
-
-  static constexpr double gathering_seconds = 10;
-
-  Messenger messenger_;
-  int ranks_;
-  std::vector<Job> jobs_;
-  size_t next_job_ = 0;
-  std::map<int, ActiveJob> running_;  // by leader
-  std::set<int> free_;
-  bool stopping_ = false;
-  Progress progress_;
-  double done_before_;
-  RunReporter& reporter_;
-  bool unpublished_ = false;
-  double next_gathering_ = gathering_seconds;
-  Stopwatch time_;
 };
 
 }  // namespace
 
-Progress dispatch(Communicator& communicator, std::vector<Job> jobs, const Progress& progress,
-                  RunReporter& reporter) {
-  return Dispatcher(communicator, std::move(jobs), progress, reporter).run();
+void run_dispatcher(Communicator& communicator, const std::vector<Job>& jobs, Progress& progress,
+                    RunReporter& reporter) {
+  try {
+    Dispatcher{Messenger(communicator), jobs, progress, reporter}.run();
+  } catch (const std::exception& failure) {
+    communicator.abort(describe(failure));
+  }
 }
 
 }  // namespace phisweep

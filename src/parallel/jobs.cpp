@@ -1,10 +1,16 @@
 #include "parallel/jobs.hpp"
 
-#include <map>
-
 #include "base/grouping.hpp"
 
 namespace phisweep {
+
+std::vector<const Point*> points_numbered(const std::vector<Point>& points,
+                                          const std::vector<int>& numbers) {
+  std::vector<const Point*> chosen;
+  chosen.reserve(numbers.size());
+  for (const int number : numbers) chosen.push_back(&points[number]);
+  return chosen;
+}
 
 void add_progress(Progress& progress, const Progress& more, int sign) {
   progress.updates_done += sign * more.updates_done;
@@ -14,15 +20,14 @@ void add_progress(Progress& progress, const Progress& more, int sign) {
 }
 
 std::vector<Job> smallest_jobs(const std::vector<Point>& points, const Resources& resources) {
-  std::vector<Job> jobs;
-  std::map<size_t, size_t> by_bottom;
-  for (size_t number = 0; number < points.size(); ++number) {
+  std::vector<Job> jobs(points.size());  // each at the number of its first point
+  for (int number = 0; number < std::ssize(points); ++number) {
     const Rung& rung = points[number].rung;
-    const size_t job =
-        by_bottom.try_emplace(rung.count > 1 ? rung.bottom : number, jobs.size()).first->second;
-    if (job == jobs.size()) jobs.push_back({{}, place(points[number], resources), {}});
-    jobs[job].points.push_back(static_cast<int>(number));
+    Job& job = jobs[rung.count > 1 ? rung.bottom : number];
+    if (job.points.empty()) job.placement = place(points[number], resources);
+    job.points.push_back(number);
   }
+  std::erase_if(jobs, [](const Job& job) { return job.points.empty(); });
   return jobs;
 }
 

@@ -6,85 +6,92 @@
 
 namespace phisweep {
 
-void Messenger::post(int to, Channel channel, Message message) {
+void Messenger::send(int to, Channel channel, Message message) {
+  start_send(to, channel, std::move(message));
+  flush();
+}
+
+void Messenger::start_send(int to, Channel channel, Message message) {
   forget_delivered();
-  const uint64_t size = message.bytes.size();
-  Posted& posted = posted_.emplace_back(Posted{std::move(message), size, nullptr});
-  posted.request = communicator.start(
-      channel,
-      {{to, std::as_writable_bytes(std::span(&posted.size, 1))}, {to, posted.message.bytes}}, {});
+  Outgoing& out = outgoing_.emplace_back(Outgoing{message.bytes.size(), std::move(message)});
+  const auto size = std::as_writable_bytes(std::span(&out.size, 1));
+  out.request = communicator.start(channel, {{to, size}, {to, out.message.bytes}}, {});
 }
 
 void Messenger::forget_delivered() {
-  posted_.remove_if([](const Posted& posted) { return posted.request->done(); });
+  outgoing_.remove_if([](const Outgoing& out) { return out.request->done(); });
 }
 
 void Messenger::flush() {
-  for (const Posted& posted : posted_) posted.request->wait();
-  posted_.clear();
+  for (const Outgoing& out : outgoing_) out.request->wait();
+  outgoing_.clear();
 }
 
-std::optional<Message> Messenger::collect(int from, Channel channel) {
+std::optional<Message> Messenger::try_receive(int from, Channel channel) {
   forget_delivered();
   const std::optional<int> sender = communicator.probe(channel, from);
   if (!sender) return std::nullopt;
   uint64_t size = 0;
-  communicator.start(channel, {}, {{*sender, std::as_writable_bytes(std::span(&size, 1))}})->wait();
+  communicator.receive(*sender, channel, std::as_writable_bytes(std::span(&size, 1)));
   Message message;
   message.sender = *sender;
   message.bytes.resize(size);
-  communicator.start(channel, {}, {{*sender, message.bytes}})->wait();
+  communicator.receive(*sender, channel, message.bytes);
   return message;
 }
 
-Message Messenger::await(int from, Channel channel, const std::function<void()>& meanwhile) {
+Message Messenger::receive(int from, Channel channel, const std::function<void()>& while_waiting) {
   std::optional<Message> message;
-  wait_until([&] { return meanwhile(), (message = collect(from, channel)).has_value(); }, 1e-3);
+  wait_until(1e-3, [&] {
+    if (while_waiting) while_waiting();
+    message = try_receive(from, channel);
+    return message.has_value();
+  });
   return std::move(*message);
 }
 
-std::vector<Message> Messenger::gather(Message own) {
-  if (communicator.rank != 0) return send(0, Channel::work, std::move(own)), std::vector<Message>();
+std::vector<Message> gather(Communicator& communicator, Message own) {
+  Messenger messenger(communicator);
+  if (communicator.rank != 0) {
+    messenger.send(0, Channel::work, std::move(own));
+    return {};
+  }
   std::vector<Message> messages{std::move(own)};
   for (int rank = 1; rank < communicator.ranks; ++rank)
-    messages.push_back(await(rank, Channel::work));
+    messages.push_back(messenger.receive(rank, Channel::work));
   return messages;
 }
 
-Message Messenger::broadcast(Message message) {
-  if (communicator.rank != 0) return await(0, Channel::work);
-  for (int rank = 1; rank < communicator.ranks; ++rank) post(rank, Channel::work, message);
-  flush();
+Message broadcast(Communicator& communicator, Message message) {
+  Messenger messenger(communicator);
+  if (communicator.rank != 0) return messenger.receive(0, Channel::work);
+  for (int rank = 1; rank < communicator.ranks; ++rank)
+    messenger.start_send(rank, Channel::work, message);
+  messenger.flush();
   return message;
+}
+
+void collectively(Communicator& communicator, const std::function<void()>& work) {
+  if (communicator.ranks == 1) return work();
+  Message error;  // stays empty if all goes well
+  try {
+    work();
+  } catch (const std::exception& failure) {
+    const auto where = communicator.rank == 0 ? "" : fmt::format("rank {}: ", communicator.rank);
+    error.put(dynamic_cast<const InputError*>(&failure) != nullptr, where + describe(failure));
+  }
+  for (const Message& other : gather(communicator, error)) {
+    if (error.bytes.empty()) error = other;
+  }
+  error = broadcast(communicator, error);
+  if (error.bytes.empty()) return;
+  if (error.take<bool>()) throw InputError(error.take<std::string>());
+  throw std::runtime_error(error.take<std::string>());
 }
 
 std::string describe(const std::exception& failure) {
   return dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ? "out of memory"
                                                                   : failure.what();
-}
-
-void collectively(Communicator& communicator, const std::function<void()>& step) {
-  if (communicator.ranks == 1) return step();
-  enum class Ending { done, bad_input, failed };
-  Message own = Message::of(Ending::done);
-  try {
-    step();
-  } catch (const std::exception& failure) {
-    const bool bad_input = dynamic_cast<const InputError*>(&failure) != nullptr;
-    own = Message::of(bad_input ? Ending::bad_input : Ending::failed,
-                      communicator.rank == 0
-                          ? describe(failure)
-                          : fmt::format("rank {}: {}", communicator.rank, describe(failure)));
-  }
-  Messenger messenger(communicator);
-  const std::vector<Message> all = messenger.gather(own);
-  const auto first = std::find_if(all.begin(), all.end(), [](Message message) {
-    return message.take<Ending>() != Ending::done;
-  });
-  Message agreed = messenger.broadcast(first != all.end() ? *first : own);
-  const auto ending = agreed.take<Ending>();
-  if (ending == Ending::bad_input) throw InputError(agreed.take<std::string>());
-  if (ending == Ending::failed) throw std::runtime_error(agreed.take<std::string>());
 }
 
 }  // namespace phisweep

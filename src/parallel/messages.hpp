@@ -1,37 +1,32 @@
-// Letters between ranks: messages of any length, whose values are taken in the order put.
+// Messages between ranks, whose length the receiver need not know, and collective calls.
 #pragma once
 
 #include <list>
+#include <mutex>
 
 #include "parallel/communicator.hpp"
 
 namespace phisweep {
 
+// Values to be taken in the order in which they were put. Each is trivially copyable, or is a
+// string, vector or span of such.
 class Message {
  public:
-  Message() = default;
-  template <class... Values>
-  static Message of(const Values&... values) {
+  static Message of(const auto&... values) {
     Message message;
     message.put(values...);
     return message;
   }
 
-  // Each is a plain value, or a string, vector or span of them.
-  template <class... Values>
-  void put(const Values&... values) {
-    (put_one(values), ...);
-  }
+  void put(const auto&... values) { (put_one(values), ...); }
 
   template <class Value>
   Value take() {
     Value value{};
-    if constexpr (requires { value.resize(0); }) {
-      value.resize(take<size_t>());
-      copy_out(std::span(value));
-    } else {
-      copy_out(std::span(&value, 1));
-    }
+    if constexpr (is_sequence<Value>) value.resize(take<size_t>());
+    const auto place = std::as_writable_bytes(elements_of(value));
+    std::copy_n(bytes.begin() + taken_, place.size(), place.begin());
+    taken_ += std::ssize(place);
     return value;
   }
 
@@ -40,72 +35,68 @@ class Message {
 
  private:
   template <class Value>
-  void put_one(const Value& value) {
-    if constexpr (
-        requires { value.subspan(0); } || requires { value.capacity(); }) {
-      put_one(value.size());
-      append(std::span(value));
+  static constexpr bool is_sequence = requires(Value value) {
+    value.capacity();
+  }
+  || requires(Value value) { value.subspan(0); };
+
+  template <class Value>
+  static auto elements_of(Value& value) {
+    if constexpr (is_sequence<Value>) {
+      return std::span(value);
     } else {
-      append(std::span(&value, 1));
+      return std::span(&value, 1);
     }
   }
 
   template <class Value>
-  void append(std::span<Value> values) {
-    static_assert(std::is_trivially_copyable_v<Value>);
-    const auto more = std::as_bytes(values);
+  void put_one(const Value& value) {
+    static_assert(std::is_trivially_copyable_v<typename decltype(elements_of(value))::value_type>);
+    if constexpr (is_sequence<Value>) put_one(value.size());
+    const auto more = std::as_bytes(elements_of(value));
     bytes.insert(bytes.end(), more.begin(), more.end());
-  }
-
-  template <class Value>
-  void copy_out(std::span<Value> values) {
-    std::copy_n(bytes.begin() + taken_, values.size_bytes(),
-                std::as_writable_bytes(values).begin());
-    taken_ += static_cast<int64_t>(values.size_bytes());
   }
 
   int64_t taken_ = 0;
 };
 
-// For one thread at a time.
+// Sends and receives messages. Threads that share one must lock its mutex.
 class Messenger {
  public:
   explicit Messenger(Communicator& used) : communicator(used) {}
 
-  // Returns at once. A long message may not leave until this is used again.
-  void post(int to, Channel channel, Message message);
-  // Waits until all that was posted has left.
+  void send(int to, Channel channel, Message message);
+  // Returns at once. A long message may not leave until this messenger is used again.
+  void start_send(int to, Channel channel, Message message);
+  // Waits until all messages have left.
   void flush();
-  void send(int to, Channel channel, Message message) {
-    post(to, channel, std::move(message));
-    flush();
-  }
 
-  std::optional<Message> collect(int from, Channel channel);
-  Message await(
-      int from, Channel channel, const std::function<void()>& meanwhile = [] {});
-
-  // All ranks call these two. Rank 0 gets everyone's message, and everyone gets rank 0's.
-  std::vector<Message> gather(Message own);
-  Message broadcast(Message message);
+  std::optional<Message> try_receive(int from, Channel channel);
+  Message receive(int from, Channel channel, const std::function<void()>& while_waiting = {});
 
   Communicator& communicator;
+  std::mutex mutex;
 
  private:
-  struct Posted {
+  struct Outgoing {
+    uint64_t size;  // is sent ahead of the bytes
     Message message;
-    uint64_t size;
-    std::unique_ptr<Request> request;
+    std::unique_ptr<Request> request{};
   };
 
   void forget_delivered();
 
-  std::list<Posted> posted_;
+  std::list<Outgoing> outgoing_;
 };
 
-std::string describe(const std::exception& failure);
+// All ranks must call these three. After gather(), only rank 0 has the messages, by rank.
+std::vector<Message> gather(Communicator& communicator, Message own);
+// Returns rank 0's message.
+Message broadcast(Communicator& communicator, Message message);
+// Calls work(). If it throws on any rank, all ranks throw the error of the lowest such rank.
+void collectively(Communicator& communicator, const std::function<void()>& work);
 
-// Makes a step on all ranks. If it fails on any, they all throw the same.
-void collectively(Communicator& communicator, const std::function<void()>& step);
+// The text that tells the user of a failure.
+std::string describe(const std::exception& failure);
 
 }  // namespace phisweep

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "driver/fit.hpp"
-#include "parallel/messages.hpp"
 
 namespace phisweep {
 namespace {
@@ -25,14 +24,13 @@ std::string sides_text(const Point& point) {
 }  // namespace
 
 Resources resources_of(const Backend& backend, Communicator& communicator, const Split& asked) {
-  // Nobody looks at the free memory until every rank has taken what it needs to start.
+  // A barrier: ranks may share memory, so all must have started before any measures what is free.
   collectively(communicator, [] {});
   Message own;
   collectively(communicator,
                [&] { own = Message::of(backend.memory_name(), backend.free_bytes()); });
-  Messenger messenger(communicator);
   std::map<std::string, std::vector<int64_t>> by_memory;
-  for (Message& message : messenger.gather(own)) {
+  for (Message& message : gather(communicator, own)) {
     auto& sharers = by_memory[message.take<std::string>()];
     sharers.push_back(message.take<int64_t>());
   }
@@ -40,7 +38,7 @@ Resources resources_of(const Backend& backend, Communicator& communicator, const
   for (const auto& [name, seen] : by_memory) {
     bytes = std::min(bytes, *std::min_element(seen.begin(), seen.end()) / std::ssize(seen));
   }
-  return {communicator.ranks, messenger.broadcast(Message::of(bytes)).take<int64_t>(),
+  return {communicator.ranks, broadcast(communicator, Message::of(bytes)).take<int64_t>(),
           backend.name(), asked};
 }
 
@@ -64,8 +62,7 @@ Placement place(const Point& point, const Resources& resources) {
   if (const int64_t needed = split_bytes(point, *split); needed > resources.bytes) {
     throw InputError(
         fmt::format("lattice.size: split {}, {} needs {:.3g} GB on a rank, and {} has {:.3g} GB "
-                    "free for it; use "
-                    "more devices, or a smaller lattice",
+                    "free for it; use more devices, or a smaller lattice",
                     split_text(split->ranks, point.lattice().dimensions), sides_text(point),
                     static_cast<double>(needed) / 1e9, resources.device,
                     static_cast<double>(resources.bytes) / 1e9));
@@ -75,18 +72,16 @@ Placement place(const Point& point, const Resources& resources) {
 
 void require_fit(const Run& run, const Resources& resources) {
   bool suits_any = resources.asked.count() == 1;
-  for (const Point& point : run.points)
+  const Point* largest = nullptr;
+  for (const Point& point : run.points) {
     suits_any |= place(point, resources).split == resources.asked;
-  if (suits_any || run.points.empty()) return;
-  const Point& largest = *std::max_element(run.points.begin(), run.points.end(),
-                                           [](const Point& one, const Point& other) {
-                                             return one.lattice().volume < other.lattice().volume;
-                                           });
+    if (largest == nullptr || point.lattice().volume > largest->lattice().volume) largest = &point;
+  }
+  if (suits_any || largest == nullptr) return;
   throw InputError(fmt::format(
       "--split: ranks take whole tiles, so {} can be split at most {}; give a smaller grid, or "
-      "leave it "
-      "out to share the chains among the ranks",
-      sides_text(largest), split_text(most_ranks(largest.shape), largest.lattice().dimensions)));
+      "leave it out to share the chains among the ranks",
+      sides_text(*largest), split_text(most_ranks(largest->shape), largest->lattice().dimensions)));
 }
 
 Split parse_split(const std::string& text) {

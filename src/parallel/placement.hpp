@@ -1,7 +1,7 @@
-// Whether a point runs on one rank at a time, or is split over all of them.
+// Whether a point's chains stay whole, or its lattice is split over all ranks.
 #pragma once
 
-#include "parallel/communicator.hpp"
+#include "parallel/messages.hpp"
 #include "parallel/process_grid.hpp"
 #include "phisweep/run.hpp"
 
@@ -9,17 +9,17 @@ namespace phisweep {
 
 struct Resources {
   int ranks = 1;
-  int64_t bytes = 0;  // the least that any rank has to itself
+  int64_t bytes = 0;  // the least free memory that any rank has to itself
   std::string device;
-  Split asked{};
+  Split asked{};  // by --split
 };
 
-// All ranks call it, and get the same.
+// All ranks call it, and get the same result.
 Resources resources_of(const Backend& backend, Communicator& communicator, const Split& asked);
 
 struct Placement {
   std::optional<Split> split;
-  bool takes_all_ranks = false;  // from its start: a split lattice, or a ladder too large for one
+  bool takes_all_ranks = false;  // a split lattice, or a ladder that is too large for one rank
 
   bool operator==(const Placement&) const = default;
 };
@@ -28,10 +28,10 @@ struct Placement {
 // the point fits in no way, or cannot be split as it must be.
 Placement place(const Point& point, const Resources& resources);
 
-// The same for all points. Also refuses a split that suits none of them.
+// Throws as place() does for any point, and also if the split asked for suits none of them.
 void require_fit(const Run& run, const Resources& resources);
 
-// As "2x2x1".
+// The text is as in "2x2x1".
 Split parse_split(const std::string& text);
 std::string split_text(const Coordinates& ranks, int dimensions);
 

@@ -28,8 +28,11 @@ ProcessGrid::ProcessGrid(const Shape& shape, const Split& split)
     const int64_t count = split.ranks[axis];
     has_ghosts_[axis] = count > 1 || (split.ghosts_everywhere && most[axis] > 1);
     const AxisCut tiles(whole_, shape.stencil(), shape.precision, axis);
-    for (int64_t place = 0; place <= count; ++place) {
-      edges_[axis].push_back(tiles.boundary(static_cast<int>(tiles.pieces() * place / count)));
+    edges_[axis] = {tiles.boundary(0)};
+    for (int64_t place = 1; place <= count; ++place) {
+      const int edge = tiles.boundary(static_cast<int>(tiles.pieces() * place / count));
+      largest_extent_[axis] = std::max(largest_extent_[axis], edge - edges_[axis].back());
+      edges_[axis].push_back(edge);
     }
   }
 }
@@ -64,23 +67,13 @@ SubdomainLayout ProcessGrid::layout_of(int rank) const {
   return {whole_, box, padded(box.extent)};
 }
 
-Lattice ProcessGrid::largest_padded() const {
-  Coordinates extent{};
-  for (int axis = 0; axis < max_dimensions; ++axis) {
-    for (int place = 0; place < grid_.side[axis]; ++place) {
-      extent[axis] = std::max(extent[axis], edges_[axis][place + 1] - edges_[axis][place]);
-    }
-  }
-  return padded(extent);
-}
-
 int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains) {
   const ProcessGrid grid(shape, split);
   Shape subdomain = shape;
   subdomain.clusters = false;
   subdomain.sums = {.lattice = grid.largest_padded(), .tables = shape.sums.tables};
   int64_t halos = 0;  // two layers on two sides, going out and coming in
-  int64_t lines = 0;  // the fewest that are summed at once, in the buffer and out of it
+  int64_t lines = 0;  // the whole lines that are gathered for correlations, and their buffers
   for (int axis = 0; axis < shape.lattice().dimensions; ++axis) {
     if (grid.has_ghosts(axis))
       halos += 8 * subdomain.field_bytes() / subdomain.lattice().side[axis];
@@ -102,8 +95,8 @@ std::optional<Split> best_split(const Shape& shape, int ranks) {
         if (left % count == 0) self(self, split, axis + 1, left / count);
       }
     } else if (left == 1 && can_split(shape, split)) {
-      // Memory counts the largest subdomain and its halos, and most those across x, which are slow
-      // to pack.
+      // Least memory also means least work: it counts the largest subdomain and its halos, and
+      // most of all those across x, which are slow to pack.
       const int64_t bytes = subdomain_bytes(shape, split, 1);
       if (bytes < least) best = split;
       least = std::min(least, bytes);

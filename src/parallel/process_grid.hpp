@@ -9,15 +9,15 @@ namespace phisweep {
 
 struct Split {
   Coordinates ranks{1, 1, 1, 1};
-  // An axis with one rank needs no ghosts, as kernels wrap around it. With this it has them, and
-  // the rank is its own neighbour.
+  // An axis with one rank needs no ghosts, as kernels wrap around it. For tests and benchmarks,
+  // this gives it ghosts anyway, and the rank is its own neighbour.
   bool ghosts_everywhere = false;
 
   [[nodiscard]] int64_t count() const { return Box{{}, ranks}.volume(); }
   bool operator==(const Split&) const = default;
 };
 
-// The most ranks along each axis, with or without lambda.
+// The most ranks along each axis: its number of tiles, with or without lambda, whichever is less.
 Coordinates most_ranks(const Shape& shape);
 bool can_split(const Shape& shape, const Split& split);
 
@@ -30,22 +30,22 @@ class ProcessGrid {
   [[nodiscard]] int neighbour(int rank, const Coordinates& direction) const;
   [[nodiscard]] Box box_of(int rank) const;
   [[nodiscard]] SubdomainLayout layout_of(int rank) const;
-  // No rank's padded lattice is larger along any axis.
-  [[nodiscard]] Lattice largest_padded() const;
+  // A padded lattice is a subdomain with room for its ghosts. No rank's is larger than this.
+  [[nodiscard]] Lattice largest_padded() const { return padded(largest_extent_); }
 
  private:
   [[nodiscard]] Lattice padded(const Coordinates& extent) const;
 
   Lattice whole_, grid_;
+  Coordinates largest_extent_{};
   std::array<bool, max_dimensions> has_ghosts_{};
   std::array<std::vector<int>, max_dimensions> edges_;
 };
 
-// What a rank needs for its subdomains of so many chains, besides the sample buffer.
+// The memory that a rank needs for its subdomains of so many chains, besides the sample buffer.
 int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains);
 
-// Of the grids of so many ranks that can split the lattice, the one with the least work and
-// traffic.
+// Of the grids of so many ranks that can split the lattice, the one that needs the least memory.
 std::optional<Split> best_split(const Shape& shape, int ranks);
 
 }  // namespace phisweep

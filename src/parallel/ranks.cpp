@@ -4,8 +4,7 @@
 #include <set>
 
 #include "driver/execution.hpp"
-#include "parallel/dispatcher.hpp"
-#include "parallel/worker.hpp"
+#include "driver/run_reporter.hpp"
 #include "storage/stored_tables.hpp"
 
 namespace phisweep {
@@ -14,7 +13,7 @@ namespace {
 void require_same_run(const Run& run, const RunOptions& options, const Resources& resources,
                       Communicator& communicator) {
   const Message own = Message::of(run.written, options.folder.string(), resources.asked.ranks);
-  const bool same = Messenger(communicator).broadcast(own).bytes == own.bytes;
+  const bool same = broadcast(communicator, own).bytes == own.bytes;
   collectively(communicator, [&] {
     if (!same)
       throw InputError(
@@ -22,7 +21,7 @@ void require_same_run(const Run& run, const RunOptions& options, const Resources
   });
 }
 
-// Ranks take turns, since points that different ones lead may share their tables.
+// Different jobs may share tables, so each set is written beforehand, and by one rank only.
 void store_all_tables(const std::vector<Point>& points, const Communicator& communicator) {
   std::set<std::string> seen;
   for (const Point& own : points) {
@@ -34,14 +33,17 @@ void store_all_tables(const std::vector<Point>& points, const Communicator& comm
   }
 }
 
-void prepare_for_split(Point& point, const fs::path& folder) {
-  point.shape.clusters = false;
-  if (point.couplings) point.couplings = left_on_disk(folder, *point.couplings);
+// A split lattice has no cluster updates, and each rank reads only its own part of the tables.
+void prepare_for_split(Point& own, const fs::path& folder) {
+  for_point_and_start(own, [&](Point& point) {
+    point.shape.clusters = false;
+    if (point.couplings) point.couplings = left_on_disk(folder, *point.couplings);
+  });
 }
 
-// Opening a folder reads its checkpoint through, so each rank opens a share. Rank 0 learns of all.
-void survey_jobs(std::vector<Job>& jobs, const std::vector<Point>& points, const Backend& backend,
-                 const RunOptions& options, Communicator& communicator) {
+// Tells rank 0 how far each job has come. That reads whole checkpoints, so the ranks share it.
+void read_progress(std::vector<Job>& jobs, const std::vector<Point>& points, const Backend& backend,
+                   const RunOptions& options, Communicator& communicator) {
   Message found;
   collectively(communicator, [&] {
     for (size_t job = communicator.rank; job < jobs.size(); job += communicator.ranks) {
@@ -49,15 +51,15 @@ void survey_jobs(std::vector<Job>& jobs, const std::vector<Point>& points, const
       found.put(opened.progress(), opened.chains_left());
     }
   });
-  std::vector<Message> all = Messenger(communicator).gather(found);
+  std::vector<Message> all = gather(communicator, found);
   for (size_t job = 0; job < jobs.size() && communicator.rank == 0; ++job) {
     jobs[job].progress = all[job % communicator.ranks].take<Progress>();
     jobs[job].chains_left = all[job % communicator.ranks].take<int64_t>();
   }
 }
 
-void tell_of_splits(const std::vector<Job>& jobs, const std::vector<Point>& points,
-                    const Resources& resources, const RunOptions& options) {
+void announce_splits(const std::vector<Job>& jobs, const std::vector<Point>& points,
+                     const Resources& resources, const RunOptions& options) {
   std::set<std::vector<int>> told;
   for (const Job& job : jobs) {
     const Lattice& lattice = points[job.points[0]].lattice();
@@ -77,52 +79,43 @@ void tell_of_splits(const std::vector<Job>& jobs, const std::vector<Point>& poin
 std::optional<Outcome> execute_on_ranks(const Run& run, const Backend& backend,
                                         const RunOptions& options, const Resources& resources,
                                         Communicator& communicator) {
-  const bool first = communicator.rank == 0;
+  const bool is_root = communicator.rank == 0;
   const std::string device = fmt::format("{} ranks of {}", communicator.ranks, backend.name());
   require_same_run(run, options, resources, communicator);
   std::optional<RunFolder> folder;
   collectively(communicator, [&] {
     require_fit(run, resources);
-    if (first) folder.emplace(options.folder, run, device);
+    if (is_root) folder.emplace(options.folder, run, device);
   });
   std::vector<Point> points;
   std::vector<Job> jobs;
   collectively(communicator, [&] {
-    if (!first) folder.emplace(options.folder, run);
+    if (!is_root) folder.emplace(options.folder, run);
     points = folder->points();
     store_all_tables(points, communicator);
     jobs = smallest_jobs(points, resources);
     for (const Job& job : jobs) {
       if (!job.placement.split) continue;
-      for (const int number : job.points) {
-        for_point_and_start(points[number],
-                            [&](Point& point) { prepare_for_split(point, options.folder); });
-      }
+      for (const int number : job.points) prepare_for_split(points[number], options.folder);
     }
   });
-  survey_jobs(jobs, points, backend, options, communicator);
+  read_progress(jobs, points, backend, options, communicator);
 
   RunReporter reporter(*folder, options, device);
   Progress progress;
   collectively(communicator, [&] {
-    if (!first) return;
+    if (!is_root) return;
     for (const Job& job : jobs) add_progress(progress, job.progress);
     jobs = join_jobs(std::move(jobs), points, backend, communicator.ranks);
     reporter.open(progress);
-    tell_of_splits(jobs, points, resources, options);
+    announce_splits(jobs, points, resources, options);
   });
-  const auto dispatch_or_abort = [&] {
-    try {
-      progress = dispatch(communicator, std::move(jobs), progress, reporter);
-    } catch (const std::exception& failure) {
-      communicator.abort(describe(failure));
-    }
-  };
-  std::future<void> dispatching;
-  if (first) dispatching = std::async(std::launch::async, dispatch_or_abort);
-  work_for_dispatcher(communicator, points, backend, resources.bytes, options);
-  if (!first) return std::nullopt;
-  dispatching.get();
+  const auto dispatch = [&] { run_dispatcher(communicator, jobs, progress, reporter); };
+  std::future<void> dispatcher;
+  if (is_root) dispatcher = std::async(std::launch::async, dispatch);
+  run_worker(communicator, points, backend, resources.bytes, options);
+  if (!is_root) return std::nullopt;
+  dispatcher.get();
   refresh_point_folders(options.folder, points);
   return reporter.close(progress);
 }

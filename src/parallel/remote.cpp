@@ -1,217 +1,187 @@
 #include "parallel/remote.hpp"
 
+#include <set>
+
 #include "parallel/split_ensemble.hpp"
 
 namespace phisweep {
 namespace {
 
-enum class Call {
-  create,
-  set_chains,
-  keep,
-  fill,
-  write_field,
-  read_field,
-  swap_fields,
-  sample,
-  advance,
-  dismiss
-};
+// The first value of a leader's message. The call's arguments follow it.
+enum class Call { create, set_chains, keep, fill, swap_fields, write_field, read_field, make_rows };
 
-class Server {
- public:
-  Server(Messenger& messenger, int leader, const Backend& backend)
-      : messenger_(messenger), leader_(leader), backend_(backend) {}
+// A helper's side.
+struct Server {
+  Messenger& messenger;
+  int leader;
+  const Backend& backend;
+  std::optional<Split> split{};
+  std::map<uintptr_t, std::shared_ptr<const Tables>> tables{};  // by their address on the leader
+  std::unique_ptr<Ensemble> ensemble{};
+  std::vector<std::byte> piece{};
 
-  // Returns false once dismissed.
-  bool answer_call(Message message) {
-    switch (message.take<Call>()) {
+  void carry_out(Message& message) {
+    switch (const auto call = message.take<Call>()) {
       case Call::create:
-        create(message);
-        break;
+        return create(message);
       case Call::set_chains:
-        ensemble_->set_chains(take_chains(message));
-        break;
+        return ensemble->set_chains(take_chains(message));
       case Call::keep:
-        ensemble_->keep(message.take<std::vector<int>>());
-        break;
-      case Call::fill:
-        fill(message);
-        break;
-      case Call::write_field:
-        move_field(message, true);
-        break;
-      case Call::read_field:
-        move_field(message, false);
-        break;
+        return ensemble->keep(message.take<std::vector<int>>());
+      case Call::fill: {
+        const auto chain = message.take<int>();
+        return ensemble->fill(chain, message.take<Fill>());
+      }
       case Call::swap_fields:
-        ensemble_->swap_fields(message.take<std::vector<std::array<int, 2>>>());
-        break;
-      case Call::sample:
-        sample(message);
-        break;
-      case Call::advance:
-        advance(message);
-        break;
-      case Call::dismiss:
-        return false;
+        return ensemble->swap_fields(message.take<std::vector<std::array<int, 2>>>());
+      case Call::write_field:
+      case Call::read_field:
+        return copy_piece(call, message);
+      case Call::make_rows:
+        const Samples rows = message.take<RowRequest>().run_on(*ensemble);
+        if (!split) messenger.send(leader, Channel::work, Message::of(rows.sums, rows.accepted));
     }
-    return true;
   }
 
- private:
   void create(Message& message) {
-    ensemble_.reset();
+    ensemble.reset();
     const auto shape = message.take<Shape>();
-    split_ = message.take<std::optional<Split>>();
+    split = message.take<std::optional<Split>>();
     const std::vector<Chain> chains = take_chains(message);
-    ensemble_ = split_ ? std::make_unique<SplitEnsemble>(shape, *split_, chains, backend_,
-                                                         messenger_.communicator)
-                       : backend_.create(shape, chains);
+    ensemble = split ? std::make_unique<SplitEnsemble>(shape, *split, chains, backend,
+                                                       messenger.communicator)
+                     : backend.create(shape, chains);
   }
 
+  // A split ensemble moves the values to and from the leader by itself, as it does its rows.
+  void copy_piece(Call call, Message& message) {
+    const auto chain = message.take<int>();
+    const auto offset = message.take<int64_t>();
+    piece.resize(message.take<size_t>());
+    if (call == Call::write_field) {
+      if (!split) messenger.communicator.receive(leader, Channel::values, piece);
+      ensemble->write_field(chain, offset, piece);
+    } else {
+      ensemble->read_field(chain, offset, piece);
+      if (!split) messenger.communicator.send(leader, Channel::values, piece);
+    }
+  }
+
+  // The counterpart of RemoteEnsemble::send_with_chains().
   std::vector<Chain> take_chains(Message& message) {
     std::vector<Chain> chains(message.take<size_t>());
-    std::map<uint64_t, std::shared_ptr<const Tables>> used;
+    decltype(tables) used;
     for (Chain& chain : chains) {
       chain = {message.take<Action>(), message.take<Update>(), message.take<Key>(), nullptr,
                message.take<Motion>()};
-      const auto number = message.take<uint64_t>();
+      const auto address = message.take<uintptr_t>();
       if (message.take<bool>()) {
         using Values = std::vector<double>;
-        tables_[number] = std::make_shared<const Tables>(
+        tables[address] = std::make_shared<const Tables>(
             Tables{message.take<Values>(), message.take<Values>(), message.take<Values>(),
                    message.take<std::string>()});
       }
-      chain.tables = used[number] = tables_[number];
+      chain.tables = used[address] = tables[address];
     }
-    tables_ = std::move(used);
+    tables = std::move(used);
     return chains;
   }
+};
 
-  void fill(Message& message) {
-    const auto chain = message.take<int>();
-    ensemble_->fill(chain, message.take<Fill>());
+// The leader's side. It sends each call, and then makes it on its own subdomain if it has one.
+class RemoteEnsemble final : public ParallelEnsemble {
+ public:
+  RemoteEnsemble(Messenger& messenger, std::vector<int> helpers, const Backend& backend,
+                 const Shape& shape, std::span<const Chain> chains,
+                 const std::optional<Split>& split)
+      : messenger_(messenger), helpers_(std::move(helpers)) {
+    send_with_chains(Message::of(Call::create, shape, split), chains);
+    if (split) own_.emplace(shape, *split, chains, backend, messenger.communicator);
   }
 
-  void move_field(Message& message, bool inward) {
-    const auto chain = message.take<int>();
-    const auto offset = message.take<int64_t>();
-    piece_.resize(message.take<size_t>());
-    if (inward && !split_)
-      messenger_.communicator.start(Channel::values, {}, {{leader_, piece_}})->wait();
-    inward ? ensemble_->write_field(chain, offset, piece_)
-           : ensemble_->read_field(chain, offset, piece_);
-    if (!inward && !split_)
-      messenger_.communicator.start(Channel::values, {{leader_, piece_}}, {})->wait();
+  void set_chains(std::span<const Chain> chains) override {
+    send_with_chains(Message::of(Call::set_chains), chains);
+    if (own_) own_->set_chains(chains);
+  }
+  void keep(std::span<const int> chains) override {
+    send(Message::of(Call::keep, chains));
+    if (own_) own_->keep(chains);
+  }
+  void fill(int chain, const Fill& fill) override {
+    send(Message::of(Call::fill, chain, fill));
+    if (own_) own_->fill(chain, fill);
+  }
+  void swap_fields(std::span<const std::array<int, 2>> pairs) override {
+    send(Message::of(Call::swap_fields, pairs));
+    if (own_) own_->swap_fields(pairs);
   }
 
-  void sample(Message& message) {
-    const auto steps_done = message.take<uint64_t>();
-    const auto rows = message.take<int>();
-    answer(ensemble_->sample(steps_done, rows, message.take<uint64_t>()));
+  void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
+    send(Message::of(Call::write_field, chain, offset, bytes.size()));
+    if (own_) return own_->write_field(chain, offset, bytes);
+    messenger_.communicator.send(helpers_[0], Channel::values, bytes);
+  }
+  void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const override {
+    const std::lock_guard lock(messenger_.mutex);  // Several threads may be saving points.
+    send(Message::of(Call::read_field, chain, offset, bytes.size()));
+    if (own_) return own_->read_field(chain, offset, bytes);
+    messenger_.communicator.receive(helpers_[0], Channel::values, bytes);
   }
 
-  void advance(Message& message) {
-    const auto steps_done = message.take<uint64_t>();
-    answer(ensemble_->advance(steps_done, message.take<uint64_t>()));
+  void start_rows(const RowRequest& request) override {
+    send(Message::of(Call::make_rows, request));
+  }
+  Samples finish_rows(const RowRequest& request) override {
+    if (own_) return own_->finish_rows(request);
+    Message rows = messenger_.receive(helpers_[0], Channel::work);
+    return {rows.take<std::vector<double>>(), rows.take<std::vector<Accepted>>()};
   }
 
-  void answer(const Samples& samples) {
-    if (!split_)
-      messenger_.send(leader_, Channel::work, Message::of(samples.sums, samples.accepted));
+ private:
+  void send(const Message& message) const {
+    for (const int helper : helpers_) messenger_.send(helper, Channel::work, message);
+  }
+
+  // Tables are large, so those that the previous chains had are only named, by their address.
+  void send_with_chains(Message message, std::span<const Chain> chains) {
+    message.put(chains.size());
+    decltype(tables_sent_) used;
+    for (const Chain& chain : chains) {
+      const auto& tables = chain.tables;
+      const bool is_new = tables && used.insert(tables).second && !tables_sent_.contains(tables);
+      message.put(chain.action, chain.update, chain.key, chain.motion,
+                  reinterpret_cast<uintptr_t>(tables.get()), is_new);
+      if (is_new) message.put(tables->mass2, tables->field, tables->links, tables->folder);
+    }
+    tables_sent_ = std::move(used);
+    send(message);
   }
 
   Messenger& messenger_;
-  int leader_;
-  const Backend& backend_;
-  std::optional<Split> split_;
-  std::map<uint64_t, std::shared_ptr<const Tables>> tables_;
-  std::unique_ptr<Ensemble> ensemble_;
-  std::vector<std::byte> piece_;
+  std::vector<int> helpers_;
+  std::set<std::shared_ptr<const Tables>> tables_sent_;
+  std::optional<SplitEnsemble> own_;
 };
 
 }  // namespace
 
-RemoteEnsemble::RemoteEnsemble(Messenger& messenger, int helper, const Shape& shape,
-                               const std::optional<Split>& split, std::span<const Chain> chains)
-    : messenger_(messenger), helper_(helper), split_(split.has_value()) {
-  send_chains(Message::of(Call::create, shape, split), chains);
-}
-
-// Tables are sent only if the last chains did not have them. Number 0 stands for none.
-void RemoteEnsemble::send_chains(Message message, std::span<const Chain> chains) {
-  message.put(chains.size());
-  std::map<std::shared_ptr<const Tables>, uint64_t> used;
-  for (const Chain& chain : chains) {
-    uint64_t& number = tables_there_[chain.tables];
-    const bool fresh = chain.tables && number == 0;
-    if (fresh) number = ++tables_sent_;
-    used[chain.tables] = number;
-    message.put(chain.action, chain.update, chain.key, chain.motion, number, fresh);
-    if (fresh)
-      message.put(chain.tables->mass2, chain.tables->field, chain.tables->links,
-                  chain.tables->folder);
-  }
-  tables_there_ = std::move(used);
-  order(std::move(message));
-}
-
-void RemoteEnsemble::set_chains(std::span<const Chain> chains) {
-  send_chains(Message::of(Call::set_chains), chains);
-}
-void RemoteEnsemble::keep(std::span<const int> chains) { order(Message::of(Call::keep, chains)); }
-void RemoteEnsemble::fill(int chain, const Fill& fill) {
-  order(Message::of(Call::fill, chain, fill));
-}
-void RemoteEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
-  order(Message::of(Call::swap_fields, pairs));
-}
-
-void RemoteEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
-  order(Message::of(Call::write_field, chain, offset, bytes.size()));
-  const PeerBytes piece{helper_, {const_cast<std::byte*>(bytes.data()), bytes.size()}};
-  if (!split_) messenger_.communicator.start(Channel::values, {piece}, {})->wait();
-}
-
-void RemoteEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
-  order(Message::of(Call::read_field, chain, offset, bytes.size()));
-  if (!split_) messenger_.communicator.start(Channel::values, {}, {{helper_, bytes}})->wait();
-}
-
-void RemoteEnsemble::begin_sample(uint64_t steps_done, int rows, uint64_t interval) {
-  order(Message::of(Call::sample, steps_done, rows, interval));
-}
-
-void RemoteEnsemble::begin_advance(uint64_t steps_done, uint64_t steps) {
-  order(Message::of(Call::advance, steps_done, steps));
-}
-
-Samples RemoteEnsemble::end_sample() {
-  if (split_) return {};
-  Message answer = messenger_.await(helper_, Channel::work);
-  return {answer.take<std::vector<double>>(), answer.take<std::vector<Accepted>>()};
-}
-
-Samples RemoteEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
-  begin_sample(steps_done, rows, interval);
-  return end_sample();
-}
-
-Samples RemoteEnsemble::advance(uint64_t steps_done, uint64_t steps) {
-  begin_advance(steps_done, steps);
-  return end_sample();
-}
-
-void dismiss(Messenger& messenger, int helper) {
-  messenger.send(helper, Channel::work, Message::of(Call::dismiss));
+std::unique_ptr<Ensemble> remote_ensemble(Messenger& messenger, const std::vector<int>& helpers,
+                                          const Backend& backend, const Shape& shape,
+                                          std::span<const Chain> chains,
+                                          const std::optional<Split>& split) {
+  return std::make_unique<RemoteEnsemble>(messenger, helpers, backend, shape, chains, split);
 }
 
 void serve(Messenger& messenger, int leader, const Backend& backend,
            const std::function<void()>& while_waiting) {
-  Server server(messenger, leader, backend);
-  while (server.answer_call(messenger.await(leader, Channel::work, while_waiting))) {
+  Server server{messenger, leader, backend};
+  while (true) {
+    Message message = messenger.receive(leader, Channel::work, while_waiting);
+    if (message.bytes.empty()) return;  // from release_helper()
+    server.carry_out(message);
   }
 }
+
+void release_helper(Messenger& messenger, int helper) { messenger.send(helper, Channel::work, {}); }
 
 }  // namespace phisweep

@@ -6,7 +6,8 @@ namespace {
 // The most that the back ends move as one patch.
 constexpr int64_t largest_patch = int64_t{1} << 31;
 
-int steps_in(const Coordinates& direction) {
+// 1 for a neighbour across a face, 2 for one across an edge, and so on.
+int axes_crossed(const Coordinates& direction) {
   return max_dimensions - static_cast<int>(std::count(direction.begin(), direction.end(), 0));
 }
 
@@ -19,15 +20,15 @@ std::vector<Coordinates> halo_directions(const ProcessGrid& grid, int reach) {
     for (int axis = 0; axis < max_dimensions; ++axis) {
       exists &= --direction[axis] == 0 || grid.has_ghosts(axis);
     }
-    if (exists && steps_in(direction) > 0 && steps_in(direction) <= reach)
+    if (exists && axes_crossed(direction) > 0 && axes_crossed(direction) <= reach)
       directions.push_back(direction);
   }
   return directions;
 }
 
 // The sites of a subdomain that its neighbour in that direction reads.
-Box rim_of(Box subdomain, const Coordinates& direction, int reach) {
-  const int depth = reach + 1 - steps_in(direction);
+Box boundary_of(Box subdomain, const Coordinates& direction, int reach) {
+  const int depth = reach + 1 - axes_crossed(direction);
   for (int axis = 0; axis < max_dimensions; ++axis) {
     if (direction[axis] > 0) subdomain.origin[axis] += subdomain.extent[axis] - depth;
     if (direction[axis] != 0) subdomain.extent[axis] = depth;
@@ -35,7 +36,7 @@ Box rim_of(Box subdomain, const Coordinates& direction, int reach) {
   return subdomain;
 }
 
-// Whether a tile meets a subdomain that is widened by so much on all sides.
+// Whether a tile overlaps the subdomain or its halo, on the periodic lattice.
 bool is_near(const SubdomainLayout& subdomain, const Tile& tile, int reach) {
   for (int axis = 0; axis < subdomain.whole.dimensions; ++axis) {
     const int64_t side = subdomain.whole.side[axis];
@@ -48,6 +49,7 @@ bool is_near(const SubdomainLayout& subdomain, const Tile& tile, int reach) {
   return true;
 }
 
+// `offset` is subtracted from the box's index in the array. A box that is too large is halved.
 void add_patch(Route& route, const Box& box, const Strides& strides, int64_t offset) {
   if (box.volume() == 0) return;
   if (box.volume() <= largest_patch)
@@ -61,24 +63,6 @@ void add_patch(Route& route, const Box& box, const Strides& strides, int64_t off
   add_patch(route, half, strides, offset);
 }
 
-// Consecutive sites are a part of a row, whole rows, whole sheets and so on, and then the same in
-// reverse.
-std::vector<Box> boxes_of_run(const Lattice& lattice, int64_t first, int64_t count) {
-  std::vector<Box> boxes;
-  while (count > 0) {
-    Box box{lattice.coordinates(first), {1, 1, 1, 1}};
-    for (int axis = 0; axis < max_dimensions && lattice.stride[axis] <= count; ++axis) {
-      box.extent[axis] = static_cast<int>(
-          std::min<int64_t>(lattice.side[axis] - box.origin[axis], count / lattice.stride[axis]));
-      if (box.extent[axis] < lattice.side[axis]) break;
-    }
-    first += box.volume();
-    count -= box.volume();
-    boxes.push_back(box);
-  }
-  return boxes;
-}
-
 }  // namespace
 
 SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
@@ -89,28 +73,28 @@ SendLists halo_lists(const ProcessGrid& grid, int rank, AnyStencil stencil,
   std::vector<Tile> near;
   std::copy_if(tiles.begin(), tiles.end(), std::back_inserter(near),
                [&](const Tile& tile) { return is_near(own, tile, stencil.reach()); });
-  const auto route = [&](int peer, const Box& rim, const Coordinates& place_of_rim) {
+  const auto route = [&](int peer, const Box& boundary, const Coordinates& local_origin) {
     Route listed{peer, {}};
     for (const Tile& tile : near) {
-      add_patch(listed, rim.overlap({tile.origin, tile.extent}), strides,
-                strides.of(rim.origin) - strides.of(place_of_rim));
+      add_patch(listed, boundary.overlap({tile.origin, tile.extent}), strides,
+                strides.of(boundary.origin) - strides.of(local_origin));
     }
     return listed;
   };
   for (const Coordinates& direction : halo_directions(grid, stencil.reach())) {
     const int sender =
         grid.neighbour(rank, {-direction[0], -direction[1], -direction[2], -direction[3]});
-    const Box own_rim = rim_of(own.box, direction, stencil.reach());
-    const Box other_rim = rim_of(grid.box_of(sender), direction, stencil.reach());
+    const Box sent = boundary_of(own.box, direction, stencil.reach());
+    const Box received = boundary_of(grid.box_of(sender), direction, stencil.reach());
     Coordinates inside{};
     Coordinates ghosts{};
     for (int axis = 0; axis < max_dimensions; ++axis) {
-      inside[axis] = own_rim.origin[axis] - own.box.origin[axis];
-      if (direction[axis] > 0) ghosts[axis] = own.padded.side[axis] - other_rim.extent[axis];
+      inside[axis] = sent.origin[axis] - own.box.origin[axis];
+      if (direction[axis] > 0) ghosts[axis] = own.padded.side[axis] - received.extent[axis];
       if (direction[axis] < 0) ghosts[axis] = own.box.extent[axis];
     }
-    lists.out.routes.push_back(route(grid.neighbour(rank, direction), own_rim, inside));
-    lists.in.routes.push_back(route(sender, other_rim, ghosts));
+    lists.out.routes.push_back(route(grid.neighbour(rank, direction), sent, inside));
+    lists.in.routes.push_back(route(sender, received, ghosts));
   }
   return lists;
 }
@@ -124,8 +108,22 @@ bool touches_halo(const ProcessGrid& grid, const Box& subdomain, const Tile& til
   return false;
 }
 
+// Covers consecutive sites with boxes: the rest of a line along x, then whole lines, whole planes
+// and so on, and then ever smaller boxes again.
 Selection select_sites(int rank, const Lattice& lattice, int64_t first, int64_t count) {
-  return {rank, boxes_of_run(lattice, first, count), {lattice.stride, count}, first};
+  Selection selection{rank, {}, {lattice.stride, count}, first};
+  while (count > 0) {
+    Box box{lattice.coordinates(first), {1, 1, 1, 1}};
+    for (int axis = 0; axis < max_dimensions && lattice.stride[axis] <= count; ++axis) {
+      box.extent[axis] = static_cast<int>(
+          std::min<int64_t>(lattice.side[axis] - box.origin[axis], count / lattice.stride[axis]));
+      if (box.extent[axis] < lattice.side[axis]) break;
+    }
+    first += box.volume();
+    count -= box.volume();
+    selection.boxes.push_back(box);
+  }
+  return selection;
 }
 
 Lines packed_lines(const Lattice& lattice, int axis, int64_t count) {

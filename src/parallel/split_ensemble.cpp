@@ -1,32 +1,24 @@
 #include "parallel/split_ensemble.hpp"
 
-#include <numeric>
-
 #include "cpu/measure.hpp"
 #include "storage/stored_tables.hpp"
 
 namespace phisweep {
 namespace {
 
-// Of whole lines that a rank gathers at a time.
+// A rank gathers about this much of whole lines at a time.
 constexpr int64_t gathered_line_bytes = 32 << 20;
 
-// Leaves the sum over all ranks on rank 0.
+// Leaves the sum over all ranks on rank 0, by adding along a binary tree.
 template <class Value>
 void add_over_ranks(Communicator& communicator, std::vector<Value>& values) {
+  const int rank = communicator.rank;
   for (int distance = 1; distance < communicator.ranks; distance *= 2) {
-    if (communicator.rank % (2 * distance) != 0) {
-      return communicator
-          .start(Channel::values,
-                 {{communicator.rank - distance, std::as_writable_bytes(std::span(values))}}, {})
-          ->wait();
-    }
-    if (communicator.rank + distance >= communicator.ranks) continue;
+    if (rank % (2 * distance) != 0)
+      return communicator.send(rank - distance, Channel::values, std::as_bytes(std::span(values)));
+    if (rank + distance >= communicator.ranks) continue;
     std::vector<Value> more(values.size());
-    communicator
-        .start(Channel::values, {},
-               {{communicator.rank + distance, std::as_writable_bytes(std::span(more))}})
-        ->wait();
+    communicator.receive(rank + distance, Channel::values, std::as_writable_bytes(std::span(more)));
     for (size_t at = 0; at < values.size(); ++at) values[at] += more[at];
   }
 }
@@ -38,8 +30,7 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
     : shape_(shape),
       grid_(shape, split),
       layout_(grid_.layout_of(communicator.rank)),
-      communicator_(communicator),
-      slots_(chains.size()) {
+      communicator_(communicator) {
   const SweepOrder order(shape.lattice(), shape.stencil(), shape.precision);
   const auto tiles_of = [&](int phase) {
     return std::span(order.tiles()).subspan(order.first_tile(phase), order.tiles_in(phase));
@@ -47,10 +38,10 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
   SubdomainPlan plan{shape, layout_, {}, static_cast<int>(chains.size())};
   std::vector<int> ends{0};
   for (int phase = 0; phase < order.phases(); ++phase) {
-    for (const bool on_rim : {true, false}) {
+    for (const bool on_boundary : {true, false}) {
       for (Tile tile : tiles_of(phase)) {
         if (layout_.box.overlap({tile.origin, tile.extent}).volume() == 0 ||
-            touches_halo(grid_, layout_.box, tile, shape.stencil().reach()) != on_rim)
+            touches_halo(grid_, layout_.box, tile, shape.stencil().reach()) != on_boundary)
           continue;
         for (int axis = 0; axis < max_dimensions; ++axis)
           tile.origin[axis] -= layout_.box.origin[axis];
@@ -61,14 +52,13 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
   }
   subdomain_ = backend.create_block(plan);
   buffers_.emplace(TransferBuffers{*subdomain_, communicator, bytes_of(shape.precision)});
-  gathered_.emplace(*subdomain_, &Subdomain::allocate);
   for (int phase = 0; phase < order.phases(); ++phase) {
     const int* end = &ends[2 * phase];
     phases_.push_back({end[0], end[1] - end[0], end[2] - end[1],
                        Transfer(*buffers_, halo_lists(grid_, communicator.rank, shape.stencil(),
                                                       tiles_of(phase)))});
   }
-  std::iota(slots_.begin(), slots_.end(), 0);
+  for (int chain = 0; chain < plan.chains; ++chain) slots_.push_back(chain);
   set_chains(chains);
 }
 
@@ -83,22 +73,16 @@ void SplitEnsemble::set_chains(std::span<const Chain> chains) {
     chain.tables = own;
   }
   most_ = most_of(chains);
-  hand_over_chains();
+  set_subdomain_chains();
 }
 
-void SplitEnsemble::hand_over_chains() {
+void SplitEnsemble::set_subdomain_chains() {
   std::vector<Chain> by_slot(chains_.size());
   for (size_t chain = 0; chain < chains_.size(); ++chain) by_slot[slots_[chain]] = chains_[chain];
   subdomain_->set_chains(by_slot);
 }
 
-std::byte* SplitEnsemble::field_in(int slot, int64_t component) const {
-  const Lattice& padded = layout_.padded;
-  return subdomain_->fields() +
-         (slot * padded.values() + component * padded.volume) * bytes_of(shape_.precision);
-}
-
-// Fields beyond the new count move into the slots that fall free.
+// The slots in use must stay consecutive, so fields from the end fill the gaps.
 void SplitEnsemble::keep(std::span<const int> chains) {
   std::vector<int> kept;
   std::vector<bool> taken(slots_.size());
@@ -115,44 +99,31 @@ void SplitEnsemble::keep(std::span<const int> chains) {
 
 void SplitEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
   for (const auto& [one, other] : pairs) std::swap(slots_[one], slots_[other]);
-  hand_over_chains();
+  set_subdomain_chains();
 }
 
-void SplitEnsemble::fill(int chain, const Fill& fill) { subdomain_->fill(slots_[chain], fill); }
-
-template <class Visit>
-void SplitEnsemble::for_each_run(int chain, int64_t offset, int64_t bytes,
-                                 const Visit& visit) const {
+void SplitEnsemble::copy_piece(int chain, int64_t offset, int64_t bytes, const std::byte* source,
+                               std::byte* target) const {
   const Lattice& lattice = shape_.lattice();
-  const int64_t size = bytes_of(shape_.precision);
-  for (int64_t done = 0; done < bytes;) {
-    const int64_t first = (offset + done) / size;
-    const int64_t count = std::min((bytes - done) / size, lattice.volume - first % lattice.volume);
-    visit(gather_lists(grid_, communicator_.rank,
-                       {select_sites(0, lattice, first % lattice.volume, count)}),
-          field_in(slots_[chain], first / lattice.volume), done,
-          communicator_.rank == 0 ? count * size : 0);
-    done += count * size;
+  const int64_t value_bytes = bytes_of(shape_.precision);
+  for (int64_t done = 0; done < bytes;) {  // one component at a time
+    const int64_t first = (offset + done) / value_bytes;
+    const int64_t site = first % lattice.volume;
+    const int64_t count = std::min((bytes - done) / value_bytes, lattice.volume - site);
+    const SendLists lists =
+        gather_lists(grid_, communicator_.rank, {select_sites(0, lattice, site, count)});
+    std::byte* const field = field_in(slots_[chain], first / lattice.volume);
+    const int64_t own_bytes = communicator_.rank == 0 ? count * value_bytes : 0;
+    std::byte* const gathered = buffers_->gathered.reserve(own_bytes);
+    if (source != nullptr) {
+      if (own_bytes > 0) subdomain_->copy(gathered, source + done, own_bytes);
+      Transfer::reversed(*buffers_, lists, PatchCopy::unpack).run(gathered, field, 1);
+    } else {
+      Transfer(*buffers_, lists).run(field, gathered, 1);
+      if (own_bytes > 0) subdomain_->copy(target + done, gathered, own_bytes);
+    }
+    done += count * value_bytes;
   }
-}
-
-void SplitEnsemble::write_field(int chain, int64_t offset, std::span<const std::byte> bytes) {
-  for_each_run(chain, offset, std::ssize(bytes),
-               [&](const SendLists& lists, std::byte* field, int64_t at, int64_t size) {
-                 std::byte* const run = gathered_->reserve(size);
-                 if (size > 0) subdomain_->copy(run, &bytes[at], size);
-                 Transfer::reversed(*buffers_, lists, PatchCopy::unpack).run(run, field, 1);
-               });
-  ghosts_are_stale_ = true;
-}
-
-void SplitEnsemble::read_field(int chain, int64_t offset, std::span<std::byte> bytes) const {
-  for_each_run(chain, offset, std::ssize(bytes),
-               [&](const SendLists& lists, std::byte* field, int64_t at, int64_t size) {
-                 std::byte* const run = gathered_->reserve(size);
-                 Transfer(*buffers_, lists).run(field, run, 1);
-                 if (size > 0) subdomain_->copy(&bytes[at], run, size);
-               });
 }
 
 int64_t SplitEnsemble::exchange_halos() {
@@ -166,19 +137,19 @@ int64_t SplitEnsemble::exchange_halos() {
   return values * bytes_of(shape_.precision);
 }
 
-// Halos travel while the inner tiles are swept. A GPU gets those first, as it then leaves the host
-// free.
+// Halos travel while the inner tiles are swept. A CPU must send before that sweep; a GPU's sweep
+// returns at once, so it is launched first.
 void SplitEnsemble::sweep(const Pass& pass, Phase& phase) {
-  subdomain_->sweep(pass, phase.first_tile, phase.rim_tiles);
+  subdomain_->sweep(pass, phase.first_tile, phase.boundary_tiles);
   phase.halos.pack(subdomain_->fields(), planes());
   if (subdomain_->is_on_host()) phase.halos.send();
-  subdomain_->sweep(pass, phase.first_tile + phase.rim_tiles, phase.inner_tiles);
+  subdomain_->sweep(pass, phase.first_tile + phase.boundary_tiles, phase.inner_tiles);
   if (!subdomain_->is_on_host()) phase.halos.send();
   phase.halos.unpack(subdomain_->fields());
 }
 
-// Each rank gathers a share of the partials, as whole lines, so their sums are those of one
-// process.
+// Correlations need whole lines. Each rank gathers a share of them, in the groups that one process
+// would sum together, so that the sums have the same bits.
 void SplitEnsemble::sum_lines(int axis) {
   const Lattice& lattice = shape_.lattice();
   const int64_t all = Lines(lattice, axis).count;
@@ -197,7 +168,7 @@ void SplitEnsemble::sum_lines(int axis) {
     }
     Transfer transfer(*buffers_, gather_lists(grid_, communicator_.rank, selections));
     const int64_t count = count_of(communicator_.rank);
-    std::byte* const lines = gathered_->reserve(count * line_bytes);
+    std::byte* const lines = buffers_->gathered.reserve(count * line_bytes);
     for (const int slot : slots_) {
       transfer.run(field_in(slot), lines, lattice.components);
       if (count > 0) subdomain_->sum_lines(slot, axis, packed_lines(lattice, axis, count), lines);
@@ -226,28 +197,18 @@ void SplitEnsemble::add_row(Samples& samples, bool measured) {
   }
 }
 
-void SplitEnsemble::make_steps(uint64_t step, uint64_t steps) {
-  if (ghosts_are_stale_) exchange_halos();
-  for (const uint64_t end = step + steps; step < end; ++step) {
-    for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
-      for (Phase& phase : phases_) sweep(pass, phase);
-    });
-  }
-}
-
-Samples SplitEnsemble::sample(uint64_t steps_done, int rows, uint64_t interval) {
+Samples SplitEnsemble::finish_rows(const RowRequest& request) {
   Samples samples;
-  for (int row = 0; row < rows; ++row) {
-    make_steps(steps_done + row * interval, interval);
-    add_row(samples, true);
+  uint64_t step = request.steps_done;
+  for (int row = 0; row < request.rows; ++row) {
+    if (ghosts_are_stale_) exchange_halos();
+    for (const uint64_t end = step + request.interval; step < end; ++step) {
+      for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
+        for (Phase& phase : phases_) sweep(pass, phase);
+      });
+    }
+    add_row(samples, request.measured);
   }
-  return samples;
-}
-
-Samples SplitEnsemble::advance(uint64_t steps_done, uint64_t steps) {
-  Samples samples;
-  make_steps(steps_done, steps);
-  add_row(samples, false);
   return samples;
 }
 

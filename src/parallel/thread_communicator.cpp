@@ -1,4 +1,4 @@
-// Ranks that are threads of one process.
+// Ranks that are threads of one process, for tests and for a process that runs alone.
 #include <deque>
 #include <map>
 #include <mutex>
@@ -10,12 +10,13 @@ namespace phisweep {
 namespace {
 
 struct SharedQueues {
-  using Line = std::tuple<Channel, int, int>;  // with the receiver and the sender
+  using Address = std::tuple<Channel, int, int>;  // the channel, the receiver and the sender
 
   std::mutex mutex;
-  std::map<Line, std::deque<std::vector<std::byte>>> lines;
+  std::map<Address, std::deque<std::vector<std::byte>>> messages;
   std::exception_ptr failure;
 
+  // Throws if any rank has failed, so that none waits for it for ever.
   std::unique_lock<std::mutex> lock() {
     std::unique_lock held(mutex);
     if (failure) std::rethrow_exception(failure);
@@ -28,31 +29,26 @@ struct SharedQueues {
   }
 };
 
-class ThreadReceives final : public Request {
- public:
-  ThreadReceives(SharedQueues& queues, Channel channel, int rank,
-                 const std::vector<PeerBytes>& receives)
-      : queues_(queues), channel_(channel), rank_(rank), open_(receives.begin(), receives.end()) {}
+// Sends are copied into the queues at once, so only receives have to wait.
+struct ThreadReceives final : Request {
+  explicit ThreadReceives(SharedQueues& shared) : queues(shared) {}
 
   bool done() override {
-    const auto held = queues_.lock();
-    for (; !open_.empty(); open_.pop_front()) {
-      const auto& [peer, bytes] = open_.front();
-      auto& line = queues_.lines[{channel_, rank_, peer}];
-      if (line.empty()) return false;
-      if (line.front().size() != bytes.size())
+    const auto held = queues.lock();
+    for (; !pending.empty(); pending.pop_front()) {
+      const auto& [address, bytes] = pending.front();
+      auto& queue = queues.messages[address];
+      if (queue.empty()) return false;
+      if (queue.front().size() != bytes.size())
         throw std::logic_error("ranks disagree on a message's size");
-      std::copy(line.front().begin(), line.front().end(), bytes.begin());
-      line.pop_front();
+      std::copy(queue.front().begin(), queue.front().end(), bytes.begin());
+      queue.pop_front();
     }
     return true;
   }
 
- private:
-  SharedQueues& queues_;
-  Channel channel_;
-  int rank_;
-  std::deque<PeerBytes> open_;
+  SharedQueues& queues;
+  std::deque<std::pair<SharedQueues::Address, std::span<std::byte>>> pending;
 };
 
 class ThreadCommunicator final : public Communicator {
@@ -67,14 +63,17 @@ class ThreadCommunicator final : public Communicator {
                                  const std::vector<PeerBytes>& receives) override {
     const auto held = queues_->lock();
     for (const auto& [peer, bytes] : sends)
-      queues_->lines[{channel, peer, rank}].emplace_back(bytes.begin(), bytes.end());
-    return std::make_unique<ThreadReceives>(*queues_, channel, rank, receives);
+      queues_->messages[{channel, peer, rank}].emplace_back(bytes.begin(), bytes.end());
+    auto request = std::make_unique<ThreadReceives>(*queues_);
+    for (const auto& [peer, bytes] : receives)
+      request->pending.emplace_back(std::tuple(channel, rank, peer), bytes);
+    return request;
   }
 
   std::optional<int> probe(Channel channel, int from) override {
     const auto held = queues_->lock();
     for (int peer = 0; peer < ranks; ++peer) {
-      if ((from == any_rank || from == peer) && !queues_->lines[{channel, rank, peer}].empty())
+      if ((from == any_rank || from == peer) && !queues_->messages[{channel, rank, peer}].empty())
         return peer;
     }
     return std::nullopt;

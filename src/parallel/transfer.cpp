@@ -2,51 +2,46 @@
 
 namespace phisweep {
 
-Transfer::Transfer(TransferBuffers& buffers, const SendLists& lists, PatchCopy::Kind arrival)
-    : buffers_(buffers),
-      arrival_(arrival),
-      out_(lay_out(lists.out, 0)),
-      in_(lay_out(lists.in, out_.end)) {}
-
-Transfer::End Transfer::lay_out(SendList list, int64_t first_free) const {
+// Gives each patch its place in the buffer, so that all values for one peer form one message.
+Transfer::Side Transfer::lay_out(SendList list, int64_t first_free) const {
   const int own = buffers_.communicator.rank;
   std::stable_sort(
       list.routes.begin(), list.routes.end(), [&](const Route& one, const Route& other) {
         return std::pair(one.peer != own, one.peer) < std::pair(other.peer != own, other.peer);
       });
-  End end;
-  end.strides = list.strides;
-  end.begin = end.end = first_free;
+  Side side;
+  side.strides = list.strides;
+  side.begin = side.end = first_free;
   std::vector<Patch> patches;
   int64_t staying = 0;
   for (const auto& [peer, listed] : list.routes) {
     if (listed.empty()) continue;
-    if (peer != own && (end.messages.empty() || end.messages.back().peer != peer)) {
-      end.messages.push_back({peer, end.end, 0});
+    if (peer != own && (side.messages.empty() || side.messages.back().peer != peer)) {
+      side.messages.push_back({peer, side.end, 0});
     }
     for (Patch patch : listed) {
-      int64_t& next = peer == own ? staying : end.end;
+      int64_t& next = peer == own ? staying : side.end;
       patch.place = next;
       next += patch.volume();
-      if (peer != own) end.messages.back().count += patch.volume();
-      end.largest_volume = std::max(end.largest_volume, patch.volume());
+      if (peer != own) side.messages.back().count += patch.volume();
+      side.largest_volume = std::max(side.largest_volume, patch.volume());
       patches.push_back(patch);
     }
-    if (peer == own) end.begin = end.end = std::max(first_free, staying);
-    end.route_starts.push_back(std::ssize(patches));
+    if (peer == own) side.begin = side.end = std::max(first_free, staying);
+    side.route_starts.push_back(std::ssize(patches));
   }
-  if (patches.empty()) return end;
+  if (patches.empty()) return side;
   const auto bytes = std::as_bytes(std::span(patches));
-  end.patches = buffers_.subdomain.allocate(std::ssize(bytes));
-  buffers_.subdomain.copy(end.patches.get(), bytes.data(), std::ssize(bytes));
-  return end;
+  side.patches = buffers_.subdomain.allocate(std::ssize(bytes));
+  buffers_.subdomain.copy(side.patches.get(), bytes.data(), std::ssize(bytes));
+  return side;
 }
 
-void Transfer::move(PatchCopy::Kind kind, const End& end, int64_t first, int64_t count,
+void Transfer::move(PatchCopy::Kind kind, const Side& side, int64_t first, int64_t count,
                     std::byte* array) const {
   if (count == 0) return;
-  buffers_.subdomain.move({kind, reinterpret_cast<const Patch*>(end.patches.get()) + first, count,
-                           end.largest_volume, end.strides, planes_, array, buffer_});
+  buffers_.subdomain.move({kind, reinterpret_cast<const Patch*>(side.patches.get()) + first, count,
+                           side.largest_volume, side.strides, planes_, array, buffer_});
 }
 
 void Transfer::pack(std::byte* source, int planes) {
@@ -58,21 +53,21 @@ void Transfer::pack(std::byte* source, int planes) {
 void Transfer::send() {
   if (out_.messages.empty() && in_.messages.empty()) return;
   buffers_.subdomain.await_moves();
-  on_wire_ = is_staged() ? buffers_.staging.reserve(bytes_of(in_.end)) : buffer_;
+  message_buffer_ = is_staged() ? buffers_.staging.reserve(bytes_of(in_.end)) : buffer_;
   if (const int64_t at = bytes_of(out_.begin); is_staged()) {
-    buffers_.subdomain.copy(on_wire_ + at, buffer_ + at, bytes_of(out_.end) - at);
+    buffers_.subdomain.copy(message_buffer_ + at, buffer_ + at, bytes_of(out_.end) - at);
   }
-  const auto messages_of = [&](const End& end) {
+  const auto messages_of = [&](const Side& side) {
     std::vector<PeerBytes> messages;
-    messages.reserve(end.messages.size());
-    for (const auto& [peer, first, count] : end.messages) {
+    messages.reserve(side.messages.size());
+    for (const auto& [peer, first, count] : side.messages) {
       messages.push_back(
-          {peer, {on_wire_ + bytes_of(first), static_cast<size_t>(bytes_of(count))}});
+          {peer, {message_buffer_ + bytes_of(first), static_cast<size_t>(bytes_of(count))}});
     }
     return messages;
   };
   request_ = buffers_.communicator.start(Channel::values, messages_of(out_), messages_of(in_));
-  request_->done();  // Some communicators move nothing until they are asked.
+  request_->done();  // Some MPI libraries start sending only once a request is tested.
 }
 
 void Transfer::unpack(std::byte* target) {
@@ -80,7 +75,7 @@ void Transfer::unpack(std::byte* target) {
     request_->wait();
     request_.reset();
     if (const int64_t at = bytes_of(in_.begin); is_staged()) {
-      buffers_.subdomain.copy(buffer_ + at, on_wire_ + at, bytes_of(in_.end) - at);
+      buffers_.subdomain.copy(buffer_ + at, message_buffer_ + at, bytes_of(in_.end) - at);
     }
   }
   const std::vector<int64_t>& starts = in_.route_starts;

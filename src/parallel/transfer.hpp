@@ -6,47 +6,45 @@
 
 namespace phisweep {
 
-// Memory that grows on demand, and then loses its contents.
-class Scratch {
- public:
-  using Allocator = Subdomain::Memory (Subdomain::*)(int64_t) const;
-
-  Scratch(const Subdomain& subdomain, Allocator allocator)
-      : subdomain_(subdomain), allocator_(allocator) {}
+// Memory that grows on demand. Growing discards its contents.
+struct Scratch {
+  const Subdomain& subdomain;
+  bool is_staging = false;  // on the host, for an MPI that cannot reach a GPU's memory
+  Subdomain::Memory memory{};
+  int64_t size = 0;
 
   std::byte* reserve(int64_t bytes) {
-    if (bytes > bytes_) {
-      memory_.reset();
-      memory_ = (subdomain_.*allocator_)(bytes);
-      bytes_ = bytes;
+    if (bytes > size) {
+      memory.reset();
+      memory = is_staging ? subdomain.allocate_staging(bytes) : subdomain.allocate(bytes);
+      size = bytes;
     }
-    return memory_.get();
+    return memory.get();
   }
-
- private:
-  const Subdomain& subdomain_;
-  Allocator allocator_;
-  Subdomain::Memory memory_;
-  int64_t bytes_ = 0;
 };
 
-// What a rank's transfers share, one at a time.
+// A rank's transfers share these buffers, so only one can be under way at a time.
 struct TransferBuffers {
   Subdomain& subdomain;
   Communicator& communicator;
   int value_bytes;
-  Scratch buffer{subdomain, &Subdomain::allocate};
-  Scratch staging{subdomain, &Subdomain::allocate_staging};
+  Scratch buffer{subdomain};
+  Scratch staging{subdomain, true};
+  Scratch gathered{subdomain};  // the array that selections are gathered into
 };
 
-// All ranks of the lists must make the three steps, in order. Work on other values may come between
-// them.
+// All ranks in the lists must call pack(), send() and unpack(), in that order. They may work on
+// other values in between. A plane is one component of one chain.
 class Transfer {
  public:
   Transfer(TransferBuffers& buffers, const SendLists& lists,
-           PatchCopy::Kind arrival = PatchCopy::unpack);
+           PatchCopy::Kind arrival = PatchCopy::unpack)
+      : buffers_(buffers),
+        arrival_(arrival),
+        out_(lay_out(lists.out, 0)),
+        in_(lay_out(lists.in, out_.end)) {}
 
-  // The other way. With PatchCopy::add it is the adjoint: ghosts are added to their owners.
+  // Sends the other way. With PatchCopy::add it is the adjoint: ghosts are added to their owners.
   static Transfer reversed(TransferBuffers& buffers, const SendLists& lists,
                            PatchCopy::Kind arrival) {
     return {buffers, {lists.in, lists.out}, arrival};
@@ -62,12 +60,13 @@ class Transfer {
     unpack(target);
   }
 
-  // Of one plane.
+  // For each plane.
   [[nodiscard]] int64_t values_packed() const { return out_.end; }
 
  private:
-  // The buffer holds the values that stay on this rank, those that leave, and those that arrive.
-  struct End {
+  // The outgoing or the incoming side. The buffer holds first the values that stay on this rank,
+  // then those that leave, then those that arrive.
+  struct Side {
     struct Span {
       int peer;
       int64_t first, count;
@@ -78,11 +77,11 @@ class Transfer {
     std::vector<int64_t> route_starts{0};
     int64_t largest_volume = 0;
     std::vector<Span> messages;
-    int64_t begin = 0, end = 0;  // of the messages
+    int64_t begin = 0, end = 0;  // of the messages in the buffer
   };
 
-  [[nodiscard]] End lay_out(SendList list, int64_t first_free) const;
-  void move(PatchCopy::Kind kind, const End& end, int64_t first, int64_t count,
+  [[nodiscard]] Side lay_out(SendList list, int64_t first_free) const;
+  void move(PatchCopy::Kind kind, const Side& side, int64_t first, int64_t count,
             std::byte* array) const;
   [[nodiscard]] bool is_staged() const {
     return !buffers_.subdomain.is_on_host() && !buffers_.communicator.reaches_device_memory;
@@ -93,10 +92,10 @@ class Transfer {
 
   TransferBuffers& buffers_;
   PatchCopy::Kind arrival_;
-  End out_, in_;
+  Side out_, in_;
   int planes_ = 0;
   std::byte* buffer_ = nullptr;
-  std::byte* on_wire_ = nullptr;
+  std::byte* message_buffer_ = nullptr;  // buffer_, or its copy on the host
   std::unique_ptr<Request> request_;
 };
 

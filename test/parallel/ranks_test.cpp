@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "parallel/jobs.hpp"
-#include "parallel/spread_ensemble.hpp"
+#include "parallel/work_group.hpp"
 #include "test_device.hpp"
 
 using namespace phisweep;
@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
             static_cast<int>(both[0]->sample(step, 1, 1).sums != both[1]->sample(step, 1, 1).sums);
       }
       while (joined + 1 < ranks) group.join(++joined);
-      group.dismiss_helpers();
+      group.release_helpers();
     });
     BOOST_TEST(differences == 0, "seed " << seed);
   }
@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(chains_survive_helpers_that_join_and_chains_that_drop_out_o
 
 BOOST_AUTO_TEST_CASE(the_replicas_of_one_point_are_shared_evenly) {
   Cluster cluster(3);
-  // The leader waits for its helpers' messages, which a real run need not.
+  // The delay lets the helpers join before this short run is over.
   cluster.options.should_stop = [] {
     return std::this_thread::sleep_for(std::chrono::milliseconds(20)), false;
   };
@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(a_rank_whose_points_stop_early_helps_with_the_others) {
   Cluster cluster(2, 8);
   std::array<std::atomic<int>, 2> rows_of_slow_point{};
   for (int rank = 0; rank < 2; ++rank) {
-    // The slow point, whose sums are longer, crawls until both ranks have it.
+    // The slow point, whose sums are longer, is slowed down until both ranks have it.
     cluster.devices[rank].after_sampling = [&, rank](uint64_t, Samples& samples) {
       if (samples.sums.size() / samples.accepted.size() < 15) return;
       ++rows_of_slow_point[rank];

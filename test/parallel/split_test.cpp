@@ -1,4 +1,4 @@
-// Blocks, send lists and transfers, with threads for ranks.
+// Subdomains, send lists and transfers, with threads for ranks.
 #include <numeric>
 
 #include "diagnostics/selftest.hpp"
@@ -12,8 +12,8 @@ using namespace support;
 namespace {
 
 // One rank's subdomain of doubles, with the halo lists of all tiles.
-struct HaloBench {
-  HaloBench(const Point& point, const Split& split, Communicator& communicator)
+struct HaloFixture {
+  HaloFixture(const Point& point, const Split& split, Communicator& communicator)
       : grid(point.shape, split),
         layout(grid.layout_of(communicator.rank)),
         subdomain(cpu_backend(1)->create_block({point.shape, layout, {}, 1})),
@@ -22,7 +22,7 @@ struct HaloBench {
             grid, communicator.rank, point.shape.stencil(),
             SweepOrder(point.lattice(), point.shape.stencil(), point.shape.precision).tiles())) {}
 
-  // How many steps a site lies outside the subdomain.
+  // A site's distance from the subdomain, summed over the axes.
   [[nodiscard]] int depth_of(int64_t site) const {
     const Coordinates x = layout.padded.coordinates(site);
     int depth = 0;
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(an_exchange_fills_exactly_the_ghosts_that_the_stencil_reach
   for_each_halo_case([](const Point& point, const Split& split) {
     std::vector<int> right(split.count());
     run_as_threads(static_cast<int>(split.count()), [&](Communicator& communicator) {
-      HaloBench own(point, split, communicator);
+      HaloFixture own(point, split, communicator);
       const auto up_to = [&](int depth) {
         return own.array_of([&](int64_t site, int64_t component) {
           const int64_t index = component * point.lattice().volume + own.layout.site_in_whole(site);
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(the_reverse_exchange_is_the_adjoint_of_the_forward_one) {
     std::vector<double> forward(split.count());
     std::vector<double> reverse(split.count());
     run_as_threads(static_cast<int>(split.count()), [&](Communicator& communicator) {
-      HaloBench own(point, split, communicator);
+      HaloFixture own(point, split, communicator);
       std::mt19937 random(communicator.rank);
       const auto noise = [&](int64_t, int64_t) { return static_cast<double>(1 + random() % 1000); };
       std::vector<double> u = own.array_of(noise);

@@ -1,5 +1,4 @@
-// The only file that knows MPI. Its calls take turns under one lock, so MPI_THREAD_SERIALIZED will
-// do.
+// The only file that calls MPI. All calls hold one lock, so MPI_THREAD_SERIALIZED is enough.
 #include "parallel/communicator.hpp"
 
 #include "base/launcher.hpp"
@@ -18,7 +17,7 @@ namespace {
 
 constexpr size_t most_bytes = 1 << 30;  // MPI counts in int.
 
-std::mutex mpi_turn;
+std::mutex mpi_mutex;
 
 bool is_cuda_aware() {
   if (const auto forced = number_in_environment("PHISWEEP_CUDA_AWARE_MPI")) return *forced != 0;
@@ -33,16 +32,16 @@ class MpiRequests final : public Request {
  public:
   MpiRequests(Channel channel, const std::vector<PeerBytes>& sends,
               const std::vector<PeerBytes>& receives) {
-    const std::lock_guard turn(mpi_turn);
+    const std::lock_guard lock(mpi_mutex);
     for (const PeerBytes& message : receives) add(MPI_Irecv, channel, message);
     for (const PeerBytes& message : sends) add(MPI_Isend, channel, message);
   }
   MpiRequests(const MpiRequests&) = delete;
   MpiRequests& operator=(const MpiRequests&) = delete;
 
-  // Only a failure leaves any, and their buffers are about to go.
+  // Requests are left only after a failure. They are cancelled, as their buffers will be freed.
   ~MpiRequests() override {
-    const std::lock_guard turn(mpi_turn);
+    const std::lock_guard lock(mpi_mutex);
     for (MPI_Request& request : requests_) {
       if (request == MPI_REQUEST_NULL) continue;
       MPI_Cancel(&request);
@@ -51,7 +50,7 @@ class MpiRequests final : public Request {
   }
 
   bool done() override {
-    const std::lock_guard turn(mpi_turn);
+    const std::lock_guard lock(mpi_mutex);
     int all = 0;
     MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all, MPI_STATUSES_IGNORE);
     return all != 0;
@@ -79,9 +78,9 @@ class MpiCommunicator final : public Communicator {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (provided < MPI_THREAD_SERIALIZED)
-      give_up("this MPI does not offer MPI_THREAD_SERIALIZED; use one that does");
+      finalize_and_throw("this MPI does not offer MPI_THREAD_SERIALIZED; use one that does");
     if (ranks != launched().ranks)
-      give_up(
+      finalize_and_throw(
           "the launcher does not suit the MPI that this was built with; use that MPI's mpirun, or "
           "srun --mpi=pmix");
     MPI_Comm node = MPI_COMM_NULL;
@@ -101,11 +100,11 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::optional<int> probe(Channel channel, int from) override {
-    const std::lock_guard turn(mpi_turn);
+    const std::lock_guard lock(mpi_mutex);
     int found = 0;
     MPI_Status status{};
-    // The first look may only fetch the message that the second one finds.
-    for (int look = 0; look < 2 && found == 0; ++look) {
+    // The first probe may only make MPI take in the message that the second one then finds.
+    for (int attempt = 0; attempt < 2 && found == 0; ++attempt) {
       MPI_Iprobe(from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(channel),
                  MPI_COMM_WORLD, &found, &status);
     }
@@ -113,14 +112,14 @@ class MpiCommunicator final : public Communicator {
   }
 
   [[noreturn]] void abort(const std::string& message) override {
-    const std::lock_guard turn(mpi_turn);
+    const std::lock_guard lock(mpi_mutex);
     std::fprintf(stderr, "error: %s\n", message.c_str());
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     std::_Exit(EXIT_FAILURE);
   }
 
  private:
-  [[noreturn]] static void give_up(const char* reason) {
+  [[noreturn]] static void finalize_and_throw(const char* reason) {
     MPI_Finalize();
     throw std::runtime_error(reason);
   }
