@@ -71,8 +71,9 @@ def run_file_of(points: Sequence[Json]) -> Json:
             elif all(isinstance(value, dict) for value in values):
                 shared[key] = common([part[key] for part in parts], f"{prefix}{key}.")
             else:
+                path = key if prefix in ("action.", "lattice.") else prefix + key
                 for product, value in zip(products, values, strict=True):
-                    product.update({} if value is None else {prefix + key: [value]})
+                    product.update({} if value is None else {path: [value]})
         return shared
 
     run = common(points, "")

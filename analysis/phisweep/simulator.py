@@ -10,9 +10,9 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .aliases import Json, PathLike
 from .errors import InputError, PhisweepError, StoppedError
@@ -42,12 +42,12 @@ def as_assignments(overrides: Overrides) -> list[str]:
     return [overrides] if isinstance(overrides, str) else list(overrides)
 
 
-def _call(arguments: Sequence[str], quiet: bool) -> None:
+def _call(arguments: Sequence[str], quiet: bool, output: IO[bytes] | None = None) -> None:
     """Runs the simulator, passing its progress on unless `quiet`, and raises what it reports."""
     command = [find_simulator(), *arguments]
     error_lines: list[str] = []
     with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+        command, stdout=output or subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
     ) as process:
         assert process.stderr is not None
         try:
@@ -86,6 +86,22 @@ def digest(value: Any) -> str:
     return hashlib.sha256(to_json(value).encode()).hexdigest()[:10]
 
 
+@contextlib.contextmanager
+def _as_file(run_file: Json | PathLike, assignments: Sequence[str]) -> Iterator[Path]:
+    """A dict becomes a temporary file, which errors do not mention."""
+    if not isinstance(run_file, dict):
+        yield Path(run_file).expanduser().absolute()
+        return
+    content = _with_absolute_files(json.loads(to_json(run_file)))
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, f"run-{digest([content, assignments])}.json")
+        path.write_text(run_file_text(content))
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).removeprefix(f"{path}: ")) from None
+
+
 def run(
     run_file: Json | PathLike,
     out: PathLike | None = None,
@@ -105,25 +121,17 @@ def run(
     options = [f"--device={device}", *(f"--set={each}" for each in assignments)]
     options += [] if threads is None else [f"--threads={threads}"]
     options += [] if time_limit is None else [f"--time-limit={time_limit}"]
-    with tempfile.TemporaryDirectory() as scratch:
-        if isinstance(run_file, dict):
-            content = _with_absolute_files(json.loads(to_json(run_file)))
-            path = Path(scratch, f"run-{digest([content, assignments])}.json")
-            path.write_text(run_file_text(content))
-        else:
-            path = Path(run_file).expanduser().absolute()
+    with _as_file(run_file, assignments) as path:
         folder = Path("results", path.stem) if out is None else Path(out).expanduser()
-        try:
-            _call(["run", str(path), f"--out={folder}", *options], quiet)
-        except InputError as error:
-            raise InputError(str(error).removeprefix(f"{Path(scratch, path.name)}: ")) from None
+        _call(["run", str(path), f"--out={folder}", *options], quiet)
     return load(folder)
 
 
 def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
     """The settings of each point, defaults included, as the simulator reads them."""
-    with tempfile.TemporaryDirectory() as scratch:
-        # A run writes run.json before its first step, so it can be stopped at once.
-        with contextlib.suppress(StoppedError):
-            run(run_file, scratch, overrides=overrides, device="cpu", time_limit=1e-9, quiet=True)
-        return [point.settings for point in load(scratch)]
+    assignments = as_assignments(overrides)
+    options = ["--json", "--device=cpu", *(f"--set={each}" for each in assignments)]
+    with _as_file(run_file, assignments) as path, tempfile.TemporaryFile() as output:
+        _call(["check", str(path), *options], True, output)
+        output.seek(0)
+        return [point["settings"] for point in json.load(output)["points"]]

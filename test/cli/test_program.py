@@ -233,3 +233,17 @@ def test_bench_prints_json():
     ]
     assert [row["work"] for row in rows[2:]] == ["64^3, float64"]
     assert all(row["value"] > 0 for row in rows)
+
+
+def test_check_prints_the_points_that_a_run_stores(run_file, tmp_path):
+    words = [run_file, "--device", "cpu", "--set", "schedule.thermalisation=auto"]
+    points = json.loads(phisweep("check", *words, "--json", cwd=tmp_path).stdout)["points"]
+    assert list(tmp_path.iterdir()) == [run_file]
+    phisweep("run", *words, "--out", tmp_path / "out", "--time-limit", 0, status=75)
+    for name, key in (("run.json", "settings"), ("summary.json", "parameters")):
+        stored = strict_json(tmp_path / "out" / name)["points"]
+        assert [(each["id"], each[key]) for each in points] == [
+            (each["id"], each[key]) for each in stored
+        ]
+    assert points[0]["steps"] == [10 * (128 + 200), 10 * (20_000 + 200)]
+    assert (points[0]["chains"], points[0]["split"]) == (3, None)

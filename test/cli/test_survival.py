@@ -168,3 +168,18 @@ def test_an_unfinished_folder_of_each_format_opens_and_resumes(stored, tmp_path)
     assert "resuming at" in said
     assert "repeating" not in said
     assert arrays(out) == arrays(stored / "finished")
+
+
+def test_a_checkpoint_of_a_later_format_is_refused_and_left_alone(tmp_path):
+    shutil.copytree(ROOT / "test/formats/1/unfinished", tmp_path / "out")
+    for path in tmp_path.rglob("checkpoint"):
+        stored = path.read_bytes()
+        path.write_bytes(stored[:8] + (99).to_bytes(8, "little") + stored[16:])
+
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.glob("out/points/*/*")}
+
+    before = contents()
+    done = phisweep("run", ROOT / "test/formats/1/run.json", "--out", tmp_path / "out", status=2)
+    assert "format 99" in done.stderr
+    assert contents() == before
