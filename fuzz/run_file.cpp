@@ -3,7 +3,6 @@
 #include <boost/algorithm/string/finder.hpp>
 #include <boost/algorithm/string/iter_find.hpp>
 
-#include "config/overrides.hpp"
 #include "config/scan.hpp"
 #include "phisweep/run.hpp"
 #include "support.hpp"

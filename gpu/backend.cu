@@ -10,27 +10,18 @@ namespace phisweep {
 namespace gpu {
 namespace {
 
-template <class Real>
-__global__ void fill_kernel(SubdomainLayout layout, Real* field, Fill fill, Key key) {
-  const Lattice& padded = layout.padded;
-  for (int64_t site = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; site < padded.volume;
-       site += int64_t{gridDim.x} * blockDim.x) {
-    for (int component = 0; component < padded.components; ++component) {
-      field[component * padded.volume + site] =
-          static_cast<Real>(fill.at(key, layout.site_in_whole(site), component));
-    }
-  }
-}
+// Loading it shows which code this build has for the card.
+__global__ void probe_kernel() {}
 
 template <class Real>
-__global__ void swap_kernel(Real* fields, int64_t values, const std::array<int, 2>* pairs) {
-  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= values) return;
-  Real* const one = fields + pairs[blockIdx.y][0] * values + index;
-  Real* const other = fields + pairs[blockIdx.y][1] * values + index;
-  const Real held_value = *one;
-  *one = *other;
-  *other = held_value;
+void swap_pairs(Real* fields, int64_t values, const std::array<int, 2>* pairs, int count) {
+  ChainLoop{count}.for_each(values, [=] __device__(int64_t pair, int64_t index) {
+    Real* const one = fields + pairs[pair][0] * values + index;
+    Real* const other = fields + pairs[pair][1] * values + index;
+    const Real held_value = *one;
+    *one = *other;
+    *other = held_value;
+  });
 }
 
 template <class Real>
@@ -86,12 +77,8 @@ class GpuEnsemble final : public Ensemble {
   void swap_fields(std::span<const std::array<int, 2>> pairs) override {
     pairs_.reserve(count_);
     pairs_.write(0, pairs);
-    const int64_t values = shape_.lattice().values();
-    launch(swap_kernel<Real>,
-           {.blocks = ceil_div<int64_t>(values, 256),
-            .threads = 256,
-            .rows = static_cast<int>(pairs.size())},
-           view().fields, values, pairs_.data());
+    swap_pairs(view().fields, shape_.lattice().values(), pairs_.data(),
+               static_cast<int>(pairs.size()));
   }
 
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
@@ -281,9 +268,12 @@ class GpuBackend final : public Backend {
 
 template <class Real>
 void fill_field(const SubdomainLayout& layout, Real* field, const Fill& fill, Key key) {
-  launch(fill_kernel<Real>,
-         {std::min<int64_t>(ceil_div<int64_t>(layout.padded.volume, 256), 4096), 256}, layout,
-         field, fill, key);
+  const int64_t volume = layout.padded.volume;
+  ChainLoop{layout.padded.components}.for_each(volume, [=] __device__(int64_t component,
+                                                                      int64_t site) {
+    field[component * volume + site] =
+        static_cast<Real>(fill.at(key, layout.site_in_whole(site), static_cast<int>(component)));
+  });
 }
 
 template void fill_field(const SubdomainLayout&, float*, const Fill&, Key);
@@ -292,7 +282,7 @@ template void fill_field(const SubdomainLayout&, double*, const Fill&, Key);
 bool has_hopper_code() {
   static const bool has = [] {
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, fill_kernel<float>), "loading a kernel");
+    check(cudaFuncGetAttributes(&attributes, probe_kernel), "loading a kernel");
     return attributes.ptxVersion >= 90;
   }();
   return has;
@@ -310,9 +300,8 @@ GpuSearch find_gpu(GpuKernels kernels, int turn) {
   cudaError_t status = cudaGetDeviceCount(&cards);
   if (status == cudaSuccess) status = cudaSetDevice(turn % cards);
   if (status == cudaSuccess) status = cudaGetDeviceProperties(&card, turn % cards);
-  // Loading a kernel shows whether this build has code for the card.
   cudaFuncAttributes attributes{};
-  if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::fill_kernel<float>);
+  if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::probe_kernel);
   if (status != cudaSuccess)
     return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
   return {std::make_unique<gpu::GpuBackend>(card, kernels), ""};

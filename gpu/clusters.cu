@@ -68,7 +68,7 @@ __global__ __launch_bounds__(box_threads) void label_boxes_kernel(
     }
     return all;
   };
-  // Warps are kept together, or threads that the joins part would go on alone.
+  // Without __syncwarp(), threads that diverge in a join would not come together again.
   const auto for_each_number = [&](auto visit) {
     for (int first = 0; first < boxes.sites(); first += box_threads) {
       const int number = first + threadIdx.x;

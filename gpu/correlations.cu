@@ -1,6 +1,6 @@
-// The reductions behind the correlation columns. A block takes one partial of 32 lines through
-// shared memory. A lane follows one line, and a warp holds 16 distances in registers, so that a
-// value loaded serves 16 products.
+// The reductions behind the correlation columns. A block takes one partial sum, of 32 lines,
+// through shared memory. A lane follows one line, and a warp holds 16 distances in registers, so
+// that a value loaded serves 16 products.
 #include <cuda_pipeline_primitives.h>
 
 #include "team_sweep.cuh"
@@ -83,7 +83,7 @@ __device__ __forceinline__ void add_products(const Real* here, const Real* ahead
   }
 }
 
-// The partial's tree for all of a warp's sums at once: each level halves the sums that a lane
+// The tree of additions for all of a warp's sums at once: each level halves the sums that a lane
 // keeps. Lanes 2r and 2r + 1 end with the total of sums[r].
 __device__ __forceinline__ double warp_sums(double (&sums)[warp_distances]) {
 #pragma unroll

@@ -1,4 +1,4 @@
-// Runs any order in global memory: for cards whose shared memory is too small for a shape, and
+// Runs any sweep in global memory: for cards whose shared memory is too small for a shape, and
 // for couplings that have no kernel of their own.
 #include "phisweep/detail/chain/coupled_regions.hpp"
 #include "team_sweep.cuh"

@@ -28,7 +28,7 @@ struct Chains {
 
 // The tiles of one phase.
 struct TileRange {
-  const Tile* tiles;  // all of the lattice's, or of the block's
+  const Tile* tiles;  // all of the lattice's, or of the subdomain's
   int first, count;
   Coordinates largest_extent;
   bool full;  // every tile has the largest shape
@@ -46,14 +46,14 @@ struct ResidentRows {
 template <class Real>
 void fill_field(const SubdomainLayout& layout, Real* field, const Fill& fill, Key key);
 
-// `accepted` counts Metropolis hits for each chain, or each row and chain of a stretch.
+// `accepted` counts Metropolis hits for each chain, or each row and chain of ResidentRows.
 template <class Real>
 void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass& pass,
                  uint64_t* accepted, cudaStream_t stream);
 template <class Real>
 void sweep_resident(const Chains<Real>& chains, const Rounds& rounds,
-                    const ResidentRows<Real>& stretch, uint64_t* accepted);
-// Runs any order, in global memory. `rounds` is that of a whole lattice, or empty.
+                    const ResidentRows<Real>& work, uint64_t* accepted);
+// Runs any sweep, in global memory. `rounds` is that of a whole lattice, or empty.
 template <class Real>
 void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rounds& rounds,
                    const Pass& pass, uint64_t* accepted);

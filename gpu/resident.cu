@@ -57,7 +57,7 @@ template <class Stencil, class Real, class Family, class Known, int Lanes, class
 __global__
 __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void resident_kernel(
     Stencil stencil, const __grid_constant__ Chains<Real> chains,
-    const __grid_constant__ Rounds rounds, const __grid_constant__ ResidentRows<Real> stretch,
+    const __grid_constant__ Rounds rounds, const __grid_constant__ ResidentRows<Real> work,
     uint64_t* accepted) {
   constexpr bool copied = !std::is_same_v<Team, ClusterTeam>;
   const Lattice& lattice = chains.lattice;
@@ -66,10 +66,10 @@ __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void re
   Real* const field = copied ? shared_buffer<Real>() : chains.field(Team::number());
   if (copied) copy_field<Team>(field, chains.field(Team::number()), values);
 
-  uint64_t step = stretch.steps_done;
-  for (int row = 0; row < stretch.rows; ++row) {
+  uint64_t step = work.steps_done;
+  for (int row = 0; row < work.rows; ++row) {
     uint64_t hits = 0;
-    for (const uint64_t end = step + stretch.interval; step < end; ++step) {
+    for (const uint64_t end = step + work.interval; step < end; ++step) {
       for_each_pass(step, true, chain.local_sweeps, chain.overrelaxation, [&](const Pass& pass) {
         for (int component = 0; component < (Known::scalar ? 1 : lattice.components); ++component) {
           auto region =
@@ -81,14 +81,14 @@ __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void re
     }
     const int64_t frame = int64_t{row} * chains.count + Team::number();
     count_accepted(accepted + frame, hits);
-    if (stretch.frames != nullptr) copy_field<Team>(stretch.frames + frame * values, field, values);
+    if (work.frames != nullptr) copy_field<Team>(work.frames + frame * values, field, values);
   }
   if (copied) copy_field<Team>(chains.field(Team::number()), field, values);
 }
 
 template <class Family, class Known, class Stencil, class Real>
 void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& rounds,
-                     const ResidentRows<Real>& stretch, uint64_t* accepted) {
+                     const ResidentRows<Real>& work, uint64_t* accepted) {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
   if (rounds.cells >= 1024 && chains.count * 4 <= processors && has_hopper_code()) {
     // Clusters of 16 fit only once in each group of processors.
@@ -98,7 +98,7 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
                    .threads = threads_for(rounds.cells, blocks),
                    .rows = chains.count,
                    .cluster_blocks = blocks},
-                  stencil, chains, rounds, stretch, accepted);
+                  stencil, chains, rounds, work, accepted);
   }
   const int shared_bytes = static_cast<int>(chains.lattice.values() * sizeof(Real));
   constexpr int many = 16 / sizeof(Real);
@@ -106,7 +106,7 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
     constexpr int cells = PeriodicCube<Known::side, true>::cells();
     constexpr int threads = std::min(cells, resident_threads);
     launch(resident_kernel<Stencil, Real, Family, Known, cells / threads, BlockTeam<threads>>,
-           {chains.count, threads, shared_bytes}, stencil, chains, rounds, stretch, accepted);
+           {chains.count, threads, shared_bytes}, stencil, chains, rounds, work, accepted);
   } else {
     // Several cells to a thread cost fewer instructions, but need enough cells to fill the card.
     const bool plenty =
@@ -115,7 +115,7 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
     launch(lanes == 1 ? resident_kernel<Stencil, Real, Family, Known, 1, BlockTeam<>>
                       : resident_kernel<Stencil, Real, Family, Known, many, BlockTeam<>>,
            {chains.count, threads_for(rounds.cells, lanes), shared_bytes}, stencil, chains, rounds,
-           stretch, accepted);
+           work, accepted);
   }
 }
 
@@ -123,7 +123,7 @@ void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& 
 
 template <class Real>
 void sweep_resident(const Chains<Real>& chains, const Rounds& rounds,
-                    const ResidentRows<Real>& stretch, uint64_t* accepted) {
+                    const ResidentRows<Real>& work, uint64_t* accepted) {
   with_generator(chains.generator, [&]<class Family>(Family) {
     with_stencil(chains.stencil, [&]<class Stencil>(Stencil stencil) {
       // Only the commonest cases get kernels of their own, to keep the build short.
@@ -131,20 +131,18 @@ void sweep_resident(const Chains<Real>& chains, const Rounds& rounds,
                     (Stencil::dimensions == 2 || Stencil::dimensions == 3)) {
         if constexpr (Stencil::dimensions == 3) {
           if (chains.lattice == Lattice({8, 8, 8}, 1)) {
-            return launch_resident<Family, KnownCube<8>>(stencil, chains, rounds, stretch,
-                                                         accepted);
+            return launch_resident<Family, KnownCube<8>>(stencil, chains, rounds, work, accepted);
           }
           if (chains.lattice == Lattice({32, 32, 32}, 1)) {
-            return launch_resident<Family, KnownCube<32>>(stencil, chains, rounds, stretch,
-                                                          accepted);
+            return launch_resident<Family, KnownCube<32>>(stencil, chains, rounds, work, accepted);
           }
         }
         if (chains.lattice.components == 1) {
-          return launch_resident<Family, Assumptions<true, false>>(stencil, chains, rounds, stretch,
+          return launch_resident<Family, Assumptions<true, false>>(stencil, chains, rounds, work,
                                                                    accepted);
         }
       }
-      launch_resident<Family, NoAssumptions>(chains.stencil, chains, rounds, stretch, accepted);
+      launch_resident<Family, NoAssumptions>(chains.stencil, chains, rounds, work, accepted);
     });
   });
 }

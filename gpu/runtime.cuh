@@ -28,7 +28,8 @@ inline int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
-// The card that is the calling thread's when this is made. Other threads begin with card 0.
+// Remembers the calling thread's GPU, so that other threads, which start on GPU 0, can switch to
+// it.
 class Card {
  public:
   Card() { check(cudaGetDevice(&number_), "choosing the GPU"); }

@@ -1,4 +1,5 @@
-// The reductions behind the scalar columns: a warp to each partial of sites.
+// The reductions behind the scalar columns: a warp to each partial sum.
+#include "device.cuh"
 #include "phisweep/detail/chain/coupled_sums.hpp"
 #include "team_sweep.cuh"
 
@@ -6,10 +7,6 @@ namespace phisweep::gpu {
 namespace {
 
 constexpr int sum_threads = 128;
-
-__device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
-
-Grid grid_of(int64_t threads) { return {ceil_div<int64_t>(threads, sum_threads), sum_threads}; }
 
 template <int Dimensions, class Index, class Real>
 __global__ __launch_bounds__(sum_threads, 6) void site_sums_kernel(
@@ -45,7 +42,7 @@ template <int Dimensions, class Real>
 __global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, Frames<Real> frames,
                                     TileRange range, int partials_in_tile,
                                     const ChainConstants<Real>* chains, int chain_count) {
-  const int64_t warp = thread_number() / warp_lanes;
+  const int64_t warp = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / warp_lanes;
   const int64_t frame = warp / partials_in_tile / range.count;
   if (frame >= frames.count) return;
   const int lane = threadIdx.x % warp_lanes;
@@ -60,19 +57,6 @@ __global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, F
     if (lane == 0)
       frames.accumulators[frame * frames.accumulators_each + layout.coupled(term)].add(total);
   }
-}
-
-__global__ void value_kernel(const ExactSum* accumulators, double* values, int64_t count) {
-  const int64_t index = thread_number();
-  if (index < count) values[index] = accumulators[index].value();
-}
-
-__global__ void finish_kernel(const __grid_constant__ SumsLayout layout, const double* values,
-                              double* samples, int64_t count) {
-  const int64_t index = thread_number();
-  if (index >= count) return;
-  samples[index] = finish_sum(layout, values + index / layout.size() * layout.accumulators(),
-                              index % layout.size());
 }
 
 }  // namespace
@@ -103,8 +87,9 @@ void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const Til
   const int partials = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), partial_sites);
   with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(coupled_sums_kernel<Dimensions, Real>,
-           grid_of(frames.count * all_tiles.count * partials * warp_lanes), layout, frames,
-           all_tiles, partials, chains.constants, chains.count);
+           {ceil_div<int64_t>(frames.count * all_tiles.count * partials * warp_lanes, sum_threads),
+            sum_threads},
+           layout, frames, all_tiles, partials, chains.constants, chains.count);
   });
 }
 
@@ -115,10 +100,13 @@ template void sum_coupled(const SumsLayout&, const Frames<double>&, const TileRa
 
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples) {
-  const int64_t value_count = frames * layout.accumulators();
-  const int64_t sample_count = frames * layout.size();
-  launch(value_kernel, grid_of(value_count), accumulators, values, value_count);
-  launch(finish_kernel, grid_of(sample_count), layout, values, samples, sample_count);
+  ChainLoop{1}.for_each(frames * layout.accumulators(), [=] __device__(int64_t, int64_t index) {
+    values[index] = accumulators[index].value();
+  });
+  ChainLoop{1}.for_each(frames * layout.size(), [=] __device__(int64_t, int64_t index) {
+    samples[index] = finish_sum(layout, values + index / layout.size() * layout.accumulators(),
+                                index % layout.size());
+  });
 }
 
 }  // namespace phisweep::gpu

@@ -1,4 +1,4 @@
-// A block of a split lattice on the device, and the kernel that packs and unpacks its halos.
+// A subdomain of a split lattice on the device, and the kernel that packs and unpacks its halos.
 #include "sweeper.cuh"
 
 namespace phisweep::gpu {
@@ -7,13 +7,13 @@ namespace {
 constexpr int move_threads = 128;
 constexpr int values_for_a_thread = 8;
 
-// A row of blocks takes each patch.
+// blockIdx.x is the patch.
 template <class Real>
-__global__ void move_kernel(const __grid_constant__ PatchCopy copy_job) {
-  const Patch patch = copy_job.patches[blockIdx.x];
+__global__ void move_kernel(const __grid_constant__ PatchCopy job) {
+  const Patch patch = job.patches[blockIdx.x];
   const int64_t volume = patch.volume();
-  Real* const array = reinterpret_cast<Real*>(copy_job.array) + patch.first;
-  Real* const packed = reinterpret_cast<Real*>(copy_job.buffer) + patch.place * copy_job.planes;
+  Real* const array = reinterpret_cast<Real*>(job.array) + patch.first;
+  Real* const packed = reinterpret_cast<Real*>(job.buffer) + patch.place * job.planes;
   for (int64_t number = blockIdx.y * move_threads + threadIdx.x; number < volume;
        number += gridDim.y * move_threads) {
     Coordinates x{};
@@ -23,9 +23,9 @@ __global__ void move_kernel(const __grid_constant__ PatchCopy copy_job) {
       x[axis] = static_cast<int>(rest % patch.extent[axis]);
       rest /= patch.extent[axis];
     }
-    Real* const site = array + copy_job.strides.of(x);
-    for (int plane = 0; plane < copy_job.planes; ++plane) {
-      copy_job.apply(site[plane * copy_job.strides.plane], packed[plane * volume + number]);
+    Real* const site = array + job.strides.of(x);
+    for (int plane = 0; plane < job.planes; ++plane) {
+      job.apply(site[plane * job.strides.plane], packed[plane * volume + number]);
     }
   }
 }
@@ -66,16 +66,15 @@ class GpuSubdomain final : public Subdomain {
     await_moves();
   }
 
-  void move(const PatchCopy& copy_job) override {
-    if (copy_job.largest_volume > UINT32_MAX) throw std::logic_error("a patch is too large");
+  void move(const PatchCopy& job) override {
+    if (job.largest_volume > UINT32_MAX) throw std::logic_error("a patch is too large");
     card_.use();
-    const int64_t rows =
-        ceil_div<int64_t>(copy_job.largest_volume, move_threads * values_for_a_thread);
+    const int64_t rows = ceil_div<int64_t>(job.largest_volume, move_threads * values_for_a_thread);
     launch(move_kernel<Real>,
-           {.blocks = copy_job.count,
+           {.blocks = job.count,
             .threads = move_threads,
             .rows = static_cast<int>(std::min<int64_t>(rows, 4096))},
-           copy_job);
+           job);
     copy_stream_.wait_for_default();
   }
 

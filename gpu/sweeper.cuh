@@ -8,7 +8,7 @@ namespace phisweep::gpu {
 
 enum class Kernel { tiled, resident, general, coupled_tiles, motion };
 
-// The fields lie in `memory`, which is the shape's lattice or a padded block of it.
+// The fields lie in `memory`, which is the shape's lattice or a padded subdomain of it.
 inline Kernel choose_kernel(const Shape& shape, const Lattice& memory, GpuKernels allowed) {
   const bool whole = SweepOrder::is_whole(shape.lattice(), shape.precision);
   if (shape.equation != Equation::sampling) return Kernel::motion;

@@ -6,7 +6,7 @@
 
 namespace phisweep::gpu {
 
-// Lane 0 gets the sum. The order is that of a partial's tree.
+// Lane 0 gets the sum. The order is the one that sums.hpp fixes.
 template <class T>
 __device__ __forceinline__ T warp_sum(T value) {
 #pragma unroll

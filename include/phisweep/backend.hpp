@@ -1,4 +1,4 @@
-// The interface between the sampler and the machines that run it.
+// The interface between the driver and the back ends, which run chains on the CPU or the GPU.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +30,7 @@ struct Shape {
     return {lattice().dimensions, wide, has_long_tiles(lattice(), precision)};
   }
   [[nodiscard]] int64_t field_bytes() const { return lattice().values() * bytes_of(precision); }
-  // Of all that a chain needs to go on: its field, and then the field's velocity if it has one.
+  // The size of a chain's state: its field, followed by the field's velocity if it has one.
   [[nodiscard]] int64_t state_bytes() const { return field_bytes() * (has_velocity() ? 2 : 1); }
   [[nodiscard]] bool has_velocity() const;
   [[nodiscard]] Goal goal() const;
@@ -48,7 +48,7 @@ struct Accepted {
   bool operator==(const Accepted&) const = default;
 };
 
-// Both are indexed by [row][chain].
+// What a back end has measured. Both arrays are indexed by [row][chain].
 struct Samples {
   std::vector<double> sums;        // SumsLayout::size() values each
   std::vector<Accepted> accepted;  // since the row before
@@ -70,8 +70,9 @@ class Ensemble {
   // Replaces the chains' parameters, and leaves their fields.
   virtual void set_chains(std::span<const Chain> chains) = 0;
 
-  // Drops all chains but these, which are in rising order. Naming places that were dropped before
-  // takes them up again, with any field. set_chains() must follow.
+  // Keeps only the chains with these numbers, which must rise, and renumbers them from 0. A number
+  // beyond the present chains brings back a dropped one's memory, with an undefined field.
+  // set_chains() must follow.
   virtual void keep(std::span<const int> chains) = 0;
 
   virtual void fill(int chain, const Fill& fill) = 0;
@@ -85,7 +86,7 @@ class Ensemble {
   // Continues chains that have done `steps_done` steps: `rows` times, makes `interval` steps and
   // measures. The interval may be 0.
   virtual Samples sample(uint64_t steps_done, int rows, uint64_t interval) = 0;
-  // The same for one row that has no sums, which saves measuring.
+  // Makes steps without measuring. The result has one row of counts, and no sums.
   virtual Samples advance(uint64_t steps_done, uint64_t steps) {
     return {{}, sample(steps_done, 1, steps).accepted};
   }
@@ -96,7 +97,7 @@ class EnsembleFactory {
  public:
   virtual ~EnsembleFactory() = default;
 
-  // It may change from one batch to the next.
+  // The number of ranks may change from one batch to the next.
   [[nodiscard]] virtual int ranks() const { return 1; }
   [[nodiscard]] virtual int chains_at_once(const Shape& shape) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Ensemble> create(const Shape& shape,
@@ -117,7 +118,7 @@ class Backend : public EnsembleFactory {
   [[nodiscard]] int chains_at_once(const Shape& shape) const override;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  // The same for processes whose back ends share their memory.
+  // Names the host or card, so that ranks can tell when they share its memory.
   [[nodiscard]] virtual std::string memory_name() const = 0;
   [[nodiscard]] virtual std::string kernel_for(const Shape& shape) const = 0;
   [[nodiscard]] virtual int64_t free_bytes() const = 0;

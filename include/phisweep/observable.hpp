@@ -21,8 +21,8 @@ struct Sample {
   uint64_t step = 0;
   const double* sums = nullptr;    // as in SumsLayout
   const Tables* tables = nullptr;  // null without couplings
-  // These are there for an observable that reads_field(), the spans only if it also
-  // needs_whole_field(). Fields lie as in Lattice.
+  // The rest is set only for an observable that reads_field(), and the two spans only if it also
+  // needs_whole_field(). Lattice describes the order of the values.
   std::function<void(int64_t first, std::span<double> values)> read_values{};
   std::span<const double> field{};
   std::span<const double> velocity{};  // of the wave equation
@@ -67,8 +67,8 @@ class Observable {
   [[nodiscard]] virtual bool reads_field() const { return false; }
   // Whether it must hold all of a field at once, which no rank of a split lattice can.
   [[nodiscard]] virtual bool needs_whole_field() const { return reads_field(); }
-  // Asks for fields to be kept, in a .npy file of this name: those of the rows that raise
-  // fields_kept(), which is their number after so many rows.
+  // Asks for fields to be stored in a .npy file of this name. fields_kept() is how many there are
+  // after so many rows, so a field is stored at each row where that number rises.
   [[nodiscard]] virtual std::string archive_name() const { return ""; }
   [[nodiscard]] virtual uint64_t fields_kept(const MeasurementSchedule& /*schedule*/,
                                              uint64_t /*rows*/) const {
@@ -83,7 +83,8 @@ class Observable {
                                                     const Averages& /*averages*/) const {
     return {};
   }
-  // Results that are no function of averages, once the point has finished.
+  // Once the point has finished: results that need whole series or stored fields, not only
+  // averages.
   [[nodiscard]] virtual std::vector<Result> digest(const Point& /*point*/,
                                                    const FinishedChains& /*chains*/) const {
     return {};

@@ -32,7 +32,7 @@ struct Start {
   std::vector<Vortex> vortices;  // imprinted on the field
   bool thermal_velocities = false;
 
-  // For the kinds that take no stored field.
+  // The starting field, unless it comes from a file or an equilibrium.
   [[nodiscard]] Fill fill(int replica) const {
     if (kind == Kind::zero) return {};
     const bool hot = kind == Kind::hot || (kind == Kind::alternating && replica % 2 == 0);
@@ -52,8 +52,8 @@ struct Point {
   Shape shape;
   Action action;                               // in the units in which the field is reported
   std::shared_ptr<const Couplings> couplings;  // null without any
-  double spacing = 1;                          // `action` is in units of it
-  double particles = 0;                        // what mass2 is to be tuned for, or 0
+  double spacing = 1;    // the length of a link; `action` has been rescaled to 1
+  double particles = 0;  // what mass2 is to be tuned for, or 0
   Motion motion;
   int replicas = 8;
   uint64_t seed = 1;
@@ -103,11 +103,11 @@ void for_point_and_start(Point& point, const Change& change) {
   point.start.before = std::make_shared<const Point>(std::move(before));
 }
 
-// Keys hash the seed, the lattice and the action; a chain's also hashes the start.
+// Random keys are hashes of the seed, the lattice and the action; a chain's includes its start.
 Key chain_key(const Point& point, int replica);
 Key pilot_key(const Point& point, int pilot);
 
-// Those of consecutive replicas, or of all.
+// The chains of consecutive replicas, or of all.
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count);
 inline std::vector<Chain> chains_of(const Point& point, const Update& update) {
   return chains_of(point, update, 0, point.replicas);

@@ -56,11 +56,12 @@ struct Series {
   void for_each_row(uint64_t first, uint64_t end, int64_t width, const Visit& visit) const {
     const uint64_t per_time = width * replicas;
     const auto at_once = ceil_div<uint64_t>(1 << 16, per_time);
-    std::vector<double> block;
+    std::vector<double> rows_read;
     for (uint64_t time = first; time < end;) {
-      block.resize(std::min(at_once, end - time) * per_time);
-      read(time, block);
-      for (const double* row = block.data(); row < block.data() + block.size(); ++time) {
+      rows_read.resize(std::min(at_once, end - time) * per_time);
+      read(time, rows_read);
+      for (const double* row = rows_read.data(); row < rows_read.data() + rows_read.size();
+           ++time) {
         for (int replica = 0; replica < replicas; ++replica, row += width)
           visit(time, replica, row);
       }

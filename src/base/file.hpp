@@ -68,8 +68,6 @@ class File {
 class AtomicFile {
  public:
   explicit AtomicFile(const fs::path& path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
   void append(std::span<const std::byte> bytes);

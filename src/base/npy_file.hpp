@@ -9,8 +9,6 @@ namespace phisweep {
 class NpyFile {
  public:
   explicit NpyFile(const fs::path& path);
-  NpyFile(const NpyFile&) = delete;
-  NpyFile& operator=(const NpyFile&) = delete;
   ~NpyFile();
 
   [[nodiscard]] const std::vector<int64_t>& shape() const { return header_.shape; }

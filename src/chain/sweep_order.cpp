@@ -30,7 +30,8 @@ int phase_of(const Coordinates& piece, const Cuts& cuts, bool wide) {
   return 8 * thirds + parity;
 }
 
-// Two steps on a side of 2 have no weight. One step is taken instead, so as not to read the site.
+// On a side of 2 the neighbour at distance 2 is the site itself, and has weight 0. Another site is
+// read in its place.
 int hop_length(const Lattice& lattice, int axis, int distance) {
   return lattice.side[axis] == 2 ? std::clamp(distance, -1, 1) : distance;
 }
@@ -131,7 +132,7 @@ void SweepOrder::deal_into_rounds(const Lattice& lattice, AnyStencil stencil, Pr
   rounds_.cells = ceil_div(largest, std::max(wanted, needed));
 
   for (std::vector<int>& sites : colours) {
-    // No order helps 8^3, and PeriodicCube counts on the natural one.
+    // On 8^3 no order avoids bank conflicts, and PeriodicCube needs the natural one.
     if (lattice.sides() != std::vector{8, 8, 8}) spread_over_banks(sites);
     for (int first = 0; first < std::ssize(sites); first += rounds_.cells, ++rounds_.count) {
       const int end = std::min(first + rounds_.cells, static_cast<int>(sites.size()));

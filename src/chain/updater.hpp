@@ -19,10 +19,13 @@ class Pilots;
 class Section;
 struct Tuning;
 
+using CountOption = int Update::*;
+using RealOption = double Update::*;
+
 // A key of the run file's `update`. The value 0 stands for "auto" where the schema allows that.
 struct UpdateOption {
   const char* key;
-  std::variant<int Update::*, double Update::*> member;
+  std::variant<CountOption, RealOption> member;
 };
 
 struct MemoryNeed {
@@ -42,7 +45,7 @@ struct Updater {
   const char* key;
 
   // A Monte Carlo update makes `count` passes in each step.
-  int Update::*count = nullptr;
+  CountOption count = nullptr;
   std::vector<UpdateOption> options{};  // including the count
   bool ergodic = false;                 // whether it alone can reach every field
 

@@ -72,7 +72,7 @@ class UpdaterSet {
   std::vector<Update> updates_;
   typename Device::template Array<Update> device_updates_;
   std::vector<std::unique_ptr<Stepper<Device, Real>>> steppers_;
-  std::vector<std::pair<Stepper<Device, Real>*, int Update::*>> used_;
+  std::vector<std::pair<Stepper<Device, Real>*, CountOption>> used_;
 };
 
 }  // namespace phisweep

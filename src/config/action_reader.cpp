@@ -1,4 +1,4 @@
-#include "config/action_reader.hpp"
+#include "config/readers.hpp"
 
 #include <fmt/format.h>
 

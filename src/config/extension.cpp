@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "config/ladders.hpp"
 #include "config/point_reader.hpp"
-#include "config/update_reader.hpp"
+#include "config/readers.hpp"
+#include "config/scan.hpp"
 
 namespace phisweep {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using Unordered = nlohmann::json;
 using PointsById = std::map<std::string, Unordered>;
 
-// Settings without what may be raised.
+// The settings without those that an extension may raise.
 Unordered fixed_part(Unordered settings) {
   settings.erase("replicas");
   if (equation_in(settings) != nullptr) return settings;  // Its own section fixes its rows.
@@ -24,7 +24,7 @@ Unordered fixed_part(Unordered settings) {
   return settings;
 }
 
-// Empty if there is none.
+// Describes the first setting that differs; empty if none does.
 std::string first_difference(const Unordered& stored, const Unordered& given) {
   const Unordered before = fixed_part(stored);
   for (const Unordered& change : Unordered::diff(before, fixed_part(given))) {

@@ -1,4 +1,4 @@
-#include "config/ladders.hpp"
+#include "config/scan.hpp"
 
 #include <fmt/core.h>
 

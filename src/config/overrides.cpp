@@ -1,5 +1,3 @@
-#include "config/overrides.hpp"
-
 #include <fmt/core.h>
 
 #include "config/scan.hpp"

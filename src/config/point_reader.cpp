@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/npy_file.hpp"
-#include "config/action_reader.hpp"
+#include "config/readers.hpp"
 #include "config/scan.hpp"
-#include "config/schedule_reader.hpp"
-#include "config/update_reader.hpp"
 #include "observables/catalogue.hpp"
 
 namespace phisweep {
@@ -131,7 +129,8 @@ Start PointReader::read_start(const Value& value, const Point& point) {
   return start;
 }
 
-// The equilibrium is that of a point of its own, measured in its second half to check it.
+// The state before a quench is run as a point of its own. Its second half is measured, to warn if
+// it is not in equilibrium.
 Start PointReader::read_quench(const Value& value, const Json& settings) {
   const Section section(value, rule_of("quench"));
   const uint64_t steps = section["steps"].count();

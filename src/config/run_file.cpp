@@ -4,8 +4,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "config/ladders.hpp"
-#include "config/overrides.hpp"
 #include "config/point_reader.hpp"
 #include "config/scan.hpp"
 #include "phisweep/run_file.hpp"
@@ -93,7 +91,8 @@ class ScanReader {
     return found;
   }
 
-  // A mistake is the scan's if it is in a scanned value, or if another point does not share it.
+  // Whether a message should name the point: if the mistake is in a scanned value, or if another
+  // point does not share it.
   bool is_due_to_scan(const std::string& mistake, size_t number) {
     const Assignments scanned = scan_[number];
     if (scanned.empty()) return false;

@@ -1,6 +1,8 @@
+// How one run file gives many points: scans, overrides and ladders.
 #pragma once
 
 #include "base/section.hpp"
+#include "phisweep/point.hpp"
 
 namespace phisweep {
 
@@ -18,8 +20,11 @@ using Assignments = std::vector<std::pair<std::string, Json>>;
 // A value and a part of it may both be assigned, in either order.
 void assign(Json& run, const Assignments& assignments);
 
-// For the values that each point copies, where a huge one would be multiplied by the points.
+// Refuses a huge value, since every point would hold a copy of it.
 void require_brief(const Value& value);
+
+// Changes a run file as `--set dotted.path=value` says.
+void apply_override(Json& run, const std::string& assignment);
 
 // The points of a `scan`, each made when it is asked for.
 class Scan {
@@ -47,5 +52,11 @@ class Scan {
 
 // A folder name that says what was assigned, and is the same in any scan that holds the point.
 std::string point_id(const Assignments& assignments);
+
+inline constexpr size_t max_rungs = 1024;
+
+// Joins the points that have `exchange`, and differ only in its key, into ladders. They get a
+// common shape, so that they can run together. Throws InputError for a ladder of one rung.
+void form_ladders(std::vector<Point>& points);
 
 }  // namespace phisweep

@@ -1,4 +1,4 @@
-#include "config/schedule_reader.hpp"
+#include "config/readers.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "config/update_reader.hpp"
+#include "config/readers.hpp"
 
 #include <fmt/core.h>
 

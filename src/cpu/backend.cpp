@@ -13,7 +13,6 @@
 #include "chain/updater_set.hpp"
 #include "cpu/device.hpp"
 #include "cpu/measure.hpp"
-#include "cpu/subdomain.hpp"
 #include "cpu/sweep.hpp"
 
 namespace phisweep {

@@ -109,4 +109,7 @@ struct Device {
   static void wait() {}
 };
 
+std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, int threads,
+                                          InstructionSet instructions);
+
 }  // namespace phisweep::cpu

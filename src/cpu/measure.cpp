@@ -8,7 +8,7 @@
 namespace phisweep::cpu {
 namespace {
 
-// Adds a partial's lanes into lane 0, in the order of a warp's shuffles.
+// Adds the lanes of a partial sum into lane 0, in the order of a warp's shuffles.
 template <class Sums>
 void add_lanes(std::array<Sums, partial_lanes>& lanes) {
   for (int distance = partial_lanes / 2; distance > 0; distance /= 2) {
@@ -53,7 +53,8 @@ void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const 
   }
 }
 
-// One partial of lines. The vector lanes hold the lines, so each line's sums keep their order.
+// One partial sum of the correlations. The vector lanes hold the lines, so each line's sums keep
+// their order.
 template <class Real>
 class LinePartial {
  public:

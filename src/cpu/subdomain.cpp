@@ -1,26 +1,25 @@
-#include "cpu/subdomain.hpp"
+#include "cpu/device.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "cpu/measure.hpp"
 #include "cpu/sweep.hpp"
-#include "cpu/team.hpp"
 
 namespace phisweep::cpu {
 namespace {
 
 template <class Real>
-void move_patch(const PatchCopy& copy_job, const Patch& patch, int64_t plane) {
-  const Strides& strides = copy_job.strides;
-  Real* const array = reinterpret_cast<Real*>(copy_job.array) + plane * strides.plane + patch.first;
-  Real* packed = reinterpret_cast<Real*>(copy_job.buffer) + patch.place * copy_job.planes +
-                 plane * patch.volume();
+void move_patch(const PatchCopy& copy, const Patch& patch, int64_t plane) {
+  const Strides& strides = copy.strides;
+  Real* const array = reinterpret_cast<Real*>(copy.array) + plane * strides.plane + patch.first;
+  Real* packed =
+      reinterpret_cast<Real*>(copy.buffer) + patch.place * copy.planes + plane * patch.volume();
   for (int w = 0; w < patch.extent[3]; ++w) {
     for (int z = 0; z < patch.extent[2]; ++z) {
       for (int y = 0; y < patch.extent[1]; ++y) {
         Real* const row = array + strides.of({0, y, z, w});
-        for (int x = 0; x < patch.extent[0]; ++x) copy_job.apply(row[x], *packed++);
+        for (int x = 0; x < patch.extent[0]; ++x) copy.apply(row[x], *packed++);
       }
     }
   }
@@ -46,9 +45,9 @@ class CpuSubdomain final : public Subdomain {
   void copy(std::byte* to, const std::byte* from, int64_t bytes) override {
     std::copy_n(from, bytes, to);
   }
-  void move(const PatchCopy& copy_job) override {
-    parallel_for(team_.threads, copy_job.count * copy_job.planes, [&](int64_t job) {
-      move_patch<Real>(copy_job, copy_job.patches[job % copy_job.count], job / copy_job.count);
+  void move(const PatchCopy& copy) override {
+    parallel_for(team_.threads, copy.count * copy.planes, [&](int64_t job) {
+      move_patch<Real>(copy, copy.patches[job % copy.count], job / copy.count);
     });
   }
   void await_moves() override {}

@@ -66,7 +66,7 @@ class CellStreams {
   int component_;
 };
 
-// A tiny lattice has only a few cells. TileInField passes over absent ones by itself, and is faster
+// A tiny lattice has fewer cells than lanes. TileInField skips absent cells itself, and is faster
 // with a constant count.
 template <class Real, class Region>
 int lanes_used(const Region& region, size_t group) {

@@ -5,8 +5,6 @@
 
 using namespace phisweep;
 
-namespace {
-
 // Two started chains of the wave equation, and one that has not started.
 struct StoredCheckpoint {
   static constexpr int64_t bin_width = 2;
@@ -14,9 +12,12 @@ struct StoredCheckpoint {
 
   TemporaryFolder folder;
   fs::path path = folder.path() / "checkpoint";
-  Shape shape{.sums = {Lattice({3}, 1)}, .precision = Precision::float64, .equation = Equation::wave};
-  PointState state{{3, 2, 0.1, 5, 1, 2, 7, 0.3}, {129, 128, 1, 256},
-                   {{{40, 9}, {11, 2}}, {}, {{41, 10}, {12, 3}}}, {1, 2, 3, 4, 5, 6}};
+  Shape shape{
+      .sums = {Lattice({3}, 1)}, .precision = Precision::float64, .equation = Equation::wave};
+  PointState state{{3, 2, 0.1, 5, 1, 2, 7, 0.3},
+                   {129, 128, 1, 256},
+                   {{{40, 9}, {11, 2}}, {}, {{41, 10}, {12, 3}}},
+                   {1, 2, 3, 4, 5, 6}};
 
   StoredCheckpoint() {
     AtomicFile file(path);
@@ -41,11 +42,13 @@ struct StoredCheckpoint {
     bytes.replace(bytes.find(from), from.size(), to);
     std::vector<uint64_t> lengths{directory_start, sections * entry_bytes};
     for (size_t entry = 1; entry < sections; ++entry) {
-      lengths.push_back(File(path, File::Mode::read).read_value<uint64_t>(directory_start + entry * entry_bytes - 8));
+      lengths.push_back(File(path, File::Mode::read)
+                            .read_value<uint64_t>(directory_start + entry * entry_bytes - 8));
     }
     uint64_t sum = 0;
     size_t at = 0;
-    for (const uint64_t length : lengths) sum = checksum(bytes.substr(std::exchange(at, at + length), length), sum);
+    for (const uint64_t length : lengths)
+      sum = checksum(bytes.substr(std::exchange(at, at + length), length), sum);
     overwrite(bytes.replace(at, sizeof sum, reinterpret_cast<const char*>(&sum), sizeof sum));
   }
 
@@ -56,13 +59,12 @@ struct StoredCheckpoint {
   }
 };
 
-}  // namespace
-
 BOOST_FIXTURE_TEST_SUITE(storage, StoredCheckpoint)
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_gives_back_every_part) {
   const Checkpoint found = read();
-  BOOST_TEST((found.log_bytes == 77 && found.state.update == state.update && found.state.open_bins == state.open_bins));
+  BOOST_TEST((found.log_bytes == 77 && found.state.update == state.update &&
+              found.state.open_bins == state.open_bins));
   const auto& [checked_rows, thermalisation, gave_up, measurements] = found.state.decisions;
   BOOST_TEST((checked_rows == 129 && thermalisation == 128 && gave_up == 1 && measurements == 256));
   for (size_t chain = 0; chain < 3; ++chain) {

@@ -5,7 +5,7 @@
 namespace phisweep {
 namespace {
 
-// Acceptance depends on a site's neighbours alone, so a few hundred sites tell it.
+// Acceptance depends on a site's neighbours alone, so a few hundred sites suffice to measure it.
 constexpr Coordinates step_sides{512, 24, 8, 4};
 
 void tune_steps(Pilots& pilots) {

@@ -9,7 +9,8 @@ namespace {
 
 constexpr uint64_t steps_between_residuals = 100;
 
-// Of the waves that limit the time step. The split step turns the local terms exactly.
+// The frequency that limits the time step. The split step is exact in the local terms, so they do
+// not count.
 double highest_frequency(const Point& point) {
   const double kinetic = stiffest_mode(point.action, point.lattice());
   if (point.shape.equation == Equation::schroedinger) return kinetic;

@@ -1,4 +1,4 @@
-// What lets one piece of source give the same bits on the host and on the device.
+// Macros and helpers that let one function compile for CPU and GPU, and give the same bits on both.
 #pragma once
 
 #include <array>
@@ -64,8 +64,8 @@ PHISWEEP_INLINE int if_bit(uint32_t bits, uint32_t mask, int value) {
 #endif
 }
 
-// Its argument, hidden from the GPU's compiler, which would otherwise save a register by working
-// it out again in every round of a loop. All threads of a warp must call it.
+// Returns its argument, but forces the GPU's compiler to keep it in a register instead of computing
+// it again in every round of a loop. All threads of a warp must call it.
 PHISWEEP_INLINE int held(int value) {
 #ifdef __CUDA_ARCH__
   return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x));

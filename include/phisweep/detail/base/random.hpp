@@ -32,6 +32,8 @@ PHISWEEP_INLINE PhiloxWords philox(const PhiloxWords& counter, Key key) {
 #endif
 }
 
+// What a random number is for. It is part of the counter, so no two uses share a number. There is
+// room for 16, and a new one goes last.
 enum class Purpose : uint32_t {
   start,
   metropolis,
@@ -49,7 +51,7 @@ enum class Purpose : uint32_t {
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;
 inline constexpr int max_passes = 1 << 12;
 
-// One passage over the lattice: the `index`th of its purpose within a step.
+// One application of an updater to the lattice: number `index` of its kind within a step.
 struct Pass {
   uint64_t step;
   Purpose purpose;
@@ -78,8 +80,9 @@ PHISWEEP_INLINE double gaussian(const PhiloxWords& words) {
 template <int Lanes>
 using Words = std::array<uint32_t, Lanes>;
 
-// Names the streams of several cells that are updated side by side. They advance together, whether
-// or not a cell has a site to update, so a word's place in its stream never depends on the shape.
+// Where the random streams of several cells begin, one for each lane. Every lane draws in every
+// round, even if its cell has no site then, so a site's numbers do not depend on how cells are
+// grouped.
 struct StreamOrigin {
   Key key;
   PhiloxWords counter;  // of lane 0
@@ -90,7 +93,8 @@ struct StreamOrigin {
     return philox({counter[0] + lane * spacing, counter[1], counter[2], counter[3] | number}, key);
   }
 
-  // A further word to go with the last one drawn, which leaves the stream as it is.
+  // 32 more random bits, for an accept test that the last word could not decide. The stream does
+  // not advance.
   [[nodiscard]] PHISWEEP_INLINE uint32_t spare(int lane) const {
     return block(lane, 1U << 27 | drawn)[0];
   }
@@ -117,7 +121,7 @@ struct Tausworthe {
 };
 
 // L'Ecuyer's three Tausworthe generators combined with a linear congruential one (Howes and
-// Thomas, GPU Gems 3, chapter 37), each stream seeded by one block of Philox.
+// Thomas, GPU Gems 3, chapter 37), each stream seeded by four words of Philox.
 template <int Lanes>
 class HybridTaus {
  public:

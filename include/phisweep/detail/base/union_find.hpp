@@ -38,7 +38,8 @@ PHISWEEP_INLINE bool shared_replace(uint32_t* word, uint32_t expected, uint32_t 
 #endif
 }
 
-// A union-find forest that many threads may work on at once. A parent is never above its child.
+// A union-find forest that many threads may work on at once. A parent's number is always below its
+// child's, so a root is the lowest node of its set.
 struct UnionFind {
   uint32_t* parents;
 
@@ -52,8 +53,7 @@ struct UnionFind {
     return node;
   }
 
-  // Once all joins are done. Plain loads can be served by a cache, which matters for a large
-  // cluster.
+  // The same, once all joins are done. It needs no atomics, so the cache can serve a large cluster.
   [[nodiscard]] PHISWEEP_INLINE uint32_t settled_root(uint32_t node) const {
     while (parents[node] != node) node = parents[node];
     return node;

@@ -1,16 +1,17 @@
 // The Metropolis test, from half a random word.
 //
-// A move is accepted when a 48-bit uniform number is below portable::exp2(-rise). The word's upper
-// 16 bits lead that number, and with any rough exponential they decide all but one test in 30,000.
-// Only such a near tie draws the other 32 bits and takes the portable exponential, so no decision
-// depends on a machine's own.
+// A move is accepted when a 48-bit uniform number is below portable::exp2(-change). The word's
+// upper 16 bits lead that number, and with any rough exponential they decide all but one test in
+// 30,000. Only such a near tie draws the other 32 bits and takes the portable exponential, so no
+// decision depends on a machine's own.
 #pragma once
 
 #include "phisweep/detail/base/random.hpp"
 
 namespace phisweep {
 
-// The unknown 2^-16 of the uniform number, and an eighth more for the error of rough_exp2.
+// A test closer than this needs the other 32 bits: 2^-16, and an eighth more for the error of
+// rough_exp2.
 inline constexpr float near_tie = 0x1.2p-16F;
 
 // 2^x within 1e-6 where that is below 2, and 2 or more elsewhere.
@@ -32,23 +33,24 @@ PHISWEEP_INLINE float rough_exp2(float x) {
 #endif
 }
 
-// The test in full. A rise that is not a number is rejected.
-PHISWEEP_INLINE bool accepts(double rise, uint32_t word, uint32_t spare) {
-  if (rise <= 0) return true;
+// The test with all 48 bits. `change` is that of the energy; NaN is rejected.
+PHISWEEP_INLINE bool accepts(double change, uint32_t word, uint32_t spare) {
+  if (change <= 0) return true;
   const auto number = static_cast<double>(uint64_t{word >> 16} << 32 | spare);
-  return rise < 60 && (number + 0.5) * 0x1p-48 < portable::exp2(-rise);
+  return change < 60 && (number + 0.5) * 0x1p-48 < portable::exp2(-change);
 }
 
-// Sets excess[lane] below zero exactly where accepts() holds.
+// Tests one move in each lane. excess[lane] is the uniform number less the acceptance probability,
+// and is negative exactly where accepts() holds.
 template <class Real, size_t Lanes, class Streams>
-PHISWEEP_INLINE void test_moves(const std::array<Real, Lanes>& rise,
+PHISWEEP_INLINE void test_moves(const std::array<Real, Lanes>& change,
                                 const std::array<uint32_t, Lanes>& words, const Streams& streams,
                                 std::array<float, Lanes>& excess) {
   int ties = 0;
   PHISWEEP_EACH_LANE
   for (size_t lane = 0; lane < Lanes; ++lane) {
     excess[lane] = fma(static_cast<float>(words[lane]), 0x1p-32F,
-                       -rough_exp2(-static_cast<float>(rise[lane])));
+                       -rough_exp2(-static_cast<float>(change[lane])));
     ties |= static_cast<int>(std::abs(excess[lane]) < near_tie);
   }
   if (ties == 0) [[likely]] {
@@ -57,7 +59,7 @@ PHISWEEP_INLINE void test_moves(const std::array<Real, Lanes>& rise,
   PHISWEEP_EACH_LANE
   for (size_t lane = 0; lane < Lanes; ++lane) {
     if (std::abs(excess[lane]) <= near_tie) {
-      excess[lane] = accepts(rise[lane], words[lane], streams.spare(lane)) ? -1 : 1;
+      excess[lane] = accepts(change[lane], words[lane], streams.spare(lane)) ? -1 : 1;
     }
   }
 }

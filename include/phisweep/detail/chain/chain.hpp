@@ -40,7 +40,7 @@ enum class Goal { equilibrium, minimum, real_time };
 
 struct Motion {
   double dt = 0;
-  double sum_phi2 = 0;  // what a descent holds it at; 0 leaves it free
+  double sum_phi2 = 0;  // the value at which a descent holds it; 0 for no constraint
 };
 
 struct Chain {
@@ -70,8 +70,8 @@ struct ChainConstants {
         overrelaxation(chain.update.overrelaxation),
         cluster(chain.update.cluster) {}
 
-  // How often a pass sweeps each component of each tile. Only Metropolis repeats inside a tile:
-  // its frozen halo would pin the slow modes that reflections are there to move.
+  // How often a pass sweeps each component of each tile. Reflections do not repeat inside a tile,
+  // because the tile's fixed halo would hold back the long waves that they are meant to move.
   [[nodiscard]] PHISWEEP_INLINE int sweeps_in(const Pass& pass, bool whole) const {
     if (pass.purpose == Purpose::reflection) return static_cast<int>(pass.index < overrelaxation);
     return whole ? static_cast<int>(pass.index < local_sweeps) : local_sweeps;

@@ -12,7 +12,8 @@ namespace phisweep {
 // Site n is node n + 1. Node 0 stands for the external field, and its cluster is never flipped.
 inline constexpr int64_t max_cluster_volume = UINT32_MAX - 1;
 
-// Each pair of sites in H once, as the step from one to the other. The nearest come first, by axis.
+// The pairs of sites that H couples, each once, as the offset from one to the other. The nearest
+// come first, by axis.
 struct Bonds {
   enum Kind { near, diagonal, two_step };  // two_step + axis
   static constexpr uint32_t to_field = 1U << 31;
@@ -82,8 +83,8 @@ struct ClusterUpdate {
     return lattice.index(end);
   }
 
-  // Bit n says whether bond n of the site is set, and Bonds::to_field whether it is held by the
-  // field.
+  // Bit n says whether bond n of the site is set, and Bonds::to_field whether it is bonded to the
+  // external field.
   template <int Dimensions>
   [[nodiscard]] PHISWEEP_INLINE uint32_t bonds_at(int64_t chain, const Coordinates& x) const {
     const SiteCouplings<Real>& couplings = chains[chain].couplings;

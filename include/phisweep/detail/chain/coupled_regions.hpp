@@ -1,4 +1,5 @@
-// Regions of a model with couplings. Each adds to a region whose index is the lattice's.
+// Regions for a model with couplings. Each wraps a region that works in the field itself, not in a
+// copy.
 #pragma once
 
 #include "phisweep/detail/chain/chain.hpp"
@@ -22,8 +23,8 @@ struct Tabulated : Base {
   }
 };
 
-// A psi's two parts share the work of its local_field, so the second is updated right after the
-// first, from the same stream.
+// The complex local field serves both parts of psi, so the imaginary part is updated right after
+// the real one, from the same random stream.
 template <class Index, class Real>
 struct PairedPlace : Place<Index> {
   Real a_of_table, second_pull;

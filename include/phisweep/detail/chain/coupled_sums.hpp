@@ -1,4 +1,4 @@
-// The sums that couplings add, in the partials and the order of the site sums.
+// The sums that couplings add, whose terms are added in the same order as in sums.hpp.
 #pragma once
 
 #include "phisweep/detail/chain/sums.hpp"

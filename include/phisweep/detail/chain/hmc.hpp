@@ -9,7 +9,7 @@
 namespace phisweep {
 
 struct HmcConstants {
-  SiteCouplings<double> couplings;  // those of the local updates, rounding included
+  SiteCouplings<double> couplings;  // rounded as for the local updates, to sample the same H
   Action kinetic;                   // its dispersion is the kinetic mass
   Key key;
   int trajectories, steps;
@@ -28,7 +28,7 @@ inline Lattice half_spectrum(const Lattice& lattice) {
 // One trajectory of each chain of an ensemble. Arrays hold chain after chain.
 template <class Real>
 struct Trajectory {
-  // Sites whose energies are added in turn before they go into an exact sum.
+  // A thread adds the energies of this many sites before it uses the slower exact sum.
   static constexpr int terms_in_turn = 64;
 
   Lattice lattice, spectrum;
@@ -44,7 +44,8 @@ struct Trajectory {
   uint64_t step;
   int number;  // within the step
 
-  // The same for the whole trajectory: its length, between 1 and 2, and its accept test.
+  // The random numbers of the trajectory itself: for its length, between 1 and 2, and its accept
+  // test.
   [[nodiscard]] PHISWEEP_INLINE PhiloxWords draw(int64_t chain) const {
     return philox(counter_at(0, {step, Purpose::trajectory, number}, 0), chains[chain].key);
   }
@@ -123,7 +124,7 @@ struct Trajectory {
   }
 };
 
-// A loop works on its chains side by side:
+// These functions run on either device, through a `Loop` over its chains that has:
 //   for_each(count, work)      calls work(chain, index) for each index below count
 //   forward(from), backward(to)  transform each component to and from the trajectory's `modes`
 template <class Loop, class Real>

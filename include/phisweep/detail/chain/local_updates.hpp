@@ -10,7 +10,7 @@
 
 namespace phisweep {
 
-// The phi of a lane that has no site. No move from it is accepted.
+// The value of phi in a lane that has no site to update. No move from it is accepted.
 template <class Real>
 inline constexpr Real no_site = std::numeric_limits<Real>::quiet_NaN();
 
@@ -31,16 +31,16 @@ PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& 
   Words<Lanes> words;
   streams.draw(words);
   std::array<Real, Lanes> next;
-  std::array<Real, Lanes> rise;
+  std::array<Real, Lanes> change;
   PHISWEEP_EACH_LANE
   for (int lane = 0; lane < Lanes; ++lane) {
     const Real phi = sites.phi[lane];
     const Real shift = shift_of(lane, words[lane]);
     next[lane] = phi + shift;
-    rise[lane] = energy_change(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
+    change[lane] = energy_change(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
   }
   std::array<float, Lanes> excess;
-  test_moves(rise, words, streams, excess);
+  test_moves(change, words, streams, excess);
   int accepted = 0;
   PHISWEEP_EACH_LANE
   for (int lane = 0; lane < Lanes; ++lane) {
@@ -75,7 +75,8 @@ class Proposal {
   // Its lowest mantissa bit stands for 1, which saves a conversion from integer.
   static constexpr Real integer_base = 1 / std::numeric_limits<Real>::epsilon();
 
-  // As data it stays in a register; as a literal it would cost the GPU an instruction a hit.
+  // A member rather than a constant, so that the GPU keeps it in a register and saves an
+  // instruction.
   Bits odd_base_ = std::bit_cast<Bits>(integer_base + 1);
   Real unit_{}, offset_{};
 };

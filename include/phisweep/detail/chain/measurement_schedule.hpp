@@ -30,7 +30,7 @@ struct MeasurementSchedule {
     return thermalisation + (uneven.empty() ? number + 1 : uneven[number]) * interval;
   }
 
-  // Both are of the first `taken` rows.
+  // Among the first `taken` rows: the measurements, and the rows that are stored after binning.
   [[nodiscard]] uint64_t measurements_in(uint64_t taken) const {
     return taken - std::min(taken, thermalisation_rows());
   }
@@ -41,7 +41,7 @@ struct MeasurementSchedule {
   bool operator==(const MeasurementSchedule&) const = default;
 };
 
-// A part of the timetable that a rule may end is as long there as it can ever be.
+// Rules that may end thermalisation or measuring early. The schedule then holds their upper limits.
 struct StoppingRules {
   struct Target {
     std::string result;

@@ -31,7 +31,7 @@ inline bool evolves_by_transforms(Equation equation, const Lattice& lattice, Tab
 // All chains of an ensemble. Arrays hold chain after chain.
 struct MotionArrays {
   enum Sum { phi_force, phi_phi, velocity_force, velocity_phi, moved_phi_phi, sum_count };
-  // Sites whose terms are added in turn before they go into an exact sum.
+  // A thread adds the terms of this many sites before it uses the slower exact sum.
   static constexpr int terms_in_turn = 16;
 
   Lattice lattice;
@@ -41,7 +41,7 @@ struct MotionArrays {
   const portable::Phase* waves;
   double* fields;
   double* velocities;
-  double* work;  // as large as the fields; a series needs the velocities as well
+  double* work;  // scratch space as large as the fields; horner() uses `velocities` so too
   ExactSum* sums;
   double* totals;  // the values of the sums
 
@@ -90,7 +90,7 @@ struct MotionArrays {
     array[first(chain) + site] = psi.re;
     array[first(chain) + lattice.volume + site] = psi.im;
   }
-  // Where transforms work.
+  // psi with its two parts side by side, as the FFT needs them.
   [[nodiscard]] PHISWEEP_INLINE Complex<double>& packed(int64_t chain, int64_t site) const {
     return reinterpret_cast<Complex<double>*>(work)[chain * lattice.volume + site];
   }
@@ -115,7 +115,7 @@ struct MotionArrays {
     return load(fields, chain, site).plus(Complex<double>{0, -dt(chain) / order}, kinetic);
   }
 
-  // ---- Descent: the field gathers speed downhill, and loses all of it when it starts to climb. At
+  // ---- Descent: damped dynamics, with the velocity reset to 0 whenever it points uphill. At
   // a fixed norm, the force along the field is taken off. ----
 
   [[nodiscard]] PHISWEEP_INLINE int64_t jobs() const {
@@ -171,7 +171,7 @@ struct MotionArrays {
   }
 };
 
-// A loop is as for HMC, but transform(forward) works in place on the packed fields.
+// A `Loop` is as in hmc.hpp, but its transform(forward) works in place on the packed fields.
 template <class Loop>
 void descend(const Loop& loop, const MotionArrays& m) {
   const auto take_totals = [m] PHISWEEP_WORK(int64_t chain, int64_t sum) {
@@ -197,7 +197,8 @@ void leapfrog(const Loop& loop, const MotionArrays& m) {
   loop.for_each(m.lattice.volume, half_kick);
 }
 
-// Two half steps that meet are made in one pass but not merged, so a stop changes no bit.
+// The last half step and the next first one share a loop. They stay two multiplications, so that
+// stopping between them changes no bit.
 template <class Loop>
 void split_steps(const Loop& loop, const MotionArrays& m, uint64_t steps) {
   for (uint64_t step = 0; step < steps; ++step) {

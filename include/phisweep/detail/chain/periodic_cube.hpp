@@ -4,8 +4,9 @@
 
 namespace phisweep {
 
-// The region that WholeLattice is for a scalar field in float32 on 8^3 or 32^3. Their slots follow
-// a formula, so it needs no table, and a thread's cells share most of their index arithmetic.
+// A faster WholeLattice for a scalar field in float32 on 8^3 or 32^3. There the order of the sites
+// follows a formula, so it needs no list of slots, and a thread's cells share most of their index
+// arithmetic.
 template <int Side, bool Wide>
 struct PeriodicCube {
   using Stencil = FixedStencil<3, Wide>;
@@ -15,8 +16,8 @@ struct PeriodicCube {
   static constexpr int colours = Wide ? 8 : 2;
   static constexpr int cells_in_plane = side * side / colours;
 
-  // A thread's cells are whole planes apart, by a multiple of 1024 cells, which keeps their colours
-  // in step. `raised` is a constant once the lanes are unrolled.
+  // A thread's cells are whole planes apart, by a multiple of 1024 cells, so that they have the
+  // same pattern of colours. `raised` is a constant once the lanes are unrolled.
   struct Cell {
     int first, raised;
   };

@@ -21,7 +21,7 @@ struct Place {
   bool exists;
 };
 
-// What a tuned kernel may take for granted. It changes no result.
+// What a tuned kernel may assume at compile time. It changes no result.
 struct NoAssumptions {
   static constexpr bool scalar = false;  // the field has one component
   static constexpr bool full = false;    // every tile has the largest shape
@@ -135,7 +135,7 @@ struct BufferedTile {
     return quadratics[along * Layout::cells + cell_number];
   }
 
-  // Fills in the quadratics of one cell, from the other components in `field`.
+  // Computes the coefficients of phi^2 for one cell, from the other components in `field`.
   PHISWEEP_INLINE void find_quadratics(const Lattice& lattice, const Tile& tile, const Real* field,
                                        int cell_number) const {
     const Coordinates x = numbering.first_site(cell_number);

@@ -30,10 +30,12 @@ struct Box {
   }
 };
 
-// A subdomain lies at the origin of a small periodic lattice, so kernels run on it unchanged. The
-// ghosts above it follow it, and those below it are that lattice's last sites.
+// A subdomain is stored in a slightly larger periodic lattice, `padded`, so that the usual kernels
+// run on it. It begins at the origin; its upper ghosts follow it, and its lower ghosts wrap around
+// to the end.
 struct SubdomainLayout {
-  // The room for both along a cut axis. It keeps rows aligned, and the tiles' colours periodic.
+  // The sites added for ghosts along a split axis. It keeps rows aligned, and the tiles' colours
+  // periodic.
   static constexpr Coordinates ghost_room{32, 8, 4, 4};
 
   Lattice whole;
@@ -64,8 +66,8 @@ struct SubdomainLayout {
   }
 };
 
-// A box of an array, which begins at `first`. Its planes lie one after another in the buffer, from
-// `place` times their number on.
+// A box of sites to pack or unpack. It begins at index `first` of the array, and at `place` times
+// the number of planes in the buffer, where its planes lie one after another.
 struct Patch {
   int64_t first, place;
   Coordinates extent;
@@ -117,15 +119,15 @@ class Subdomain {
   [[nodiscard]] virtual Memory allocate_staging(int64_t bytes) const = 0;
   // Between any two places, after the last move. Sweeps that were begun since go on meanwhile.
   virtual void copy(std::byte* to, const std::byte* from, int64_t bytes) = 0;
-  virtual void move(const PatchCopy& copy_job) = 0;
+  virtual void move(const PatchCopy& copy) = 0;
   virtual void await_moves() = 0;
 
   // As [chain][component][site of the padded lattice].
   [[nodiscard]] virtual std::byte* fields() = 0;
-  // At most as many as it was made for. Their tables are those of the padded lattice.
+  // At most as many chains as in its plan. Their tables are those of the padded lattice.
   virtual void set_chains(std::span<const Chain> chains) = 0;
   virtual void fill(int chain, const Fill& fill) = 0;
-  // Of the tiles that it was made with.
+  // The tiles are numbered as in its plan.
   virtual void sweep(const Pass& pass, int first_tile, int tiles) = 0;
 
   virtual void sum_sites() = 0;

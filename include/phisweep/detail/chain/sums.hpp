@@ -1,8 +1,9 @@
 // The sums over the lattice that every series column is made from, and the order of their terms.
 //
-// The terms are dealt into partials, each of 32 lanes. A lane adds its terms one after another, the
-// lanes are added pairwise in a fixed tree, and partials are added exactly. A GPU gives a partial
-// to a warp; a CPU goes through the lanes in turn.
+// Rounding depends on that order, so it is the same on every device. The terms are divided among
+// partial sums ("partials") of 32 lanes each. A lane adds its terms one after another, the lanes
+// are added pairwise in a fixed tree, and the partial sums are added exactly. A GPU gives each to a
+// warp; a CPU goes through the lanes in turn.
 #pragma once
 
 #include <vector>
@@ -44,7 +45,7 @@ struct SumsLayout {
   }
 
   [[nodiscard]] constexpr int coupled(int term) const { return total(lattice.components) + term; }
-  // A term as it stands in H.
+  // The place of the sum that H uses for a term: with links, the covariant one.
   [[nodiscard]] constexpr int in_energy(int term) const {
     const bool covariant = tables.links && term >= gradient2;
     return covariant ? coupled(covariant_gradient2 + term - gradient2) : term;

@@ -14,8 +14,8 @@ inline constexpr int chain_version = 1;
 // A lattice whose field is no larger is one periodic tile.
 inline constexpr int64_t whole_lattice_bytes = 128 << 10;
 
-// One site of a whole-lattice schedule: its index, and which of its hops cross the boundary. An
-// empty slot names another site of its colour, whose neighbours are safe to read.
+// One site in the sweep of a lattice that is a single tile: its index, and which of its hops cross
+// the boundary. An empty slot names another site of its colour, whose neighbours are safe to read.
 struct Slot {
   uint32_t bits;
 
@@ -73,7 +73,7 @@ class SweepOrder {
   static bool is_whole(const Lattice& lattice, Precision precision) {
     return lattice.values() * bytes_of(precision) <= whole_lattice_bytes;
   }
-  // Known without building the schedule, which can be too large to build.
+  // Known without listing the tiles, which may be too many for the memory.
   static int64_t tile_count(const Lattice& lattice, AnyStencil stencil, Precision precision);
   [[nodiscard]] bool whole() const { return !slots_.empty(); }
 
@@ -86,7 +86,7 @@ class SweepOrder {
   // The largest extent of any tile along each axis.
   [[nodiscard]] const Coordinates& largest_extent() const { return largest_extent_; }
 
-  // Of a whole lattice.
+  // Only for a lattice that is a single tile.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
   [[nodiscard]] Rounds rounds() const {
     Rounds rounds = rounds_;

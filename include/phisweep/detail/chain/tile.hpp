@@ -11,7 +11,7 @@ namespace phisweep {
 struct alignas(16) Tile {
   Coordinates origin;
   Coordinates extent;
-  int number = 0;  // its place in the whole lattice's schedule
+  int number = 0;  // its place in the whole lattice's sweep order
 
   [[nodiscard]] constexpr int volume() const {
     return extent[0] * extent[1] * extent[2] * extent[3];
@@ -34,7 +34,7 @@ inline constexpr int max_cells = 4096;
 // Fields are copied in pieces of this size where the lattice allows.
 inline constexpr int chunk_bytes = 16;
 
-// Chosen by measurement on an H100. They are part of the chain, whatever runs it.
+// Chosen by measurement on an H100. They fix the order of updates, so every device must use them.
 constexpr Coordinates largest_tile(AnyStencil stencil, int value_bytes) {
   const bool single = value_bytes == 4;
   switch (stencil.dimensions) {

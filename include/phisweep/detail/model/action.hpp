@@ -23,7 +23,7 @@ struct Action {
   // H of a plane wave with K = sum 4 sin^2(k/2) is dispersion(K)/2 times its squared norm.
   [[nodiscard]] constexpr double dispersion(double k) const { return mass2 + kinetic(k); }
   [[nodiscard]] constexpr double kinetic(double k) const { return k * (stiffness + lambda * k); }
-  // That of SiteCouplings.
+  // The unit of energy in SiteCouplings.
   [[nodiscard]] constexpr double energy_unit() const { return temperature * std::numbers::ln2; }
 };
 
@@ -77,6 +77,7 @@ SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice)
 // The mass2 that the couplings stand for once they are rounded to `precision`.
 double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision);
 
+// The coefficient b above: the weighted sum of a site's neighbours, plus the external field.
 // site[hop(axis, distance)] is a neighbour's value, and hops can be added.
 template <class Stencil, class Real, class Site, class Hop>
 PHISWEEP_INLINE Real local_field(Stencil stencil, const SiteCouplings<Real>& couplings,
@@ -106,7 +107,7 @@ PHISWEEP_INLINE Real local_field(Stencil stencil, const SiteCouplings<Real>& cou
   return b;
 }
 
-// What another component of the same site makes of the coefficient of phi^2.
+// Adds to `a` what another component of the same site contributes through the quartic term.
 template <class Real>
 PHISWEEP_INLINE Real with_other_component(Real a, Real quartic, Real other) {
   return fma(2 * quartic * other, other, a);

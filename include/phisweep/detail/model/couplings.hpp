@@ -36,7 +36,7 @@ class Couplings : public CouplingFacts {
   // Writes consecutive values of a table.
   using Reader = std::function<void(Table, int64_t first, double time, std::span<double> values)>;
 
-  // With a folder, tables only name that.
+  // If a folder is given, the tables stay in its files and are never loaded whole.
   Couplings(CouplingFacts facts, Reader reader, std::string folder = "")
       : CouplingFacts(std::move(facts)), read(std::move(reader)), folder_(std::move(folder)) {}
 
@@ -52,7 +52,7 @@ class Couplings : public CouplingFacts {
     return tables;
   }
 
-  // Those of time 0. They are made again only once nobody holds them.
+  // The tables at time 0. They are cached for as long as any caller holds them.
   [[nodiscard]] std::shared_ptr<const Tables> tables() const {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<const Tables> held = held_.lock();

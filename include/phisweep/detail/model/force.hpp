@@ -1,4 +1,4 @@
-// dH/dphi, for whatever moves all sites at once. It is always in double.
+// dH/dphi, for HMC and the equations of motion. It is always in double.
 #pragma once
 
 #include "phisweep/detail/model/links.hpp"

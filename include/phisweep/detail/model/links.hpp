@@ -1,30 +1,30 @@
-// The local_field of a site's neighbours where links turn the field on its way.
+// The local field in a gauge field, where each link multiplies psi by a phase.
 #pragma once
 
 #include "phisweep/detail/model/tables.hpp"
 
 namespace phisweep {
 
-constexpr Coordinates moved(Coordinates step, int axis, int distance) {
-  step[axis] += distance;
-  return step;
+constexpr Coordinates moved(Coordinates offset, int axis, int distance) {
+  offset[axis] += distance;
+  return offset;
 }
 
-// The change of index for a step of up to two sites along each axis.
+// The change of index for an offset of up to two sites along each axis.
 template <class Hop>
-PHISWEEP_INLINE auto offset_of(const Coordinates& step, const Hop& hop) {
-  decltype(hop(0, 1)) offset{};
+PHISWEEP_INLINE auto offset_of(const Coordinates& offset, const Hop& hop) {
+  decltype(hop(0, 1)) change{};
   PHISWEEP_UNROLL
   for (int axis = 0; axis < max_dimensions; ++axis) {
-    if (step[axis] != 0) offset += hop(axis, step[axis]);
+    if (offset[axis] != 0) change += hop(axis, offset[axis]);
   }
-  return offset;
+  return change;
 }
 
 // local_field() for psi, without the field. With T the sum of the transports from all nearest
 // neighbours, D^2 = T - 2d, so the lambda term goes on from each neighbour to all of its own but
-// this site: a diagonal one is reached twice, with two phases. psi(step) and link(axis, step) are
-// the values at a step from the site.
+// this site: a diagonal one is reached twice, with two phases. psi(offset) and link(axis, offset)
+// are the values at an offset from the site.
 template <class Stencil, class Number, class Psi, class Link>
 PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
                                                       const SiteCouplings<Number>& couplings,
@@ -56,7 +56,7 @@ PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
   return b;
 }
 
-// One psi of a field that lies as Lattice describes: `values` is its real part.
+// psi at a site. `values` points to the component that is its real part.
 template <class Number>
 PHISWEEP_INLINE Complex<Number> psi_at(const Lattice& lattice, const Number* values, int64_t site) {
   return {values[site], lattice.components == 2 ? values[site + lattice.volume] : 0};
@@ -69,11 +69,11 @@ PHISWEEP_CALLED Complex<Number> covariant_local_field_at(AnyStencil stencil,
                                                          const Number* values,
                                                          const Complex<Real>* links, int64_t site) {
   const auto hops = lattice.hops_from(lattice.coordinates(site));
-  const auto psi = [&](const Coordinates& step) {
-    return psi_at(lattice, values, site + offset_of(step, hops));
+  const auto psi = [&](const Coordinates& offset) {
+    return psi_at(lattice, values, site + offset_of(offset, hops));
   };
-  return covariant_local_field(stencil, couplings, psi, [&](int axis, const Coordinates& step) {
-    const Complex<Real> link = links[axis * lattice.volume + site + offset_of(step, hops)];
+  return covariant_local_field(stencil, couplings, psi, [&](int axis, const Coordinates& offset) {
+    const Complex<Real> link = links[axis * lattice.volume + site + offset_of(offset, hops)];
     return Complex<Number>{link.re, link.im};
   });
 }

@@ -4,7 +4,7 @@
 //               + gamma/24 |phi|^4 - (field + field(x)) phi_1 ]
 //   D psi(x) = exp(-i A(x)) psi(x + e) - psi(x),  psi = phi_1 + i phi_2
 //
-// With N other than 2 the links are real, and each component is a psi of its own.
+// With N other than 2 the phases can only be +1 or -1, and they multiply each component.
 #pragma once
 
 #include <map>
@@ -112,7 +112,8 @@ struct HostArray : std::vector<T> {
   explicit HostArray(std::span<const T> values) : std::vector<T>(values.begin(), values.end()) {}
 };
 
-// One copy of each of the tables that an ensemble's chains use, in Arrays.
+// Converts the tables of an ensemble's chains to the field's precision, in a device's Arrays.
+// Chains that share tables share the copy.
 template <class Real, template <class> class Array = HostArray>
 class TableCopies {
  public:

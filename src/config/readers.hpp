@@ -1,0 +1,30 @@
+// Each reads or checks one part of a point's settings, and throws InputError for a mistake.
+#pragma once
+
+#include "base/section.hpp"
+#include "chain/updater.hpp"
+
+namespace phisweep {
+
+// As the run file gives it. With `mass2_is_free` it may be left out.
+Action read_action(const Section& section, const Lattice& lattice, bool mass2_is_free);
+
+// The action of the same continuum model on a lattice of spacing 1.
+Action in_lattice_units(Action action, const Point& point);
+
+void require_bounded(const Section& run, const Point& point);
+void require_representable(const Section& run, const Point& point);
+
+// The equation of motion whose section a run file has, such as `relax`; null if it samples.
+const Updater* equation_in(const Json& settings);
+
+// Reads that section, or else `update`, for a point that has its model and start.
+void read_updaters(const Section& run, Point& point);
+
+// Sets the point's measurement schedule and stopping rules from the `schedule` of a run file.
+void read_schedule(const Section& run, Point& point);
+
+// Once the point has its observables.
+void require_known_targets(const Point& point);
+
+}  // namespace phisweep
