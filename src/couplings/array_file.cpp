@@ -1,4 +1,4 @@
-// Values from a .npy file.
+// A coupling whose values, site by site, come from a .npy file.
 #include <fmt/core.h>
 
 #include "base/npy_file.hpp"

@@ -1,4 +1,5 @@
-// A coupling module reads its options, and says what it adds to which table.
+// A coupling makes H vary from site to site. Its module reads its options, and returns the terms
+// that it adds to the tables of mass2, of the external field, or of the link angles.
 #pragma once
 
 #include "base/section.hpp"
@@ -10,21 +11,21 @@ namespace phisweep {
 struct CouplingContext {
   Lattice lattice;
   double spacing;
-  double stiffness, lambda;  // as the run file gives them
-  bool has_time;
-  std::filesystem::path directory;
+  double stiffness, lambda;         // as the run file gives them
+  bool has_time;                    // whether formulas may use t
+  std::filesystem::path directory;  // that relative paths start from
 
   using Position = std::array<double, max_dimensions>;
   [[nodiscard]] Position position(int64_t site) const { return centred(lattice, site, spacing); }
 };
 
-// The mass2, the field, or the link angles along an axis.
+// The table that a term adds to, and for link angles their axis.
 struct Target {
   Table table;
   int axis = 0;
 };
 
-// values(first, out) writes the values of consecutive sites at a time, and may run on any thread.
+// `values` fills `out` for consecutive sites, and may be called on any thread.
 struct Term {
   Target target;
   std::function<void(int64_t first_site, double time, std::span<double> out)> values;
@@ -37,10 +38,10 @@ struct Coupling {
   bool rotates = false;
 };
 
-// Links are left out where `links` is false.
+// Reads the key "target", which may name links only if `links` is true.
 Target read_target(const Section& section, const CouplingContext& context, bool links = true);
 
-// A term from value_at(site).
+// A term that is constant in time, from value_at(site).
 template <class ValueAt>
 Term term_of(Target target, const ValueAt& value_at) {
   return {target, [=](int64_t first, double, std::span<double> out) {

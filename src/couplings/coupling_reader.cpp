@@ -26,7 +26,7 @@ constexpr int64_t sites_at_once = 1 << 15;
 constexpr double largest_value = 1e12;
 
 struct NamedTerm : Term {
-  std::string path;
+  std::string path;  // in the run file, for messages
 };
 
 Coupling read_coupling(const Value& value, const CouplingContext& context) {
@@ -39,7 +39,7 @@ Coupling read_coupling(const Value& value, const CouplingContext& context) {
   return coupling_types[type].make({value, rule_of(types[type])}, context);
 }
 
-// `sums` holds the term's table from index `first` on.
+// Adds a term to `sums`, which is the part of its table from index `first` on.
 void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, double time,
               std::span<double> sums) {
   const int64_t first_site = first - term.target.axis * lattice.volume;
@@ -63,7 +63,7 @@ void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, doub
   });
 }
 
-// Keys are sorted, and a file counts by its values.
+// Equal for equal tables: the keys are sorted, and a file is known by its checksum, not its path.
 std::string identity_of(const Json& list, const CouplingContext& context, bool rotates) {
   nlohmann::json sorted = list;
   for (auto& coupling : sorted) coupling.erase("path");
@@ -72,19 +72,17 @@ std::string identity_of(const Json& list, const CouplingContext& context, bool r
                      rotates ? fmt::format(";stiffness={}", context.stiffness) : "");
 }
 
-// Goes through every value, a part at a time.
-void survey(const Couplings::Reader& read, CouplingFacts& facts) {
-  constexpr int64_t part = 32 * sites_at_once;
+// Computes every value once, to refuse bad ones before the run and to find the extremes of mass2.
+void scan_tables(const Couplings::Reader& read, CouplingFacts& facts) {
   const Lattice& lattice = facts.lattice;
   if (facts.kinds.mass2)
     facts.most_mass2 = -(facts.least_mass2 = facts.least_edge_mass2 = INFINITY);
   const auto on_edge = [&](const Coordinates& x) {
     return x[0] == 0 || x[1] == 0 || x[0] + 1 == lattice.side[0] || x[1] + 1 == lattice.side[1];
   };
-  std::vector<double> values;
   for (const Table table : facts.kinds.listed()) {
-    for (int64_t first = 0; first < size_of(table, lattice); first += part) {
-      values.resize(std::min(part, size_of(table, lattice) - first));
+    for (int64_t first = 0; first < size_of(table, lattice); first += 32 * sites_at_once) {
+      std::vector<double> values(std::min(32 * sites_at_once, size_of(table, lattice) - first));
       read(table, first, 0, values);
       for (int64_t at = 0; table == Table::mass2 && at < std::ssize(values); ++at) {
         facts.least_mass2 = std::min(facts.least_mass2, values[at]);
@@ -97,7 +95,7 @@ void survey(const Couplings::Reader& read, CouplingFacts& facts) {
   facts.least_edge_mass2 = std::min(facts.least_edge_mass2, facts.most_mass2);
 }
 
-void require_room(const Value& list, const Lattice& lattice, TableKinds kinds) {
+void require_host_memory(const Value& list, const Lattice& lattice, TableKinds kinds) {
   const double needed = 8.0 * kinds.values_per_site(lattice) * static_cast<double>(lattice.volume);
   if (needed < 1e8) return;
   const auto free = static_cast<double>(host_free_bytes());
@@ -151,7 +149,7 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
   std::shared_ptr<const Couplings>& couplings = known_[facts.identity];
   if (couplings) return couplings;
 
-  require_room(list, lattice, facts.kinds);
+  require_host_memory(list, lattice, facts.kinds);
   const auto read = [terms, lattice](Table table, int64_t first, double time,
                                      std::span<double> values) {
     std::fill(values.begin(), values.end(), 0);
@@ -159,7 +157,7 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
       if (term.target.table == table) add_term(term, lattice, first, time, values);
     }
   };
-  survey(read, facts);
+  scan_tables(read, facts);
   return couplings = std::make_shared<const Couplings>(facts, read);
 }
 

@@ -4,10 +4,10 @@
 
 namespace phisweep {
 
-// Reads the `couplings` of run files. Points with the same ones share them.
+// Reads the `couplings` of run files. Points with equal couplings share one object.
 class CouplingReader {
  public:
-  // Null for an empty list. Every value of the tables is tested once.
+  // Null for an empty list. Throws InputError if a value at any site is not finite, or too large.
   std::shared_ptr<const Couplings> read(const Value& list, const CouplingContext& context);
 
  private:

@@ -1,4 +1,4 @@
-// A formula in the coordinates.
+// A coupling whose values are a formula in the coordinates.
 #include <fmt/format.h>
 #include <muParser.h>
 
@@ -9,11 +9,11 @@ namespace {
 
 using Constants = std::map<std::string, double>;
 
-// Not for more than one thread.
+// A parsed formula. Each thread needs its own.
 class Formula {
  public:
   Formula(const std::string& text, const Constants& constants, const CouplingContext& context) {
-    // Its optimiser reorders arithmetic, differently from version to version.
+    // muparser's optimiser reorders arithmetic, differently from version to version.
     parser_.EnableOptimizer(false);
     parser_.ClearConst();
     parser_.DefineConst("pi", std::numbers::pi);
@@ -51,22 +51,20 @@ class Formula {
 
 Constants read_constants(const Value& value, int dimensions) {
   if (!value.json().is_object()) value.expected(R"(numbers by name, as {"omega": 0.1})");
+  Names taken{"pi", "r", "t"};
+  for (int axis = 0; axis < dimensions; ++axis)
+    taken.insert(taken.end(), {std::string{axis_names[axis]}, std::string{'l', axis_names[axis]}});
   Constants constants;
   for (const auto& [name, json] : value.json().items()) {
     const Value constant(json, value.path() + '.' + name);
-    const bool taken =
-        name == "pi" || name == "r" || name == "t" ||
-        std::any_of(axis_names.begin(), axis_names.begin() + dimensions,
-                    [&, &own = name](char axis) {
-                      return own == std::string(1, axis) || own == std::string("l") + axis;
-                    });
-    if (taken) constant.fail("that name has a meaning in formulas already; choose another");
+    if (std::ranges::count(taken, name) > 0)
+      constant.fail("that name has a meaning in formulas already; choose another");
     constants[name] = constant.number();
   }
   return constants;
 }
 
-// muparser would take it for an assignment.
+// muparser would take such a sign for an assignment.
 bool has_lone_equals_sign(const std::string& text) {
   for (size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1)) {
     const bool second =
@@ -76,7 +74,7 @@ bool has_lone_equals_sign(const std::string& text) {
   return false;
 }
 
-// Returns whether it depends on the time.
+// Refuses a formula that cannot be evaluated, and returns whether it depends on the time.
 bool check_formula(const Value& value, const std::string& text, const Constants& constants,
                    const CouplingContext& context) {
   if (has_lone_equals_sign(text)) value.fail(R"(holds "="; to compare, write "==")");

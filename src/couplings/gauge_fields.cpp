@@ -1,4 +1,4 @@
-// Link angles: a uniform flux, a rotating frame, and a twisted boundary.
+// Couplings that set link angles: a uniform flux, a rotating frame, and a twisted boundary.
 #include "couplings/coupling.hpp"
 
 namespace phisweep {
@@ -14,6 +14,7 @@ void require_plane(const Section& options, const CouplingContext& context) {
 
 }  // namespace
 
+// Landau gauge. The links in x that cross the boundary give the plaquettes there the same flux.
 Coupling make_flux(const Section& options, const CouplingContext& context) {
   require_plane(options, context);
   const Lattice lattice = context.lattice;
@@ -26,7 +27,7 @@ Coupling make_flux(const Section& options, const CouplingContext& context) {
 }
 
 // -stiffness (grad - iA)^2 with A = (omega x r)/(2 stiffness) gives -omega L_z, and a term in r^2
-// that is taken off again.
+// that the mass2 table cancels.
 Coupling make_rotation(const Section& options, const CouplingContext& context) {
   require_plane(options, context);
   if (context.lambda != 0)
@@ -56,7 +57,7 @@ Coupling make_twist(const Section& options, const CouplingContext& context) {
   const auto axis = static_cast<int>(named.choice(axes));
   const Value given = options["angle"];
   double angle = given.is_word("pi") ? std::numbers::pi : given.number();
-  // Five decimals of pi are taken to mean it, where the field leaves no other choice.
+  // Unless N = 2, the angle must be a multiple of pi, so one within 1e-5 of that is rounded.
   const double turns = std::round(angle / std::numbers::pi);
   const bool real = lattice.components != 2 && std::abs(angle - turns * std::numbers::pi) < 1e-5;
   if (real) angle = turns * std::numbers::pi;

@@ -1,4 +1,4 @@
-// Halos from JSON, and as a coupling.
+// Reads the mass halos of a gravitational lens, and makes a coupling of them.
 #include "couplings/halos.hpp"
 
 #include "couplings/coupling.hpp"

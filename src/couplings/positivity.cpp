@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "phisweep/detail/model/force.hpp"
+#include "couplings/host_force.hpp"
 
 namespace phisweep {
 
@@ -15,16 +15,13 @@ double least_curvature(const Point& point) {
   return uniform + (point.couplings ? point.couplings->least_mass2 : 0);
 }
 
-// Conjugate gradients solve Q x = noise if Q is positive, and otherwise meet a direction in which
-// it is not.
+// Runs conjugate gradients on Q x = noise, where Q is H's quadratic part. They converge if Q is
+// positive definite, and otherwise meet a direction whose curvature is not above 0.
 bool is_positive_definite(const Point& point) {
   const Lattice& lattice = point.lattice();
   Action quadratic = point.action;
   quadratic.gamma = 0;
-  const SiteCouplings<double> couplings = site_couplings<double>(quadratic, lattice);
-  TableCopies<double> copies;
-  const TableView<double> tables = copies.view(point.tables(), quadratic);
-  const Force<double> force{lattice, point.shape.stencil(), couplings, tables};
+  const HostForce host{point, quadratic};
   const auto dot = [](const std::vector<double>& one, const std::vector<double>& other) {
     return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
   };
@@ -35,19 +32,19 @@ bool is_positive_definite(const Point& point) {
   std::vector<double> direction = residual;
   std::vector<double> image(residual.size());
   const double rounding = 1e-11 * stiffest_mode(quadratic, lattice) / quadratic.energy_unit();
-  for (double left = dot(residual, residual); left > 1e-12;) {
+  for (double residual2 = dot(residual, residual); residual2 > 1e-12;) {
     for (int64_t site = 0; site < lattice.volume; ++site) {
-      force.at(direction.data(), site, [&](int64_t index, const SiteEnergy& energy) {
+      host.force.at(direction.data(), site, [&](int64_t index, const SiteEnergy& energy) {
         image[index] = energy.slope() + energy.source;
       });
     }
     const double curvature = dot(direction, image);
     if (!(curvature > rounding * dot(direction, direction))) return false;
     for (size_t index = 0; index < image.size(); ++index)
-      residual[index] -= left / curvature * image[index];
-    const double before = std::exchange(left, dot(residual, residual));
+      residual[index] -= residual2 / curvature * image[index];
+    const double before = std::exchange(residual2, dot(residual, residual));
     for (size_t index = 0; index < image.size(); ++index)
-      direction[index] = residual[index] + left / before * direction[index];
+      direction[index] = residual[index] + residual2 / before * direction[index];
   }
   return true;
 }

@@ -1,170 +1,160 @@
 #include "driver/batch.hpp"
 
-#include <utility>
-
 #include "base/threads.hpp"
 #include "driver/exchange.hpp"
-#include "driver/start.hpp"
 #include "driver/stopping.hpp"
 
 namespace phisweep {
 namespace {
 
-// Of sums in one segment, which bounds the host's memory.
+// These two bound the host's memory: for a segment's sums, and for the fields that threads measure.
 constexpr int64_t segment_bytes = 32 << 20;
-constexpr size_t values_worth_a_thread = 1 << 12;
-// Of the field values that threads measure on the host at one time.
-constexpr int64_t host_values = 1 << 27;
+constexpr int64_t host_field_values = 1 << 27;
+constexpr size_t sums_worth_a_thread = 1 << 12;
+
+bool is_on_ladder(const ReplicaRange& range) { return range.point().rung.count > 1; }
+
+// Whether its couplings change while an equation of motion runs.
+bool is_driven(const ReplicaRange& range) {
+  const Point& point = range.point();
+  return !point.samples() && point.couplings && point.couplings->depends_on_time;
+}
 
 }  // namespace
 
-Batch::Batch(std::vector<ReplicaRange> members, const EnsembleFactory& factory, int threads)
-    : members_(std::move(members)), threads_(threads), position_(members_[0].position()) {
+Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, int threads)
+    : ranges_(std::move(ranges)), threads_(threads), position_(ranges_[0].position()) {
   list_chains();
-  ensemble_ = factory.create(first_point().shape, chains_);
-  for (size_t member = 0; member < members_.size(); ++member) {
-    start(members_[member], first_chain_[member]);
+  ensemble_ = factory.create(shape(), chains_);
+  for (const ReplicaRange& range : ranges_) {
+    range.store->prepare();
+    for (int index = 0; index < range.replicas; ++index) {
+      const int replica = range.first_replica + index;
+      if (position_.rows == 0) {
+        start_chain(*range.store, replica, *ensemble_, range.first_chain + index);
+      } else {
+        for_each_piece(shape(), [&](int64_t offset, std::span<std::byte> bytes) {
+          range.store->read_saved_field(replica, offset, bytes);
+          ensemble_->write_field(range.first_chain + index, offset, bytes);
+        });
+      }
+    }
   }
-  const auto on_ladder = [](const ReplicaRange& member) {
-    return member.store->point().rung.count > 1;
-  };
-  if (std::any_of(members_.begin(), members_.end(), on_ladder)) {
-    last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
-  }
+  if (std::ranges::any_of(ranges_, is_on_ladder)) last_sums_ = measure_now();
 }
 
 void Batch::list_chains() {
-  // Held meanwhile, so that their tables are not made again.
+  // The old chains keep their tables alive meanwhile, so that those are not computed again.
   const std::vector<Chain> before = std::exchange(chains_, {});
-  first_chain_ = {0};
-  stop_ = UINT64_MAX;
-  for (const auto& [store, first_replica, replicas] : members_) {
-    const std::vector<Chain> own =
-        chains_of(store->point(), store->state.update, first_replica, replicas);
-    chains_.insert(chains_.end(), own.begin(), own.end());
-    first_chain_.push_back(static_cast<int>(chains_.size()));
-    stop_ = std::min(stop_, next_stop(*store));
+  pause_ = UINT64_MAX;
+  for (auto& [store, first_replica, replicas, first_chain] : ranges_) {
+    first_chain = static_cast<int>(chains_.size());
+    std::ranges::copy(chains_of(store->point(), store->state.update, first_replica, replicas),
+                      std::back_inserter(chains_));
+    pause_ = std::min(pause_, next_pause(*store));
   }
 }
 
-void Batch::start(const ReplicaRange& member, int first_chain) {
-  const Point& point = member.store->point();
-  member.store->prepare();
-  for (int offset = 0; offset < member.replicas; ++offset) {
-    const int replica = member.first_replica + offset;
-    const int chain = first_chain + offset;
-    if (position_.rows > 0) {
-      for_each_piece(point.shape, [&](int64_t at, std::span<std::byte> bytes) {
-        member.store->read_saved_field(replica, at, bytes);
-        ensemble_->write_field(chain, at, bytes);
-      });
-    } else {
-      start_chain(point, replica, member.store->start_file(), *ensemble_, chain);
-    }
-  }
+bool Batch::must_pause(const PointStore& store) const {
+  return next_pause(store) == position_.rows;
 }
 
-bool Batch::stops(const ReplicaRange& member) const {
-  return next_stop(*member.store) == position_.rows;
-}
-
-void Batch::drop_stopped_members() {
-  settle();
-  std::vector<ReplicaRange> staying;
+void Batch::drop_paused_ranges() {
+  wait_for_rows();
+  const size_t dropped =
+      std::erase_if(ranges_, [&](const ReplicaRange& range) { return must_pause(*range.store); });
   std::vector<int> kept;
-  for (size_t number = 0; number < members_.size(); ++number) {
-    if (stops(members_[number])) continue;
-    staying.push_back(members_[number]);
-    for (int chain = first_chain_[number]; chain < first_chain_[number + 1]; ++chain)
-      kept.push_back(chain);
+  for (const ReplicaRange& range : ranges_) {
+    for (int index = 0; index < range.replicas; ++index) kept.push_back(range.first_chain + index);
   }
-  const bool fewer = staying.size() < members_.size();
-  members_ = std::move(staying);
   list_chains();
-  if (!fewer || members_.empty()) return;
+  if (dropped == 0 || ranges_.empty()) return;
   ensemble_->keep(kept);
   ensemble_->set_chains(chains_);
-  if (!last_row_.empty()) last_row_ = ensemble_->sample(position_.steps, 1, 0).sums;
+  if (has_ladder()) last_sums_ = measure_now();
 }
 
+// As many evenly spaced rows as `steps` allows. A ladder takes one at a time, to swap in between.
 Segment Batch::next_segment(uint64_t steps) const {
   const MeasurementSchedule& schedule = this->schedule();
   const uint64_t row = position_.rows;
   const uint64_t gap = schedule.step_of(row) - position_.steps;
   if (gap > steps) return {position_, 1, steps, false};
-  if (gap != schedule.interval || !last_row_.empty()) return {position_, 1, gap, true};
-  const int64_t row_bytes = first_chain_.back() * first_point().shape.sums.size() * 8;
+  if (gap != schedule.interval || has_ladder()) return {position_, 1, gap, true};
+  const int64_t row_bytes = std::ssize(chains_) * shape().sums.size() * 8;
   const uint64_t most = std::min(
-      {steps / gap, stop_ - row, static_cast<uint64_t>(ceil_div(segment_bytes, row_bytes))});
+      {steps / gap, pause_ - row, static_cast<uint64_t>(ceil_div(segment_bytes, row_bytes))});
   uint64_t rows = 1;
   while (rows < most && schedule.step_of(row + rows) == position_.steps + (rows + 1) * gap) ++rows;
   return {position_, static_cast<int>(rows), gap, true};
 }
 
-bool Batch::end_at_fields(Segment& segment) const {
-  bool needed = false;
-  for (const ReplicaRange& member : members_) {
-    const uint64_t rows = Recorder::rows_to_field(*member.store, position_.rows, segment.rows);
-    if (rows == 0) continue;
-    segment.rows = static_cast<int>(rows);
-    needed = true;
+// Ends the segment at the first row whose fields the host must read or keep, if there is one.
+void Batch::end_at_fields(Segment& segment) const {
+  for (const ReplicaRange& range : ranges_) {
+    const MeasurementSchedule schedule = range.store->schedule();
+    for (const auto& observable : range.point().observables) {
+      const uint64_t kept = observable->fields_kept(schedule, position_.rows);
+      const auto needs_field_within = [&](int rows) {
+        return observable->reads_field() ||
+               observable->fields_kept(schedule, position_.rows + rows) != kept;
+      };
+      if (!needs_field_within(segment.rows)) continue;
+      segment.needs_fields = true;
+      segment.rows = 1;
+      while (!needs_field_within(segment.rows)) ++segment.rows;
+    }
   }
-  return needed;
 }
 
-double Batch::swap_gain_of(size_t member, int offset, const double* row) const {
-  const Point& point = members_[member].store->point();
-  const size_t other = point.rung.number + 1 < point.rung.count ? member + 1 : member - 1;
-  const auto sums = [&](size_t of) {
-    return row + (first_chain_[of] + offset) * point.shape.sums.size();
-  };
-  return swap_gain(point, sums(member), members_[other].store->point(), sums(other));
+// For a swap of a range's replica with the rung above, or for the top rung with the one below.
+// `sums` holds those of all chains.
+double Batch::swap_log_ratio_of(size_t range, int index, const double* sums) const {
+  const ReplicaRange& own = ranges_[range];
+  const Rung& rung = own.point().rung;
+  const ReplicaRange& other = ranges_[rung.number + 1 < rung.count ? range + 1 : range - 1];
+  const int64_t size = shape().sums.size();
+  return swap_log_ratio(own.point(), sums + (own.first_chain + index) * size, other.point(),
+                        sums + (other.first_chain + index) * size);
 }
 
-// Even and odd pairs take turns. Swapping before the steps that follow a row, rather than after the
-// row, keeps a stored field the one that its last row measured.
+// Even and odd pairs of rungs take turns. Swaps come just before the next steps, not just after a
+// row, so that a stored field is always the one that its last row measured.
 void Batch::exchange_replicas() {
   if (position_.rows == 0 || position_.steps != schedule().step_of(position_.rows - 1)) return;
   std::vector<std::array<int, 2>> pairs;
-  for (size_t member = 0; member < members_.size(); ++member) {
-    const Rung& rung = members_[member].store->point().rung;
+  for (size_t range = 0; range < ranges_.size(); ++range) {
+    const Rung& rung = ranges_[range].point().rung;
     if (rung.number + 1 == rung.count || (rung.number + position_.rows) % 2 == 0) continue;
-    for (int offset = 0; offset < members_[member].replicas; ++offset) {
-      const int chain = first_chain_[member] + offset;
-      if (swaps(swap_gain_of(member, offset, last_row_.data()), chains_[chain].key,
-                position_.steps)) {
-        pairs.push_back({chain, first_chain_[member + 1] + offset});
-      }
+    for (int index = 0; index < ranges_[range].replicas; ++index) {
+      const int chain = ranges_[range].first_chain + index;
+      const double log_ratio = swap_log_ratio_of(range, index, last_sums_.data());
+      if (swaps(log_ratio, chains_[chain].key, position_.steps))
+        pairs.push_back({chain, ranges_[range + 1].first_chain + index});
     }
   }
   if (!pairs.empty()) ensemble_->swap_fields(pairs);
 }
 
-bool Batch::is_driven() const {
-  return std::any_of(members_.begin(), members_.end(), [](const ReplicaRange& member) {
-    const Point& point = member.store->point();
-    return !point.samples() && point.couplings && point.couplings->depends_on_time;
-  });
-}
-
 void Batch::set_tables_at(double step) {
-  settle();
-  for (size_t member = 0; member < members_.size(); ++member) {
-    const Point& point = members_[member].store->point();
+  wait_for_rows();
+  for (const ReplicaRange& range : ranges_) {
+    const Point& point = range.point();
     if (!point.couplings->depends_on_time) continue;
     const auto tables =
         std::make_shared<const Tables>(point.couplings->make(step * point.motion.dt));
-    for (int chain = first_chain_[member]; chain < first_chain_[member + 1]; ++chain)
-      chains_[chain].tables = tables;
+    for (Chain& chain : std::span(chains_).subspan(range.first_chain, range.replicas))
+      chain.tables = tables;
   }
   ensemble_->set_chains(chains_);
 }
 
 uint64_t Batch::advance(uint64_t steps) {
-  if (!last_row_.empty()) exchange_replicas();
-  const bool driven = is_driven();
+  if (has_ladder()) exchange_replicas();
+  // A driven step uses the tables of its midpoint, and is measured with those of its end.
+  const bool driven = std::ranges::any_of(ranges_, is_driven);
   Segment segment = next_segment(driven ? 1 : steps);
-  const bool needs_fields = segment.recorded && end_at_fields(segment);
+  if (segment.recorded) end_at_fields(segment);
   const auto step = static_cast<double>(position_.steps);
   if (driven) set_tables_at(step + static_cast<double>(segment.interval) / 2);
   Samples samples = segment.recorded && !driven
@@ -175,70 +165,67 @@ uint64_t Batch::advance(uint64_t steps) {
     samples = ensemble_->sample(position_.steps + segment.interval, 1, 0);
   }
   unmeasured_ = !segment.recorded;
-  if (segment.recorded && !last_row_.empty()) last_row_ = samples.sums;
-  settle();
-  if (needs_fields) {
-    const int64_t fit = host_values / first_point().lattice().values();
-    store(segment, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
-  } else if (samples.sums.size() < values_worth_a_thread) {
-    store(segment, samples, 1);
+  if (segment.recorded && has_ladder()) last_sums_ = samples.sums;
+  wait_for_rows();
+  if (segment.needs_fields) {
+    const int64_t fit = host_field_values / shape().lattice().values();
+    record(segment, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
+  } else if (samples.sums.size() < sums_worth_a_thread) {
+    record(segment, samples, 1);
   } else {
-    storing_ = std::async(std::launch::async, [this, segment, samples = std::move(samples)] {
-      store(segment, samples, 1);
-    });
+    recording_ =
+        std::async(std::launch::async, &Batch::record, this, segment, std::move(samples), 1);
   }
   position_.steps += segment.rows * segment.interval;
   position_.rows += segment.recorded ? segment.rows : 0;
   return segment.rows * segment.interval;
 }
 
-void Batch::settle() {
-  if (storing_.valid()) storing_.get();
-}
-
-void Batch::require_finite_fields() {
-  if (!std::exchange(unmeasured_, false)) return;
-  const std::vector<double> sums = ensemble_->sample(position_.steps, 1, 0).sums;
-  for (size_t member = 0; member < members_.size(); ++member) {
-    const auto& [store, first_replica, replicas] = members_[member];
-    for (int offset = 0; offset < replicas; ++offset) {
-      require_finite(&sums[(first_chain_[member] + offset) * store->point().shape.sums.size()],
-                     store->point(), first_replica + offset, position_.steps);
-    }
-  }
-}
-
-void Batch::store(const Segment& segment, const Samples& samples, int threads) const {
+void Batch::record(const Segment& segment, const Samples& samples, int threads) const {
   std::vector<Recorder> recorders;
-  recorders.reserve(members_.size());
-  for (size_t number = 0; number < members_.size(); ++number) {
-    recorders.emplace_back(members_[number], segment, fields_of(number),
-                           chains_[first_chain_[number]].tables.get());
-  }
-  const int64_t sample_size = first_point().shape.sums.size();
+  recorders.reserve(ranges_.size());
+  for (const ReplicaRange& range : ranges_)
+    recorders.emplace_back(range, segment, fields_of(range),
+                           chains_[range.first_chain].tables.get());
   try_in_parallel(threads, chains_.size(), [&](size_t chain) {
-    const size_t member = std::upper_bound(first_chain_.begin(), first_chain_.end(), chain) -
-                          first_chain_.begin() - 1;
-    const int offset = static_cast<int>(chain) - first_chain_[member];
-    if (!segment.recorded) return recorders[member].pass(offset, samples.accepted[chain]);
-    const bool on_ladder = members_[member].store->point().rung.count > 1;
-    const double swap =
-        on_ladder ? swap_probability(swap_gain_of(member, offset, samples.sums.data())) : 0;
-    for (size_t frame = chain; frame < samples.accepted.size(); frame += chains_.size()) {
-      recorders[member].take(offset, &samples.sums[frame * sample_size], samples.accepted[frame],
-                             swap);
-    }
+    const auto range =
+        std::ranges::upper_bound(ranges_, static_cast<int>(chain), {}, &ReplicaRange::first_chain) -
+        1;
+    const size_t number = range - ranges_.begin();
+    const int index = static_cast<int>(chain) - range->first_chain;
+    double swap = 0;
+    if (segment.recorded && is_on_ladder(*range))
+      swap = swap_probability(swap_log_ratio_of(number, index, samples.sums.data()));
+    for (size_t frame = chain; frame < samples.accepted.size(); frame += chains_.size())
+      recorders[number].take(range->first_replica + index, samples, frame, swap);
   });
-  for (const Recorder& recorder : recorders) recorder.store();
+  for (const Recorder& recorder : recorders) recorder.append_to_store();
 }
 
-FieldSource Batch::fields_of(size_t member) const {
-  return [this, member](int replica, int64_t offset, std::span<std::byte> bytes) {
-    const auto& [store, first_replica, replicas] = members_[member];
-    if (replica >= first_replica && replica < first_replica + replicas) {
-      ensemble_->read_field(first_chain_[member] + replica - first_replica, offset, bytes);
+void Batch::for_each_store(const std::function<void(PointStore&, const FieldSource&)>& work) {
+  wait_for_rows();
+  // Recording a row checks its fields. Between rows they are checked here, before any is saved.
+  if (std::exchange(unmeasured_, false)) {
+    const std::vector<double> sums = measure_now();
+    for (const auto& [store, first_replica, replicas, first_chain] : ranges_) {
+      for (int index = 0; index < replicas; ++index) {
+        require_finite(&sums[(first_chain + index) * shape().sums.size()], store->point(),
+                       first_replica + index, position_.steps);
+      }
+    }
+  }
+  try_in_parallel(threads_, ranges_.size(),
+                  [&](size_t range) { work(*ranges_[range].store, fields_of(ranges_[range])); });
+}
+
+// All fields of a range's point: its own from the back end, and the others from the checkpoint.
+FieldSource Batch::fields_of(const ReplicaRange& range) const {
+  return [this, &range](int replica, int64_t offset, std::span<std::byte> bytes) {
+    const int index = replica - range.first_replica;
+    if (index >= 0 && index < range.replicas) {
+      ensemble_->read_field(range.first_chain + index, offset, bytes);
     } else {
-      store->read_saved_field(replica, offset, bytes);
+      range.store->read_saved_field(replica, offset, bytes);
     }
   };
 }

@@ -1,4 +1,4 @@
-// Chains that advance together: of one shape and timetable, and at the same position.
+// Chains that advance together on a back end. They have the same shape, schedule and position.
 #pragma once
 
 #include <future>
@@ -7,56 +7,57 @@
 
 namespace phisweep {
 
+// Gives a chain of an ensemble the state that a replica has at step 0.
+void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int chain);
+
 class Batch {
  public:
   // Starts the chains, or restores them from their checkpoints.
-  Batch(std::vector<ReplicaRange> members, const EnsembleFactory& factory, int threads);
+  Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, int threads);
 
-  [[nodiscard]] const std::vector<ReplicaRange>& members() const { return members_; }
-  // Whether a member must wait here, and whether any must.
-  [[nodiscard]] bool stops(const ReplicaRange& member) const;
-  [[nodiscard]] bool at_stop() const { return position_.rows == stop_; }
+  [[nodiscard]] const std::vector<ReplicaRange>& ranges() const { return ranges_; }
+  // Whether a point must wait here, at a check or at its end, and whether any must.
+  [[nodiscard]] bool must_pause(const PointStore& store) const;
+  [[nodiscard]] bool at_pause() const { return position_.rows == pause_; }
 
-  // Makes at most `steps` steps, and returns the number made. Their rows are stored while the next
-  // call runs.
+  // Makes at most `steps` steps, and returns the number made. Their rows may be stored in the
+  // background while the next call runs.
   uint64_t advance(uint64_t steps);
-  // Waits until the stores have all rows, and their states match the fields.
-  void settle();
-  // Rows vouch for their fields. Between rows, this must do so before a field is saved.
-  void require_finite_fields();
-  // Lets the others go on past a stop.
-  void drop_stopped_members();
-
-  // All fields of a member's point: its own from the back end, others from the checkpoint.
-  [[nodiscard]] FieldSource fields_of(size_t member) const;
+  // Waits for that, so that the stores' states match the fields.
+  void wait_for_rows() {
+    if (recording_.valid()) recording_.get();
+  }
+  // Drops the ranges that must pause, so that the others can go on.
+  void drop_paused_ranges();
+  // Checks that the fields are finite, then calls work(store, its fields) in parallel.
+  void for_each_store(const std::function<void(PointStore&, const FieldSource&)>& work);
 
  private:
-  [[nodiscard]] const Point& first_point() const { return members_[0].store->point(); }
-  // Stopping rules move no row, so this has the steps of all members' rows.
-  [[nodiscard]] const MeasurementSchedule& schedule() const { return first_point().schedule(); }
+  [[nodiscard]] const Shape& shape() const { return ranges_[0].point().shape; }
+  // Stopping rules never move a row to another step, so this serves for all ranges.
+  [[nodiscard]] const MeasurementSchedule& schedule() const {
+    return ranges_[0].point().schedule();
+  }
+  [[nodiscard]] bool has_ladder() const { return !last_sums_.empty(); }
+  std::vector<double> measure_now() { return ensemble_->sample(position_.steps, 1, 0).sums; }
   void list_chains();
-  void start(const ReplicaRange& member, int first_chain);
   [[nodiscard]] Segment next_segment(uint64_t steps) const;
-  // Ends the segment at the first row whose fields the host needs, and says whether there is one.
-  bool end_at_fields(Segment& segment) const;
-  // Whether couplings change with the time. A step then takes the tables of its middle.
-  [[nodiscard]] bool is_driven() const;
+  void end_at_fields(Segment& segment) const;
   void set_tables_at(double step);
   void exchange_replicas();
-  // With the next rung up, or for the top rung with the one below. `row` holds all chains' sums.
-  [[nodiscard]] double swap_gain_of(size_t member, int offset, const double* row) const;
-  void store(const Segment& segment, const Samples& samples, int threads) const;
+  [[nodiscard]] double swap_log_ratio_of(size_t range, int index, const double* sums) const;
+  void record(const Segment& segment, const Samples& samples, int threads) const;
+  [[nodiscard]] FieldSource fields_of(const ReplicaRange& range) const;
 
-  std::vector<ReplicaRange> members_;
+  std::vector<ReplicaRange> ranges_;
   int threads_;
-  std::vector<int> first_chain_;  // of each member, and one past the last
   std::vector<Chain> chains_;
   Position position_;
-  uint64_t stop_ = 0;
-  bool unmeasured_ = false;       // since the last step
-  std::vector<double> last_row_;  // of sums, kept only where there is a ladder
+  uint64_t pause_ = 0;             // the number of rows at which the first range must pause
+  bool unmeasured_ = false;        // whether the fields have changed since they were measured
+  std::vector<double> last_sums_;  // of the last row, kept only for replica exchange
   std::unique_ptr<Ensemble> ensemble_;
-  std::future<void> storing_;
+  std::future<void> recording_;
 };
 
 }  // namespace phisweep

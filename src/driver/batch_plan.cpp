@@ -16,46 +16,48 @@ struct LadderRange {
   [[nodiscard]] int64_t rungs() const { return std::ssize(*ladder); }
 };
 
-void add_unfinished(const Ladder& ladder, std::vector<LadderRange>& shares) {
+void add_unfinished(const Ladder& ladder, std::vector<LadderRange>& ranges) {
   PointStore& store = *ladder[0];
-  const uint64_t stop = next_stop(store);
+  const uint64_t pause = next_pause(store);
   for (int replica = 0; replica < store.point().replicas; ++replica) {
     const Position& position = store.state.chains[replica].position;
-    if (position.rows == stop) continue;
+    if (position.rows == pause) continue;
     if (replica > 0 && position == store.state.chains[replica - 1].position) {
-      ++shares.back().bottom.replicas;
+      ++ranges.back().bottom.replicas;
     } else {
-      shares.push_back({&ladder, {&store, replica, 1}});
+      ranges.push_back({&ladder, {&store, replica, 1}});
     }
   }
 }
 
-// Equal batches leave no small one at the end. A point is split only if it must be.
-void add_batches(const std::vector<LadderRange>& shares, int64_t most,
+// Aims at batches of equal size, with at most `most` chains. A point's replicas are divided among
+// batches only if they do not fit in one.
+void add_batches(const std::vector<LadderRange>& ranges, int64_t most,
                  std::vector<std::vector<ReplicaRange>>& batches) {
   int64_t chains = 0;
-  for (const LadderRange& share : shares) chains += share.rungs() * share.bottom.replicas;
+  for (const LadderRange& range : ranges) chains += range.rungs() * range.bottom.replicas;
   const int64_t aim = ceil_div(chains, ceil_div(chains, most));
   int64_t filled = aim;
-  for (const LadderRange& share : shares) {
-    const int64_t most_replicas = std::max<int64_t>(most / share.rungs(), 1);
-    for (ReplicaRange rest = share.bottom; rest.replicas > 0;) {
+  for (const LadderRange& range : ranges) {
+    const int64_t most_replicas = std::max<int64_t>(most / range.rungs(), 1);
+    for (ReplicaRange rest = range.bottom; rest.replicas > 0;) {
       const auto taken = static_cast<int>(
           ceil_div<int64_t>(rest.replicas, ceil_div<int64_t>(rest.replicas, most_replicas)));
-      if (filled >= aim || filled + taken * share.rungs() > most ||
-          batches.back().back().store == share.ladder->back()) {
+      if (filled >= aim || filled + taken * range.rungs() > most ||
+          batches.back().back().store == range.ladder->back()) {
         batches.emplace_back();
         filled = 0;
       }
-      for (PointStore* rung : *share.ladder)
+      for (PointStore* rung : *range.ladder)
         batches.back().push_back({rung, rest.first_replica, taken});
-      filled += taken * share.rungs();
+      filled += taken * range.rungs();
       rest.first_replica += taken;
       rest.replicas -= taken;
     }
   }
 }
 
+// Rises with each step, row and check, so it orders the rungs of a ladder by their progress.
 double work_done(const PointStore* store) {
   double done = awaits_check(*store) ? 0 : 0.5;
   for (const ChainState& chain : store->state.chains) {
@@ -82,9 +84,9 @@ std::vector<Ladder> ladders_of(std::vector<PointStore>& stores) {
 
 std::vector<Ladder> ladders_of(const std::vector<ReplicaRange>& batch) {
   std::vector<Ladder> ladders;
-  for (const ReplicaRange& member : batch) {
-    if (member.store->point().rung.number == 0) ladders.emplace_back();
-    ladders.back().push_back(member.store);
+  for (const ReplicaRange& range : batch) {
+    if (range.point().rung.number == 0) ladders.emplace_back();
+    ladders.back().push_back(range.store);
   }
   return ladders;
 }
@@ -95,21 +97,21 @@ void align_rungs(const Ladder& ladder) {
         ladder.begin(), ladder.end(),
         [](auto* one, auto* other) { return work_done(one) < work_done(other); });
     if (work_done(*behind) == work_done(*ahead)) return;
-    (*ahead)->step_back();
+    (*ahead)->roll_back();
   }
 }
 
 std::vector<std::vector<ReplicaRange>> plan_batches(std::vector<PointStore>& stores,
                                                     const EnsembleFactory& factory) {
   const auto ladders = ladders_of(stores);
-  std::vector<LadderRange> shares;
-  for (const auto& ladder : ladders) add_unfinished(ladder, shares);
-  const auto common = [](const LadderRange& share) {
-    const Point& point = share.bottom.store->point();
-    return std::tuple(point.shape, point.schedule(), share.bottom.position());
+  std::vector<LadderRange> ranges;
+  for (const auto& ladder : ladders) add_unfinished(ladder, ranges);
+  const auto common = [](const LadderRange& range) {
+    const Point& point = range.bottom.point();
+    return std::tuple(point.shape, point.schedule(), range.bottom.position());
   };
   std::vector<std::vector<ReplicaRange>> batches;
-  for (const auto& [key, group] : group_by(shares, common)) {
+  for (const auto& [key, group] : group_by(ranges, common)) {
     add_batches(group, factory.chains_at_once(std::get<Shape>(key)), batches);
   }
   return batches;

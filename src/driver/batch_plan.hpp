@@ -8,7 +8,9 @@ namespace phisweep {
 struct ReplicaRange {
   PointStore* store;
   int first_replica, replicas;
+  int first_chain = 0;  // its place among the chains of a batch, which the batch sets
 
+  [[nodiscard]] const Point& point() const { return store->point(); }
   [[nodiscard]] Position position() const { return store->state.chains[first_replica].position; }
 };
 
@@ -17,11 +19,11 @@ using Ladder = std::vector<PointStore*>;
 std::vector<Ladder> ladders_of(std::vector<PointStore>& stores);
 std::vector<Ladder> ladders_of(const std::vector<ReplicaRange>& batch);
 
-// Takes rungs back to a common checkpoint, if a run was killed between writing theirs.
+// Rolls rungs back to a common checkpoint, in case a run was killed after saving only some of them.
 void align_rungs(const Ladder& ladder);
 
 // Divides the chains that can go on into batches that fit the back end. A ladder's rungs are
-// consecutive members, with the same replicas.
+// consecutive ranges, with the same replicas.
 std::vector<std::vector<ReplicaRange>> plan_batches(std::vector<PointStore>& stores,
                                                     const EnsembleFactory& factory);
 

@@ -5,8 +5,7 @@
 
 namespace phisweep {
 
-// What a back end needs for so many of a point's chains, or for the equilibrium that it starts
-// from.
+// The memory for so many of a point's chains or, if that is more, for the start of its quench.
 int64_t least_bytes(const Point& point, int chains);
 
 [[noreturn]] void refuse_as_too_large(const Point& point, int64_t needed, const std::string& device,

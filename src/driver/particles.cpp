@@ -1,5 +1,5 @@
-// Tunes the chemical potential, -mass2: by bisection on short runs, then by Newton's method on long
-// ones.
+// Tunes the chemical potential, -mass2, to a number of particles: by bisection on short pilot runs,
+// then by Newton's method on long ones.
 #include "chain/pilot_chains.hpp"
 #include "driver/pilot.hpp"
 
@@ -11,6 +11,7 @@ struct Count {
   double mean = 0, variance = 0;
 };
 
+// Adapts each pilot's proposal width to its mass2, and then measures.
 std::vector<Count> count_particles(Pilots& pilots, int rows) {
   const auto hits = static_cast<double>(pilots.shape.lattice().values());
   for (int round = 0; round < 4; ++round) {
@@ -23,22 +24,19 @@ std::vector<Count> count_particles(Pilots& pilots, int rows) {
   }
   const Samples samples = pilots.sample(rows, 1);
   std::vector<Count> counts(pilots.chains.size());
-  const auto for_each_count = [&](const auto& visit) {
-    for (size_t frame = 0; frame < samples.accepted.size(); ++frame) {
-      visit(counts[frame % counts.size()],
-            samples.sums[frame * pilots.shape.sums.size() + SumsLayout::phi2] / 2);
-    }
+  const auto number = [&](size_t frame) {
+    return samples.sums[frame * pilots.shape.sums.size() + SumsLayout::phi2] / 2;
   };
-  for_each_count([&](Count& count, double number) { count.mean += number / rows; });
-  for_each_count([&](Count& count, double number) {
-    count.variance += (number - count.mean) * (number - count.mean) / rows;
-  });
+  for (size_t frame = 0; frame < samples.accepted.size(); ++frame)
+    counts[frame % counts.size()].mean += number(frame) / rows;
+  for (size_t frame = 0; frame < samples.accepted.size(); ++frame) {
+    auto& [mean, variance] = counts[frame % counts.size()];
+    variance += (number(frame) - mean) * (number(frame) - mean) / rows;
+  }
   return counts;
 }
 
-double wanted_count(const Point& point) { return point.particles / point.cell_volume(); }
-
-// The count falls as mass2 rises.
+// The count falls as mass2 rises. The stride doubles until the answer is bracketed.
 struct Bracket {
   double low = -INFINITY, high = INFINITY;
   double stride = 0;
@@ -52,13 +50,15 @@ struct Bracket {
 };
 
 void find_mass2(Pilots& pilots) {
+  const auto wanted = [&](size_t pilot) {
+    return pilots.points[pilot].point->particles / pilots.points[pilot].point->cell_volume();
+  };
   std::vector<Bracket> brackets(pilots.chains.size());
   for (size_t pilot = 0; pilot < brackets.size(); ++pilot) {
     Chain& chain = pilots.chains[pilot];
     chain.update.overrelaxation = 5;
     // The shifts of the chemical potential in a dense gas, and in a dilute one.
-    const double density = wanted_count(*pilots.points[pilot].point) /
-                           static_cast<double>(pilots.shape.lattice().volume);
+    const double density = wanted(pilot) / static_cast<double>(pilots.shape.lattice().volume);
     brackets[pilot].stride =
         (chain.action.gamma / 3 * density + chain.action.temperature / density) / 8;
   }
@@ -66,8 +66,7 @@ void find_mass2(Pilots& pilots) {
     const std::vector<Count> counts = count_particles(pilots, 40);
     for (size_t pilot = 0; pilot < counts.size(); ++pilot) {
       double& mass2 = pilots.chains[pilot].action.mass2;
-      mass2 = brackets[pilot].next(mass2,
-                                   counts[pilot].mean > wanted_count(*pilots.points[pilot].point));
+      mass2 = brackets[pilot].next(mass2, counts[pilot].mean > wanted(pilot));
     }
   }
   for (int round = 0; round < 3; ++round) {
@@ -76,8 +75,7 @@ void find_mass2(Pilots& pilots) {
       Action& action = pilots.chains[pilot].action;
       const auto [mean, variance] = counts[pilot];
       const double reach = 2 * std::sqrt(variance);
-      const double excess =
-          std::clamp(mean - wanted_count(*pilots.points[pilot].point), -reach, reach);
+      const double excess = std::clamp(mean - wanted(pilot), -reach, reach);
       if (variance > 0) action.mass2 += action.temperature * excess / variance;
     }
   }

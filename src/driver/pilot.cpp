@@ -1,25 +1,23 @@
-// Pilots use only IEEE arithmetic on sums that are the same everywhere, so what they choose is too.
-// HMC's are the exception: they run trajectories, and so depend on the kind of device.
+// Pilots apply only IEEE arithmetic to sums that are the same on every device, so their choices are
+// too. HMC's pilots are the exception, since their trajectories depend on the kind of device.
 #include "driver/pilot.hpp"
-
-#include <algorithm>
 
 #include "chain/pilot_chains.hpp"
 
 namespace phisweep {
 namespace {
 
-// Enough to tell a correlation length of a few sites from a longer one. Beyond that the best mix
-// changes little.
+// The longest side of a pilot's lattice, in 1 to 4 dimensions. It is enough to tell a correlation
+// length of a few sites from a longer one, and beyond that the best mix changes little.
 constexpr Coordinates mix_sides{256, 48, 16, 10};
 
-// In sites, and at most the point's longest side.
+// A rough estimate in sites, at most the point's longest side.
 double correlation_length(const Point& point, const Lattice& pilot_lattice,
                           const PilotAverages& survey) {
   const Action& action = point.action;
-  // Here the slow waves are not the longest, and their length is not measured.
+  // Guess where the slowest modes are not the longest waves, which are all that the pilot measures,
   if (action.stiffness <= 0 || action.lambda < 0) return 3;
-  // Nor is it where m depends on the gauge, or follows a table.
+  // and where m depends on the gauge, or follows a table.
   if (point.shape.sums.tables.links || point.shape.sums.tables.field) return 4;
   const double k = least_wave_number2(pilot_lattice);
   const double moment =

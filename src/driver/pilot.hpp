@@ -1,19 +1,17 @@
+// Pilots are short chains that choose what a run file left open. A point's result depends only on
+// its own model, seed, precision, generator and update. Results are empty if they are told to stop.
 #pragma once
-
-#include <functional>
 
 #include "phisweep/point.hpp"
 
 namespace phisweep {
 
-// The update of each point, with what its run file left open filled in by pilot chains. A point's
-// result depends on nothing but its own model, seed, precision, generator and update. There are
-// none if it is told to stop.
+// The update of each point: its mix of passes, and their options.
 std::vector<Update> tune(
     const std::vector<const Point*>& points, const EnsembleFactory& factory,
     const std::function<bool()>& should_stop = [] { return false; });
 
-// The mass2 at which each point has its number of particles. The same holds for it.
+// The mass2 at which each point has its number of particles.
 std::vector<double> tune_mass2(const std::vector<const Point*>& points,
                                const EnsembleFactory& factory,
                                const std::function<bool()>& should_stop);

@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
+#include "driver/batch_plan.hpp"
 #include "driver/stopping.hpp"
 #include "phisweep/run.hpp"
 
 namespace phisweep {
 
-// Updates of one component of one site that a chain makes in a step.
+// How many single-site, single-component updates a chain makes in a step. A guess, before tuning.
 inline double updates_per_step(const PointStore& store) {
   constexpr Update usual_mix{.overrelaxation = 9};
   const bool known = store.tuned || !store.point().automatic_mix;
@@ -17,7 +18,7 @@ inline double updates_per_step(const PointStore& store) {
          std::max((known ? store.state.update : usual_mix).updates_per_step(), 1);
 }
 
-// Counts a run's work. What is left is the least that the stopping rules allow.
+// Counts a run's work. The total assumes that every remaining check is passed.
 class ProgressMeter {
  public:
   void add(const PointStore& store) {
@@ -27,7 +28,7 @@ class ProgressMeter {
     revise(store);
   }
 
-  // After tuning, or a decision.
+  // Estimates a point's total again, after tuning or a check.
   void revise(const PointStore& store) {
     const auto steps =
         static_cast<double>(shortest_schedule(store.point(), store.state.decisions).steps());
@@ -35,7 +36,11 @@ class ProgressMeter {
     progress.updates_total += total - std::exchange(totals_[&store], total);
   }
 
-  void count(double updates) {
+  void count(const std::vector<ReplicaRange>& batch, double steps) {
+    double per_step = 0;
+    for (const ReplicaRange& range : batch)
+      per_step += range.replicas * updates_per_step(*range.store);
+    const double updates = steps * per_step;
     progress.updates_done += updates;
     progress.updates_per_second = (counted_ += updates) / time_.seconds();
   }

@@ -100,7 +100,8 @@ double disk_bytes(const Point& point) {
 
 RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
     : path_(std::move(path)), points_(run.points) {
-  // An existing folder is inspected under its lock, and any other before a lock file is put in it.
+  // A run's folder is inspected under its lock. Any other is also inspected first, so that a
+  // refusal leaves no lock file in it.
   if (!fs::exists(path_ / record_name)) {
     inspect(run);
     require_disk(path_, points_);
@@ -112,8 +113,7 @@ RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
   if (error) throw std::system_error(error, "cannot create " + path_.string());
   if (!lock_.emplace(path_ / lock_name, File::Mode::update).try_lock()) {
     throw InputError(
-        fmt::format("{} is being written by another phisweep; wait for it, or give "
-                    "another --out",
+        fmt::format("{} is being written by another phisweep; wait for it, or give another --out",
                     path_.string()));
   }
   inspect(run);
@@ -173,14 +173,13 @@ Status read_status(const fs::path& folder) {
   status.running =
       fs::exists(folder / lock_name) && File(folder / lock_name, File::Mode::read).is_locked();
   Progress& progress = status.progress;
-  if (fs::exists(folder / progress_name)) {
-    if (const Json json = Json::parse(read_text(folder / progress_name), nullptr, false);
-        json.is_object()) {
-      status.device = json.at("device");
-      progress.updates_done = json.at("updates_done");
-      progress.updates_total = json.at("updates_total");
-      progress.updates_per_second = json.at("updates_per_second");
-    }
+  const std::string text =
+      fs::exists(folder / progress_name) ? read_text(folder / progress_name) : "";
+  if (const Json json = Json::parse(text, nullptr, false); json.is_object()) {
+    status.device = json.at("device");
+    progress.updates_done = json.at("updates_done");
+    progress.updates_total = json.at("updates_total");
+    progress.updates_per_second = json.at("updates_per_second");
   }
   for (const Json& point : record.at("points")) {
     status.points.push_back(read_point_summary(point_folder(folder, point.at("id"))));

@@ -10,7 +10,7 @@ namespace phisweep {
 class RunFolder {
  public:
   RunFolder(fs::path path, const Run& run, const std::string& device);
-  // Joins the process that holds it, to write some of its points.
+  // For another rank: shares a folder that is held already, to write some of its points.
   RunFolder(fs::path path, const Run& run);
 
   [[nodiscard]] bool resumed() const { return resumed_; }
@@ -21,6 +21,7 @@ class RunFolder {
   void write_progress(const Progress& progress, const std::string& device) const;
 
  private:
+  // Refuses a folder that holds anything but this run, or a smaller one that this run extends.
   void inspect(const Run& run);
 
   fs::path path_;

@@ -1,25 +1,11 @@
-#include "driver/start.hpp"
-
+// The field, and the velocity, that a chain has at step 0.
 #include "base/npy_file.hpp"
+#include "driver/batch.hpp"
 
 namespace phisweep {
 namespace {
 
-constexpr int64_t sites_at_once = 1 << 18;
-
-// The file holds one field for all replicas, or one for each.
-template <class Real>
-void load_field(const NpyFile& file, int64_t count, int replica, Ensemble& ensemble, int chain) {
-  const int64_t start = file.count() == count ? 0 : replica * count;
-  for (int64_t first = 0; first < count; first += sites_at_once) {
-    std::vector<double> values(std::min(sites_at_once, count - first));
-    file.read(start + first, values);
-    const std::vector<Real> rounded(values.begin(), values.end());
-    ensemble.write_field(chain, first * int64_t{sizeof(Real)}, std::as_bytes(std::span(rounded)));
-  }
-}
-
-// exp(i sum of q arg(x - x0)), without libm.
+// The vortices' phase factor exp(i sum of q arg(x - x0)). It avoids libm, whose last bits vary.
 Complex<double> winding(const Point& point, int64_t site) {
   const auto x = centred(point.lattice(), site, point.spacing);
   Complex<double> phase{1, 0};
@@ -31,52 +17,57 @@ Complex<double> winding(const Point& point, int64_t site) {
   return phase;
 }
 
-template <class Real>
-void imprint_vortices(const Point& point, Ensemble& ensemble, int chain) {
-  const int64_t volume = point.lattice().volume;
-  for (int64_t first = 0; first < volume; first += sites_at_once) {
-    std::array<std::vector<Real>, 2> parts;
-    const auto offset = [&](int part) { return (part * volume + first) * int64_t{sizeof(Real)}; };
-    for (int part = 0; part < 2; ++part) {
-      parts[part].resize(std::min(sites_at_once, volume - first));
-      ensemble.read_field(chain, offset(part), std::as_writable_bytes(std::span(parts[part])));
-    }
-    for (int64_t at = 0; at < std::ssize(parts[0]); ++at) {
-      const Complex<double> psi =
-          Complex<double>{parts[0][at], parts[1][at]} * winding(point, first + at);
-      parts[0][at] = static_cast<Real>(psi.re);
-      parts[1][at] = static_cast<Real>(psi.im);
-    }
-    for (int part = 0; part < 2; ++part)
-      ensemble.write_field(chain, offset(part), std::as_bytes(std::span(parts[part])));
-  }
-}
-
-void draw_velocities(const Point& point, Key key, Ensemble& ensemble, int chain) {
-  const int64_t count = point.lattice().values();
-  for (int64_t first = 0; first < count; first += sites_at_once) {
-    std::vector<double> velocities;
-    for (int64_t index = first; index < std::min(first + sites_at_once, count); ++index) {
-      velocities.push_back(std::sqrt(point.action.temperature) *
-                           gaussian(philox(counter_at(index, {0, Purpose::velocity, 0}, 0), key)));
-    }
-    ensemble.write_field(chain, (count + first) * int64_t{sizeof(double)},
-                         std::as_bytes(std::span(velocities)));
-  }
-}
-
 }  // namespace
 
-void start_chain(const Point& point, int replica, const fs::path& file, Ensemble& ensemble,
-                 int chain) {
-  if (file.empty()) ensemble.fill(chain, point.start.fill(replica));
-  with_real(point.shape.precision, [&]<class Real>(Real) {
-    if (!file.empty())
-      load_field<Real>(NpyFile(file), point.lattice().values(), replica, ensemble, chain);
-    if (!point.start.vortices.empty()) imprint_vortices<Real>(point, ensemble, chain);
-  });
-  if (point.start.thermal_velocities)
-    draw_velocities(point, chain_key(point, replica), ensemble, chain);
+void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int chain) {
+  constexpr int64_t at_once = 1 << 18;
+  const Point& point = store.point();
+  const int64_t count = point.lattice().values();
+  const auto write = [&](int64_t first, std::span<const double> values) {
+    with_real(point.shape.precision, [&]<class Real>(Real) {
+      const std::vector<Real> rounded(values.begin(), values.end());
+      ensemble.write_field(chain, first * int64_t{sizeof(Real)}, std::as_bytes(std::span(rounded)));
+    });
+  };
+
+  if (store.start_file().empty()) {
+    ensemble.fill(chain, point.start.fill(replica));
+  } else {
+    // The file holds one field for all replicas, or one for each.
+    const NpyFile file(store.start_file());
+    in_pieces<double>(count, at_once, [&](int64_t first, std::span<double> values) {
+      file.read((file.count() == count ? 0 : replica * count) + first, values);
+      write(first, values);
+    });
+  }
+
+  if (!point.start.vortices.empty()) {
+    const FieldSource fields = std::bind_front(&Ensemble::read_field, &ensemble);
+    const int64_t volume = point.lattice().volume;
+    in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> re) {
+      std::vector<double> im(re.size());
+      read_in_double(point.shape.precision, fields, chain, first, re);
+      read_in_double(point.shape.precision, fields, chain, volume + first, im);
+      for (int64_t at = 0; at < std::ssize(re); ++at) {
+        const Complex<double> psi = Complex<double>{re[at], im[at]} * winding(point, first + at);
+        re[at] = psi.re;
+        im[at] = psi.im;
+      }
+      write(first, re);
+      write(volume + first, im);
+    });
+  }
+
+  if (point.start.thermal_velocities) {
+    const Key key = chain_key(point, replica);
+    in_pieces<double>(count, at_once, [&](int64_t first, std::span<double> velocities) {
+      for (int64_t index = first; double& velocity : velocities) {
+        velocity = std::sqrt(point.action.temperature) *
+                   gaussian(philox(counter_at(index++, {0, Purpose::velocity, 0}, 0), key));
+      }
+      write(count + first, velocities);
+    });
+  }
 }
 
 }  // namespace phisweep

@@ -16,7 +16,7 @@ bool is_thermalising(const Point& point, const StoppingDecisions& decisions) {
          decisions.thermalisation == StoppingDecisions::open;
 }
 
-// Each test reads all rows so far, so checks grow apart geometrically.
+// In rows. Each check reads all rows so far, so the gaps between checks grow geometrically.
 uint64_t next_check(const Point& point, const StoppingDecisions& decisions) {
   const MeasurementSchedule schedule = decisions.applied_to(point.schedule());
   if (is_thermalising(point, decisions)) {
@@ -53,9 +53,18 @@ bool has_converged(const Point& point, const Series& last_row) {
   return row[place_of(columns, "residual")] <= point.rules.residual;
 }
 
+// Whether the point may stop thermalising, or stop measuring.
+bool passes_check(const PointStore& store) {
+  if (store.point().rules.residual > 0)
+    return store.rows_pass(store.common_rows() - 1, has_converged);
+  return is_thermalising(store.point(), store.state.decisions)
+             ? store.rows_pass(0, is_thermalised)
+             : store.rows_pass(store.schedule().thermalisation_rows(), meets_targets);
+}
+
 }  // namespace
 
-uint64_t next_stop(const PointStore& store) {
+uint64_t next_pause(const PointStore& store) {
   return std::min(next_check(store.point(), store.state.decisions), store.schedule().rows());
 }
 
@@ -67,16 +76,11 @@ bool is_complete(const PointStore& store) {
   return store.common_rows() == store.schedule().rows() && !awaits_check(store);
 }
 
-bool passes_check(const PointStore& store) {
-  if (store.point().rules.residual > 0)
-    return store.rows_pass(store.common_rows() - 1, has_converged);
-  return is_thermalising(store.point(), store.state.decisions)
-             ? store.rows_pass(0, is_thermalised)
-             : store.rows_pass(store.schedule().thermalisation_rows(), meets_targets);
-}
-
-void record_decision(PointStore& store, bool passed) {
-  store.state.decisions = after_check(store.point(), store.state.decisions, passed);
+void apply_check(const std::vector<PointStore*>& rungs) {
+  if (!std::ranges::all_of(rungs, [](auto* rung) { return awaits_check(*rung); })) return;
+  const bool passed = std::ranges::all_of(rungs, [](auto* rung) { return passes_check(*rung); });
+  for (PointStore* rung : rungs)
+    rung->state.decisions = after_check(rung->point(), rung->state.decisions, passed);
 }
 
 MeasurementSchedule shortest_schedule(const Point& point, const StoppingDecisions& decisions) {

@@ -5,23 +5,18 @@
 namespace phisweep {
 namespace {
 
-class AngularMomentum final : public SumOverSlabs {
+class AngularMomentum final : public FixedColumns {
  public:
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"angular_momentum"}};
-  }
+  AngularMomentum() : FixedColumns(Reads::field_in_parts, {{"angular_momentum"}}) {}
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     double sum = 0;
-    for_each_slab(
-        point, sample, Links::ignored, [&](const LinkedField& phi, int64_t site, int64_t end) {
-          for (; site < end; ++site) {
-            const auto x = centred(point.lattice(), site, 1);
-            const auto turn =
-                x[0] * phi.central_difference(site, 1) - x[1] * phi.central_difference(site, 0);
-            sum += (std::conj(phi.at(site)) * turn).imag() / 2;
-          }
-        });
+    for_each_site(point, sample, Links::ignored, [&](const LinkedField& psi, int64_t site) {
+      const auto x = centred(point.lattice(), site, 1);
+      const auto d_angle =
+          x[0] * psi.central_difference(site, 1) - x[1] * psi.central_difference(site, 0);
+      sum += (std::conj(psi.at(site)) * d_angle).imag() / 2;
+    });
     row.push_back(sum * point.cell_volume());
   }
 

@@ -1,36 +1,31 @@
 #include "observables/catalogue.hpp"
 
+#include <optional>
 #include <set>
-
-#include "observables/standard.hpp"
-#include "observables/totals.hpp"
 
 namespace phisweep {
 namespace {
 
-using Factory = std::function<ObservablePointer(const Section& options, const Point& point)>;
+struct ObservableType {
+  std::function<ObservablePointer(const Section& options, const Point& point)> make;
+  std::optional<KeyRule> own_rule{};  // for a user's observable, which the schema does not know
+};
 
-std::map<std::string, Factory>& catalogue() {
-  static std::map<std::string, Factory> factories{
-      {"angular_momentum", make_angular_momentum},
-      {"condensate_fraction", make_condensate_fraction},
-      {"correlation", make_correlation},
-      {"dynamic_structure_factor", make_dynamic_structure_factor},
-      {"helicity", make_helicity},
-      {"lensing", make_lensing},
-      {"maps", make_maps},
-      {"snapshots", make_snapshots},
-      {"structure_factor", make_structure_factor},
-      {"two_time", make_two_time},
-      {"vortices", make_vortices},
+std::map<std::string, ObservableType>& catalogue() {
+  static std::map<std::string, ObservableType> types{
+      {"angular_momentum", {make_angular_momentum}},
+      {"condensate_fraction", {make_condensate_fraction}},
+      {"correlation", {make_correlation}},
+      {"dynamic_structure_factor", {make_dynamic_structure_factor}},
+      {"helicity", {make_helicity}},
+      {"lensing", {make_lensing}},
+      {"maps", {make_maps}},
+      {"snapshots", {make_snapshots}},
+      {"structure_factor", {make_structure_factor}},
+      {"two_time", {make_two_time}},
+      {"vortices", {make_vortices}},
   };
-  return factories;
-}
-
-// Those of users' observables, which the schema cannot know.
-std::map<std::string, KeyRule>& added_rules() {
-  static std::map<std::string, KeyRule> rules;
-  return rules;
+  return types;
 }
 
 }  // namespace
@@ -50,17 +45,16 @@ void add_observable(const std::string& type, const ObservableOptions& defaults,
     for (auto& [key, number] : options) number = section[canonical_key(key)].number();
     return make(options);
   };
-  if (!catalogue().emplace(lower_case(type), factory).second) {
+  if (!catalogue().emplace(lower_case(type), ObservableType{factory, rule}).second) {
     throw std::invalid_argument("there is an observable named " + type + " already");
   }
-  added_rules()[lower_case(type)] = rule;
 }
 
 std::vector<ObservablePointer> read_observables(const Value& list, const Point& point) {
   Names types;
   for (const auto& entry : catalogue()) types.push_back(entry.first);
-  std::vector<ObservablePointer> observables{standard_observable()};
-  if (ObservablePointer totals = totals_for(point)) observables.push_back(std::move(totals));
+  std::vector<ObservablePointer> observables{make_standard()};
+  if (ObservablePointer totals = make_totals(point)) observables.push_back(std::move(totals));
   std::set<size_t> seen;
   for (const Value& value : list.list()) {
     if (!value.json().is_object()) {
@@ -70,9 +64,8 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
     }
     const size_t type = Value(value.json()["type"], value.path() + ".type").choice(types);
     if (!seen.insert(type).second) value.fail(types[type] + " is listed twice; remove one");
-    const std::string& name = types[type];
-    const KeyRule& rule = added_rules().contains(name) ? added_rules()[name] : rule_of(name);
-    observables.push_back(catalogue()[name]({value, rule}, point));
+    const auto& [make, own_rule] = catalogue().at(types[type]);
+    observables.push_back(make({value, own_rule ? *own_rule : rule_of(types[type])}, point));
   }
   return observables;
 }

@@ -1,3 +1,4 @@
+// The built-in observables, and what their modules share.
 #pragma once
 
 #include "base/section.hpp"
@@ -5,9 +6,14 @@
 
 namespace phisweep {
 
-// The standard columns, then those of a run file's `observables`. The point has its lattice and its
-// timetable.
+// The observables that the point has without asking, then those in the run file's list. The point
+// must have its lattice and its schedule already.
 std::vector<ObservablePointer> read_observables(const Value& list, const Point& point);
+
+// The columns that every series has: the terms of H, the magnetisation and the lowest modes.
+ObservablePointer make_standard();
+// Totals over the lattice, for a point with `particles`, `relax` or `evolve`. Null for any other.
+ObservablePointer make_totals(const Point& point);
 
 // `options` follows the schema's definition that is named after the observable.
 ObservablePointer make_angular_momentum(const Section& options, const Point& point);
@@ -23,5 +29,23 @@ ObservablePointer make_two_time(const Section& options, const Point& point);
 ObservablePointer make_vortices(const Section& options, const Point& point);
 
 void require_complex_field(const Section& options, const Point& point, int least_dimensions);
+
+// What record() reads: only the back end's sums, the field in parts, or the whole field at once.
+enum class Reads { sums, field_in_parts, whole_field };
+
+// An observable whose columns are known when it is made.
+class FixedColumns : public Observable {
+ public:
+  FixedColumns(Reads reads, std::vector<Column> columns)
+      : reads_(reads), columns_(std::move(columns)) {}
+
+  [[nodiscard]] bool reads_field() const final { return reads_ != Reads::sums; }
+  [[nodiscard]] bool needs_whole_field() const override { return reads_ == Reads::whole_field; }
+  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const final { return columns_; }
+
+ private:
+  Reads reads_;
+  std::vector<Column> columns_;
+};
 
 }  // namespace phisweep

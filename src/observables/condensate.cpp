@@ -1,12 +1,20 @@
 // The largest eigenvalue of the one-body density matrix <psi(x) psi*(y)>, over its trace.
-#include "observables/catalogue.hpp"
+#include <complex>
+#include <utility>
+
 #include "observables/kept_fields.hpp"
-#include "observables/linked_field.hpp"
 
 namespace phisweep {
 namespace {
 
 using Wave = std::vector<std::complex<double>>;
+
+Wave wave_of(const std::vector<double>& field) {
+  Wave wave(field.size() / 2);
+  for (size_t site = 0; site < wave.size(); ++site)
+    wave[site] = {field[site], field[wave.size() + site]};
+  return wave;
+}
 
 std::complex<double> overlap(const Wave& one, const Wave& other) {
   std::complex<double> sum = 0;
@@ -14,6 +22,28 @@ std::complex<double> overlap(const Wave& one, const Wave& other) {
   return sum;
 }
 
+// The density matrix's leading eigenvector, by power iteration. That is slow only where no mode
+// stands out, and then any mode will do.
+Wave leading_mode(const FinishedChains& chains, std::span<const FieldBlock> blocks) {
+  Wave mode = wave_of(chains.kept_field(blocks[0].first, blocks[0].replica));
+  double eigenvalue = 0;
+  for (int iteration = 0; iteration < 30; ++iteration) {
+    Wave next(mode.size());
+    for (const auto& [replica, first, end] : blocks) {
+      for (uint64_t number = first; number < end; ++number) {
+        const Wave wave = wave_of(chains.kept_field(number, replica));
+        const std::complex<double> weight = overlap(wave, mode);
+        for (size_t site = 0; site < wave.size(); ++site) next[site] += weight * wave[site];
+      }
+    }
+    const double before = std::exchange(eigenvalue, std::sqrt(overlap(next, next).real()));
+    for (size_t site = 0; site < next.size(); ++site) mode[site] = next[site] / eigenvalue;
+    if (std::abs(eigenvalue - before) < 1e-5 * eigenvalue) break;
+  }
+  return mode;
+}
+
+// Of the mode that was fitted to these fields, of the other half's mode, and of all modes.
 struct Occupation {
   double fitted = 0, other = 0, all = 0;
 
@@ -26,34 +56,24 @@ class Condensate final : public FieldArchiver {
  public:
   using FieldArchiver::FieldArchiver;
 
-  [[nodiscard]] bool needs_whole_field() const override { return true; }
-
-  [[nodiscard]] std::vector<Result> digest(const Point& point,
+  [[nodiscard]] std::vector<Result> digest(const Point& /*point*/,
                                            const FinishedChains& chains) const override {
     const std::vector<FieldBlock> blocks = blocks_of(chains);
     if (blocks.size() < 2) return {{"condensate_fraction", {{}}}};
-    const auto for_each_wave = [&](const FieldBlock& block, const auto& visit) {
-      for (uint64_t number = block.first; number < block.end; ++number) {
-        const std::vector<double> field = chains.kept_field(number, block.replica);
-        const LinkedField phi(point.lattice(), field, nullptr);
-        Wave wave(point.lattice().volume);
-        for (int64_t site = 0; site < std::ssize(wave); ++site) wave[site] = phi.at(site);
-        visit(wave);
-      }
-    };
     const auto half = blocks.begin() + std::ssize(blocks) / 2;
-    const std::array modes{leading_mode({half, blocks.end()}, for_each_wave),
-                           leading_mode({blocks.begin(), half}, for_each_wave)};
+    const std::array modes{leading_mode(chains, {half, blocks.end()}),
+                           leading_mode(chains, {blocks.begin(), half})};
 
     std::vector<Occupation> by_block;
     Occupation total;
     for (auto block = blocks.begin(); block != blocks.end(); ++block) {
       Occupation& own = by_block.emplace_back();
-      for_each_wave(*block, [&](const Wave& wave) {
+      for (uint64_t number = block->first; number < block->end; ++number) {
+        const Wave wave = wave_of(chains.kept_field(number, block->replica));
         own.fitted += std::norm(overlap(modes[block < half ? 1 : 0], wave));
         own.other += std::norm(overlap(modes[block < half ? 0 : 1], wave));
         own.all += overlap(wave, wave).real();
-      });
+      }
       total = {total.fitted + own.fitted, total.other + own.other, total.all + own.all};
     }
     const double fraction = total.in_mode() / total.all;
@@ -62,32 +82,9 @@ class Condensate final : public FieldArchiver {
       linearised.add(std::array{fraction + (own.in_mode() - fraction * own.all) *
                                                static_cast<double>(blocks.size()) / total.all});
     }
-    // The second order, which without a condensate is as large as the fraction itself.
+    // The second-order bias joins the error. Without a condensate it is as large as the fraction.
     const double bias = std::pow((total.fitted - total.other) / 2 / total.all, 2) / fraction;
     return {{"condensate_fraction", {{fraction, std::hypot(linearised.at(0).error, bias)}}}};
-  }
-
- private:
-  // By power iteration, which is slow only where no mode stands out, and then any will do.
-  template <class ForEachWave>
-  static Wave leading_mode(std::span<const FieldBlock> blocks, const ForEachWave& for_each_wave) {
-    Wave mode;
-    double eigenvalue = 0;
-    for (int iteration = 0; iteration < 30; ++iteration) {
-      Wave next;
-      for (const FieldBlock& block : blocks) {
-        for_each_wave(block, [&](const Wave& wave) {
-          if (mode.empty()) mode = wave;
-          next.resize(wave.size());
-          const std::complex<double> weight = overlap(wave, mode);
-          for (size_t site = 0; site < wave.size(); ++site) next[site] += weight * wave[site];
-        });
-      }
-      const double before = std::exchange(eigenvalue, std::sqrt(overlap(next, next).real()));
-      for (size_t site = 0; site < next.size(); ++site) mode[site] = next[site] / eigenvalue;
-      if (std::abs(eigenvalue - before) < 1e-5 * eigenvalue) break;
-    }
-    return mode;
   }
 };
 

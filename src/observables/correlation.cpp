@@ -1,4 +1,4 @@
-// Correlations of sites and of slices along each axis, and the masses that they imply.
+// Two-point functions of sites and of slices along each axis, and their effective masses.
 #include "observables/catalogue.hpp"
 
 namespace phisweep {
@@ -61,7 +61,7 @@ class Correlation final : public Observable {
     const std::string if_missing =
         "effective masses are null at r = 0, and where C(r) is not positive and convex";
     const Lattice& lattice = point.lattice();
-    const Linearised order = averages.mean("abs_m") * averages.mean("abs_m");
+    const Linearised disconnected = averages.mean("abs_m") * averages.mean("abs_m");
     std::vector<Derived> derived;
     for (int axis = 0; axis < lattice.dimensions; ++axis) {
       const int side = lattice.side[axis];
@@ -71,8 +71,8 @@ class Correlation final : public Observable {
       std::vector<Linearised> connected_slices;
       for (int r = 0; r <= point.shape.sums.max_distance[axis]; ++r) {
         slices.push_back(averages.mean(on_axis("slice_correlation", axis), r));
-        connected_sites.push_back(averages.mean(on_axis("correlation", axis), r) - order);
-        connected_slices.push_back(slices.back() - slice_sites * order);
+        connected_sites.push_back(averages.mean(on_axis("correlation", axis), r) - disconnected);
+        connected_slices.push_back(slices.back() - slice_sites * disconnected);
       }
       const auto add = [&](const char* name, const std::vector<Linearised>& values) {
         derived.push_back({on_axis(name, axis), values, true, if_missing});

@@ -7,13 +7,11 @@
 namespace phisweep {
 namespace {
 
-class DynamicStructure final : public Observable {
+class DynamicStructure final : public FixedColumns {
  public:
-  [[nodiscard]] bool reads_field() const override { return true; }
-
-  [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
-    return {{"profile_x", int64_t{point.lattice().components} * point.lattice().side[0]}};
-  }
+  explicit DynamicStructure(const Lattice& lattice)
+      : FixedColumns(Reads::whole_field,
+                     {{"profile_x", int64_t{lattice.components} * lattice.side[0]}}) {}
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const Lattice& lattice = point.lattice();
@@ -32,9 +30,16 @@ class DynamicStructure final : public Observable {
     const auto times = static_cast<int64_t>(chains.series.rows);
     const double resolution =
         2 * std::numbers::pi / (point.motion.dt * static_cast<double>(point.schedule().steps()));
+    const std::vector<Column> all = series_columns(point);
+    const int64_t profile = place_of(all, "profile_x");
+    std::vector<std::vector<double>> histories(point.replicas);  // each as [time][component][x]
+    chains.series.for_each_row(0, times, row_width(all), [&](uint64_t, int replica, auto* row) {
+      std::copy_n(row + profile, point.lattice().components * side,
+                  std::back_inserter(histories[replica]));
+    });
     std::vector<double> mean(times * side);
     BlockMeans peaks;
-    for (const std::vector<double>& history : histories(point, chains.series)) {
+    for (const std::vector<double>& history : histories) {
       const std::vector<double> power = power_of(point, history, times);
       for (size_t place = 0; place < mean.size(); ++place)
         mean[place] += power[place] / point.replicas;
@@ -52,29 +57,17 @@ class DynamicStructure final : public Observable {
   }
 
  private:
-  // Each replica's, as [time][component][x].
-  static std::vector<std::vector<double>> histories(const Point& point, const Series& series) {
-    const std::vector<Column> columns = series_columns(point);
-    const int64_t place = place_of(columns, "profile_x");
-    const int64_t length = int64_t{point.lattice().components} * point.lattice().side[0];
-    std::vector<std::vector<double>> all(series.replicas);
-    series.for_each_row(
-        0, series.rows, row_width(columns), [&](uint64_t, int replica, const double* row) {
-          all[replica].insert(all[replica].end(), row + place, row + place + length);
-        });
-    return all;
-  }
-
-  // As [omega, rising][k], for waves exp(i k x - i omega t). Its sum over omega is the time mean of
-  // |sum phi exp(-ikx)|^2 / V, weighted by the square of Hann's window.
+  // S as [omega, rising][k], for waves exp(i k x - i omega t). Its sum over omega is the time mean
+  // of |sum phi exp(-ikx)|^2 / V, weighted by the square of Hann's window.
   static std::vector<double> power_of(const Point& point, const std::vector<double>& history,
                                       int64_t times) {
     const Lattice& lattice = point.lattice();
     const int side = lattice.side[0];
     const int parts = point.shape.equation == Equation::schroedinger ? 2 : 1;
     const ComplexTransform transform({side, static_cast<int>(times)});
+    constexpr double hann_mean_square = 0.375;
     const double weight = static_cast<double>(lattice.volume) /
-                          std::pow(static_cast<double>(side * times), 2) / 0.375;
+                          std::pow(static_cast<double>(side * times), 2) / hann_mean_square;
     std::vector<double> power(times * side);
     std::vector<std::complex<double>> values(power.size());
     for (int component = 0; component < lattice.components; component += parts) {
@@ -123,7 +116,7 @@ class DynamicStructure final : public Observable {
 ObservablePointer make_dynamic_structure_factor(const Section& options, const Point& point) {
   if (point.shape.goal() != Goal::real_time)
     options.fail("needs real time; use it with phisweep evolve");
-  return std::make_shared<DynamicStructure>();
+  return std::make_shared<DynamicStructure>(point.lattice());
 }
 
 }  // namespace phisweep

@@ -6,39 +6,27 @@
 namespace phisweep {
 namespace {
 
-class Helicity final : public SumOverSlabs {
+class Helicity final : public FixedColumns {
  public:
-  // The first and second derivatives of H/V by that angle.
-  [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
-    std::vector<Column> columns;
-    for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
-      columns.insert(columns.end(),
-                     {{on_axis("twist_slope", axis)}, {on_axis("twist_curvature", axis)}});
-    }
-    return columns;
-  }
+  using FixedColumns::FixedColumns;
 
   // H holds -stiffness/2 psi* D^2 psi + lambda/2 |D^2 psi|^2, and the angle only changes D^2.
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const Lattice& lattice = point.lattice();
     const Action& action = point.action;
     std::vector<double> sums(size_t{2} * lattice.dimensions);
-    const auto add_site = [&](const LinkedField& psi, int64_t site) {
+    for_each_site(point, sample, Links::followed, [&](const LinkedField& psi, int64_t site) {
       LinkedField::Number response = -action.stiffness / 2 * psi.at(site);
       if (action.lambda != 0) response += action.lambda * psi.laplacian(site);
       for (int axis = 0; axis < lattice.dimensions; ++axis) {
-        const auto ahead = psi.carried(site, axis, 1);
-        const auto behind = psi.carried(site, axis, -1);
+        const auto ahead = psi.transported(site, axis, 1);
+        const auto behind = psi.transported(site, axis, -1);
         const auto first = LinkedField::Number(0, -1) * (ahead - behind);
-        sums[2 * axis] += real_product(response, first);
+        sums[2 * axis] += (std::conj(response) * first).real();
         sums[2 * axis + 1] +=
-            real_product(response, -ahead - behind) + action.lambda * std::norm(first);
+            (std::conj(response) * (-ahead - behind)).real() + action.lambda * std::norm(first);
       }
-    };
-    for_each_slab(point, sample, Links::followed,
-                  [&](const LinkedField& psi, int64_t site, int64_t end) {
-                    for (; site < end; ++site) add_site(psi, site);
-                  });
+    });
     for (const double sum : sums) row.push_back(sum / static_cast<double>(lattice.volume));
   }
 
@@ -64,7 +52,13 @@ class Helicity final : public SumOverSlabs {
 
 ObservablePointer make_helicity(const Section& options, const Point& point) {
   require_complex_field(options, point, 1);
-  return std::make_shared<Helicity>();
+  // The first and second derivatives of H/V with respect to that angle.
+  std::vector<Column> columns;
+  for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
+    for (const char* name : {"twist_slope", "twist_curvature"})
+      columns.push_back({on_axis(name, axis)});
+  }
+  return std::make_shared<Helicity>(Reads::field_in_parts, columns);
 }
 
 }  // namespace phisweep

@@ -1,42 +1,37 @@
-// What observables that work on kept fields share.
+// For observables that keep fields on disk during the run, and analyse them at its end.
 #pragma once
 
-#include <numeric>
-
-#include "base/section.hpp"
-#include "phisweep/observable.hpp"
+#include "observables/catalogue.hpp"
 
 namespace phisweep {
 
-// Keeps the field of every so many measurements, and has no columns.
-class FieldArchiver : public Observable {
+// Keeps the field of one measurement in `every`, and has no columns.
+class FieldArchiver : public FixedColumns {
  public:
   FieldArchiver(std::string archive, uint64_t every)
-      : archive_(std::move(archive)), every_(every) {}
+      : FixedColumns(Reads::sums, {}), archive_(std::move(archive)), every_(every) {}
 
+  [[nodiscard]] bool needs_whole_field() const override { return true; }
   [[nodiscard]] std::string archive_name() const override { return archive_; }
   [[nodiscard]] uint64_t fields_kept(const MeasurementSchedule& schedule,
                                      uint64_t rows) const override {
     return ceil_div(schedule.measurements_in(rows), every_);
   }
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override { return {}; }
   void record(const Point& /*point*/, const Sample& /*sample*/,
               std::vector<double>& /*row*/) const override {}
 
-  [[nodiscard]] uint64_t every() const { return every_; }
-
- private:
+ protected:
   std::string archive_;
   uint64_t every_;
 };
 
-// Stretches of one replica's kept fields, long enough to be independent if the run is.
+// Consecutive kept fields of one replica. Blocks are independent if they are many tau long.
 struct FieldBlock {
   int replica;
   uint64_t first, end;
 };
 
-// At least 32 where the fields allow, and an even number in each replica.
+// At least 32 blocks where the fields allow, and an even number in each replica.
 inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
   const uint64_t each = std::min<uint64_t>(2 * ceil_div(16, chains.series.replicas), chains.kept);
   std::vector<FieldBlock> blocks;
@@ -48,7 +43,7 @@ inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
   return blocks;
 }
 
-// The means of some numbers over independent blocks, and their errors.
+// The means of some numbers over independent blocks, and their errors, by Welford's recurrence.
 class BlockMeans {
  public:
   void add(std::span<const double> values) {

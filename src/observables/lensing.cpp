@@ -1,33 +1,27 @@
-// The field as a lens: its convergence is strength times the sum of |phi|^2 along the line of
-// sight.
+// The field as a gravitational lens, added to some fixed halos. Its convergence is `strength` times
+// the integral of |phi|^2 along the line of sight; the sky is the x-y plane.
 #include <numeric>
 
 #include "couplings/halos.hpp"
 #include "observables/catalogue.hpp"
 #include "observables/spectrum.hpp"
-#include "phisweep/detail/chain/hmc.hpp"
 
 namespace phisweep {
 namespace {
 
-class FieldLens final : public Observable {
+class FieldLens final : public FixedColumns {
  public:
-  FieldLens(const Point& point, double strength, std::vector<Halo> halos)
-      : sky_({point.lattice().side[0], point.lattice().side[1]}, 1),
+  FieldLens(const Point& point, const Lattice& sky, double strength, std::vector<Halo> halos)
+      : FixedColumns(Reads::whole_field, {{"convergence"},
+                                          {"convergence2"},
+                                          {"deflection2"},
+                                          {"shear2"},
+                                          {"convergence_spectrum", shells_of(sky)}}),
+        sky_(sky),
         spacing_(point.spacing),
         strength_(strength),
         halos_(std::move(halos)),
         spectrum_(sky_) {}
-
-  [[nodiscard]] bool reads_field() const override { return true; }
-
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"convergence"},
-            {"convergence2"},
-            {"deflection2"},
-            {"shear2"},
-            {"convergence_spectrum", spectrum_.shells()}};
-  }
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const std::vector<double> maps = maps_of(point.lattice(), sample.field);
@@ -36,16 +30,15 @@ class FieldLens final : public Observable {
       return std::span(maps).subspan(quantity * sky_.volume, sky_.volume);
     };
     const auto mean_square = [&](int quantity) {
-      return std::inner_product(map(quantity).begin(), map(quantity).end(), map(quantity).begin(),
-                                0.0) /
-             pixels;
+      const std::span values = map(quantity);
+      return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / pixels;
     };
-    row.insert(
-        row.end(),
-        {std::accumulate(map(Lensing::kappa).begin(), map(Lensing::kappa).end(), 0.0) / pixels,
-         mean_square(Lensing::kappa), mean_square(Lensing::alpha_x) + mean_square(Lensing::alpha_y),
-         mean_square(Lensing::gamma1) + mean_square(Lensing::gamma2)});
-    spectrum_.append_shell_power(map(Lensing::kappa), row);
+    const std::span kappa = map(Lensing::kappa);
+    row.push_back(std::accumulate(kappa.begin(), kappa.end(), 0.0) / pixels);
+    row.push_back(mean_square(Lensing::kappa));
+    row.push_back(mean_square(Lensing::alpha_x) + mean_square(Lensing::alpha_y));
+    row.push_back(mean_square(Lensing::gamma1) + mean_square(Lensing::gamma2));
+    spectrum_.append_shell_power(kappa, row);
   }
 
   [[nodiscard]] std::vector<Derived> derive(const Point& /*point*/,
@@ -66,7 +59,8 @@ class FieldLens final : public Observable {
     return {};
   }
 
-  // Their maps. gamma2 belongs to the middle of a plaquette.
+ private:
+  // The halos' part of the maps, computed on first use. gamma2 is taken at plaquette centres.
   [[nodiscard]] const std::vector<double>& halo_maps() const {
     std::call_once(halos_mapped_, [&] {
       halo_maps_.resize(Lensing::count * sky_.volume);
@@ -82,8 +76,7 @@ class FieldLens final : public Observable {
     return halo_maps_;
   }
 
- private:
-  // Laplacian psi = 2 (kappa - its mean), in units of a pixel.
+  // Solves Laplacian psi = 2 (kappa - its mean) for psi, with lengths in pixels.
   [[nodiscard]] std::vector<double> potential_from(std::vector<double> values) const {
     const Lattice half = half_spectrum(sky_);
     const std::vector<portable::Phase> waves = lowest_waves(sky_);
@@ -98,7 +91,7 @@ class FieldLens final : public Observable {
     return values;
   }
 
-  // As [quantity][pixel].
+  // The maps of the field and the halos together, as [quantity][pixel].
   [[nodiscard]] std::vector<double> maps_of(const Lattice& lattice,
                                             std::span<const double> field) const {
     std::vector<double> kappa(sky_.volume);
@@ -139,17 +132,19 @@ ObservablePointer make_lensing(const Section& options, const Point& point) {
   const Value halos = options["halos"];
   std::vector<Halo> all = read_halos(halos);
   for (const Halo& halo : all) {
-    const auto half_steps = [&](int axis) {
+    // From the nearest pixel, in pixels.
+    const auto offset = [&](int axis) {
       return std::abs(std::remainder(halo.centre[axis] / point.spacing, 1));
     };
-    if (halo.profile == Halo::Profile::sis && half_steps(0) == half_steps(1) &&
-        (half_steps(0) == 0 || half_steps(0) == 0.5)) {
+    if (halo.profile == Halo::Profile::sis && offset(0) == offset(1) &&
+        (offset(0) == 0 || offset(0) == 0.5)) {
       halos.fail(
           "an sis is infinite at its centre, which lies on a pixel or its corner; move it a "
           "little, or give it a core");
     }
   }
-  return std::make_shared<FieldLens>(point, strength, std::move(all));
+  const Lattice sky({point.lattice().side[0], point.lattice().side[1]}, 1);
+  return std::make_shared<FieldLens>(point, sky, strength, std::move(all));
 }
 
 }  // namespace phisweep

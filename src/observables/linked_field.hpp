@@ -6,12 +6,12 @@
 
 namespace phisweep {
 
-// One psi of a field on the host, with its links: phi_1 + i phi_2 if N = 2, else one component.
+// psi and its link angles on the host. psi is phi_1 + i phi_2 if N = 2, and else one component.
 class LinkedField {
  public:
   using Number = std::complex<double>;
 
-  // The sites that are held: consecutive ones, which may run on past the lattice's end.
+  // The consecutive sites that are in memory. They may wrap around the lattice's end.
   struct Window {
     int64_t first, sites;
   };
@@ -27,7 +27,7 @@ class LinkedField {
                     tables != nullptr && !tables->links.empty() ? tables->links.data() : nullptr) {}
 
   [[nodiscard]] const Window& window() const { return window_; }
-  // Within the window.
+  // A site's index within the window.
   [[nodiscard]] int64_t place_of(int64_t site) const {
     return site - window_.first + (site < window_.first ? lattice_.volume : 0);
   }
@@ -35,7 +35,7 @@ class LinkedField {
     return {values_[place], lattice_.components == 2 ? values_[window_.sites + place] : 0};
   }
   [[nodiscard]] Number at(int64_t site) const { return in_place(place_of(site)); }
-  [[nodiscard]] int64_t beside(int64_t site, int axis, int sign) const {
+  [[nodiscard]] int64_t neighbour(int64_t site, int axis, int sign) const {
     const auto x = static_cast<int>(site / lattice_.stride[axis] % lattice_.side[axis]);
     return site + lattice_.hop(axis, x, sign);
   }
@@ -43,9 +43,9 @@ class LinkedField {
     return angles_ != nullptr ? angles_[axis * window_.sites + place_of(site)] : 0;
   }
 
-  // A neighbour's value, carried to the site.
-  [[nodiscard]] Number carried(int64_t site, int axis, int sign) const {
-    const int64_t other = beside(site, axis, sign);
+  // A neighbour's value, parallel-transported to the site.
+  [[nodiscard]] Number transported(int64_t site, int axis, int sign) const {
+    const int64_t other = neighbour(site, axis, sign);
     if (angles_ == nullptr) return at(other);
     const Complex<double> link = turn_back(sign > 0 ? angle(site, axis) : -angle(other, axis));
     return Number(link.re, link.im) * at(other);
@@ -54,13 +54,13 @@ class LinkedField {
   [[nodiscard]] Number laplacian(int64_t site) const {
     Number sum = 0;
     for (int axis = 0; axis < lattice_.dimensions; ++axis) {
-      sum += carried(site, axis, 1) + carried(site, axis, -1) - 2.0 * at(site);
+      sum += transported(site, axis, 1) + transported(site, axis, -1) - 2.0 * at(site);
     }
     return sum;
   }
 
   [[nodiscard]] Number central_difference(int64_t site, int axis) const {
-    return (carried(site, axis, 1) - carried(site, axis, -1)) / 2.0;
+    return (transported(site, axis, 1) - transported(site, axis, -1)) / 2.0;
   }
 
  private:
@@ -69,10 +69,5 @@ class LinkedField {
   const double* values_;
   const double* angles_;
 };
-
-// Re(conj(one) other).
-inline double real_product(LinkedField::Number one, LinkedField::Number other) {
-  return one.real() * other.real() + one.imag() * other.imag();
-}
 
 }  // namespace phisweep

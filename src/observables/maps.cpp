@@ -1,28 +1,26 @@
-// Means site by site, and in rings about the centre.
-#include "observables/catalogue.hpp"
+// Maps, which are means at each site over the kept fields, and their radial profiles.
+#include <numeric>
+
 #include "observables/kept_fields.hpp"
 #include "observables/linked_field.hpp"
 
 namespace phisweep {
 namespace {
 
-// The maps of one field lie in this order, each with `leading` copies of the lattice.
+// A plane holds one number for every site.
 struct MapKind {
   const char* name;
-  std::vector<int64_t> leading;
-
-  [[nodiscard]] int64_t planes() const {
-    return std::accumulate(leading.begin(), leading.end(), int64_t{1}, std::multiplies());
-  }
+  int64_t planes;
+  std::vector<int64_t> shape_at_site{};
 };
 
-std::vector<MapKind> map_kinds(const Lattice& lattice) {
-  const int64_t n = lattice.components;
-  return {{"phi2", {}},
-          {"energy", {}},
-          {"phi", {n}},
-          {"laplacian", {n}},
-          {"gradient", {lattice.dimensions, n}}};
+// In the order in which their planes lie in memory.
+std::vector<MapKind> map_kinds(int64_t dimensions, int64_t n) {
+  return {{"phi2", 1},
+          {"energy", 1},
+          {"phi", n, {n}},
+          {"laplacian", n, {n}},
+          {"gradient", dimensions * n, {dimensions, n}}};
 }
 
 void add_maps(const Point& point, const Tables* tables, std::span<const double> field,
@@ -49,7 +47,7 @@ void add_maps(const Point& point, const Tables* tables, std::span<const double> 
       add_parts(2 + component, psi.at(site));
       add_parts(2 + n + component, laplacian / (point.spacing * point.spacing));
       for (int axis = 0; axis < lattice.dimensions; ++axis) {
-        energy += action.stiffness / 2 * std::norm(psi.carried(site, axis, 1) - psi.at(site));
+        energy += action.stiffness / 2 * std::norm(psi.transported(site, axis, 1) - psi.at(site));
         add_parts(2 + (2 + axis) * n + component,
                   psi.central_difference(site, axis) / point.spacing);
       }
@@ -62,7 +60,7 @@ void add_maps(const Point& point, const Tables* tables, std::span<const double> 
   }
 }
 
-// Of phi2, the energy and the first component, by the nearest whole number of sites from the
+// Averages the first three planes (phi2, the energy and phi_1) in rings, one site wide, about the
 // centre.
 std::vector<double> ring_means(const Lattice& lattice, int rings, const std::vector<double>& maps) {
   std::vector<double> means(size_t{3} * rings);
@@ -84,16 +82,14 @@ class Maps final : public FieldArchiver {
  public:
   using FieldArchiver::FieldArchiver;
 
-  [[nodiscard]] bool needs_whole_field() const override { return true; }
-
   [[nodiscard]] std::vector<Result> digest(const Point& point,
                                            const FinishedChains& chains) const override {
     const Lattice& lattice = point.lattice();
-    const std::vector<MapKind> kinds = map_kinds(lattice);
+    const std::vector<MapKind> kinds = map_kinds(lattice.dimensions, lattice.components);
     const int rings = lattice.longest_side() / 2 + 1;
     const auto tables = point.tables();
     int64_t planes = 0;
-    for (const MapKind& kind : kinds) planes += kind.planes();
+    for (const MapKind& kind : kinds) planes += kind.planes;
     BlockMeans by_site;
     BlockMeans by_ring;
     for (const auto& [replica, first, end] : blocks_of(chains)) {
@@ -108,15 +104,15 @@ class Maps final : public FieldArchiver {
 
     size_t place = 0;
     for (const MapKind& kind : kinds) {
-      std::vector<double> means(kind.planes() * lattice.volume);
+      std::vector<double> means(kind.planes * lattice.volume);
       std::vector<double> errors(means.size());
       for (size_t index = 0; index < means.size(); ++index, ++place) {
         means[index] = by_site.at(place).mean;
         errors[index] = by_site.at(place).error;
       }
       const std::string name = std::string("map_") + kind.name;
-      chains.save(name, site_shape(lattice, kind.leading), means);
-      chains.save(name + "_error", site_shape(lattice, kind.leading), errors);
+      chains.save(name, site_shape(lattice, kind.shape_at_site), means);
+      chains.save(name + "_error", site_shape(lattice, kind.shape_at_site), errors);
     }
     return {{"radial_phi2", by_ring.range(0, rings), true},
             {"radial_energy", by_ring.range(rings, rings), true},

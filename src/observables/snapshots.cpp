@@ -1,7 +1,6 @@
-// The fields of every so many measurements.
+// Stores fields for the user, and computes nothing from them.
 #include <fmt/core.h>
 
-#include "observables/catalogue.hpp"
 #include "observables/kept_fields.hpp"
 #include "observables/standard.hpp"
 
@@ -12,12 +11,13 @@ class Snapshots final : public FieldArchiver {
  public:
   using FieldArchiver::FieldArchiver;
 
+  [[nodiscard]] bool needs_whole_field() const override { return false; }
   [[nodiscard]] std::vector<std::string> caveats(const Point& point,
                                                  const Summary& summary) const override {
     const double tau = longest_tau(summary);
     // An estimate of tau is never below 0.5, so noise alone would put every = 1 under 2 tau.
     if (!point.samples() || !point.schedule().uneven.empty() ||
-        !(static_cast<double>(every()) + 0.2 < 2 * tau))
+        !(static_cast<double>(every_) + 0.2 < 2 * tau))
       return {};
     return {fmt::format(
         "snapshots are under 2 tau apart, and so are correlated; raise their \"every\" to {}",

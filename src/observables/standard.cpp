@@ -1,39 +1,32 @@
 #include "observables/standard.hpp"
 
-#include <algorithm>
+#include "observables/catalogue.hpp"
 
 namespace phisweep {
 namespace {
 
-// The second-moment correlation length, from the susceptibility and the lowest mode's power.
-Linearised correlation_length(const Linearised& susceptibility, const Linearised& lowest_mode,
-                              int side) {
-  return sqrt(susceptibility / lowest_mode - 1) / (2 * std::sin(std::numbers::pi / side));
-}
-
+// Adds the second-moment correlation length along each axis, and for the longest axes together. It
+// follows from the susceptibility and the power of the lowest mode.
 void add_correlation_lengths(const std::string& name, const Linearised& susceptibility,
                              const Lattice& lattice, const Averages& averages,
                              std::vector<Derived>& derived) {
   const std::string if_missing =
       name + " is null where a lowest mode exceeds the susceptibility, through noise or modulation";
-  const int longest = lattice.longest_side();
+  const auto add = [&](const std::string& result, const Linearised& mode, int side) {
+    const Linearised length =
+        sqrt(susceptibility / mode - 1) / (2 * std::sin(std::numbers::pi / side));
+    derived.push_back({result, {length}, false, if_missing});
+  };
   Linearised longest_modes;
   int longest_axes = 0;
   for (int axis = 0; axis < lattice.dimensions; ++axis) {
     const Linearised mode = averages.mean(on_axis("lowest_mode", axis));
-    derived.push_back({on_axis(name, axis),
-                       {correlation_length(susceptibility, mode, lattice.side[axis])},
-                       false,
-                       if_missing});
-    if (lattice.side[axis] == longest) {
-      longest_modes = longest_modes + mode;
-      ++longest_axes;
-    }
+    add(on_axis(name, axis), mode, lattice.side[axis]);
+    if (lattice.side[axis] != lattice.longest_side()) continue;
+    longest_modes = longest_modes + mode;
+    ++longest_axes;
   }
-  derived.push_back({name,
-                     {correlation_length(susceptibility, longest_modes / longest_axes, longest)},
-                     false,
-                     if_missing});
+  add(name, longest_modes / longest_axes, lattice.longest_side());
 }
 
 class Standard final : public Observable {
@@ -57,7 +50,7 @@ class Standard final : public Observable {
     const SumsLayout& layout = point.shape.sums;
     const Lattice& lattice = layout.lattice;
     const auto volume = static_cast<double>(lattice.volume);
-    row.push_back(energy(point.action, layout, sums));
+    row.push_back(Energies(point.action, layout, sums).total());
     for (int term = 0; term < SumsLayout::terms; ++term)
       row.push_back(sums[layout.in_energy(term)] / volume);
     double m2 = 0;
@@ -86,14 +79,12 @@ class Standard final : public Observable {
     const Linearised abs_m = averages.mean("abs_m");
     const Linearised susceptibility = volume * m2;
     const Linearised connected = volume * (m2 - abs_m * abs_m);
+    const Linearised binder = averages.mean("m4") / (m2 * m2);
     std::vector<Derived> derived{
-        {"binder",
-         {averages.mean("m4") / (m2 * m2)},
-         false,
-         "binder is null because m is always 0"},
-        {"susceptibility", {susceptibility}, false, ""},
-        {"connected_susceptibility", {connected}, false, ""},
-        {"heat_capacity", {volume * averages.variance("energy")}, false, ""}};
+        {"binder", {binder}, false, "binder is null because m is always 0"},
+        {"susceptibility", {susceptibility}},
+        {"connected_susceptibility", {connected}},
+        {"heat_capacity", {volume * averages.variance("energy")}}};
     add_correlation_lengths("xi", susceptibility, point.lattice(), averages, derived);
     add_correlation_lengths("connected_xi", connected, point.lattice(), averages, derived);
     return derived;
@@ -143,17 +134,10 @@ Energies::Energies(const Action& action, const SumsLayout& layout, const double*
   quartic = action.gamma / 24 * mean(SumsLayout::phi4);
 }
 
-double energy(const Action& action, const SumsLayout& layout, const double* sums) {
-  return Energies(action, layout, sums).total();
-}
-
 double virial(const Action& action, const SumsLayout& layout, const double* sums) {
   return Energies(action, layout, sums).virial() / (layout.lattice.components * action.temperature);
 }
 
-std::shared_ptr<const Observable> standard_observable() {
-  static const auto standard = std::make_shared<const Standard>();
-  return standard;
-}
+ObservablePointer make_standard() { return std::make_shared<Standard>(); }
 
 }  // namespace phisweep

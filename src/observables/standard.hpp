@@ -4,9 +4,6 @@
 
 namespace phisweep {
 
-// The columns that every series has: the terms of H, the magnetisation and the lowest modes.
-std::shared_ptr<const Observable> standard_observable();
-
 // The columns that relax slowest, and that neither vanish by symmetry nor flip with the field.
 inline constexpr std::array slow_columns{"m2", "energy", "phi2"};
 
@@ -27,10 +24,7 @@ struct Energies {
   [[nodiscard]] double virial() const { return linear + 2 * quadratic() + 4 * quartic; }
 };
 
-// H/V.
-double energy(const Action& action, const SumsLayout& layout, const double* sums);
-
-// The site mean of phi . dH/dphi over N and the temperature. Its expectation is exactly 1.
+// The site mean of phi . dH/dphi over N and the temperature. In equilibrium its mean is exactly 1.
 double virial(const Action& action, const SumsLayout& layout, const double* sums);
 
 }  // namespace phisweep

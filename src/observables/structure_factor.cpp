@@ -1,19 +1,15 @@
-// S(k), in shells of |k|.
+// The structure factor S(k), in shells of |k|.
 #include "observables/catalogue.hpp"
 #include "observables/spectrum.hpp"
 
 namespace phisweep {
 namespace {
 
-class StructureFactor final : public Observable {
+class StructureFactor final : public FixedColumns {
  public:
-  explicit StructureFactor(const Lattice& lattice) : spectrum_(lattice) {}
-
-  [[nodiscard]] bool reads_field() const override { return true; }
-
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"structure_factor", spectrum_.shells()}};
-  }
+  explicit StructureFactor(const Lattice& lattice)
+      : FixedColumns(Reads::whole_field, {{"structure_factor", shells_of(lattice)}}),
+        spectrum_(lattice) {}
 
   void record(const Point& /*point*/, const Sample& sample,
               std::vector<double>& row) const override {

@@ -1,9 +1,9 @@
-#include "observables/totals.hpp"
-
+// Totals over the lattice, which a point with `particles`, `relax` or `evolve` has without asking.
 #include <numeric>
 
+#include "couplings/host_force.hpp"
+#include "observables/catalogue.hpp"
 #include "observables/standard.hpp"
-#include "phisweep/detail/model/force.hpp"
 
 namespace phisweep {
 namespace {
@@ -12,11 +12,10 @@ double norm_of(const Point& point, const Sample& sample) {
   return point.cell_volume() * sample.sums[SumsLayout::phi2] / 2;
 }
 
-class Particles final : public Observable {
+class Particles final : public FixedColumns {
  public:
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"particles"}};
-  }
+  Particles() : FixedColumns(Reads::sums, {{"particles"}}) {}
+
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     row.push_back(norm_of(point, sample));
   }
@@ -32,31 +31,28 @@ class Particles final : public Observable {
 };
 
 // What the equations of motion conserve.
-class Conserved final : public Observable {
+class Conserved final : public FixedColumns {
  public:
-  explicit Conserved(bool has_velocity) : has_velocity_(has_velocity) {}
+  explicit Conserved(bool has_velocity)
+      : FixedColumns(has_velocity ? Reads::whole_field : Reads::sums,
+                     {{"time"}, {"norm"}, {"total_energy"}}) {}
 
-  [[nodiscard]] bool reads_field() const override { return has_velocity_; }
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"time"}, {"norm"}, {"total_energy"}};
-  }
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const double speed2 = std::inner_product(sample.velocity.begin(), sample.velocity.end(),
                                              sample.velocity.begin(), 0.0);
-    row.insert(row.end(),
-               {point.motion.dt * static_cast<double>(sample.step), norm_of(point, sample),
-                point.volume() * energy(point.action, point.shape.sums, sample.sums) +
-                    point.cell_volume() * speed2 / 2});
+    const double energy = Energies(point.action, point.shape.sums, sample.sums).total();
+    row.push_back(point.motion.dt * static_cast<double>(sample.step));
+    row.push_back(norm_of(point, sample));
+    row.push_back(point.volume() * energy + point.cell_volume() * speed2 / 2);
   }
-
- private:
-  bool has_velocity_;
 };
 
-class GroundState final : public Observable {
+// The parts of the energy while `relax` descends, and how far the field is from stationary.
+class GroundState final : public FixedColumns {
  public:
-  [[nodiscard]] bool reads_field() const override { return true; }
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
+  GroundState() : FixedColumns(Reads::whole_field, names()) {}
+
+  static std::vector<Column> names() {
     return {{"norm"},           {"total_energy"},       {"kinetic_energy"},
             {"bending_energy"}, {"potential_energy"},   {"interaction_energy"},
             {"source_energy"},  {"chemical_potential"}, {"r_rms"},
@@ -76,20 +72,17 @@ class GroundState final : public Observable {
     const double mu =
         at_fixed_norm && phi2 > 0 ? parts.virial() * static_cast<double>(lattice.volume) / phi2 : 0;
 
-    const SiteCouplings<double> couplings = site_couplings<double>(point.action, lattice);
-    TableCopies<double> copies;
-    const TableView<double> tables = copies.view(point.tables(), point.action);
-    const Force<double> force{lattice, point.shape.stencil(), couplings, tables};
+    const HostForce host{point, point.action};
     double moment = 0;
     double residual2 = 0;
     for (int64_t site = 0; site < lattice.volume; ++site) {
       const auto x = centred(lattice, site, point.spacing);
-      force.at(sample.field.data(), site, [&](int64_t, const SiteEnergy& own) {
+      host.force.at(sample.field.data(), site, [&](int64_t, const SiteEnergy& own) {
         moment += own.phi * own.phi * std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
         residual2 += std::pow(point.action.energy_unit() * own.slope() - mu * own.phi, 2);
       });
     }
-    // Without a norm the field may well go to 0.
+    // The residual is relative to the field's size, which may go to 0 unless the norm is fixed.
     const double scale2 =
         at_fixed_norm ? point.motion.sum_phi2 : std::max(phi2, static_cast<double>(lattice.volume));
     row.insert(row.end(), {at_fixed_norm ? mu : -point.action.mass2,
@@ -99,7 +92,7 @@ class GroundState final : public Observable {
 
 }  // namespace
 
-ObservablePointer totals_for(const Point& point) {
+ObservablePointer make_totals(const Point& point) {
   const Goal goal = point.shape.goal();
   if (goal == Goal::minimum) return std::make_shared<GroundState>();
   if (goal == Goal::real_time) return std::make_shared<Conserved>(point.shape.has_velocity());

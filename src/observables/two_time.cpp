@@ -8,20 +8,16 @@
 namespace phisweep {
 namespace {
 
-class TwoTime final : public Observable {
+class TwoTime final : public FixedColumns {
  public:
-  explicit TwoTime(std::vector<uint64_t> waiting_steps)
-      : waiting_steps_(std::move(waiting_steps)) {}
+  explicit TwoTime(const std::vector<uint64_t>& waiting_steps)
+      : FixedColumns(Reads::whole_field, {{"two_time", std::ssize(waiting_steps)}}),
+        waiting_steps_(waiting_steps) {}
 
-  [[nodiscard]] bool reads_field() const override { return true; }
   [[nodiscard]] std::string archive_name() const override { return "two_time_fields.npy"; }
   [[nodiscard]] uint64_t fields_kept(const MeasurementSchedule& schedule,
                                      uint64_t rows) const override {
     return rows == 0 ? 0 : reached_by(schedule.step_of(rows - 1));
-  }
-
-  [[nodiscard]] std::vector<Column> columns(const Point& /*point*/) const override {
-    return {{"two_time", std::ssize(waiting_steps_)}};
   }
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
@@ -41,6 +37,7 @@ class TwoTime final : public Observable {
   }
 
  private:
+  // How many of the waiting steps have come by this one.
   [[nodiscard]] uint64_t reached_by(uint64_t step) const {
     return std::upper_bound(waiting_steps_.begin(), waiting_steps_.end(), step) -
            waiting_steps_.begin();

@@ -4,11 +4,6 @@
 #include "statistics/gamma_method.hpp"
 
 namespace phisweep {
-namespace {
-
-constexpr uint64_t values_analysed_at_once = 1 << 23;
-
-}  // namespace
 
 Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
                    uint64_t values_held)
@@ -16,8 +11,8 @@ Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurem
       series_(std::move(series)),
       width_(row_width(columns_)),
       measurements_in_row_(measurements_in_row),
-      bin_(ceil_div(series_.rows, std::max<uint64_t>(values_held / series_.replicas, 16))),
-      bins_(series_.rows / bin_),
+      block_rows_(ceil_div(series_.rows, std::max<uint64_t>(values_held / series_.replicas, 16))),
+      blocks_(series_.rows / block_rows_),
       moments_(2 * width_) {
   // Sums are taken about the first row, so that a small variance does not cancel away.
   std::vector<double> origin;
@@ -47,7 +42,8 @@ Linearised Analysis::variance(std::string_view column) const {
   return measurements_in_row_ == 1 ? between_rows : between_rows + mean(variance_column(column));
 }
 
-// Rows hold the variance of each column, but not the covariances that other functions would need.
+// For a series stored in bins: tau from the error and the variance of single measurements. Bins
+// keep no covariances, so this works only for a function of one column's mean.
 double Analysis::tau_before_binning(const Linearised& function, double error) const {
   if (function.slopes.size() != 1 || function.slopes[0].first > width_ / 2) return Estimate::none;
   const auto [place, slope] = function.slopes[0];
@@ -56,6 +52,7 @@ double Analysis::tau_before_binning(const Linearised& function, double error) co
   return variance > 0 ? std::max(error * error * count / (2 * variance), 0.5) : 0.5;
 }
 
+// A row's contribution to a function's fluctuation, to first order.
 double Analysis::deviation(const Linearised& function, const double* row) const {
   double sum = 0;
   for (const auto& [place, slope] : function.slopes) {
@@ -71,16 +68,16 @@ double Analysis::deviation(const Linearised& function, const double* row) const 
 
 void Analysis::analyse_together(std::span<const Linearised> functions,
                                 std::vector<Estimate>& out) const {
-  const uint64_t held = bins_ * series_.replicas;
-  std::vector<double> binned(functions.size() * held);  // [function][replica][bin]
+  const uint64_t held = blocks_ * series_.replicas;
+  std::vector<double> block_sums(functions.size() * held);  // [function][replica][block]
   std::vector<double> squares(functions.size());
   series_.for_each_row(0, series_.rows, width_, [&](uint64_t time, int replica, const double* row) {
-    const uint64_t bin = time / bin_;
-    if (bin >= bins_) return;
+    const uint64_t block = time / block_rows_;
+    if (block >= blocks_) return;
     for (size_t number = 0; number < functions.size(); ++number) {
       if (!std::isfinite(functions[number].value)) continue;
       const double value = deviation(functions[number], row);
-      binned[number * held + replica * bins_ + bin] += value;
+      block_sums[number * held + replica * blocks_ + block] += value;
       squares[number] += value * value;
     }
   });
@@ -90,20 +87,21 @@ void Analysis::analyse_together(std::span<const Linearised> functions,
     if (!std::isfinite(functions[number].value) || !std::isfinite(squares[number])) continue;
     result.mean = functions[number].value;
     if (held < 2) continue;
-    const std::span<double> sums(&binned[number * held], held);
+    const std::span<double> sums(&block_sums[number * held], held);
     const auto [variance, tau, disagree, window] = gamma_method(sums, series_.replicas);
     result.replicas_disagree = disagree;
-    result.error = std::sqrt(variance) / static_cast<double>(bin_);
-    // Bins hide the short times, but the variance of the mean is 2 tau var/n all the same.
-    const auto bins = static_cast<double>(held);
-    const bool hidden = bin_ > 1 && squares[number] > 0;
-    result.tau = hidden ? variance * bins * bins / (2 * squares[number]) : tau;
+    result.error = std::sqrt(variance) / static_cast<double>(block_rows_);
+    // Blocks hide the short times, but the variance of the mean is still 2 tau var/n.
+    const auto count = static_cast<double>(held);
+    const bool hidden = block_rows_ > 1 && squares[number] > 0;
+    result.tau = hidden ? variance * count * count / (2 * squares[number]) : tau;
     if (measurements_in_row_ > 1) result.tau = tau_before_binning(functions[number], result.error);
   }
 }
 
 std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions) const {
-  const size_t at_once = ceil_div(values_analysed_at_once, bins_ * series_.replicas);
+  constexpr uint64_t values_analysed_at_once = 1 << 23;
+  const size_t at_once = ceil_div(values_analysed_at_once, blocks_ * series_.replicas);
   std::vector<Estimate> results;
   for (size_t first = 0; first < functions.size(); first += at_once) {
     analyse_together(

@@ -8,14 +8,14 @@ namespace phisweep {
 // Averages a series, and finds the errors of functions of those averages, in bounded memory.
 class Analysis final : public Averages {
  public:
-  // Beyond this many values of one function, neighbouring rows are averaged before the
-  // autocorrelation is found.
+  // A longer series, counting all replicas, is cut into blocks of rows, and the autocorrelation is
+  // found from their sums.
   static constexpr uint64_t default_values_held = 1 << 21;
 
   Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row = 1,
            uint64_t values_held = default_values_held);
 
-  // Of each replica.
+  // The number that each replica has made.
   [[nodiscard]] uint64_t measurements() const { return series_.rows * measurements_in_row_; }
 
   [[nodiscard]] Linearised mean(std::string_view column, int64_t index = 0) const override;
@@ -32,7 +32,7 @@ class Analysis final : public Averages {
   Series series_;
   int64_t width_;
   uint64_t measurements_in_row_;
-  uint64_t bin_, bins_;
+  uint64_t block_rows_, blocks_;
   std::vector<double> moments_;  // the mean at each place, then the variance at each
 };
 

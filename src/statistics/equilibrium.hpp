@@ -5,10 +5,11 @@
 
 namespace phisweep {
 
-// Whether the second half of the rows of thermalisation is long, flat, and the same for all starts.
+// Whether the second half of thermalisation is many autocorrelation times long, does not drift, and
+// is the same for hot and cold starts.
 bool is_thermalised(const Point& point, const Series& thermalisation);
 
-// What a series of measurements still shows of its start, or nothing.
-std::string trace_of_start(const Point& point, const Series& series);
+// How a series of measurements still depends on its start, for a warning. Empty if it does not.
+std::string why_not_thermalised(const Point& point, const Series& series);
 
 }  // namespace phisweep

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <complex>
 #include <map>
 #include <numeric>
-#include <vector>
 
 #include "base/fourier.hpp"
 
@@ -16,10 +14,11 @@ namespace {
 // Wolff's S: how much slower than tau suggests the tail is assumed to decay.
 constexpr double tail_factor = 2;
 
-// What a window may miss of a variance. Thousands of replicas would find that significant.
+// The window may underestimate a variance by this factor. Without the allowance, thousands of
+// replicas would seem to disagree for that reason alone.
 constexpr double window_allowance = 1.1;
 
-// Most windows close before this, and need no transform.
+// Lags below this are summed directly. Most windows end sooner, and need no Fourier transform.
 constexpr size_t direct_lags = 128;
 
 class Autocovariance {
@@ -28,7 +27,6 @@ class Autocovariance {
       : deviations_(deviations), replicas_(replicas), length_(deviations.size() / replicas) {}
 
   [[nodiscard]] size_t length() const { return length_; }
-
   [[nodiscard]] double count() const { return static_cast<double>(deviations_.size()); }
 
   // Lags must be asked for in order, from 0.
@@ -72,7 +70,7 @@ class Autocovariance {
   std::vector<double> by_lag_;
 };
 
-// For the autocovariance raised by a constant.
+// Sums the autocovariance plus a constant, up to a window that is chosen by Wolff's criterion.
 MeanError sum_window(Autocovariance& covariance, double constant) {
   const double count = covariance.count();
   const double variance = covariance.at(0) + constant;
@@ -88,7 +86,7 @@ MeanError sum_window(Autocovariance& covariance, double constant) {
     const double decay = tail_factor / std::log((2 * tau + 1) / (2 * tau - 1));
     if (std::exp(-window / decay) < decay / std::sqrt(window * count)) break;
   }
-  // Anticorrelation is not counted on, and taking deviations from the sample's mean is made up for.
+  // Anticorrelation may not shrink the error. The factor corrects for using the sample's own mean.
   tau = std::max(tau, 0.5) * (1 + (2 * window + 1) / count);
   return {2 * tau * variance / count, tau / (1 + 1 / count), false, window};
 }
@@ -113,7 +111,7 @@ MeanError gamma_method(std::span<double> deviations, int replicas) {
   MeanError result = sum_window(within, between);
   if (replicas < 2 || length < 2 || between == 0) return result;
 
-  // An offset between replicas never decays, so the window can close long before it is counted.
+  // A difference between replicas never decays, so the window may end before it is fully counted.
   const double scatter = between / (replicas - 1);
   // Taking off each replica's own mean loses the share of its variance that the window covers.
   const MeanError own = sum_window(within, 0);

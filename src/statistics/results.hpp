@@ -1,13 +1,10 @@
-// A point's results as functions of its series' averages.
 #pragma once
 
-#include "statistics/analysis.hpp"
+#include "phisweep/point.hpp"
 
 namespace phisweep {
 
-// The mean of each measured column, then what the observables derive.
-std::vector<Derived> results_of(const Point& point, const Averages& averages);
-
+// The names of those of a point's results that are single numbers.
 std::vector<std::string> scalar_result_names(const Point& point);
 
 }  // namespace phisweep

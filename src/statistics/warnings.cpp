@@ -8,7 +8,7 @@
 namespace phisweep {
 namespace {
 
-// Whether chains that agree could all be in one local minimum, for all that their starts show.
+// Whether the replicas could all be stuck in the same local minimum, and so agree while wrong.
 bool could_all_be_trapped(const Point& point) {
   const Action& action = point.action;
   const TableKinds tables = point.shape.sums.tables;
@@ -36,9 +36,7 @@ std::vector<std::string_view> doubts_of(const Summary& summary) {
 
 void warn(Summary& summary, const std::string& warning) {
   auto& warnings = summary.warnings;
-  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
-    warnings.push_back(warning);
-  }
+  if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
 }
 
 void warn(Summary& summary, std::string_view doubt, std::string_view reason) {
@@ -64,9 +62,9 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
                 "the rows are spaced logarithmically, so read the series step by step, not these "
                 "means");
   }
-  if (const std::string trace = trace_of_start(point, series); !trace.empty()) {
+  if (const std::string reason = why_not_thermalised(point, series); !reason.empty()) {
     warn(summary, doubt::not_thermalised,
-         trace + "; thermalise for longer, or use a faster update");
+         reason + "; thermalise for longer, or use a faster update");
   }
   if (const Estimate m = first_of(summary, "m");
       point.action.field != 0 && !point.shape.sums.tables.field &&

@@ -28,10 +28,12 @@ std::vector<std::string_view> doubts_of(const Summary& summary);
 void warn(Summary& summary, const std::string& warning);
 void warn(Summary& summary, std::string_view doubt, std::string_view reason);
 
+// Whether each replica is at least 50 autocorrelation times long.
 bool is_long_enough(const Summary& summary);
 // The first of the point's targets that is not met.
 std::optional<std::string> missed_target(const Point& point, const Summary& summary);
 
+// These add the warnings that apply.
 void check_equilibrium(Summary& summary, const Point& point, const Series& series);
 void check_acceptances(Summary& summary, const Point& point);
 void check_rounding(Summary& summary, const Point& point, double phi2_variance);

@@ -11,14 +11,19 @@ namespace phisweep {
 // one.
 using FieldSource = std::function<void(int replica, int64_t offset, std::span<std::byte> bytes)>;
 
-// Calls visit(offset, buffer) for the pieces of a field of so many bytes. A checkpoint's checksum
-// depends on their size.
+// Goes through an array of `count` values, which may be too large to hold, `most` values at a time.
+// Calls visit(index of the piece's first value, a buffer of the piece's length).
+template <class Value, class Visit>
+void in_pieces(int64_t count, int64_t most, const Visit& visit) {
+  std::vector<Value> buffer(std::min(most, count));
+  for (int64_t first = 0; first < count; first += most)
+    visit(first, std::span(buffer).first(std::min(most, count - first)));
+}
+
+// The same for the bytes of a field. A checkpoint's checksum depends on the size of the pieces.
 template <class Visit>
 void for_each_piece(int64_t field_bytes, const Visit& visit) {
-  constexpr int64_t piece_bytes = 8 << 20;
-  std::vector<std::byte> buffer(std::min(piece_bytes, field_bytes));
-  for (int64_t offset = 0; offset < field_bytes; offset += piece_bytes)
-    visit(offset, std::span(buffer).first(std::min(piece_bytes, field_bytes - offset)));
+  in_pieces<std::byte>(field_bytes, 8 << 20, visit);
 }
 
 // The same for a chain's whole state.
@@ -29,7 +34,7 @@ void for_each_piece(const Shape& shape, const Visit& visit) {
                    [&](int64_t offset, auto bytes) { visit(part + offset, bytes); });
 }
 
-// Values of a chain's state, from number `first` on.
+// Reads values of a replica's state from index `first` on, converted to double.
 inline void read_in_double(Precision precision, const FieldSource& fields, int replica,
                            int64_t first, std::span<double> values) {
   if (values.empty()) return;

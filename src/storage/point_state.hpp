@@ -1,11 +1,12 @@
-// All that an unfinished point needs to go on, besides its fields. Streams follow from the step, so
-// no generator state is among it.
+// All that an unfinished point needs to resume, besides its fields. Random numbers follow from the
+// step's number, so no generator's state is stored.
 #pragma once
 
 #include "phisweep/point.hpp"
 
 namespace phisweep {
 
+// How far a chain has come.
 struct Position {
   uint64_t steps = 0;
   uint64_t rows = 0;  // 0 until the chain has started, as its first row is at step 0
@@ -21,13 +22,13 @@ struct ChainState {
   [[nodiscard]] bool has_field() const { return position.rows > 0 && field_dropped == 0; }
 };
 
-// What the stopping rules have decided. It binds replicas that are added later.
+// What the stopping rules have decided. It also holds for replicas that are added later.
 struct StoppingDecisions {
-  static constexpr uint64_t open = UINT64_MAX;
+  static constexpr uint64_t open = UINT64_MAX;  // not decided yet
 
-  uint64_t checked_rows = 0;  // the rules have seen this many
-  uint64_t thermalisation = open;
-  uint64_t gave_up = 0;  // 1 if thermalisation ended only because it reached its cap
+  uint64_t checked_rows = 0;       // the rules have seen this many
+  uint64_t thermalisation = open;  // in steps
+  uint64_t gave_up = 0;            // 1 if thermalisation ended only because it reached its cap
   uint64_t measurements = open;
 
   [[nodiscard]] MeasurementSchedule applied_to(MeasurementSchedule schedule) const {

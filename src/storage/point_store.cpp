@@ -45,7 +45,7 @@ void PointStore::set_tuned_mass2(double mass2) {
   point_.action.mass2 = mass2;
 }
 
-void PointStore::step_back() {
+void PointStore::roll_back() {
   const bool newest = fs::exists(folder_ / newest_checkpoint);
   fs::remove(folder_ /
              (finished_ ? summary_name : (newest ? newest_checkpoint : previous_checkpoint)));
@@ -56,10 +56,10 @@ void PointStore::restore() {
   state = {point_.update, {}, {}, {}};
   finished_ = tuned = false;
   checkpoint_.reset();
-  const std::optional<StoredSummary> published = read_stored_summary(folder_);
-  published_measurements_ = published ? published->measurements * published->replicas : 0;
-  if (published && published->finished) {
-    reopen(*published);
+  const std::optional<StoredSummary> stored = read_stored_summary(folder_);
+  published_measurements_ = stored ? stored->measurements * stored->replicas : 0;
+  if (stored && stored->finished) {
+    reopen(*stored);
   } else {
     restore_checkpoint();
   }
@@ -90,34 +90,34 @@ void PointStore::restore_checkpoint() {
   log_.cut_back(checkpoint_ ? checkpoint_->log_bytes : 0);
 }
 
-// The summary says "finished" until the log and a checkpoint hold all that the other files do, so a
-// kill on the way only makes this happen again.
-void PointStore::reopen(const StoredSummary& published) {
+// Rebuilds the log and a checkpoint from a finished point's files, if it has more to do. The
+// summary says "finished" until that is done, so after a kill it is simply done again.
+void PointStore::reopen(const StoredSummary& stored) {
   remove_working_files();
   log_.cut_back(0);
   tuned = true;
-  state.update = published.update;
-  state.decisions = published.decisions;
+  state.update = stored.update;
+  state.decisions = stored.decisions;
   MeasurementSchedule done = schedule();
-  finished_ = published.replicas == point_.replicas && published.measurements == done.measurements;
-  done.measurements = published.measurements;
+  finished_ = stored.replicas == point_.replicas && stored.measurements == done.measurements;
+  done.measurements = stored.measurements;
   state.decisions.checked_rows = done.rows();
-  state.chains.assign(published.replicas, {{done.steps(), done.rows()}});
+  state.chains.assign(stored.replicas, {{done.steps(), done.rows()}});
   if (finished_) return;
 
   const fs::path fields = folder_ / field_name;
   const int64_t field_bytes = point_.shape.field_bytes();
-  const uint64_t first_field = field_header(point_.shape, published.replicas).size();
+  const uint64_t first_field = field_header(point_.shape, stored.replicas).size();
   if (point_.shape.state_bytes() > field_bytes || !fs::exists(fields) ||
-      fs::file_size(fields) != first_field + published.replicas * field_bytes) {
+      fs::file_size(fields) != first_field + stored.replicas * field_bytes) {
     for (ChainState& chain : state.chains) chain.field_dropped = 1;
   }
   try {
-    const uint64_t split = done.thermalisation_rows();
-    const uint64_t replicas = published.replicas;
-    copy_to_log(folder_ / thermalisation_name, point_, {0, split, 0, replicas}, log_);
-    copy_to_log(folder_ / series_name, point_, {split, done.measurements / done.bin, 0, replicas},
-                log_);
+    const uint64_t first_measured = done.thermalisation_rows();
+    const uint64_t replicas = stored.replicas;
+    copy_to_log(folder_ / thermalisation_name, point_, {0, first_measured, 0, replicas}, log_);
+    copy_to_log(folder_ / series_name, point_,
+                {first_measured, done.measurements / done.bin, 0, replicas}, log_);
   } catch (const DamagedFile& error) {
     notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
     state.chains.clear();
@@ -129,7 +129,7 @@ void PointStore::reopen(const StoredSummary& published) {
   mark_unfinished(folder_);
 }
 
-// A chain that is run again stores the same rows again.
+// Chains whose last or kept fields are missing start again from step 0, and repeat the same rows.
 void PointStore::restart_incomplete_chains() {
   const MeasurementSchedule schedule = this->schedule();
   const std::vector<const Observable*> all_archivers = archivers();
@@ -159,8 +159,6 @@ std::vector<const Observable*> PointStore::archivers() const {
   return found;
 }
 
-int64_t PointStore::bin_width() const { return point_.schedule().bin > 1 ? log_.row_width() : 0; }
-
 fs::path PointStore::start_file() const {
   return point_.start.before ? start_folder() / field_name : point_.start.file;
 }
@@ -174,10 +172,6 @@ uint64_t PointStore::common_rows() const {
 void PointStore::prepare() const {
   fs::create_directories(folder_);
   for (const Observable* archiver : archivers()) archive_of(*archiver).prepare();
-}
-
-void PointStore::append(const RowRange& range, std::span<const double> values) {
-  log_.append(range, values);
 }
 
 bool PointStore::rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const {
@@ -201,9 +195,7 @@ void PointStore::add_digests(Summary& summary, const Series& series,
   for (const auto& observable : point_.observables) {
     const FinishedChains chains{
         series, observable->fields_kept(schedule(), common_rows()),
-        [&](uint64_t number, int replica) {
-          return archive_of(*observable).field(number, replica);
-        },
+        std::bind_front(&FieldArchive::field, archive_of(*observable)),
         [&](int replica) { return field_in_double(point_.shape, last_fields, replica); },
         [&](const std::string& name, const std::vector<int64_t>& shape,
             std::span<const double> values) {
@@ -220,9 +212,9 @@ void PointStore::add_digests(Summary& summary, const Series& series,
 Summary PointStore::write_series(const FieldSource& last_fields) {
   const MeasurementSchedule schedule = this->schedule();
   const uint64_t rows = schedule.stored_rows(common_rows());
-  const uint64_t split = std::min(rows, schedule.thermalisation_rows());
-  SeriesFile thermalisation(folder_ / thermalisation_name, point_, 0, split);
-  SeriesFile series(folder_ / series_name, point_, split, rows);
+  const uint64_t first_measured = std::min(rows, schedule.thermalisation_rows());
+  SeriesFile thermalisation(folder_ / thermalisation_name, point_, 0, first_measured);
+  SeriesFile series(folder_ / series_name, point_, first_measured, rows);
   log_.read(log_.size(), [&](const RowRange& range, std::span<const double> values) {
     thermalisation.take(range, values);
     series.take(range, values);
@@ -260,7 +252,7 @@ void PointStore::write_summary(Summary summary, bool finished) {
 }
 
 void PointStore::publish() {
-  // While replicas that were added catch up, the files of those before hold more.
+  // While added replicas catch up, the files on disk hold more measurements, and are kept.
   const uint64_t measurements = schedule().measurements_in(common_rows()) * point_.replicas;
   if (log_.size() > 0 && measurements >= published_measurements_)
     write_summary(write_series(), false);

@@ -14,13 +14,13 @@ namespace phisweep {
 // other files are made from them. Once it has finished, those other files are all there is.
 class PointStore {
  public:
-  // Picks up from the newest checkpoint that is whole, telling `notice` of any that is not. A
-  // finished point that now has more to do is opened again.
+  // Resumes from the newest undamaged checkpoint, and reports damaged ones to `notice`. A finished
+  // point that now has more replicas or measurements is reopened.
   PointStore(const Point& point, fs::path folder, std::function<void(const std::string&)> notice);
 
   [[nodiscard]] const Point& point() const { return point_; }
   [[nodiscard]] bool finished() const { return finished_; }
-  // The point's, as far as the stopping rules have cut it short.
+  // The point's schedule, shortened by what the stopping rules have decided.
   [[nodiscard]] MeasurementSchedule schedule() const {
     return state.decisions.applied_to(point_.schedule());
   }
@@ -28,12 +28,12 @@ class PointStore {
   [[nodiscard]] uint64_t common_rows() const;
   [[nodiscard]] int64_t row_width() const { return log_.row_width(); }
   // The length of a chain's open bin; 0 without bins.
-  [[nodiscard]] int64_t bin_width() const;
+  [[nodiscard]] int64_t bin_width() const { return point_.schedule().bin > 1 ? row_width() : 0; }
 
   PointState state;
-  bool tuned = false;  // whether state.update is
+  bool tuned = false;  // whether the pilots have chosen state.update
 
-  void append(const RowRange& range, std::span<const double> values);
+  void append(const RowRange& range, std::span<const double> values) { log_.append(range, values); }
   void read_saved_field(int replica, int64_t offset, std::span<std::byte> bytes) const {
     checkpoint_->read_field(replica, offset, bytes);
   }
@@ -42,7 +42,7 @@ class PointStore {
   }
   // Where the equilibrium that a quench starts from is stored, as a point of its own.
   [[nodiscard]] fs::path start_folder() const { return folder_ / "start"; }
-  // Empty for a start that takes no stored field.
+  // The file that holds the starting field. Empty if the start needs none.
   [[nodiscard]] fs::path start_file() const;
 
   // Stores the mass2 that the pilot found for the point's particles, and makes it the point's.
@@ -51,8 +51,8 @@ class PointStore {
 
   // Makes the folder ready for rows and kept fields.
   void prepare() const;
-  // Gives up the newest state for the one before it, or for the start.
-  void step_back();
+  // Goes back to the checkpoint before the newest state, or to the start.
+  void roll_back();
 
   // Applies a test to the stored rows, from `first` on, that all replicas have.
   [[nodiscard]] bool rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const;
@@ -66,11 +66,11 @@ class PointStore {
  private:
   void restore();
   void restore_checkpoint();
-  void reopen(const StoredSummary& published);
+  void reopen(const StoredSummary& stored);
   void restart_incomplete_chains();
   void fit_state_to_replicas();
   [[nodiscard]] std::vector<const Observable*> archivers() const;
-  // With `last_fields`, the point has finished.
+  // `last_fields` is given only if the point has finished.
   Summary write_series(const FieldSource& last_fields = {});
   void add_digests(Summary& summary, const Series& series, const FieldSource& last_fields) const;
   void write_summary(Summary summary, bool finished);

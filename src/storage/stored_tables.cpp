@@ -4,33 +4,26 @@
 
 #include "base/checksum.hpp"
 #include "model/table_files.hpp"
+#include "storage/field_source.hpp"
 
 namespace phisweep {
 namespace {
 
-constexpr int64_t table_values_at_once = 1 << 20;
-
-void save_table(const fs::path& path, const Couplings& couplings, Table table) {
+// Writes those of the tables that are not stored yet.
+void store_tables(const fs::path& folder, const Couplings& couplings) {
   const Lattice& lattice = couplings.lattice;
-  AtomicFile file(path);
-  file.append(npy_header(npy_float(8), table == Table::links
-                                           ? site_shape(lattice, {lattice.dimensions})
-                                           : site_shape(lattice)));
-  std::vector<double> values;
-  for (int64_t first = 0; first < size_of(table, lattice); first += table_values_at_once) {
-    values.resize(std::min(table_values_at_once, size_of(table, lattice) - first));
-    couplings.read(table, first, 0, values);
-    file.append(std::as_bytes(std::span(values)));
-  }
-  file.commit();
-}
-
-void store_tables(const fs::path& run_folder, const Couplings& couplings) {
-  const fs::path folder = run_folder / tables_folder(couplings);
   for (const Table table : couplings.kinds.listed()) {
     if (fs::exists(file_of(folder, table))) continue;
     fs::create_directories(folder);
-    save_table(file_of(folder, table), couplings, table);
+    AtomicFile file(file_of(folder, table));
+    file.append(npy_header(npy_float(8), table == Table::links
+                                             ? site_shape(lattice, {lattice.dimensions})
+                                             : site_shape(lattice)));
+    in_pieces<double>(size_of(table, lattice), 1 << 20, [&](int64_t first, auto values) {
+      couplings.read(table, first, 0, values);
+      file.append(std::as_bytes(values));
+    });
+    file.commit();
     sync_folder(folder);
   }
 }
@@ -41,6 +34,7 @@ std::string tables_folder(const Couplings& couplings) {
   return fmt::format("couplings/{:016x}", checksum(couplings.identity));
 }
 
+// Reading no values is enough to count as a first use.
 void store_now(const Couplings& kept) { kept.read(kept.kinds.listed()[0], 0, 0, {}); }
 
 void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points) {
@@ -52,8 +46,9 @@ void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points) {
       const auto read = [given = point.couplings, run_folder](
                             Table table, int64_t first, double time, std::span<double> values) {
         if (time != 0) return given->read(table, first, time, values);
-        store_tables(run_folder, *given);
-        NpyFile(file_of(run_folder / tables_folder(*given), table)).read(first, values);
+        const fs::path folder = run_folder / tables_folder(*given);
+        store_tables(folder, *given);
+        NpyFile(file_of(folder, table)).read(first, values);
       };
       shared = std::make_shared<const Couplings>(*point.couplings, read);
     }
@@ -77,12 +72,13 @@ Tables tables_of_subdomain(const Tables& on_disk, TableKinds kinds,
     std::vector<double>& values = tables[table];
     values.resize(size_of(table, padded));
     for (int64_t row = 0; row < std::ssize(values); row += padded.side[0]) {
-      const int64_t start = row / padded.volume * subdomain.whole.volume +
-                            subdomain.site_in_whole(row % padded.volume) - subdomain.box.origin[0];
-      file.read(start + subdomain.box.origin[0],
+      // Where the whole lattice's line along x begins. The halo may wrap around within it.
+      const int64_t line = row / padded.volume * subdomain.whole.volume +
+                           subdomain.site_in_whole(row % padded.volume) - subdomain.box.origin[0];
+      file.read(line + subdomain.box.origin[0],
                 std::span(values).subspan(row, subdomain.box.extent[0]));
       for (int x = subdomain.box.extent[0]; x < padded.side[0]; ++x) {
-        file.read(start + subdomain.in_whole(0, x), {&values[row + x], 1});
+        file.read(line + subdomain.in_whole(0, x), {&values[row + x], 1});
       }
     }
   }

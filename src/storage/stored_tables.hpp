@@ -1,4 +1,5 @@
-// A run keeps the tables that it made, since libm's last bits differ between machines.
+// A run stores its couplings' tables. If they were computed again on another machine, their last
+// bits could differ, and that would change a resumed chain.
 #pragma once
 
 #include "base/file.hpp"
@@ -6,16 +7,16 @@
 
 namespace phisweep {
 
-// Within the run's folder.
+// Relative to the run's folder.
 std::string tables_folder(const Couplings& couplings);
 
 // Makes the points take their tables from the run's folder, where they are put on first use.
 void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points);
 
-// For couplings that are kept so: makes that first use. Not for two processes at once.
+// Stores the tables of such a point's couplings now. Two processes must not store the same ones.
 void store_now(const Couplings& kept);
 
-// The same couplings, with tables() that only name their stored files.
+// For a split lattice: the same couplings, whose tables() only name the stored files.
 std::shared_ptr<const Couplings> left_on_disk(const fs::path& run_folder,
                                               const Couplings& couplings);
 

@@ -10,7 +10,7 @@
 namespace phisweep {
 namespace {
 
-// The library writes NaN as null.
+// The JSON library writes NaN as null.
 Json json_of(const Result& result) {
   const auto part = [&](double Estimate::*member) {
     if (!result.is_array) return Json(result.values[0].*member);
@@ -42,7 +42,7 @@ Json entry_of(const Point& point, const Summary& summary, bool finished) {
   return entry;
 }
 
-// Null where the point has none yet.
+// The summary in a point's folder, or null if there is none yet.
 Json stored_entry(const fs::path& folder) {
   if (!fs::exists(folder / summary_name)) return nullptr;
   Json entry = Json::parse(read_text(folder / summary_name), nullptr, false);
@@ -53,26 +53,20 @@ Json stored_entry(const fs::path& folder) {
   return entry;
 }
 
-// One observable to a line.
-std::string laid_out(const Json& entry) {
+// JSON text with one observable on each line.
+std::string entry_text(const Json& entry, const std::string& indent = "") {
   std::vector<std::string> lines;
   for (const auto& [key, value] : entry.items()) {
-    std::vector<std::string> inner;
-    if (key == "observables") {
-      for (const auto& [name, result] : value.items()) {
-        inner.push_back(fmt::format("\n    \"{}\": {}", name, result.dump()));
-      }
-    }
-    lines.push_back(fmt::format(
-        "  \"{}\": {}", key,
-        inner.empty() ? value.dump() : fmt::format("{{{}\n  }}", fmt::join(inner, ","))));
+    const bool nested = indent.empty() && key == "observables" && !value.empty();
+    lines.push_back(fmt::format("{}  \"{}\": {}", indent, key,
+                                nested ? entry_text(value, "  ") : value.dump()));
   }
-  return fmt::format("{{\n{}\n}}", fmt::join(lines, ",\n"));
+  return fmt::format("{{\n{}\n{}}}", fmt::join(lines, ",\n"), indent);
 }
 
 void write_entry(const fs::path& folder, const Json& entry) {
   AtomicFile file(folder / summary_name);
-  file.append(laid_out(entry) + '\n');
+  file.append(entry_text(entry) + '\n');
   file.commit();
 }
 
@@ -99,21 +93,25 @@ std::string csv_cell(const Json& value) {
   return quoted + '"';
 }
 
-// Calls cell(group, column, value) for all of an entry. Columns stand in the order of their groups.
+// The CSV file's columns are grouped, in this order.
+enum ColumnGroup { of_parameters, of_progress, of_scalars, of_warnings, of_arrays, column_groups };
+
+// Calls cell(group, column, value) for each CSV cell of an entry.
 template <class Cell>
 void for_each_cell(const Json& entry, const Cell& cell) {
-  cell(0, "id", entry["id"]);
-  for (const auto& [key, value] : entry["parameters"].items()) cell(0, key, value);
+  cell(of_parameters, "id", entry["id"]);
+  for (const auto& [key, value] : entry["parameters"].items()) cell(of_parameters, key, value);
   for (const char* key : {"finished", "replicas", "thermalisation", "measurements"})
-    cell(1, key, entry[key]);
+    cell(of_progress, key, entry[key]);
   std::vector<std::string> warnings = entry["warnings"];
-  cell(3, "warnings", fmt::format("{}", fmt::join(warnings, " | ")));
+  cell(of_warnings, "warnings", fmt::format("{}", fmt::join(warnings, " | ")));
   for (const auto& [name, result] : entry["observables"].items()) {
     const bool is_array = result["mean"].is_array();
     for (size_t index = 0; index < (is_array ? result["mean"].size() : 1); ++index) {
       const std::string column = is_array ? fmt::format("{}_{}", name, index) : name;
       for (const auto& [part, values] : result.items()) {
-        cell(is_array ? 4 : 2, part == "mean" ? column : fmt::format("{}_{}", column, part),
+        cell(is_array ? of_arrays : of_scalars,
+             part == "mean" ? column : fmt::format("{}_{}", column, part),
              is_array ? values[index] : values);
       }
     }
@@ -149,18 +147,17 @@ void mark_unfinished(const fs::path& folder) {
 std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
   Json entry = stored_entry(folder);
   if (entry.is_null()) return std::nullopt;
-  StoredSummary published{entry.at("finished"),
-                          entry.at("replicas"),
-                          entry.at("measurements"),
-                          take_update(entry.at("update")),
-                          {}};
+  StoredSummary stored{entry.at("finished"),
+                       entry.at("replicas"),
+                       entry.at("measurements"),
+                       take_update(entry.at("update")),
+                       {}};
   if (entry.contains("thermalised")) {
-    published.decisions.thermalisation = entry.at("thermalisation");
-    published.decisions.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
+    stored.decisions.thermalisation = entry.at("thermalisation");
+    stored.decisions.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
   }
-  if (entry.value("stopped_on_target", false))
-    published.decisions.measurements = published.measurements;
-  return published;
+  if (entry.value("stopped_on_target", false)) stored.decisions.measurements = stored.measurements;
+  return stored;
 }
 
 PointStatus read_point_summary(const fs::path& folder, Arrays arrays) {
@@ -188,13 +185,13 @@ void write_run_summary(const fs::path& run_folder, const std::vector<Point>& poi
     Json entry = stored_entry(point_folder(run_folder, point.id));
     return entry.is_null() ? entry_of(point, {}, false) : entry;
   };
-  std::array<std::vector<std::string>, 5> groups;
+  std::array<std::vector<std::string>, column_groups> groups;
   std::unordered_map<std::string, size_t> place;
   AtomicFile json(run_folder / summary_name);
   json.append(fmt::format(R"({{"format": {}, "points": [)", results_format));
   for (const Point& point : points) {
     const Json entry = entry_for(point);
-    json.append((&point == points.data() ? "\n" : ",\n") + laid_out(entry));
+    json.append((&point == points.data() ? "\n" : ",\n") + entry_text(entry));
     for_each_cell(entry, [&](int group, const std::string& column, const Json&) {
       if (place.emplace(column, 0).second) groups[group].push_back(column);
     });

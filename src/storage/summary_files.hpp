@@ -17,7 +17,7 @@ inline fs::path point_folder(const fs::path& run_folder, const std::string& id) 
   return run_folder / "points" / id;
 }
 
-// `thermalisation` is the steps of it that have been made.
+// `thermalisation` is the number of thermalisation steps made so far.
 void write_point_summary(const fs::path& folder, const Point& point, const PointState& state,
                          uint64_t thermalisation, const Summary& summary, bool finished);
 void mark_unfinished(const fs::path& folder);
@@ -33,11 +33,10 @@ struct StoredSummary {
 std::optional<StoredSummary> read_stored_summary(const fs::path& folder);
 
 enum class Arrays { left_out, kept };
-// The entry has no id.
+// The result's id is left empty.
 PointStatus read_point_summary(const fs::path& folder, Arrays arrays = Arrays::left_out);
 
-// A network file system may go on denying a file that another node has made, until its folder is
-// opened.
+// Opens each folder, since a network file system may hide other nodes' new files until then.
 void refresh_point_folders(const fs::path& run_folder, const std::vector<Point>& points);
 void write_run_summary(const fs::path& run_folder, const std::vector<Point>& points);
 

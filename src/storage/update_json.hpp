@@ -6,7 +6,7 @@
 
 namespace phisweep {
 
-// An option that is still "auto" is left out.
+// An option that is still "auto" (0) is left out, but a count of 0 passes is written.
 inline Json to_json(const Update& update) {
   Json json = Json::object();
   for_each_option([&](const Updater& updater, const char* key, auto member) {

@@ -16,7 +16,7 @@ Update mix_for(const Settings& settings) {
 
 BOOST_AUTO_TEST_SUITE(pilots)
 
-BOOST_AUTO_TEST_CASE(the_step_is_tuned_whatever_the_sign_or_scale_of_the_couplings) {
+BOOST_AUTO_TEST_CASE(the_proposal_width_is_tuned_whatever_the_sign_or_scale_of_the_couplings) {
   for (const Settings& model : std::vector<Settings>{{"mass2=-30", "gamma=24"},
                                                      {"lambda=100"},
                                                      {"temperature=1e-4"},

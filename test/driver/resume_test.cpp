@@ -8,7 +8,7 @@ using namespace support;
 
 namespace {
 
-constexpr int patient = INT32_MAX;
+constexpr int never = INT32_MAX;
 
 Run run_with(const Settings& settings) {
   return parse_run(R"({"lattice": {"size": [6, 5]}, "action": {"mass2": -1, "lambda": 0.5},
@@ -22,7 +22,7 @@ Settings operator+(Settings first, const Settings& more) {
   return first;
 }
 
-// Each part of the stored state, in some run.
+// Between them, these runs use every part of the stored state.
 const std::vector<Settings> kinds_of_run{
     {},
     {"schedule.bin=4", "update=auto"},
@@ -47,14 +47,14 @@ struct Folders {
   std::vector<std::string> notices;
   double checkpoint_seconds = 300;
 
-  // Stops once it has been asked `patience` times.
-  Outcome go(const std::string& name, const Settings& settings, int patience = patient,
+  // Stops the run once it has asked `stop_after` times whether it should stop.
+  Outcome go(const std::string& name, const Settings& settings, int stop_after = never,
              const TestDevice& device = TestDevice(100)) {
     RunOptions options;
     options.folder = root.path() / name;
     options.threads = 1;
     options.checkpoint_seconds = checkpoint_seconds;
-    options.should_stop = [&] { return --patience < 0; };
+    options.should_stop = [&] { return --stop_after < 0; };
     options.on_notice = [&](const std::string& notice) { notices.push_back(notice); };
     return execute(run_with(settings), device, options);
   }
@@ -104,17 +104,17 @@ BOOST_AUTO_TEST_CASE(any_schedule_stores_the_steps_that_it_names) {
             R"(schedule={{"thermalisation": {}, "interval": {}, "bin": {}, "measurements": {}}})",
             thermalisation, interval, bin, rows * bin)};
     go_in_pieces("cut", settings, random);
-    std::vector<uint64_t> warming;
+    std::vector<uint64_t> thermalising;
     std::vector<uint64_t> measuring;
     for (uint64_t step = 0; step <= thermalisation + rows * bin * interval; ++step) {
       if (step == thermalisation || (step < thermalisation && step % interval == 0))
-        warming.push_back(step);
+        thermalising.push_back(step);
       if (step > thermalisation && (step - thermalisation) % (bin * interval) == 0)
         measuring.push_back(step);
     }
     const uint64_t row_bytes = (bin > 1 ? 27 : 14) * sizeof(double);
     for (const auto& [name, steps] :
-         {std::pair{"thermalisation.npy", warming}, {"series.npy", measuring}}) {
+         {std::pair{"thermalisation.npy", thermalising}, {"series.npy", measuring}}) {
       const File file(first_point("cut") / name, File::Mode::read);
       const uint64_t header = 10 + file.read_value<uint16_t>(8);
       std::vector<uint64_t> found;
@@ -129,11 +129,11 @@ BOOST_AUTO_TEST_CASE(any_schedule_stores_the_steps_that_it_names) {
 BOOST_AUTO_TEST_CASE(a_run_that_is_extended_at_any_moment_is_the_larger_run) {
   std::mt19937 random(3);
   for (const size_t kind : {0, 1, 4, 5}) {
-    for (const int patience : {4, patient}) {
+    for (const int stop_after : {4, never}) {
       const Settings larger = kinds_of_run[kind] + Settings{"schedule.measurements=28"};
       go("grown", larger + Settings{"replicas=2", "schedule.measurements=12", "scan.gamma=[6]"},
-         patience);
-      go("grown", larger + Settings{"replicas=3", "schedule.measurements=20"}, patience);
+         stop_after);
+      go("grown", larger + Settings{"replicas=3", "schedule.measurements=20"}, stop_after);
       go_in_pieces("grown", larger, random);
       expect_same_as_whole("grown", larger);
     }
@@ -147,15 +147,15 @@ BOOST_AUTO_TEST_CASE(a_run_that_is_extended_at_any_moment_is_the_larger_run) {
 
 BOOST_AUTO_TEST_CASE(an_extension_repeats_no_step) {
   const TestDevice device(100);
-  go("grown", {"replicas=2", "schedule.measurements=10", "scan.gamma=[6]"}, patient, device);
-  go("grown", {}, patient, device);
+  go("grown", {"replicas=2", "schedule.measurements=10", "scan.gamma=[6]"}, never, device);
+  go("grown", {}, never, device);
   BOOST_TEST(device.chain_steps == 2 * 5 * (45 + 40 * 20U));
 }
 
 BOOST_AUTO_TEST_CASE(chains_without_a_saved_field_are_run_again_only_if_they_must_go_on) {
   const TestDevice device(100);
-  go("grown", {"save_field=false", "replicas=2", "schedule.measurements=10"}, patient, device);
-  go("grown", {"save_field=false", "schedule.measurements=10"}, patient, device);
+  go("grown", {"save_field=false", "replicas=2", "schedule.measurements=10"}, never, device);
+  go("grown", {"save_field=false", "schedule.measurements=10"}, never, device);
   BOOST_TEST(device.chain_steps == 2 * 5 * (45 + 10 * 20U));
   notices.clear();
   go("grown", {"save_field=false"});
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(chains_without_a_saved_field_are_run_again_only_if_they_mus
   expect_same_as_whole("grown", {"save_field=false"});
 }
 
-BOOST_AUTO_TEST_CASE(verdicts_bind_replicas_that_are_added_later) {
+BOOST_AUTO_TEST_CASE(stopping_decisions_hold_for_replicas_that_are_added_later) {
   const auto stops = [&](const std::string& name, int replicas) {
     go(name, kinds_of_run[3] + Settings{fmt::format("replicas={}", replicas)});
     std::vector<uint64_t> measurements;
@@ -207,7 +207,7 @@ BOOST_AUTO_TEST_CASE(damage_is_found_and_the_lost_steps_are_repeated) {
     flip_a_byte(first_point(file) / file, fs::file_size(first_point(file) / file) - 20);
     notices.clear();
     const TestDevice device(100);
-    BOOST_TEST((go(file, {}, patient, device) == Outcome::finished));
+    BOOST_TEST((go(file, {}, never, device) == Outcome::finished));
     BOOST_TEST(notices.at(0).find("damaged") != std::string::npos);
     BOOST_TEST(device.chain_steps < 2 * 5 * (45 + 40 * 20U), "the checkpoint before it is used");
     expect_same_as_whole(file, {});
@@ -224,7 +224,7 @@ BOOST_AUTO_TEST_CASE(kept_fields_that_were_removed_are_made_again) {
 
 BOOST_AUTO_TEST_CASE(rows_written_after_the_checkpoint_are_dropped) {
   go("cut", {}, 4);
-  std::ofstream(first_point("cut") / "rows.log", std::ios::app) << "half a chunk";
+  std::ofstream(first_point("cut") / "rows.log", std::ios::app) << "half an entry";
   go("cut", {});
   expect_same_as_whole("cut", {});
 }
@@ -238,11 +238,11 @@ BOOST_AUTO_TEST_CASE(a_failing_device_leaves_the_earlier_data_whole) {
       if (words == "CUDA error") throw std::runtime_error(words);
       samples.sums[SumsLayout::phi4] = Estimate::none;
     };
-    BOOST_CHECK_EXCEPTION(go("failed", {}, patient, device), std::runtime_error, [&](auto& error) {
+    BOOST_CHECK_EXCEPTION(go("failed", {}, never, device), std::runtime_error, [&](auto& error) {
       return std::string(error.what()).find(words) != std::string::npos;
     });
     const TestDevice mended(100);
-    go("failed", {}, patient, mended);
+    go("failed", {}, never, mended);
     BOOST_TEST(mended.chain_steps <= 2 * 5 * 40 * 20U);
     expect_same_as_whole("failed", {});
   }
@@ -250,7 +250,7 @@ BOOST_AUTO_TEST_CASE(a_failing_device_leaves_the_earlier_data_whole) {
 
 BOOST_AUTO_TEST_CASE(only_the_rows_that_are_stored_are_measured) {
   const TestDevice device(100);
-  go("sparse", {"schedule.thermalisation=0", "schedule.interval=100"}, patient, device);
+  go("sparse", {"schedule.thermalisation=0", "schedule.interval=100"}, never, device);
   BOOST_TEST(device.measurements == 2 * 5 * (1 + 40U));
 }
 

@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(tau_and_errors_are_those_of_a_known_process) {
   std::mt19937 random(1);
   for (const double tau : {0.5, 4.0, 60.0}) {
     const std::vector<double> values = process(tau, 400000, 4, random);
-    // The second limit forces bins, of a size that does not divide the rows.
+    // The second limit forces blocks, of a size that does not divide the rows.
     for (const uint64_t held : {Analysis::default_values_held, uint64_t{250000}}) {
       const Estimate found = mean_of(values, 4, held);
       BOOST_TEST(found.tau == tau, tt::tolerance(0.1));

@@ -41,7 +41,7 @@ struct Histories {
 };
 
 bool looks_clean(const Point& point, const Series& series) {
-  return trace_of_start(point, series).empty();
+  return why_not_thermalised(point, series).empty();
 }
 
 }  // namespace
