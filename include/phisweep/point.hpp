@@ -79,6 +79,10 @@ struct Point {
     return couplings ? couplings->tables() : nullptr;
   }
   [[nodiscard]] bool samples() const { return shape.goal() == Goal::equilibrium; }
+  // In the action, or from a coupling.
+  [[nodiscard]] bool has_external_field() const {
+    return action.field != 0 || shape.sums.tables.field;
+  }
   // In physical units.
   [[nodiscard]] double cell_volume() const {
     double cell = 1;

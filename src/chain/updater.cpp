@@ -19,6 +19,16 @@ const std::vector<Updater>& updaters() {
 Goal Shape::goal() const { return first_updater_of(equation).goal; }
 bool Shape::has_velocity() const { return first_updater_of(equation).has_velocity; }
 
+int Update::updates_per_step() const {
+  int updates = 0;
+  for (const Updater& each : updaters()) {
+    if (each.count != nullptr)
+      updates +=
+          this->*each.count * (each.updates_in_pass != nullptr ? this->*each.updates_in_pass : 1);
+  }
+  return updates;
+}
+
 Update most_of(std::span<const Chain> chains) {
   Update most{.local_sweeps = 0};
   for_each_option([&](const Updater&, const char*, auto member) {

@@ -1,5 +1,6 @@
 // An updater is one way to change the field: a Monte Carlo update, or an equation of motion. Each
-// is a struct in chain/updaters/ with two members, and has its place in chain/updaters/list.hpp:
+// is a struct in chain/updaters/ with at least two members, and has its place in
+// chain/updaters/list.hpp:
 //
 //   static Updater describe();    what the rest of the program needs to know of it
 //   template <class Device, class Real>
@@ -46,8 +47,9 @@ struct Updater {
 
   // A Monte Carlo update makes `count` passes in each step.
   CountOption count = nullptr;
-  std::vector<UpdateOption> options{};  // including the count
-  bool ergodic = false;                 // whether it alone can reach every field
+  CountOption updates_in_pass = nullptr;  // to each value, for the reported rate; 1 if null
+  std::vector<UpdateOption> options{};    // including the count
+  bool ergodic = false;                   // whether it alone can reach every field
 
   // An equation of motion takes the place of all Monte Carlo updates.
   Equation equation = Equation::sampling;
@@ -55,8 +57,8 @@ struct Updater {
   bool has_velocity = false;  // which checkpoints then store beside the field
 
   bool runs_on_split_lattice = false;
-  // Once a point has its model, start and `update`: reads any section of its own, and refuses
-  // what it cannot do.
+  // Once a point has its model, start and `update`: refuses what it cannot do, and reads
+  // any section of its own.
   void (*read)(const Section& run, Point& point) = nullptr;
   MemoryNeed (*memory)(const Shape& shape) = nullptr;
   std::optional<PilotStage> tuning{};

@@ -71,6 +71,7 @@ Updater HmcUpdater::describe() {
   return {
       .key = "update.hmc",
       .count = &Update::hmc,
+      .updates_in_pass = &Update::hmc_steps,
       .options = {{"hmc", &Update::hmc},
                   {"hmc_steps", &Update::hmc_steps},
                   {"hmc_mass2", &Update::hmc_mass2}},

@@ -28,6 +28,7 @@ Updater MetropolisUpdater::describe() {
   const auto lacks_step = [](const Tuning& tuning) { return tuning.update->step == 0; };
   return {.key = "update.local_sweeps",
           .count = &Update::local_sweeps,
+          .updates_in_pass = &Update::hits,
           .options = {{"hits", &Update::hits},
                       {"local_sweeps", &Update::local_sweeps},
                       {"step", &Update::step}},

@@ -41,7 +41,7 @@ void read_equation(const Section& section, Point& point) {
   }
   if (!complex) equation.fail(R"(needs lattice.components = 2; use "wave")");
   if (section.has("velocities")) section.fail("velocities", R"(are only for "equation": "wave")");
-  if (point.action.field != 0 || point.shape.sums.tables.field) {
+  if (point.has_external_field()) {
     equation.fail(
         R"(conserves the norm, which a field would not; remove the field, or use "wave")");
   }

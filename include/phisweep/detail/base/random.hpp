@@ -58,6 +58,7 @@ struct Pass {
   int index;
 };
 
+// `cell` is a site or a cell, or 0 for a number that the whole chain shares.
 // Philox's counter holds 40 bits each of cell and step, 12 of pass, 4 each of purpose and
 // component, and leaves the lowest 28 bits of its last word to number the draws.
 PHISWEEP_INLINE PhiloxWords counter_at(uint64_t cell, const Pass& pass, int component) {

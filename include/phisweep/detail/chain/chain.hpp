@@ -11,8 +11,7 @@ namespace phisweep {
 
 inline constexpr int max_hits = 1024;
 
-// The options of all Monte Carlo updaters. One step is `local_sweeps` Metropolis sweeps, then
-// `overrelaxation` reflection sweeps, `cluster` cluster updates and `hmc` trajectories.
+// The options of all Monte Carlo updaters, under their keys in a run file's `update`.
 struct Update {
   int hits = 4;
   int local_sweeps = 1;
@@ -25,9 +24,7 @@ struct Update {
 
   // Each for one component of one site.
   [[nodiscard]] int hits_per_step() const { return hits * local_sweeps; }
-  [[nodiscard]] int updates_per_step() const {
-    return hits_per_step() + overrelaxation + cluster + hmc * hmc_steps;
-  }
+  [[nodiscard]] int updates_per_step() const;
 
   bool operator==(const Update&) const = default;
 };
