@@ -1,5 +1,5 @@
 // Any bytes are either refused as a start file, or read within their bounds.
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "support.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,6 +1,4 @@
 // The CUDA back end: holds an ensemble on the device and decides which kernels run it.
-#include <algorithm>
-
 #include "chain/tasks.hpp"
 #include "chain/updater_set.hpp"
 #include "device.cuh"

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/host.hpp"
 #include "base/json_text.hpp"
-#include "base/launcher.hpp"
 #include "cli/devices.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"

@@ -4,7 +4,7 @@
 #include <boost/program_options.hpp>
 #include <iostream>
 
-#include "base/launcher.hpp"
+#include "base/host.hpp"
 #include "base/section.hpp"
 #include "cli/commands.hpp"
 #include "parallel/messages.hpp"

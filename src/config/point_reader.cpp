@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "config/readers.hpp"
 #include "config/scan.hpp"
 #include "observables/catalogue.hpp"

@@ -1,7 +1,7 @@
 // A coupling whose values, site by site, come from a .npy file.
 #include <fmt/core.h>
 
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "couplings/coupling.hpp"
 
 namespace phisweep {

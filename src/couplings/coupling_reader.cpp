@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <omp.h>
 
-#include "base/host_memory.hpp"
-#include "base/launcher.hpp"
+#include "base/host.hpp"
 #include "base/threads.hpp"
 
 namespace phisweep {

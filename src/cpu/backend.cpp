@@ -1,12 +1,10 @@
 // The CPU back end: threads take whole chains where there are enough, and tiles otherwise.
 #include <fmt/core.h>
 #include <omp.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 
-#include "base/host_memory.hpp"
+#include "base/host.hpp"
 #include "base/stopwatch.hpp"
 #include "chain/ceiling.hpp"
 #include "chain/tasks.hpp"

@@ -1,5 +1,5 @@
 // The field, and the velocity, that a chain has at step 0.
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "driver/batch.hpp"
 
 namespace phisweep {

@@ -1,7 +1,7 @@
 // Tables as .npy files, which is how the ranks of a split lattice reach them.
 #pragma once
 
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "phisweep/detail/model/tables.hpp"
 
 namespace phisweep {

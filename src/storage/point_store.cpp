@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/npy_file.hpp"
+#include "base/npy.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/warnings.hpp"
 #include "storage/series_file.hpp"

@@ -2,12 +2,40 @@
 // sweeps for them, so they need no Stepper.
 #pragma once
 
-#include "chain/updater.hpp"
+#include "chain/pilot_chains.hpp"
 
 namespace phisweep {
 
 struct MetropolisUpdater {
-  static Updater describe();
+  // Acceptance depends on a site's neighbours alone, so a few hundred sites suffice to measure it.
+  static constexpr Coordinates step_sides{512, 24, 8, 4};
+
+  static void tune_steps(Pilots& pilots) {
+    const Lattice& lattice = pilots.shape.lattice();
+    const auto sweeps = std::max<uint64_t>(8, 1024 / lattice.volume);
+    for (int round = 0; round < 12; ++round) {
+      const Samples samples = pilots.sample(1, sweeps);
+      for (size_t pilot = 0; pilot < pilots.chains.size(); ++pilot) {
+        Update& update = pilots.chains[pilot].update;
+        const auto hits = static_cast<double>(sweeps * update.hits * lattice.values());
+        update.step *= step_correction(samples.accepted[pilot].hits, hits);
+        pilots.points[pilot].update->step = update.step;
+      }
+    }
+  }
+
+  static Updater describe() {
+    const auto lacks_step = [](const Tuning& tuning) { return tuning.update->step == 0; };
+    return {.key = "update.local_sweeps",
+            .count = &Update::local_sweeps,
+            .updates_in_pass = &Update::hits,
+            .options = {{"hits", &Update::hits},
+                        {"local_sweeps", &Update::local_sweeps},
+                        {"step", &Update::step}},
+            .ergodic = true,
+            .runs_on_split_lattice = true,
+            .tuning = PilotStage{0, step_sides, lacks_step, tune_steps}};
+  }
 };
 
 struct OverrelaxationUpdater {

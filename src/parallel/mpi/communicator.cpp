@@ -1,7 +1,7 @@
 // The only file that calls MPI. All calls hold one lock, so MPI_THREAD_SERIALIZED is enough.
 #include "parallel/communicator.hpp"
 
-#include "base/launcher.hpp"
+#include "base/host.hpp"
 
 #include <mpi.h>
 #if __has_include(<mpi-ext.h>)

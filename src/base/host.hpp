@@ -1,8 +1,12 @@
-// What mpirun or srun has told this process, read without starting MPI.
+// This process's surroundings: what mpirun or srun has told it, and the free memory.
 #pragma once
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
 #include <utility>
 
@@ -32,6 +36,19 @@ inline Launch launched() {
 
 inline bool launched_by_srun_without_mpi() {
   return number_in_environment("SLURM_STEP_NUM_TASKS").value_or(1) > 1 && launched().ranks == 1;
+}
+
+inline int64_t host_free_bytes() {
+  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (int64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes)
+      bytes = kibibytes << 10;
+  }
+  if (int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
+    bytes = std::min(bytes, limit);
+  }
+  return bytes;
 }
 
 }  // namespace phisweep
