@@ -24,6 +24,7 @@ struct Shape {
   bool clusters = false;
   bool hmc = false;
   Equation equation = Equation::sampling;
+  int chain_version = 1;  // a run file has the newest unless it asks for another
 
   [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
   [[nodiscard]] AnyStencil stencil() const {

@@ -101,13 +101,21 @@ void require_same_ladders(const Json& stored, const std::vector<Point>& points) 
 
 }  // namespace
 
-Extension extend(const Json& record, const Run& run) {
+Extension extend(Json record, const Run& run) {
   Extension extension{run.points, record.at("points").size() < run.points.size()};
+  PointReader reader(run.directory);
+  const bool same_file = record.at("run_file") == Json::parse(run.written);
+  // The folder's version holds for all its points, and for a run file that names none.
+  const int version = record.at("chain_version");
+  record["run_file"]["chain_version"] = version;
+  for (Json& stored : record.at("points")) stored.at("settings")["chain_version"] = version;
+  if (version != run.points.at(0).shape.chain_version &&
+      !Json::parse(run.written).contains("chain_version"))
+    extension.points =
+        parse_run(run.written, run.directory, {fmt::format("chain_version={}", version)}).points;
   std::map<std::string, Point*> given;
   for (Point& point : extension.points) given[point.id] = &point;
-  const bool same_file = record.at("run_file") == Json::parse(run.written);
   const PointsById read_again = same_file ? PointsById() : stored_file_read_again(record, run);
-  PointReader reader(run.directory);
   for (const Json& stored : record.at("points")) {
     const std::string id = stored.at("id");
     if (!given.contains(id)) {

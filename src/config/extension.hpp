@@ -13,6 +13,6 @@ struct Extension {
 
 // A run may add scanned values, replicas and measurements to that of `record`, a parsed run.json.
 // Throws InputError, saying what differs, for any other change.
-Extension extend(const Json& record, const Run& run);
+Extension extend(Json record, const Run& run);
 
 }  // namespace phisweep

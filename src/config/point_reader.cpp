@@ -139,8 +139,8 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   Json before = {
       {"action", settings["action"]},
       {"schedule", {{"thermalisation", steps / 2}, {"measurements", steps - steps / 2}}}};
-  for (const char* key :
-       {"lattice", "replicas", "seed", "precision", "rng", "couplings", "particles"}) {
+  for (const char* key : {"lattice", "replicas", "seed", "precision", "rng", "couplings",
+                          "particles", "chain_version"}) {
     if (settings.contains(key)) before[key] = settings[key];
   }
   if (section.has("from")) {
@@ -201,6 +201,7 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   shape.precision = static_cast<Precision>(run["precision"].choice());
   if (equation != nullptr && shape.precision != Precision::float64)
     run.fail("precision", fmt::format("{} works in float64; leave it out", equation->key));
+  shape.chain_version = run["chain_version"].small_count();
   shape.generator = static_cast<Generator>(run["rng"].choice());
 
   point.replicas = run["replicas"].small_count();

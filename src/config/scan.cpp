@@ -58,9 +58,11 @@ std::string short_key(const std::string& key) {
 // A dotted path is checked where it lands.
 void require_known(const std::string& key, const Value& axis) {
   Names known = rule_of("run").key_names();
+  std::erase(known, "chain_version");
   for (const char* section : sections_with_short_keys) {
     for (const KeyRule& rule : rule_of(section).keys) known.push_back(rule.name);
   }
+  if (key == "chain_version") axis.fail("is the same for a whole run; make a run for each version");
   if (key.find('.') != std::string::npos) return;
   if (std::find(known.begin(), known.end(), key) != known.end()) return;
   axis.fail("unknown key." + suggest(key, known) + " Others need their path, as in update.hits.");

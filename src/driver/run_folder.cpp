@@ -68,7 +68,7 @@ void write_record(const fs::path& folder, const Run& run, const std::vector<Poin
   AtomicFile file(folder / record_name);
   const Json head = {{"format", results_format},
                      {"version", version()},
-                     {"chain_version", chain_version},
+                     {"chain_version", points.at(0).shape.chain_version},
                      {"device", device},
                      {"run_file", Json::parse(run.written)}};
   std::string text = "{\n";
@@ -145,7 +145,7 @@ void RunFolder::inspect(const Run& run) {
     return;
   }
   Json record = read_record(path_);
-  if (record["chain_version"] != chain_version) refuse("holds a run of another chain version");
+  if (record["chain_version"] > chain_version) refuse("holds a run of a later chain version");
   try {
     Extension extension = extend(record, run);
     points_ = std::move(extension.points);

@@ -1,5 +1,6 @@
 """Runs a case, describes the folder that it gives, and compares that with the release's."""
 
+import functools
 import hashlib
 import json
 import math
@@ -57,6 +58,12 @@ def call(*words, statuses=(0,), **environment):
     return done
 
 
+@functools.cache
+def knows_chain_versions():
+    """Release 0.1.0, which records its own pins, has no such key."""
+    return "--json" in call(PROGRAM, "check", "--help").stdout
+
+
 def run_case(case, out, *words, statuses=(0,)):
     """Begins the case in `out`, or goes on with it there. Every run is made here."""
     inputs = out.parent
@@ -66,6 +73,8 @@ def run_case(case, out, *words, statuses=(0,)):
         np.save(inputs / name, (np.arange(math.prod(shape)) * 37 % 101 - 50).reshape(shape) / 64)
     command = [PROGRAM, case.get("command", "run"), inputs / "case.json", "--out", out, *words]
     command += ["--device", DEVICE, "--threads", 1]
+    if not (out / "run.json").exists() and knows_chain_versions():
+        command += ["--set", f"chain_version={case.get('chain_version', 1)}"]
     if "split" in case:
         command += ["--split", case["split"]]
     if "ranks" in case:

@@ -8,8 +8,8 @@
 
 namespace phisweep {
 
-// Changes whenever a run file would give other bits.
-inline constexpr int chain_version = 1;
+// The newest version of the chain, which new runs use. A version fixes all bits of a run for ever.
+inline constexpr int chain_version = 2;
 
 // A lattice whose field is no larger is one periodic tile.
 inline constexpr int64_t whole_lattice_bytes = 128 << 10;

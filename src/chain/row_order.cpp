@@ -1,0 +1,183 @@
+#include "chain/row_order.hpp"
+
+#include <utility>
+
+namespace phisweep {
+namespace {
+
+// A larger field does not stay in a GPU's cache from one colour to the next, so tiles are faster.
+constexpr int64_t max_field_bytes = 24 << 20;
+
+// From a row to those that hold its sites' neighbours, in the order of a RowEntry.
+std::vector<Coordinates> neighbour_offsets(AnyStencil stencil) {
+  std::vector<Coordinates> offsets;
+  for (int distance = 1; distance <= stencil.reach(); ++distance) {
+    for (int axis = 0; axis + 1 < stencil.dimensions; ++axis) {
+      for (const int sign : {1, -1}) offsets.emplace_back()[axis] = sign * distance;
+    }
+  }
+  for (int one = 0; stencil.wide && one < RowEntry::nearest(stencil); ++one) {
+    for (int other = 0; other < one / 2 * 2; ++other) {
+      Coordinates sum = offsets[one];
+      sum[other / 2] = offsets[other][other / 2];
+      offsets.push_back(sum);
+    }
+  }
+  return offsets;
+}
+
+int row_at(const Lattice& rows, Coordinates x, const Coordinates& offset) {
+  for (int axis = 0; axis < rows.dimensions; ++axis)
+    x[axis] = rows.wrap(axis, x[axis] + offset[axis]);
+  return static_cast<int>(rows.index(x));
+}
+
+// Colours a row by the phase of a plane wave, which is periodic on any sides. The best wave keeps
+// the phases of neighbours furthest apart, and so needs the fewest colours. Empty if none will do.
+std::vector<int> colours_by_wave(const Lattice& rows, const std::vector<Coordinates>& offsets) {
+  const int64_t turn = rows.volume;
+  const auto phase = [&](const Coordinates& wave, const Coordinates& x) {
+    int64_t sum = 0;
+    for (int axis = 0; axis < rows.dimensions; ++axis)
+      sum += int64_t{wave[axis]} * x[axis] * (turn / rows.side[axis]);
+    return (sum % turn + turn) % turn;
+  };
+  Coordinates best{};
+  int64_t widest_gap = 0;
+  for (int64_t number = 0; number < turn; ++number) {
+    const Coordinates wave = rows.coordinates(number);
+    int64_t gap = turn;
+    // Each offset's opposite is among them too.
+    for (size_t next = 0; next < offsets.size() && gap > widest_gap; ++next)
+      gap = std::min(gap, phase(wave, offsets[next]));
+    if (gap <= widest_gap) continue;
+    widest_gap = gap;
+    best = wave;
+  }
+  std::vector<int> colours;
+  for (int64_t row = 0; widest_gap > 0 && row < turn; ++row)
+    colours.push_back(
+        static_cast<int>(phase(best, rows.coordinates(row)) * ceil_div(turn, widest_gap) / turn));
+  return colours;
+}
+
+// Each row in turn takes the lowest colour that no neighbour has. It wins on some short sides.
+std::vector<int> colours_by_first_fit(const Lattice& rows,
+                                      const std::vector<Coordinates>& offsets) {
+  std::vector<int> colours(rows.volume);
+  for (int row = 0; row < rows.volume; ++row) {
+    uint64_t taken = 0;
+    const Coordinates x = rows.coordinates(row);
+    for (const Coordinates& offset : offsets) {
+      if (const int other = row_at(rows, x, offset); other < row)
+        taken |= uint64_t{1} << colours[other];
+    }
+    colours[row] = std::countr_one(taken);
+  }
+  return colours;
+}
+
+// Rows whose numbers go round modulo 8 fill the banks of shared memory as consecutive rows would.
+void spread_rows_over_banks(std::vector<int>& rows) {
+  std::array<int, 8> seen{};
+  std::vector<std::array<int, 3>> ranked;
+  ranked.reserve(rows.size());
+  for (const int row : rows) ranked.push_back({seen[row % 8]++, row % 8, row});
+  std::sort(ranked.begin(), ranked.end());
+  for (size_t place = 0; place < rows.size(); ++place) rows[place] = ranked[place][2];
+}
+
+}  // namespace
+
+RowLayout::RowLayout(const Lattice& lattice)
+    : rows(static_cast<int>(lattice.volume / lattice.side[0])),
+      length(lattice.side[0]),
+      groups(ceil_div(length, 4)),
+      short_groups(4 * groups - length),
+      lanes(groups),
+      stretches(1) {
+  // The warp visits that 96 rows need. Each stretch counts a little more, as it makes a row slower.
+  const auto cost = [](int row_lanes, int count) {
+    return 96 / (row_warp_lanes / row_lanes) * count * (32 + std::min(count, 4));
+  };
+  for (const int width : {32, 16, 10, 8}) {
+    const int count = ceil_div(groups, width - 2);
+    if (count == 1 || (lanes <= row_warp_lanes && cost(width, count) >= cost(lanes, stretches)))
+      continue;
+    lanes = width;
+    stretches = count;
+  }
+}
+
+bool RowOrder::applies_to(const Shape& shape) {
+  const Lattice& lattice = shape.lattice();
+  const int length = lattice.side[0];
+  const int64_t rows = lattice.volume / length;
+  const std::vector<int> sides = lattice.sides();
+  // A side of 2 makes a row its own neighbour, and 5 is no sum of threes and fours.
+  const bool fits = std::ranges::min(sides) > 2 && length != 5 && rows < RowEntry::none;
+  // A few long rows would leave most lanes of a GPU idle.
+  const bool pays =
+      length <= std::min<int64_t>(1024, 16 * rows) && shape.field_bytes() <= max_field_bytes;
+  return shape.chain_version >= 2 && shape.equation == Equation::sampling &&
+         !shape.sums.tables.links && lattice.dimensions > 1 && fits && pays;
+}
+
+RowOrder::RowOrder(const Shape& shape) : layout(shape.lattice()), stencil_(shape.stencil()) {
+  const std::vector<int> sides = shape.lattice().sides();
+  rows_ = Lattice({sides.begin() + 1, sides.end()}, 1);
+  const std::vector<Coordinates> offsets = neighbour_offsets(stencil_);
+  std::vector<int> colours = colours_by_wave(rows_, offsets);
+  const std::vector<int> first_fit = colours_by_first_fit(rows_, offsets);
+  if (colours.empty() || std::ranges::max(first_fit) < std::ranges::max(colours))
+    colours = first_fit;
+  rows_by_colour_.resize(std::ranges::max(colours) + 1);
+  for (int row = 0; row < layout.rows; ++row) rows_by_colour_[colours[row]].push_back(row);
+  std::erase(rows_by_colour_, std::vector<int>{});
+  for (std::vector<int>& rows : rows_by_colour_) spread_rows_over_banks(rows);
+}
+
+int RowOrder::most_slabs() const { return rows_.side[rows_.dimensions - 1] / stencil_.reach(); }
+
+RowTable RowOrder::table(int slabs) const {
+  const int last = rows_.dimensions - 1;
+  const int layer_rows = static_cast<int>(rows_.stride[last]);
+  RowTable table;
+  table.halo_rows = slabs > 1 ? stencil_.reach() * layer_rows : 0;
+  for (int slab = 0; slab < slabs; ++slab) {
+    const int first = rows_.side[last] * slab / slabs;
+    table.slabs.push_back(
+        {first * layer_rows, (rows_.side[last] * (slab + 1) / slabs - first) * layer_rows});
+  }
+  const std::vector<Coordinates> offsets = neighbour_offsets(stencil_);
+  for (int slab = 0; slab < slabs; ++slab) {
+    const auto [first_row, rows] = table.slabs[slab];
+    const int rows_below = table.slabs[(slab + slabs - 1) % slabs].rows;
+    const int halo = table.halo_rows;
+    int position = -1;
+    for (const std::vector<int>& colour : rows_by_colour_) {
+      table.colour_starts.push_back(static_cast<int>(table.entries.size()) /
+                                    RowEntry::size(stencil_));
+      for (const int row : colour) {
+        ++position;
+        const int inside = row - first_row;
+        if (inside < 0 || inside >= rows) continue;
+        std::vector<int> entry{halo + inside, position,
+                               inside < halo ? halo + rows_below + inside : RowEntry::none,
+                               inside >= rows - halo ? inside - (rows - halo) : RowEntry::none};
+        for (Coordinates offset : offsets) {
+          // In a slab, the halo takes the place of wrapping around the last axis.
+          const int layers = slabs > 1 ? std::exchange(offset[last], 0) : 0;
+          entry.push_back(row_at(rows_, rows_.coordinates(row), offset) + layers * layer_rows +
+                          halo - first_row);
+        }
+        entry.resize(RowEntry::size(stencil_));
+        table.entries.insert(table.entries.end(), entry.begin(), entry.end());
+      }
+    }
+  }
+  table.colour_starts.push_back(static_cast<int>(table.entries.size()) / RowEntry::size(stencil_));
+  return table;
+}
+
+}  // namespace phisweep

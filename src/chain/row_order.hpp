@@ -1,0 +1,98 @@
+// The sweep order of chain version 2 for all but the largest lattices. docs/sampler.md describes
+// it.
+//
+// A row is a line of sites along x. Rows are coloured so that no two of one colour hold neighbours,
+// and a row is cut into groups of four sites, or three where its length requires. Each group has a
+// lane, and the lanes of a row update their first sites together, then their second, and so on.
+#pragma once
+
+#include "phisweep/backend.hpp"
+
+namespace phisweep {
+
+inline constexpr int row_warp_lanes = 32;
+
+// How the rows of a lattice are divided into groups and given to lanes.
+struct RowLayout {
+  int rows, length;
+  int groups, short_groups;  // the short ones come first
+  int lanes;                 // of one row
+  // A row whose groups would fill a warp badly is swept in several stretches, one after another.
+  // Its first and last lane then only read the groups on either side of the stretch.
+  int stretches;
+
+  explicit RowLayout(const Lattice& lattice);
+
+  [[nodiscard]] constexpr int rows_in_warp() const { return row_warp_lanes / lanes; }
+  [[nodiscard]] constexpr int first_site(int group) const {
+    return 4 * group - std::min(group, short_groups);
+  }
+  [[nodiscard]] constexpr int sites_in(int group) const { return group < short_groups ? 3 : 4; }
+
+  struct LaneGroup {
+    int group;
+    bool updated;
+  };
+  [[nodiscard]] constexpr LaneGroup group_of(int lane, int stretch) const {
+    if (stretches == 1) return {lane, true};
+    const int group = stretch * (lanes - 2) + lane - 1;
+    return {group < 0 ? groups - 1 : (group < groups ? group : 0),
+            lane > 0 && lane < lanes - 1 && group < groups};
+  }
+};
+
+// What a sweep needs to know of a row, as 16-bit numbers. Rows are numbered as they lie in memory.
+struct RowEntry {
+  enum Field {
+    own,
+    position,    // in the sweep order, which selects its random numbers
+    copy_below,  // where the slabs on either side hold it in their halos, or `none`
+    copy_above,
+    neighbours  // the nearest rows come first, then those two steps away, then the diagonal ones
+  };
+  static constexpr uint16_t none = UINT16_MAX;
+
+  static constexpr int nearest(AnyStencil stencil) { return 2 * (stencil.dimensions - 1); }
+  static constexpr int far(AnyStencil stencil) { return stencil.wide ? nearest(stencil) : 0; }
+  static constexpr int diagonal(AnyStencil stencil) {
+    return far(stencil) * (stencil.dimensions - 2);
+  }
+  // Padded to whole loads of 16 bytes.
+  static constexpr int size(AnyStencil stencil) {
+    return ceil_div(neighbours + nearest(stencil) + far(stencil) + diagonal(stencil), 8) * 8;
+  }
+};
+
+// The rows of a lattice that is cut into slabs along its last axis, each with a halo unless it is
+// the only one. The number of slabs changes no result.
+struct RowTable {
+  struct Slab {
+    int first_row, rows;  // of the lattice
+  };
+
+  std::vector<Slab> slabs;
+  int halo_rows = 0;               // on each side of a slab
+  std::vector<uint16_t> entries;   // by slab, then by colour
+  std::vector<int> colour_starts;  // the first entry of each slab's each colour, and the end
+};
+
+class RowOrder {
+ public:
+  // Whether chains of this shape are swept by rows. The others are swept by tiles.
+  static bool applies_to(const Shape& shape);
+
+  explicit RowOrder(const Shape& shape);
+
+  [[nodiscard]] int colours() const { return static_cast<int>(rows_by_colour_.size()); }
+  [[nodiscard]] int most_slabs() const;
+  [[nodiscard]] RowTable table(int slabs) const;
+
+  const RowLayout layout;
+
+ private:
+  AnyStencil stencil_;
+  Lattice rows_;  // the axes but x
+  std::vector<std::vector<int>> rows_by_colour_;
+};
+
+}  // namespace phisweep
