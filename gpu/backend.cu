@@ -2,6 +2,7 @@
 #include "chain/tasks.hpp"
 #include "chain/updater_set.hpp"
 #include "device.cuh"
+#include "row_sweeper.cuh"
 #include "sweeper.cuh"
 
 namespace phisweep {
@@ -34,6 +35,7 @@ class GpuEnsemble final : public Ensemble {
         slots_(order_.slots()),
         updaters_(shape, count_) {
     set_chains(chains);
+    if (sweeper_.kernel == Kernel::rows) row_sweeper_.emplace(shape, view(), chains[0], allowed);
   }
 
   void set_chains(std::span<const Chain> chains) override {
@@ -137,13 +139,20 @@ class GpuEnsemble final : public Ensemble {
   }
 
   bool one_launch_makes_all_steps() const {
-    return sweeper_.kernel == Kernel::resident && updaters_.only_sweeps();
+    return updaters_.only_sweeps() &&
+           (row_sweeper_ ? row_sweeper_->is_on_chip() : sweeper_.kernel == Kernel::resident);
+  }
+
+  // For a sweeper by rows, or the resident kernel.
+  void sweep_steps(const ResidentRows<Real>& work, uint64_t* accepted) {
+    if (row_sweeper_) return row_sweeper_->sweep(view(), updaters_.most(), work, accepted);
+    sweep_resident(view(), rounds(), work, accepted);
   }
 
   void make_steps(uint64_t step, uint64_t steps, uint64_t* accepted,
                   uint64_t* accepted_trajectories) {
-    if (one_launch_makes_all_steps())
-      return sweep_resident<Real>(view(), rounds(), {step, 1, steps, nullptr}, accepted);
+    if (one_launch_makes_all_steps() || (row_sweeper_ && updaters_.only_sweeps()))
+      return sweep_steps({step, 1, steps, nullptr}, accepted);
     updaters_.make_steps({count_}, view().constants, view().fields, step, steps,
                          accepted_trajectories, [&](uint64_t number) { sweep(number, accepted); });
   }
@@ -154,7 +163,7 @@ class GpuEnsemble final : public Ensemble {
       // Measuring copies lets all rows be measured at once, by the whole card.
       const int64_t frames = int64_t{rows} * count_;
       frames_.reserve(frames * shape_.lattice().values());
-      sweep_resident(view(), rounds(), {step, rows, interval, frames_.data()}, accepted);
+      sweep_steps({step, rows, interval, frames_.data()}, accepted);
       measure(frames_.data(), frames, accumulators_.data());
       return;
     }
@@ -167,8 +176,8 @@ class GpuEnsemble final : public Ensemble {
   }
 
   void sweep(uint64_t step, uint64_t* accepted) {
-    if (sweeper_.kernel == Kernel::resident)
-      return sweep_resident<Real>(view(), rounds(), {step, 1, 1, nullptr}, accepted);
+    if (row_sweeper_ || sweeper_.kernel == Kernel::resident)
+      return sweep_steps({step, 1, 1, nullptr}, accepted);
     // With half of the chains in each of two streams, one launch fills the card as another drains.
     const int aside = sweeper_.kernel == Kernel::tiled && int64_t{count_} * order_.tiles_in(0) > 256
                           ? count_ / 2
@@ -198,6 +207,7 @@ class GpuEnsemble final : public Ensemble {
   SweepOrder order_;
   int count_;
   Sweeper<Real> sweeper_;
+  std::optional<RowSweeper<Real>> row_sweeper_;
   DeviceArray<Tile> tiles_;
   DeviceArray<Slot> slots_;
   DeviceArray<Real> frames_;
@@ -218,8 +228,9 @@ class GpuBackend final : public Backend {
   std::string memory_name() const override { return uuid_; }
 
   std::string kernel_for(const Shape& shape) const override {
-    constexpr std::array names{"GPU tiled", "GPU resident", "GPU general",
-                               "GPU tiled with couplings", "GPU motion"};
+    constexpr std::array names{"GPU tiled",   "GPU resident",
+                               "GPU general", "GPU tiled with couplings",
+                               "GPU motion",  "GPU rows"};
     return names[static_cast<int>(choose_kernel(shape, shape.lattice(), allowed_))];
   }
 

@@ -1,17 +1,19 @@
 // Which kernel runs a shape, and the constants that it needs on the device.
 #pragma once
 
+#include "chain/row_order.hpp"
 #include "coupled_tiles.cuh"
 #include "phisweep/detail/chain/regions.hpp"
 
 namespace phisweep::gpu {
 
-enum class Kernel { tiled, resident, general, coupled_tiles, motion };
+enum class Kernel { tiled, resident, general, coupled_tiles, motion, rows };
 
 // The fields lie in `memory`, which is the shape's lattice or a padded subdomain of it.
 inline Kernel choose_kernel(const Shape& shape, const Lattice& memory, GpuKernels allowed) {
   const bool whole = SweepOrder::is_whole(shape.lattice(), shape.precision);
   if (shape.equation != Equation::sampling) return Kernel::motion;
+  if (RowOrder::applies_to(shape)) return Kernel::rows;
   if (shape.sums.tables.any()) {
     const bool tuned =
         allowed == GpuKernels::tuned && !whole && has_coupled_tile_kernel(shape, memory);

@@ -1,11 +1,13 @@
 // What all back ends have in common: above all, how much memory chains need.
+#include "chain/row_order.hpp"
 #include "chain/tasks.hpp"
 #include "chain/updater.hpp"
 
 namespace phisweep {
 
 int64_t sample_bytes(const Shape& shape) {
-  const bool copied = SweepOrder::is_whole(shape.lattice(), shape.precision);
+  const bool copied = SweepOrder::is_whole(shape.lattice(), shape.precision) ||
+                      (RowOrder::applies_to(shape) && shape.field_bytes() <= max_on_chip_bytes);
   return (copied ? shape.field_bytes() : 0) +
          shape.sums.accumulators() * int64_t{sizeof(ExactSum) + sizeof(double)} +
          shape.sums.size() * int64_t{sizeof(double)};
@@ -20,6 +22,8 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
   // Chains of different points may each have tables of their own, and a GPU may hold links twice.
   each += (shape.sums.tables.links ? 2 : 1) * lattice.volume * bytes_of(shape.precision) *
           shape.sums.tables.values_per_site(lattice);
+  if (RowOrder::applies_to(shape) && lattice.side[0] % 4 != 0)  // It is swept in a padded copy.
+    each += shape.field_bytes() / lattice.side[0] * 4 * RowLayout(lattice).groups;
   for (const Updater& updater : updaters()) {
     if (updater.equation != shape.equation || updater.memory == nullptr) continue;
     const MemoryNeed need = updater.memory(shape);

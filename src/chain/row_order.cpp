@@ -107,6 +107,7 @@ RowLayout::RowLayout(const Lattice& lattice)
     lanes = width;
     stretches = count;
   }
+  rows_in_warp = row_warp_lanes / lanes;
 }
 
 bool RowOrder::applies_to(const Shape& shape) {

@@ -12,6 +12,9 @@ namespace phisweep {
 
 inline constexpr int row_warp_lanes = 32;
 
+// A GPU may hold a field up to this size in shared memory, and then measures copies of it.
+inline constexpr int64_t max_on_chip_bytes = 3 << 20;
+
 // How the rows of a lattice are divided into groups and given to lanes.
 struct RowLayout {
   int rows, length;
@@ -20,10 +23,10 @@ struct RowLayout {
   // A row whose groups would fill a warp badly is swept in several stretches, one after another.
   // Its first and last lane then only read the groups on either side of the stretch.
   int stretches;
+  int rows_in_warp;
 
   explicit RowLayout(const Lattice& lattice);
 
-  [[nodiscard]] constexpr int rows_in_warp() const { return row_warp_lanes / lanes; }
   [[nodiscard]] constexpr int first_site(int group) const {
     return 4 * group - std::min(group, short_groups);
   }

@@ -11,6 +11,7 @@
 #include "chain/updater_set.hpp"
 #include "cpu/device.hpp"
 #include "cpu/measure.hpp"
+#include "cpu/row_sweeper.hpp"
 #include "cpu/sweep.hpp"
 
 namespace phisweep {
@@ -31,6 +32,7 @@ class CpuEnsemble final : public Ensemble {
         count_(static_cast<int>(chains.size())),
         fields_(count_ * shape.lattice().values()),
         accumulators_(count_ * shape.sums.accumulators()) {
+    if (RowOrder::applies_to(shape)) row_sweeper_.emplace(shape, count_);
     set_chains(chains);
   }
 
@@ -126,6 +128,9 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void sweep(Team team, uint64_t step, uint64_t* accepted) {
+    if (row_sweeper_)
+      return row_sweeper_->sweep(team, constants_.data(), updaters_.most(), fields_.data(), step,
+                                 accepted);
     const Rounds rounds = order_.rounds();
     for_each_phase(order_, updaters_.most(), step, [&](const Pass& pass, int phase) {
       team.share(order_.tiles_in(phase), [&](int64_t chain, int64_t tile) {
@@ -150,6 +155,7 @@ class CpuEnsemble final : public Ensemble {
 
   Shape shape_;
   SweepOrder order_;
+  std::optional<RowSweeper<Real>> row_sweeper_;
   Measurer measurer_;
   UpdaterSet<Device, Real> updaters_;
   TableCopies<Real> tables_;
@@ -180,6 +186,7 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
     if (shape.equation != Equation::sampling) return "CPU motion";
+    if (RowOrder::applies_to(shape)) return "CPU rows";
     if (shape.sums.tables.any()) return "CPU general";
     return SweepOrder::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
   }

@@ -1,0 +1,373 @@
+// How the lanes of a warp update their rows, written once for both devices. A GPU thread is one
+// lane; a CPU thread runs all 32 in its vectors.
+#pragma once
+
+#include "chain/row_order.hpp"
+
+namespace phisweep {
+
+// Consecutive sites of a row. While it is swept, a field lies as [component][row][group], which is
+// its usual layout unless some groups are short.
+template <class Real>
+struct alignas(16) Group {
+  std::array<Real, 4> sites;
+
+  PHISWEEP_INLINE Group operator+(const Group& other) const {
+    return {{sites[0] + other.sites[0], sites[1] + other.sites[1], sites[2] + other.sites[2],
+             sites[3] + other.sites[3]}};
+  }
+};
+
+// Between the two layouts. `row` counts through all components.
+template <class Real>
+PHISWEEP_INLINE Group<Real> gather_group(const RowLayout& layout, const Real* field, int64_t row,
+                                         int group) {
+  const Real* sites = field + row * layout.length + layout.first_site(group);
+  return {{sites[0], sites[1], sites[2], layout.sites_in(group) == 4 ? sites[3] : 0}};
+}
+template <class Real>
+PHISWEEP_INLINE void scatter_group(const RowLayout& layout, Real* field, int64_t row, int group,
+                                   const Group<Real>& values) {
+  Real* sites = field + row * layout.length + layout.first_site(group);
+  PHISWEEP_UNROLL
+  for (int site = 0; site < 4; ++site) {
+    if (site < layout.sites_in(group)) sites[site] = values.sites[site];
+  }
+}
+
+// 1/x within 0.3%, for a positive normal x, with the same bits everywhere and no division.
+template <class Real>
+PHISWEEP_INLINE Real rough_reciprocal(Real x) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  // Negating the exponent gives a first guess, which Newton's method improves.
+  constexpr auto negated = static_cast<Bits>(sizeof(Real) == 4 ? 0x7EF311C7 : 0x7FDE6238E0000000);
+  const auto guess = std::bit_cast<Real>(negated - std::bit_cast<Bits>(x));
+  return guess * fma(-x, guess, Real{2});
+}
+
+// The centre c of a reflection solves b = c (curvature + 4 quartic c^2), as in Reflection. With
+// c = g b/curvature that is g + t g^3 = 1, whose root is near 1 - t/(1 + 3t).
+template <class Real>
+struct ReflectionCentre {
+  Real twice_inverse;  // 2/curvature
+  Real bend;           // t/b^2
+
+  ReflectionCentre() = default;
+  PHISWEEP_INLINE ReflectionCentre(Real a, Real quartic) {
+    constexpr Real fluctuations = 12 * std::numbers::log2e;
+    const Real inverse = 1 / (a + std::sqrt(fma(a, a, fluctuations * quartic)));
+    twice_inverse = 2 * inverse;
+    bend = 4 * quartic * inverse * inverse * inverse;
+  }
+
+  // 2 (c - phi)
+  [[nodiscard]] PHISWEEP_INLINE Real shift(Real phi, Real b) const {
+    const Real t = bend * b * b;
+    const Real g = fma(-t, rough_reciprocal(fma(Real{3}, t, Real{1})), Real{1});
+    return fma(twice_inverse * b, g, -2 * phi);
+  }
+};
+
+// Philox2x32-10 (Salmon, Moraes, Dror and Shaw 2011), which costs half as much as Philox4x32.
+PHISWEEP_INLINE std::array<uint32_t, 2> short_philox(uint32_t first, uint32_t second,
+                                                     uint32_t key) {
+  PHISWEEP_UNROLL
+  for (int round = 0; round < 10; ++round, key += 0x9E3779B9U) {
+    const uint64_t product = uint64_t{0xD256D193U} * first;
+    first = static_cast<uint32_t>(product >> 32) ^ key ^ second;
+    second = static_cast<uint32_t>(product);
+  }
+  return {first, second};
+}
+
+// A rule updates site j of each lane's group, between start_group() and the next call of that. Each
+// lane of each row is a cell: `origin` names their streams.
+template <class Real, int Lanes, class Streams>
+class RowMetropolis {
+ public:
+  PHISWEEP_INLINE RowMetropolis(const ChainConstants<Real>& chain, const StreamOrigin& origin)
+      : metropolis_(chain.metropolis()), streams_(origin) {}
+
+  PHISWEEP_INLINE void start_group(int /*number*/, int /*groups_of_lane*/) {}
+  template <bool Uniform>
+  PHISWEEP_INLINE int update(int /*j*/, Sites<Real, Lanes>& sites) {
+    return metropolis_(sites, streams_);
+  }
+
+ private:
+  Metropolis<Real> metropolis_;
+  Streams streams_;
+};
+
+// What all reflections of a pass share.
+template <class Real>
+struct ReflectionPass {
+  Real quartic;
+  ReflectionCentre<Real> uniform_centre;
+  PhiloxWords seed;  // of short_philox
+
+  PHISWEEP_INLINE explicit ReflectionPass(const ChainConstants<Real>& chain)
+      : quartic(chain.couplings.quartic), uniform_centre(chain.couplings.a, quartic), seed{} {}
+  PHISWEEP_INLINE void start(Key key, const Pass& pass) {
+    seed = philox(counter_at(0, pass, 0), key);
+  }
+};
+
+// A reflection needs only the 16 bits that lead its accept test, so one short Philox serves a
+// group.
+template <class Real, int Lanes>
+class RowReflection {
+ public:
+  PHISWEEP_INLINE RowReflection(const ReflectionPass<Real>& pass, const StreamOrigin& origin)
+      : pass_(pass), origin_(origin) {}
+
+  PHISWEEP_INLINE void start_group(int number, int groups_of_lane) {
+    origin_.drawn = 4 * number;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const uint32_t group = (origin_.counter[0] + lane) * groups_of_lane + number;
+      const auto words = short_philox(pass_.seed[0] + group, pass_.seed[1], pass_.seed[2]);
+      bits_[0][lane] = words[0];
+      bits_[1][lane] = words[1];
+    }
+  }
+
+  template <bool Uniform>
+  PHISWEEP_INLINE int update(int j, Sites<Real, Lanes>& sites) {
+    site_ = j;
+    try_moves(sites, pass_.quartic, *this, [&](int lane, uint32_t) {
+      const ReflectionCentre<Real> centre =
+          Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(sites.a[lane], pass_.quartic);
+      return centre.shift(sites.phi[lane], sites.b[lane]);
+    });
+    return 0;
+  }
+
+  // As a stream. The test reads only the upper half of a word.
+  PHISWEEP_INLINE void draw(Words<Lanes>& words) {
+    ++origin_.drawn;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane)
+      words[lane] = bits_[site_ / 2][lane] << (site_ % 2 * 16);
+  }
+  [[nodiscard]] PHISWEEP_INLINE uint32_t spare(int lane) const { return origin_.spare(lane); }
+
+ private:
+  const ReflectionPass<Real>& pass_;
+  StreamOrigin origin_;
+  std::array<Words<Lanes>, 2> bits_{};
+  int site_ = 0;
+};
+
+// One component of the groups of a warp's lanes, as [site in the group][lane].
+template <class Real, int Lanes>
+struct GroupLanes {
+  using Values = std::array<Real, Lanes>;
+
+  std::array<Values, 4> phi, a;
+  std::array<Values, 4> near;    // the sum over the nearest rows
+  std::array<Values, 4> source;  // the part of b from further rows and the external field
+  std::array<int, Lanes> is_short;
+
+  // A short group's last place holds what follows it, so that one formula serves both lengths.
+  [[nodiscard]] PHISWEEP_INLINE Values where_short(const Values& then,
+                                                   const Values& otherwise) const {
+    Values chosen;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Real one = then[lane];
+      const Real other = otherwise[lane];
+      chosen[lane] = is_short[lane] != 0 ? one : other;
+    }
+    return chosen;
+  }
+};
+
+// A `Warp` has `lanes` of them, and says for each: row(lane, RowEntry::Field), lane_in_row(lane)
+// and has_row(lane). It also has group(component, row, group) and store(lane, component, group,
+// values); from_left(values) and from_right(values), which move values between the lanes of a row;
+// first_row, which is added to a row's number for the tables; and sync(), which orders stores
+// before loads.
+//
+// `Uniform` promises that the field has one component and no tables.
+template <class Stencil, bool Uniform, class Real, class Warp>
+class RowSweep {
+ public:
+  static constexpr int lanes = Warp::lanes;
+  using Values = std::array<Real, lanes>;
+
+  const RowLayout& layout;
+  const ChainConstants<Real>& chain;
+  int components;
+  const Warp& warp;
+
+  // Returns the number of Metropolis hits accepted.
+  template <class Rule>
+  PHISWEEP_INLINE int run(Rule&& rule) const {
+    const int count = Uniform ? 1 : components;
+    int accepted = 0;
+    PHISWEEP_ROLLED
+    for (int stretch = 0; stretch < layout.stretches; ++stretch) {
+      PHISWEEP_ROLLED
+      for (int component = 0; component < count; ++component) {
+        GroupLanes<Real, lanes> groups;
+        load(groups, stretch, component);
+        rule.start_group(stretch * count + component, layout.stretches * count);
+        accepted += update(groups, rule);
+        store(groups, stretch, component);
+        warp.sync();
+      }
+    }
+    return accepted;
+  }
+
+ private:
+  static constexpr int nearest = RowEntry::nearest(Stencil::any());
+  static constexpr int far = RowEntry::far(Stencil::any());
+  static constexpr int diagonal = RowEntry::diagonal(Stencil::any());
+
+  template <int First, int Count>
+  [[nodiscard]] PHISWEEP_INLINE Group<Real> sum_of_rows(int lane, int component, int group) const {
+    const auto row = [&](int number) {
+      return warp.group(component, warp.row(lane, RowEntry::neighbours + First + number), group);
+    };
+    Group<Real> sum = row(0) + row(1);
+    PHISWEEP_UNROLL
+    for (int number = 2; number < Count; number += 2) sum = sum + (row(number) + row(number + 1));
+    return sum;
+  }
+
+  static PHISWEEP_INLINE Group<Real> plus(Group<Real> sum, Real weight, const Group<Real>& more) {
+    PHISWEEP_UNROLL
+    for (int j = 0; j < 4; ++j) sum.sites[j] = fma(weight, more.sites[j], sum.sites[j]);
+    return sum;
+  }
+
+  PHISWEEP_INLINE void add_site_terms(int lane, int component, int group, Group<Real>& a,
+                                      Group<Real>& source) const {
+    const int row = warp.row(lane, RowEntry::own);
+    PHISWEEP_ROLLED
+    for (int count = 1; count < components; ++count) {
+      const Group<Real> other = warp.group(count > component ? count : count - 1, row, group);
+      PHISWEEP_UNROLL
+      for (int j = 0; j < 4; ++j)
+        a.sites[j] = with_other_component(a.sites[j], chain.couplings.quartic, other.sites[j]);
+    }
+    const TableView<Real>& tables = chain.tables;
+    if (tables.mass2 != nullptr) {
+      a = plus(a, tables.per_energy / 2,
+               gather_group(layout, tables.mass2, warp.first_row + row, group));
+    }
+    if (tables.field != nullptr && component == 0) {
+      source = plus(source, tables.per_energy,
+                    gather_group(layout, tables.field, warp.first_row + row, group));
+    }
+  }
+
+  // A site that must not move gets NaN in its b, which fails every test.
+  PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
+    const SiteCouplings<Real> couplings = chain.couplings;
+    std::array<Group<Real>, lanes> own, near, source, a;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
+      const Real field =
+          updated && warp.has_row(lane) ? (component == 0 ? couplings.field : 0) : no_site<Real>;
+      groups.is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
+      Group<Real> outer{{field, field, field, groups.is_short[lane] != 0 ? no_site<Real> : field}};
+      own[lane] = warp.group(component, warp.row(lane, RowEntry::own), group);
+      near[lane] = sum_of_rows<0, nearest>(lane, component, group);
+      if constexpr (far > 0)
+        outer =
+            plus(outer, couplings.two_step[0], sum_of_rows<nearest, far>(lane, component, group));
+      if constexpr (diagonal > 0)
+        outer = plus(outer, couplings.diagonal,
+                     sum_of_rows<nearest + far, diagonal>(lane, component, group));
+      if constexpr (!Uniform) {
+        Group<Real> quadratic{{couplings.a, couplings.a, couplings.a, couplings.a}};
+        add_site_terms(lane, component, group, quadratic, outer);
+        a[lane] = quadratic;
+      }
+      source[lane] = outer;
+    }
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      PHISWEEP_UNROLL
+      for (int j = 0; j < 4; ++j) {
+        groups.phi[j][lane] = own[lane].sites[j];
+        groups.near[j][lane] = near[lane].sites[j];
+        groups.source[j][lane] = source[lane].sites[j];
+        groups.a[j][lane] = Uniform ? couplings.a : a[lane].sites[j];
+      }
+    }
+  }
+
+  PHISWEEP_INLINE void store(const GroupLanes<Real, lanes>& groups, int stretch,
+                             int component) const {
+    std::array<Group<Real>, lanes> own;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      PHISWEEP_UNROLL
+      for (int j = 0; j < 4; ++j) own[lane].sites[j] = groups.phi[j][lane];
+    }
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
+      if (updated && warp.has_row(lane)) warp.store(lane, component, group, own[lane]);
+    }
+  }
+
+  // The values around site j of each group, along the row: phi from j - 2 to j + 2, and `near` at
+  // j - 1 and j + 1.
+  struct AlongRow {
+    const Values &two_before, &before, &after, &two_after, &near_before, &near_after;
+  };
+
+  template <class Rule>
+  PHISWEEP_INLINE int update_site(GroupLanes<Real, lanes>& groups, int j, const AlongRow& row,
+                                  Rule& rule) const {
+    const SiteCouplings<Real> couplings = chain.couplings;
+    Sites<Real, lanes> sites{groups.phi[j], groups.a[j], {}};
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      Real b = fma(couplings.near, groups.near[j][lane] + row.after[lane], groups.source[j][lane]);
+      if constexpr (Stencil::wide) {
+        b = fma(couplings.diagonal, row.near_before[lane] + row.near_after[lane], b);
+        b = fma(couplings.two_step[0], row.two_before[lane] + row.two_after[lane], b);
+      }
+      // It comes last because it has only just been updated.
+      sites.b[lane] = fma(couplings.near, row.before[lane], b);
+    }
+    const int accepted = rule.template update<Uniform>(j, sites);
+    groups.phi[j] = sites.phi;
+    return accepted;
+  }
+
+  // The group on the left has not yet updated its last two sites when they are read, and the one on
+  // the right has updated its first two.
+  template <class Rule>
+  PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule) const {
+    auto& phi = groups.phi;
+    auto& near = groups.near;
+    const auto if_wide = [&](const auto& values) { return Stencil::wide ? values() : Values{}; };
+    const Values left1 = warp.from_left(groups.where_short(phi[2], phi[3]));
+    const Values left2 =
+        if_wide([&] { return warp.from_left(groups.where_short(phi[1], phi[2])); });
+    const Values near_left =
+        if_wide([&] { return warp.from_left(groups.where_short(near[2], near[3])); });
+    const Values near_right = if_wide([&] { return warp.from_right(near[0]); });
+    int accepted = update_site(groups, 0, {left2, left1, phi[1], phi[2], near_left, near[1]}, rule);
+    const Values right1 = warp.from_right(phi[0]);
+    phi[3] = groups.where_short(right1, phi[3]);
+    accepted += update_site(groups, 1, {left1, phi[0], phi[2], phi[3], near[0], near[2]}, rule);
+    const Values right2 = if_wide([&] { return warp.from_right(phi[1]); });
+    accepted += update_site(groups, 2,
+                            {phi[0], phi[1], phi[3], groups.where_short(right2, right1), near[1],
+                             groups.where_short(near_right, near[3])},
+                            rule);
+    return accepted +
+           update_site(groups, 3, {phi[1], phi[2], right1, right2, near[2], near_right}, rule);
+  }
+};
+
+}  // namespace phisweep

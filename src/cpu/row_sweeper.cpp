@@ -1,0 +1,185 @@
+#include "cpu/row_sweeper.hpp"
+
+#include <cstring>
+
+namespace phisweep::cpu {
+namespace {
+
+// Which row and neighbours each lane has. It is the same for all warps of a lattice.
+struct LaneMap {
+  std::array<int, row_warp_lanes> row{}, in_row{}, left{}, right{};
+
+  explicit LaneMap(const RowLayout& layout) {
+    for (int lane = 0; lane < row_warp_lanes; ++lane) {
+      row[lane] = lane / layout.lanes;
+      in_row[lane] = lane % layout.lanes;
+      const int first = lane - in_row[lane];
+      left[lane] = (first + (in_row[lane] + layout.lanes - 1) % layout.lanes) % row_warp_lanes;
+      right[lane] = (first + (in_row[lane] + 1) % layout.lanes) % row_warp_lanes;
+    }
+  }
+};
+
+template <class Stencil, class Real>
+struct VectorWarp {
+  static constexpr int lanes = row_warp_lanes;
+  static constexpr int first_row = 0;
+  using Values = std::array<Real, lanes>;
+
+  const LaneMap& map;
+  const uint16_t* entries;
+  int rows;  // a lane beyond them reads the last one
+  Real* field;
+  int64_t row_values, component_values;
+
+  [[nodiscard]] bool has_row(int lane) const { return map.row[lane] < rows; }
+  [[nodiscard]] int lane_in_row(int lane) const { return map.in_row[lane]; }
+  [[nodiscard]] int row(int lane, int number) const {
+    return entries[std::min(map.row[lane], rows - 1) * RowEntry::size(Stencil::any()) + number];
+  }
+  [[nodiscard]] Group<Real> group(int component, int row_number, int number) const {
+    Group<Real> values;
+    std::memcpy(&values,
+                field + component * component_values + 4 * number + row_number * row_values,
+                sizeof values);
+    return values;
+  }
+  void store(int lane, int component, int number, const Group<Real>& values) const {
+    std::memcpy(
+        field + component * component_values + 4 * number + row(lane, RowEntry::own) * row_values,
+        &values, sizeof values);
+  }
+  [[nodiscard]] Values from_left(const Values& values) const { return moved(values, map.left); }
+  [[nodiscard]] Values from_right(const Values& values) const { return moved(values, map.right); }
+  static void sync() {}
+
+  static Values moved(const Values& values, const std::array<int, lanes>& from) {
+    Values result;
+    for (int lane = 0; lane < lanes; ++lane) result[lane] = values[from[lane]];
+    return result;
+  }
+};
+
+// One pass over consecutive rows of one colour.
+template <class Real>
+struct RowVisit {
+  const Shape& shape;
+  const RowLayout& layout;
+  const LaneMap& map;
+  const ChainConstants<Real>& chain;
+  const Pass& pass;
+  Real* field;
+  const uint16_t* entries;
+  int rows;
+  InstructionSet instructions;
+};
+
+// Calls work(RowSweep, origin of the lanes' streams) for each warp's rows.
+template <class Stencil, bool Uniform, class Real, class Work>
+uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
+  return vectorised(visit.instructions, [&] {
+    // Copies cannot alias the field, which the vectoriser needs to know.
+    const RowLayout layout = visit.layout;
+    const ChainConstants<Real> chain = visit.chain;
+    uint64_t accepted = 0;
+    for (int first = 0; first < visit.rows; first += layout.rows_in_warp) {
+      const VectorWarp<Stencil, Real> warp{visit.map,
+                                           visit.entries + first * RowEntry::size(Stencil::any()),
+                                           std::min(layout.rows_in_warp, visit.rows - first),
+                                           visit.field,
+                                           4 * layout.groups,
+                                           int64_t{4} * layout.groups * layout.rows};
+      const uint64_t cell = warp.row(0, RowEntry::position) * layout.lanes;
+      accepted += work(
+          RowSweep<Stencil, Uniform, Real, VectorWarp<Stencil, Real>>{
+              layout, chain, visit.shape.lattice().components, warp},
+          StreamOrigin{chain.key, counter_at(cell, visit.pass, 0), 1});
+    }
+    return accepted;
+  });
+}
+
+template <class Stencil, class Real>
+uint64_t sweep_rows(const RowVisit<Real>& visit) {
+  if (visit.pass.purpose == Purpose::metropolis) {
+    return with_generator(visit.shape.generator, [&]<class Family>(Family) {
+      return for_each_warp<Stencil, false>(
+          visit, [](const auto& sweep, const StreamOrigin& origin) {
+            using Streams = typename Family::template Streams<row_warp_lanes>;
+            return sweep.run(RowMetropolis<Real, row_warp_lanes, Streams>(sweep.chain, origin));
+          });
+    });
+  }
+  ReflectionPass<Real> shared(visit.chain);
+  shared.start(visit.chain.key, visit.pass);
+  const auto reflect = [shared](const auto& sweep, const StreamOrigin& origin) {
+    return sweep.run(RowReflection<Real, row_warp_lanes>(shared, origin));
+  };
+  const bool uniform = visit.shape.lattice().components == 1 && !visit.shape.sums.tables.any();
+  return uniform ? for_each_warp<Stencil, true>(visit, reflect)
+                 : for_each_warp<Stencil, false>(visit, reflect);
+}
+
+}  // namespace
+
+template <class Real>
+RowSweeper<Real>::RowSweeper(const Shape& shape, int most_chains)
+    : shape_(shape), order_(shape), table_(order_.table(1)) {
+  const RowLayout& layout = order_.layout;
+  if (layout.short_groups > 0)
+    padded_.resize(int64_t{most_chains} * shape.lattice().components * layout.rows * layout.groups);
+}
+
+template <class Real>
+void RowSweeper<Real>::sweep(const Team& team, const ChainConstants<Real>* chains,
+                             const Update& most, Real* fields, uint64_t step, uint64_t* accepted) {
+  const RowLayout& layout = order_.layout;
+  const int64_t all_rows = int64_t{layout.rows} * shape_.lattice().components;
+  const auto for_each_padded_group = [&](const auto& visit) {
+    team.for_each(padded_.empty() ? 0 : all_rows, [&](int64_t chain, int64_t number) {
+      const int64_t row = chain * all_rows + number;
+      for (int group = 0; group < layout.groups; ++group)
+        visit(row, group, padded_[row * layout.groups + group]);
+    });
+  };
+  for_each_padded_group([&](int64_t row, int group, Group<Real>& values) {
+    values = gather_group(layout, fields, row, group);
+  });
+  Real* const swept = padded_.empty() ? fields : padded_[0].sites.data();
+  const LaneMap map(layout);
+  // A job is enough warps to be worth a thread's while.
+  const int job_rows =
+      team.threads == 1 ? layout.rows : layout.rows_in_warp * ceil_div(16, layout.stretches);
+  for_each_pass(step, true, most.local_sweeps, most.overrelaxation, [&](const Pass& pass) {
+    for (int colour = 0; colour < order_.colours(); ++colour) {
+      const int begin = table_.colour_starts[colour];
+      const int end = table_.colour_starts[colour + 1];
+      team.share(ceil_div(end - begin, job_rows), [&](int64_t chain, int64_t job) {
+        if (chains[chain].sweeps_in(pass, true) == 0) return;
+        const int first = begin + static_cast<int>(job) * job_rows;
+        const RowVisit<Real> visit{shape_,
+                                   layout,
+                                   map,
+                                   chains[chain],
+                                   pass,
+                                   swept + chain * all_rows * layout.groups * 4,
+                                   &table_.entries[first * RowEntry::size(shape_.stencil())],
+                                   std::min(job_rows, end - first),
+                                   team.instructions};
+        const uint64_t hits = with_stencil<2>(
+            shape_.stencil(), [&]<class Stencil>(Stencil) { return sweep_rows<Stencil>(visit); });
+        if (hits == 0) return;
+#pragma omp atomic
+        accepted[chain] += hits;
+      });
+    }
+  });
+  for_each_padded_group([&](int64_t row, int group, const Group<Real>& values) {
+    scatter_group(layout, fields, row, group, values);
+  });
+}
+
+template class RowSweeper<float>;
+template class RowSweeper<double>;
+
+}  // namespace phisweep::cpu
