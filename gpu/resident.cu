@@ -70,7 +70,8 @@ __launch_bounds__(Team::most_threads, ceil_div(512, Team::most_threads)) void re
   for (int row = 0; row < work.rows; ++row) {
     uint64_t hits = 0;
     for (const uint64_t end = step + work.interval; step < end; ++step) {
-      for_each_pass(step, true, chain.local_sweeps, chain.overrelaxation, [&](const Pass& pass) {
+      const int reflections = chain.reflections_in(step);
+      for_each_pass(step, true, chain.local_sweeps, reflections, [&](const Pass& pass) {
         for (int component = 0; component < (Known::scalar ? 1 : lattice.components); ++component) {
           auto region =
               region_of<Known>(stencil, chain.couplings, lattice, rounds, component, field);

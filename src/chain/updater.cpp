@@ -34,6 +34,12 @@ Update most_of(std::span<const Chain> chains) {
   for_each_option([&](const Updater&, const char*, auto member) {
     for (const Chain& chain : chains) most.*member = std::max(most.*member, chain.update.*member);
   });
+  // A step's reflections grow with their least number and with the spread, so cover both.
+  const auto below_mean = [](const Update& update) { return update.overrelaxation_spread / 2 * 2; };
+  for (const Chain& chain : chains) {
+    const int least = chain.update.overrelaxation - below_mean(chain.update);
+    most.overrelaxation = std::max(most.overrelaxation, least + below_mean(most));
+  }
   return most;
 }
 

@@ -42,6 +42,7 @@ void choose_mixes(Pilots& pilots) {
     const double length = correlation_length(*point, pilots.shape.lattice(), averages[pilot]);
     // Odd, since two reflections of a site that is nearly alone undo each other.
     update->overrelaxation = static_cast<int>(std::min(2.5 * length, 25.0)) | 1;
+    if (point->shape.chain_version > 1) update->overrelaxation_spread = update->overrelaxation - 1;
     // Clusters win at long lengths, and sooner where a site's double well stops reflections.
     const bool double_well = site_couplings<double>(point->action, point->lattice()).a < 0;
     if (point->shape.clusters && point->action.lambda == 0 && length > (double_well ? 8 : 96)) {

@@ -203,7 +203,8 @@ Samples SplitEnsemble::finish_rows(const RowRequest& request) {
   for (int row = 0; row < request.rows; ++row) {
     if (ghosts_are_stale_) exchange_halos();
     for (const uint64_t end = step + request.interval; step < end; ++step) {
-      for_each_pass(step, false, most_.local_sweeps, most_.overrelaxation, [&](const Pass& pass) {
+      const int reflections = most_.reflections_in(step);
+      for_each_pass(step, false, most_.local_sweeps, reflections, [&](const Pass& pass) {
         for (Phase& phase : phases_) sweep(pass, phase);
       });
     }

@@ -2,6 +2,7 @@
 // sweeps for them, so they need no Stepper.
 #pragma once
 
+#include "base/section.hpp"
 #include "chain/pilot_chains.hpp"
 
 namespace phisweep {
@@ -39,11 +40,27 @@ struct MetropolisUpdater {
 };
 
 struct OverrelaxationUpdater {
+  static void check(const Section& run, Point& point) {
+    const int spread = point.update.overrelaxation_spread;
+    const int room =
+        std::min(point.update.overrelaxation, max_passes - point.update.overrelaxation);
+    if (spread > 0 && point.shape.chain_version == 1)
+      run.fail("update.overrelaxation_spread", "needs chain_version 2; leave it out");
+    if (spread > room) {
+      run.fail("update.overrelaxation_spread",
+               "a step makes from 0 to 4096 reflection sweeps, so with this overrelaxation it can "
+               "be at most " +
+                   std::to_string(room));
+    }
+  }
+
   static Updater describe() {
     return {.key = "update.overrelaxation",
             .count = &Update::overrelaxation,
-            .options = {{"overrelaxation", &Update::overrelaxation}},
-            .runs_on_split_lattice = true};
+            .options = {{"overrelaxation", &Update::overrelaxation},
+                        {"overrelaxation_spread", &Update::overrelaxation_spread}},
+            .runs_on_split_lattice = true,
+            .read = check};
   }
 };
 

@@ -11,6 +11,15 @@ namespace phisweep {
 
 inline constexpr int max_hits = 1024;
 
+// The reflection sweeps of one step: `mean`, plus an even number of size at most `spread`. A fixed
+// count can turn a slow wave through a whole period, and so leave it as it was. Multiples of the
+// golden ratio visit all counts evenly, and chains at the same step vary theirs together.
+PHISWEEP_INLINE int reflections_at(uint64_t step, int mean, int spread) {
+  const uint64_t fraction = step * 0x9E3779B97F4A7C15 >> 32;
+  const int pairs = spread / 2;
+  return mean + 2 * (static_cast<int>(fraction * (2 * pairs + 1) >> 32) - pairs);
+}
+
 // The options of all Monte Carlo updaters, under their keys in a run file's `update`.
 struct Update {
   int hits = 4;
@@ -21,6 +30,12 @@ struct Update {
   int hmc = 0;
   int hmc_steps = 0;     // leapfrog steps of a trajectory; 0 until it is tuned
   double hmc_mass2 = 0;  // the kinetic mass of the softest wave; 0 until it is tuned
+  int overrelaxation_spread = 0;
+
+  // For the result of most_of(), no chain makes more.
+  [[nodiscard]] int reflections_in(uint64_t step_number) const {
+    return reflections_at(step_number, overrelaxation, overrelaxation_spread);
+  }
 
   // Each for one component of one site.
   [[nodiscard]] int hits_per_step() const { return hits * local_sweeps; }
@@ -56,6 +71,7 @@ struct ChainConstants {
   Key key;
   int hits, local_sweeps, overrelaxation, cluster;
   TableView<Real> tables;
+  int overrelaxation_spread;
 
   ChainConstants() = default;
   ChainConstants(const Chain& chain, const Lattice& lattice)
@@ -65,12 +81,18 @@ struct ChainConstants {
         hits(chain.update.hits),
         local_sweeps(chain.update.local_sweeps),
         overrelaxation(chain.update.overrelaxation),
-        cluster(chain.update.cluster) {}
+        cluster(chain.update.cluster),
+        overrelaxation_spread(chain.update.overrelaxation_spread) {}
+
+  [[nodiscard]] PHISWEEP_INLINE int reflections_in(uint64_t step) const {
+    return reflections_at(step, overrelaxation, overrelaxation_spread);
+  }
 
   // How often a pass sweeps each component of each tile. Reflections do not repeat inside a tile,
   // because the tile's fixed halo would hold back the long waves that they are meant to move.
   [[nodiscard]] PHISWEEP_INLINE int sweeps_in(const Pass& pass, bool whole) const {
-    if (pass.purpose == Purpose::reflection) return static_cast<int>(pass.index < overrelaxation);
+    if (pass.purpose == Purpose::reflection)
+      return static_cast<int>(pass.index < reflections_in(pass.step));
     return whole ? static_cast<int>(pass.index < local_sweeps) : local_sweeps;
   }
 
@@ -93,15 +115,16 @@ std::vector<ChainConstants<Real>> constants_of(std::span<const Chain> chains,
   return constants;
 }
 
-// The largest value of each option among the chains.
+// The largest value of each option among the chains. If their spreads differ, `overrelaxation` may
+// be larger still, so that reflections_in() covers every chain at every step.
 Update most_of(std::span<const Chain> chains);
 
 // Calls visit(pass) for the local passes of a step, in order.
 template <class Visit>
-constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int overrelaxation,
+constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int reflections,
                              Visit&& visit) {
   const int metropolis = whole ? local_sweeps : std::min(local_sweeps, 1);
-  for (int index = 0; index < metropolis + overrelaxation; ++index) {
+  for (int index = 0; index < metropolis + reflections; ++index) {
     visit(index < metropolis ? Pass{step, Purpose::metropolis, index}
                              : Pass{step, Purpose::reflection, index - metropolis});
   }
@@ -110,7 +133,7 @@ constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int ov
 // Calls visit(pass, phase) for each set of tiles that a step updates together.
 template <class Visit>
 void for_each_phase(const SweepOrder& order, const Update& update, uint64_t step, Visit&& visit) {
-  for_each_pass(step, order.whole(), update.local_sweeps, update.overrelaxation,
+  for_each_pass(step, order.whole(), update.local_sweeps, update.reflections_in(step),
                 [&](const Pass& pass) {
                   for (int phase = 0; phase < order.phases(); ++phase) visit(pass, phase);
                 });
