@@ -53,19 +53,58 @@ int resident_chains(Kernel kernel, int slabs, int threads, int shared_bytes) {
 }  // namespace
 
 template <class Real>
-RowSweeper<Real>::Plan::Plan(const RowOrder& order, const RowTable& table)
-    : colour_starts(table.colour_starts),
-      entries(table.entries),
-      device_colour_starts(table.colour_starts),
-      slabs(table.slabs),
-      rows{order.layout,
-           order.colours(),
-           static_cast<int>(table.slabs.size()),
-           table.halo_rows,
-           std::ranges::max(table.slabs, {}, &RowTable::Slab::rows).rows + 2 * table.halo_rows,
-           reinterpret_cast<const uint4*>(entries.data()),
-           device_colour_starts.data(),
-           slabs.data()} {}
+RowSweeper<Real>::Plan::Plan(const RowOrder& order, AnyStencil stencil, int slab_count,
+                             bool on_chip)
+    : rows{order.layout, order.colours(), slab_count, 0, 0, {}, nullptr, nullptr, nullptr} {
+  const RowTable table = order.table(slab_count);
+  const RowLayout& layout = order.layout;
+  const int size = RowEntry::size(stencil);
+  const auto start = [&](int slab, int colour) {
+    return table.colour_starts[slab * rows.colours + colour];
+  };
+  for (int colour = 0; colour < rows.colours; ++colour) {
+    int most = 0;
+    for (int slab = 0; slab < slab_count; ++slab)
+      most = std::max(most, start(slab, colour + 1) - start(slab, colour));
+    rows.first_visit[colour + 1] = rows.first_visit[colour] + ceil_div(most, layout.rows_in_warp);
+  }
+  std::vector<uint16_t> padded;
+  std::vector<int> arriving(slab_count * rows.colours);
+  for (int slab = 0; slab < slab_count; ++slab) {
+    for (int colour = 0; colour < rows.colours; ++colour) {
+      const int end = start(slab, colour + 1);
+      for (int slot = 0; slot < visits_of(colour) * layout.rows_in_warp; ++slot) {
+        // An unused slot repeats the last row, so that it reads nothing that another warp writes.
+        const int number = start(slab, colour) + slot;
+        const uint16_t* given = &table.entries[std::max(std::min(number, end - 1), 0) * size];
+        for (int field = 0; field < size; ++field) {
+          const bool scaled =
+              on_chip && field != RowEntry::position && given[field] != RowEntry::none;
+          padded.push_back(field == RowEntry::position && number >= end
+                               ? RowEntry::none
+                               : given[field] * (scaled ? layout.groups : 1));
+        }
+        for (const auto& [field, side] :
+             {std::pair{RowEntry::copy_below, -1}, {RowEntry::copy_above, 1}}) {
+          if (number < end && given[field] != RowEntry::none)
+            arriving[(slab + slab_count + side) % slab_count * rows.colours + colour] +=
+                layout.groups;
+        }
+      }
+    }
+  }
+  const auto upload = [](auto& array, const auto& values) {
+    array.reserve(values.size());
+    array.write(0, values);
+    return array.data();
+  };
+  rows.halo_rows = table.halo_rows;
+  rows.held_rows =
+      std::ranges::max(table.slabs, {}, &RowTable::Slab::rows).rows + 2 * table.halo_rows;
+  rows.entries = reinterpret_cast<const uint4*>(upload(entries, padded));
+  rows.arriving_groups = upload(arriving_groups, arriving);
+  rows.slab_rows = upload(slabs, table.slabs);
+}
 
 template <class Real>
 auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::unique_ptr<Plan> {
@@ -73,18 +112,19 @@ auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::u
   const RowLayout& layout = order_.layout;
   const int layers = lattice.side[lattice.dimensions - 1];
   const int held_layers = ceil_div(layers, slabs) + (slabs > 1 ? 2 * shape_.stencil().reach() : 0);
-  const int64_t bytes = int64_t{held_layers} * (layout.rows / layers) * layout.groups *
-                        lattice.components * sizeof(Group<Real>);
+  const int64_t bytes = row_barrier_bytes + int64_t{held_layers} * (layout.rows / layers) *
+                                                layout.groups * lattice.components *
+                                                sizeof(Group<Real>);
   if (shape_.field_bytes() > max_on_chip_bytes ||
       bytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) ||
-      (slabs > 1 && (slabs > order_.most_slabs() || !has_hopper_code()))) {
+      (slabs > 1 &&
+       (slabs > order_.most_slabs() || !has_hopper_code() || CUDART_VERSION < 12010))) {
     return nullptr;
   }
-  auto plan = std::make_unique<Plan>(order_, order_.table(slabs));
+  auto plan = std::make_unique<Plan>(order_, shape_.stencil(), slabs, true);
   int warps = 1;
-  for (size_t next = 1; next < plan->colour_starts.size(); ++next)
-    warps = std::max(warps, ceil_div(plan->colour_starts[next] - plan->colour_starts[next - 1],
-                                     layout.rows_in_warp));
+  for (int colour = 0; colour < order_.colours(); ++colour)
+    warps = std::max(warps, plan->visits_of(colour));
   // All warps get about as many rows.
   plan->threads = warp_lanes * ceil_div(warps, ceil_div(warps, most_threads / warp_lanes));
   plan->shared_bytes = static_cast<int>(bytes);
@@ -95,7 +135,8 @@ auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::u
 
 template <class Real>
 auto RowSweeper<Real>::plan_in_global_memory() const -> std::unique_ptr<Plan> {
-  auto plan = std::make_unique<Plan>(order_, order_.table(1));
+  auto plan = std::make_unique<Plan>(order_, shape_.stencil(), 1, false);
+  plan->blocks_at_once = resident_chains(colour_kernel_for<Real>(shape_), 1, colour_threads, 0);
   // Each colour reads the whole field, so only as many chains are swept as stay in the L2 cache.
   const int64_t cache = device_attribute(cudaDevAttrL2CacheSize) * int64_t{3} / 5;
   plan->chains_at_once =
@@ -231,18 +272,19 @@ void RowSweeper<Real>::sweep_by_colours(const Chains<Real>& chains, const Update
     swept.fields = reinterpret_cast<Real*>(padded_.data());
   }
   const ColourKernel<Real> kernel = colour_kernel_for<Real>(shape_);
-  const int block_rows = colour_threads / warp_lanes * layout.rows_in_warp;
   for (uint64_t step = first_step; step < first_step + steps; ++step) {
-    for_each_pass(step, true, most.local_sweeps, most.overrelaxation, [&](const Pass& pass) {
+    for_each_pass(step, true, most.local_sweeps, most.reflections_in(step), [&](const Pass& pass) {
       for (int colour = 0; colour < order_.colours(); ++colour) {
-        const int begin = plan_->colour_starts[colour];
-        const int end = plan_->colour_starts[colour + 1];
+        // One wave of blocks, whose warps get about as many visits each.
+        const int needed = ceil_div(plan_->visits_of(colour), colour_threads / warp_lanes);
+        const int blocks =
+            ceil_div(needed, ceil_div(needed, std::max(plan_->blocks_at_once / chains.count, 1)));
         launch(kernel,
-               Grid{.blocks = ceil_div(end - begin, block_rows),
+               Grid{.blocks = blocks,
                     .threads = colour_threads,
                     .rows = chains.count,
                     .starts_early = true},
-               swept, plan_->rows, pass, begin, end, accepted);
+               swept, plan_->rows, pass, colour, accepted);
       }
     });
   }

@@ -8,20 +8,25 @@
 
 namespace phisweep::gpu {
 
-// A RowTable on the device.
+inline constexpr int max_row_colours = 32;
+
+// A RowTable on the device. A visit is the rows that a warp takes at one time. Each slab has the
+// same visits, filled up with entries whose position is `none`. For shared memory, entries count
+// groups in place of rows.
 struct DeviceRows {
   RowLayout layout;
   int colours, slabs, halo_rows;
-  int held_rows;  // of one component, by one block
-  const uint4* entries;
-  const int* colour_starts;
+  int held_rows;                                     // of one component, by one block
+  std::array<int, max_row_colours + 1> first_visit;  // of each colour, and the end
+  const uint4* entries;                              // as [slab][visit][row in the warp]
+  const int* arriving_groups;                        // in the halos, as [slab][colour]
   const RowTable::Slab* slab_rows;
 };
 
 template <class Real>
 using OnChipKernel = void (*)(Chains<Real>, DeviceRows, ResidentRows<Real>, int, uint64_t*);
 template <class Real>
-using ColourKernel = void (*)(Chains<Real>, DeviceRows, Pass, int, int, uint64_t*);
+using ColourKernel = void (*)(Chains<Real>, DeviceRows, Pass, int, uint64_t*);
 
 // Both are in row_kernels.cuh.
 template <class Real>
@@ -32,6 +37,8 @@ ColourKernel<Real> colour_kernel_for(const Shape& shape);
 template <class Real>
 inline constexpr int on_chip_threads = sizeof(Real) == 4 ? 768 : 512;
 inline constexpr int colour_threads = 128;
+// Besides the field, shared memory holds a barrier for each colour.
+inline constexpr int row_barrier_bytes = 8 * max_row_colours;
 
 template <class Real>
 class RowSweeper {
@@ -47,15 +54,18 @@ class RowSweeper {
 
  private:
   struct Plan {
-    Plan(const RowOrder& order, const RowTable& table);
+    Plan(const RowOrder& order, AnyStencil stencil, int slab_count, bool on_chip);
+    [[nodiscard]] int visits_of(int colour) const {
+      return rows.first_visit[colour + 1] - rows.first_visit[colour];
+    }
 
-    std::vector<int> colour_starts;
     DeviceArray<uint16_t> entries;
-    DeviceArray<int> device_colour_starts;
+    DeviceArray<int> arriving_groups;
     DeviceArray<RowTable::Slab> slabs;
     DeviceRows rows;
     int threads = 0, shared_bytes = 0;  // on the chip
     int chains_at_once = 0;
+    int blocks_at_once = 0;  // in global memory
   };
 
   [[nodiscard]] std::unique_ptr<Plan> plan_on_chip(int slabs, int most_threads) const;

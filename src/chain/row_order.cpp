@@ -107,6 +107,7 @@ RowLayout::RowLayout(const Lattice& lattice)
     lanes = width;
     stretches = count;
   }
+  margin = stretches > 1 ? 1 : 0;
   rows_in_warp = row_warp_lanes / lanes;
 }
 

@@ -23,6 +23,7 @@ struct RowLayout {
   // A row whose groups would fill a warp badly is swept in several stretches, one after another.
   // Its first and last lane then only read the groups on either side of the stretch.
   int stretches;
+  int margin;  // 1 in that case, else 0
   int rows_in_warp;
 
   explicit RowLayout(const Lattice& lattice);
@@ -37,10 +38,9 @@ struct RowLayout {
     bool updated;
   };
   [[nodiscard]] constexpr LaneGroup group_of(int lane, int stretch) const {
-    if (stretches == 1) return {lane, true};
-    const int group = stretch * (lanes - 2) + lane - 1;
-    return {group < 0 ? groups - 1 : (group < groups ? group : 0),
-            lane > 0 && lane < lanes - 1 && group < groups};
+    const int group = stretch * (lanes - 2) + lane - margin;
+    const bool inner = lane >= margin && lane < lanes - margin;
+    return {group < 0 ? groups - 1 : (group < groups ? group : 0), inner && group < groups};
   }
 };
 

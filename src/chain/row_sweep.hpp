@@ -60,11 +60,10 @@ struct ReflectionCentre {
     bend = 4 * quartic * inverse * inverse * inverse;
   }
 
-  // 2 (c - phi)
-  [[nodiscard]] PHISWEEP_INLINE Real shift(Real phi, Real b) const {
+  [[nodiscard]] PHISWEEP_INLINE Real reflected(Real phi, Real b) const {
     const Real t = bend * b * b;
     const Real g = fma(-t, rough_reciprocal(fma(Real{3}, t, Real{1})), Real{1});
-    return fma(twice_inverse * b, g, -2 * phi);
+    return fma(twice_inverse * b, g, -phi);
   }
 };
 
@@ -80,22 +79,91 @@ PHISWEEP_INLINE std::array<uint32_t, 2> short_philox(uint32_t first, uint32_t se
   return {first, second};
 }
 
-// A rule updates site j of each lane's group, between start_group() and the next call of that. Each
-// lane of each row is a cell: `origin` names their streams.
+// Accept tests as in accept.hpp. The quick form decides by a word's leading bits alone, and notes
+// how close it came to a tie. A warp that came too close repeats its groups in the exact form.
+template <class Real, int Lanes, bool Exact>
+struct RowTest {
+  std::array<float, Lanes> closest;
+
+  PHISWEEP_INLINE RowTest() {
+    for (float& each : closest) each = 1;
+  }
+
+  // Moves each site to next[lane] if the test allows it, and returns the number that moved.
+  template <class Streams>
+  PHISWEEP_INLINE int move(Sites<Real, Lanes>& sites, Real quartic,
+                           const std::array<Real, Lanes>& next, const Words<Lanes>& words,
+                           const Streams& streams) {
+    std::array<Real, Lanes> change;
+    std::array<float, Lanes> excess;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Real phi = sites.phi[lane];
+      change[lane] =
+          energy_change(sites.a[lane], quartic, sites.b[lane], phi, next[lane] - phi, next[lane]);
+      excess[lane] = fma(static_cast<float>(words[lane]), 0x1p-32F,
+                         -rough_exp2(-static_cast<float>(change[lane])));
+      closest[lane] = least_number(closest[lane], std::abs(excess[lane]));
+    }
+    if constexpr (Exact) test_moves(change, words, streams, excess);
+    int accepted = 0;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Real proposed = next[lane];
+      const Real present = sites.phi[lane];
+      sites.phi[lane] = excess[lane] < 0 ? proposed : present;
+      accepted += count_negative(excess[lane]);
+    }
+    return accepted;
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE bool met_a_near_tie() const {
+    int ties = 0;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) ties |= static_cast<int>(closest[lane] < near_tie);
+    return ties != 0;
+  }
+
+  // `other` may be NaN. The GPU has an instruction for this, and the CPU's vectors for the other
+  // form.
+  static PHISWEEP_INLINE float least_number(float one, float other) {
+#ifdef __CUDA_ARCH__
+    return fminf(one, other);
+#else
+    return other < one ? other : one;
+#endif
+  }
+};
+
+// A rule updates site j of each lane's group, after start_group(). Each lane of each row is a cell,
+// and `origin` names their streams.
 template <class Real, int Lanes, class Streams>
 class RowMetropolis {
  public:
   PHISWEEP_INLINE RowMetropolis(const ChainConstants<Real>& chain, const StreamOrigin& origin)
-      : metropolis_(chain.metropolis()), streams_(origin) {}
+      : options_(chain.metropolis()), streams_(origin) {}
 
   PHISWEEP_INLINE void start_group(int /*number*/, int /*groups_of_lane*/) {}
-  template <bool Uniform>
-  PHISWEEP_INLINE int update(int /*j*/, Sites<Real, Lanes>& sites) {
-    return metropolis_(sites, streams_);
+
+  template <bool Uniform, class Test>
+  PHISWEEP_INLINE int update(int /*j*/, Sites<Real, Lanes>& sites, Test& test) {
+    int accepted = 0;
+    int hit = 0;
+    PHISWEEP_ROLLED
+    do {
+      Words<Lanes> words;
+      streams_.draw(words);
+      std::array<Real, Lanes> next;
+      PHISWEEP_EACH_LANE
+      for (int lane = 0; lane < Lanes; ++lane)
+        next[lane] = sites.phi[lane] + options_.proposal.shift(words[lane]);
+      accepted += test.move(sites, options_.quartic, next, words, streams_);
+    } while (++hit < options_.hits);
+    return accepted;
   }
 
  private:
-  Metropolis<Real> metropolis_;
+  Metropolis<Real> options_;
   Streams streams_;
 };
 
@@ -104,12 +172,12 @@ template <class Real>
 struct ReflectionPass {
   Real quartic;
   ReflectionCentre<Real> uniform_centre;
-  PhiloxWords seed;  // of short_philox
+  PhiloxWords first_counter{};  // of short_philox
 
   PHISWEEP_INLINE explicit ReflectionPass(const ChainConstants<Real>& chain)
-      : quartic(chain.couplings.quartic), uniform_centre(chain.couplings.a, quartic), seed{} {}
+      : quartic(chain.couplings.quartic), uniform_centre(chain.couplings.a, quartic) {}
   PHISWEEP_INLINE void start(Key key, const Pass& pass) {
-    seed = philox(counter_at(0, pass, 0), key);
+    first_counter = philox(counter_at(0, pass, 0), key);
   }
 };
 
@@ -126,37 +194,32 @@ class RowReflection {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
       const uint32_t group = (origin_.counter[0] + lane) * groups_of_lane + number;
-      const auto words = short_philox(pass_.seed[0] + group, pass_.seed[1], pass_.seed[2]);
+      const auto words = short_philox(pass_.first_counter[0] + group, pass_.first_counter[1], 0);
       bits_[0][lane] = words[0];
       bits_[1][lane] = words[1];
     }
   }
 
-  template <bool Uniform>
-  PHISWEEP_INLINE int update(int j, Sites<Real, Lanes>& sites) {
-    site_ = j;
-    try_moves(sites, pass_.quartic, *this, [&](int lane, uint32_t) {
+  template <bool Uniform, class Test>
+  PHISWEEP_INLINE int update(int j, Sites<Real, Lanes>& sites, Test& test) {
+    ++origin_.drawn;
+    Words<Lanes> words;
+    std::array<Real, Lanes> next;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < Lanes; ++lane) {
+      words[lane] = bits_[j / 2][lane] << (j % 2 * 16);  // The test goes by the upper half.
       const ReflectionCentre<Real> centre =
           Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(sites.a[lane], pass_.quartic);
-      return centre.shift(sites.phi[lane], sites.b[lane]);
-    });
+      next[lane] = centre.reflected(sites.phi[lane], sites.b[lane]);
+    }
+    test.move(sites, pass_.quartic, next, words, origin_);
     return 0;
   }
 
-  // As a stream. The test reads only the upper half of a word.
-  PHISWEEP_INLINE void draw(Words<Lanes>& words) {
-    ++origin_.drawn;
-    PHISWEEP_EACH_LANE
-    for (int lane = 0; lane < Lanes; ++lane)
-      words[lane] = bits_[site_ / 2][lane] << (site_ % 2 * 16);
-  }
-  [[nodiscard]] PHISWEEP_INLINE uint32_t spare(int lane) const { return origin_.spare(lane); }
-
  private:
-  const ReflectionPass<Real>& pass_;
+  ReflectionPass<Real> pass_;
   StreamOrigin origin_;
   std::array<Words<Lanes>, 2> bits_{};
-  int site_ = 0;
 };
 
 // One component of the groups of a warp's lanes, as [site in the group][lane].
@@ -183,11 +246,10 @@ struct GroupLanes {
   }
 };
 
-// A `Warp` has `lanes` of them, and says for each: row(lane, RowEntry::Field), lane_in_row(lane)
-// and has_row(lane). It also has group(component, row, group) and store(lane, component, group,
-// values); from_left(values) and from_right(values), which move values between the lanes of a row;
-// first_row, which is added to a row's number for the tables; and sync(), which orders stores
-// before loads.
+// A `Warp` has `lanes` of them. For each it gives lane_in_row(lane) and has_row(lane); load(lane, a
+// RowEntry::Field, component, group) and store(lane, component, group, values); and
+// lattice_row(lane) for the tables. from_left() and from_right() move values between the lanes of a
+// row, any() is a vote, and sync() orders stores before loads.
 //
 // `Uniform` promises that the field has one component and no tables.
 template <class Stencil, bool Uniform, class Real, class Warp>
@@ -203,17 +265,26 @@ class RowSweep {
 
   // Returns the number of Metropolis hits accepted.
   template <class Rule>
-  PHISWEEP_INLINE int run(Rule&& rule) const {
+  PHISWEEP_INLINE int run(Rule rule) const {
     const int count = Uniform ? 1 : components;
     int accepted = 0;
     PHISWEEP_ROLLED
     for (int stretch = 0; stretch < layout.stretches; ++stretch) {
       PHISWEEP_ROLLED
       for (int component = 0; component < count; ++component) {
+        rule.start_group(stretch * count + component, layout.stretches * count);
+        const Rule before = rule;
         GroupLanes<Real, lanes> groups;
         load(groups, stretch, component);
-        rule.start_group(stretch * count + component, layout.stretches * count);
-        accepted += update(groups, rule);
+        RowTest<Real, lanes, false> quick;
+        int moves = update(groups, rule, quick);
+        if (warp.any(quick.met_a_near_tie())) [[unlikely]] {
+          rule = before;
+          load(groups, stretch, component);
+          RowTest<Real, lanes, true> exact;
+          moves = update(groups, rule, exact);
+        }
+        accepted += moves;
         store(groups, stretch, component);
         warp.sync();
       }
@@ -229,7 +300,7 @@ class RowSweep {
   template <int First, int Count>
   [[nodiscard]] PHISWEEP_INLINE Group<Real> sum_of_rows(int lane, int component, int group) const {
     const auto row = [&](int number) {
-      return warp.group(component, warp.row(lane, RowEntry::neighbours + First + number), group);
+      return warp.load(lane, RowEntry::neighbours + First + number, component, group);
     };
     Group<Real> sum = row(0) + row(1);
     PHISWEEP_UNROLL
@@ -245,10 +316,10 @@ class RowSweep {
 
   PHISWEEP_INLINE void add_site_terms(int lane, int component, int group, Group<Real>& a,
                                       Group<Real>& source) const {
-    const int row = warp.row(lane, RowEntry::own);
     PHISWEEP_ROLLED
     for (int count = 1; count < components; ++count) {
-      const Group<Real> other = warp.group(count > component ? count : count - 1, row, group);
+      const Group<Real> other =
+          warp.load(lane, RowEntry::own, count > component ? count : count - 1, group);
       PHISWEEP_UNROLL
       for (int j = 0; j < 4; ++j)
         a.sites[j] = with_other_component(a.sites[j], chain.couplings.quartic, other.sites[j]);
@@ -256,11 +327,11 @@ class RowSweep {
     const TableView<Real>& tables = chain.tables;
     if (tables.mass2 != nullptr) {
       a = plus(a, tables.per_energy / 2,
-               gather_group(layout, tables.mass2, warp.first_row + row, group));
+               gather_group(layout, tables.mass2, warp.lattice_row(lane), group));
     }
     if (tables.field != nullptr && component == 0) {
       source = plus(source, tables.per_energy,
-                    gather_group(layout, tables.field, warp.first_row + row, group));
+                    gather_group(layout, tables.field, warp.lattice_row(lane), group));
     }
   }
 
@@ -275,7 +346,7 @@ class RowSweep {
           updated && warp.has_row(lane) ? (component == 0 ? couplings.field : 0) : no_site<Real>;
       groups.is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
       Group<Real> outer{{field, field, field, groups.is_short[lane] != 0 ? no_site<Real> : field}};
-      own[lane] = warp.group(component, warp.row(lane, RowEntry::own), group);
+      own[lane] = warp.load(lane, RowEntry::own, component, group);
       near[lane] = sum_of_rows<0, nearest>(lane, component, group);
       if constexpr (far > 0)
         outer =
@@ -323,9 +394,9 @@ class RowSweep {
     const Values &two_before, &before, &after, &two_after, &near_before, &near_after;
   };
 
-  template <class Rule>
+  template <class Rule, class Test>
   PHISWEEP_INLINE int update_site(GroupLanes<Real, lanes>& groups, int j, const AlongRow& row,
-                                  Rule& rule) const {
+                                  Rule& rule, Test& test) const {
     const SiteCouplings<Real> couplings = chain.couplings;
     Sites<Real, lanes> sites{groups.phi[j], groups.a[j], {}};
     PHISWEEP_EACH_LANE
@@ -338,15 +409,15 @@ class RowSweep {
       // It comes last because it has only just been updated.
       sites.b[lane] = fma(couplings.near, row.before[lane], b);
     }
-    const int accepted = rule.template update<Uniform>(j, sites);
+    const int accepted = rule.template update<Uniform>(j, sites, test);
     groups.phi[j] = sites.phi;
     return accepted;
   }
 
   // The group on the left has not yet updated its last two sites when they are read, and the one on
   // the right has updated its first two.
-  template <class Rule>
-  PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule) const {
+  template <class Rule, class Test>
+  PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule, Test& test) const {
     auto& phi = groups.phi;
     auto& near = groups.near;
     const auto if_wide = [&](const auto& values) { return Stencil::wide ? values() : Values{}; };
@@ -356,17 +427,19 @@ class RowSweep {
     const Values near_left =
         if_wide([&] { return warp.from_left(groups.where_short(near[2], near[3])); });
     const Values near_right = if_wide([&] { return warp.from_right(near[0]); });
-    int accepted = update_site(groups, 0, {left2, left1, phi[1], phi[2], near_left, near[1]}, rule);
+    int accepted =
+        update_site(groups, 0, {left2, left1, phi[1], phi[2], near_left, near[1]}, rule, test);
     const Values right1 = warp.from_right(phi[0]);
     phi[3] = groups.where_short(right1, phi[3]);
-    accepted += update_site(groups, 1, {left1, phi[0], phi[2], phi[3], near[0], near[2]}, rule);
+    accepted +=
+        update_site(groups, 1, {left1, phi[0], phi[2], phi[3], near[0], near[2]}, rule, test);
     const Values right2 = if_wide([&] { return warp.from_right(phi[1]); });
     accepted += update_site(groups, 2,
                             {phi[0], phi[1], phi[3], groups.where_short(right2, right1), near[1],
                              groups.where_short(near_right, near[3])},
-                            rule);
-    return accepted +
-           update_site(groups, 3, {phi[1], phi[2], right1, right2, near[2], near_right}, rule);
+                            rule, test);
+    return accepted + update_site(groups, 3, {phi[1], phi[2], right1, right2, near[2], near_right},
+                                  rule, test);
   }
 };
 

@@ -23,7 +23,6 @@ struct LaneMap {
 template <class Stencil, class Real>
 struct VectorWarp {
   static constexpr int lanes = row_warp_lanes;
-  static constexpr int first_row = 0;
   using Values = std::array<Real, lanes>;
 
   const LaneMap& map;
@@ -37,10 +36,10 @@ struct VectorWarp {
   [[nodiscard]] int row(int lane, int number) const {
     return entries[std::min(map.row[lane], rows - 1) * RowEntry::size(Stencil::any()) + number];
   }
-  [[nodiscard]] Group<Real> group(int component, int row_number, int number) const {
+  [[nodiscard]] Group<Real> load(int lane, int which, int component, int number) const {
     Group<Real> values;
     std::memcpy(&values,
-                field + component * component_values + 4 * number + row_number * row_values,
+                field + component * component_values + 4 * number + row(lane, which) * row_values,
                 sizeof values);
     return values;
   }
@@ -51,6 +50,8 @@ struct VectorWarp {
   }
   [[nodiscard]] Values from_left(const Values& values) const { return moved(values, map.left); }
   [[nodiscard]] Values from_right(const Values& values) const { return moved(values, map.right); }
+  [[nodiscard]] int lattice_row(int lane) const { return row(lane, RowEntry::own); }
+  static bool any(bool vote) { return vote; }
   static void sync() {}
 
   static Values moved(const Values& values, const std::array<int, lanes>& from) {
@@ -150,7 +151,7 @@ void RowSweeper<Real>::sweep(const Team& team, const ChainConstants<Real>* chain
   // A job is enough warps to be worth a thread's while.
   const int job_rows =
       team.threads == 1 ? layout.rows : layout.rows_in_warp * ceil_div(16, layout.stretches);
-  for_each_pass(step, true, most.local_sweeps, most.overrelaxation, [&](const Pass& pass) {
+  for_each_pass(step, true, most.local_sweeps, most.reflections_in(step), [&](const Pass& pass) {
     for (int colour = 0; colour < order_.colours(); ++colour) {
       const int begin = table_.colour_starts[colour];
       const int end = table_.colour_starts[colour + 1];
