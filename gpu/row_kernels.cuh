@@ -8,13 +8,13 @@ namespace phisweep::gpu {
 
 // Calls repeat(visit), where visit() sweeps the rows that the warp holds then, and returns its
 // hits.
-template <class Stencil, bool Uniform, class Real, class Warp, class Repeat>
+template <bool Uniform, class Real, class Warp, class Repeat>
 __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
                                           const ChainConstants<Real>& chain,
                                           ReflectionPass<Real>& reflection, const Pass& pass,
                                           const Warp& warp, const Repeat& repeat) {
-  const RowSweep<Stencil, Uniform, Real, Warp> sweep{warp.rows.layout, chain,
-                                                     chains.lattice.components, warp};
+  const RowSweep<Uniform, Real, Warp> sweep{warp.rows.layout, chain, chains.lattice.components,
+                                            warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
     reflection.start(chain.key, known);
@@ -130,7 +130,7 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
         const bool metropolis = index < chain.local_sweeps;
         const Pass pass{step, metropolis ? Purpose::metropolis : Purpose::reflection,
                         metropolis ? index : index - chain.local_sweeps};
-        with_rule<Stencil, Uniform>(chains, chain, reflection, pass, warp, all_colours);
+        with_rule<Uniform>(chains, chain, reflection, pass, warp, all_colours);
         if (metropolis) count_accepted(accepted + frame, std::exchange(hits, 0));
       }
     }
@@ -145,7 +145,7 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
 
 // One colour of one pass, on fields in the padded layout.
 template <class Stencil, bool Uniform, class Real>
-__global__ __launch_bounds__(colour_threads, sizeof(Real) == 4 ? 6 : 4) void colour_kernel(
+__global__ __launch_bounds__(colour_threads, sizeof(Real) == 4 ? 5 : 4) void colour_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows, Pass pass,
     int colour, uint64_t* accepted) {
   const ChainConstants<Real> chain = chains.constants[blockIdx.y];
@@ -159,7 +159,7 @@ __global__ __launch_bounds__(colour_threads, sizeof(Real) == 4 ? 6 : 4) void col
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
   int hits = 0;
-  with_rule<Stencil, Uniform>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
+  with_rule<Uniform>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
     follow_previous_kernel();
 #pragma unroll 1
     while (visit < end) {

@@ -11,6 +11,7 @@ template <class Stencil, class Real>
 class ThreadWarp {
  public:
   static constexpr int lanes = 1;
+  static constexpr bool wide = Stencil::wide;
   using Values = std::array<Real, 1>;
 
   __device__ __forceinline__ ThreadWarp(const DeviceRows& all, int slab) : rows(all) {
@@ -33,6 +34,10 @@ class ThreadWarp {
     for (int load = 0; load < entry_loads; ++load) entry_[load] = __ldg(own + load);
   }
 
+  template <class Work>
+  __device__ __forceinline__ static void with_stencil(const Work& work) {
+    work(Stencil{});
+  }
   __device__ __forceinline__ bool has_row(int) const {
     return number(RowEntry::position) != RowEntry::none;
   }

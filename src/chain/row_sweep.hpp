@@ -67,27 +67,30 @@ struct ReflectionCentre {
   }
 };
 
-// Philox2x32-10 (Salmon, Moraes, Dror and Shaw 2011), which costs half as much as Philox4x32.
-PHISWEEP_INLINE std::array<uint32_t, 2> short_philox(uint32_t first, uint32_t second,
-                                                     uint32_t key) {
+// Philox2x32-10 (Salmon, Moraes, Dror and Shaw 2011) with key 0, at half the cost of Philox4x32.
+PHISWEEP_INLINE std::array<uint32_t, 2> short_philox(uint32_t first, uint32_t second) {
+  constexpr uint32_t multiplier = 0xD256D193U;
+  constexpr uint32_t key_step = 0x9E3779B9U;
   PHISWEEP_UNROLL
-  for (int round = 0; round < 10; ++round, key += 0x9E3779B9U) {
-    const uint64_t product = uint64_t{0xD256D193U} * first;
-    first = static_cast<uint32_t>(product >> 32) ^ key ^ second;
-    second = static_cast<uint32_t>(product);
+  for (uint32_t round = 0; round < 10; ++round) {
+#ifdef __CUDA_ARCH__
+    const uint32_t high = __umulhi(multiplier, first);
+#else
+    const auto high = static_cast<uint32_t>(uint64_t{multiplier} * first >> 32);
+#endif
+    const uint32_t low = multiplier * first;
+    first = high ^ (round * key_step) ^ second;
+    second = low;
   }
   return {first, second};
 }
 
-// Accept tests as in accept.hpp. The quick form decides by a word's leading bits alone, and notes
-// how close it came to a tie. A warp that came too close repeats its groups in the exact form.
+// Accept tests as in accept.hpp. The quick form, for a GPU, has no branch: it decides by a word's
+// leading bits alone, and notes how close it came to a tie. A warp that came too close repeats its
+// groups in the exact form.
 template <class Real, int Lanes, bool Exact>
 struct RowTest {
-  std::array<float, Lanes> closest;
-
-  PHISWEEP_INLINE RowTest() {
-    for (float& each : closest) each = 1;
-  }
+  float closest = 1;
 
   // Moves each site to next[lane] if the test allows it, and returns the number that moved.
   template <class Streams>
@@ -101,11 +104,14 @@ struct RowTest {
       const Real phi = sites.phi[lane];
       change[lane] =
           energy_change(sites.a[lane], quartic, sites.b[lane], phi, next[lane] - phi, next[lane]);
-      excess[lane] = fma(static_cast<float>(words[lane]), 0x1p-32F,
-                         -rough_exp2(-static_cast<float>(change[lane])));
-      closest[lane] = least_number(closest[lane], std::abs(excess[lane]));
     }
-    if constexpr (Exact) test_moves(change, words, streams, excess);
+    if constexpr (Exact) {
+      test_moves(change, words, streams, excess);
+    } else {
+      excess[0] =
+          fma(static_cast<float>(words[0]), 0x1p-32F, -rough_exp2(-static_cast<float>(change[0])));
+      closest = std::fmin(closest, std::abs(excess[0]));
+    }
     int accepted = 0;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
@@ -115,23 +121,6 @@ struct RowTest {
       accepted += count_negative(excess[lane]);
     }
     return accepted;
-  }
-
-  [[nodiscard]] PHISWEEP_INLINE bool met_a_near_tie() const {
-    int ties = 0;
-    PHISWEEP_EACH_LANE
-    for (int lane = 0; lane < Lanes; ++lane) ties |= static_cast<int>(closest[lane] < near_tie);
-    return ties != 0;
-  }
-
-  // `other` may be NaN. The GPU has an instruction for this, and the CPU's vectors for the other
-  // form.
-  static PHISWEEP_INLINE float least_number(float one, float other) {
-#ifdef __CUDA_ARCH__
-    return fminf(one, other);
-#else
-    return other < one ? other : one;
-#endif
   }
 };
 
@@ -194,7 +183,7 @@ class RowReflection {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
       const uint32_t group = (origin_.counter[0] + lane) * groups_of_lane + number;
-      const auto words = short_philox(pass_.first_counter[0] + group, pass_.first_counter[1], 0);
+      const auto words = short_philox(pass_.first_counter[0] + group, pass_.first_counter[1]);
       bits_[0][lane] = words[0];
       bits_[1][lane] = words[1];
     }
@@ -249,10 +238,11 @@ struct GroupLanes {
 // A `Warp` has `lanes` of them. For each it gives lane_in_row(lane) and has_row(lane); load(lane, a
 // RowEntry::Field, component, group) and store(lane, component, group, values); and
 // lattice_row(lane) for the tables. from_left() and from_right() move values between the lanes of a
-// row, any() is a vote, and sync() orders stores before loads.
+// row, sync() orders stores before loads, and with_stencil(work) calls work(its FixedStencil). A
+// warp of single lanes also has the vote any().
 //
 // `Uniform` promises that the field has one component and no tables.
-template <class Stencil, bool Uniform, class Real, class Warp>
+template <bool Uniform, class Real, class Warp>
 class RowSweep {
  public:
   static constexpr int lanes = Warp::lanes;
@@ -273,18 +263,8 @@ class RowSweep {
       PHISWEEP_ROLLED
       for (int component = 0; component < count; ++component) {
         rule.start_group(stretch * count + component, layout.stretches * count);
-        const Rule before = rule;
         GroupLanes<Real, lanes> groups;
-        load(groups, stretch, component);
-        RowTest<Real, lanes, false> quick;
-        int moves = update(groups, rule, quick);
-        if (warp.any(quick.met_a_near_tie())) [[unlikely]] {
-          rule = before;
-          load(groups, stretch, component);
-          RowTest<Real, lanes, true> exact;
-          moves = update(groups, rule, exact);
-        }
-        accepted += moves;
+        accepted += load_and_update(groups, stretch, component, rule);
         store(groups, stretch, component);
         warp.sync();
       }
@@ -293,9 +273,23 @@ class RowSweep {
   }
 
  private:
-  static constexpr int nearest = RowEntry::nearest(Stencil::any());
-  static constexpr int far = RowEntry::far(Stencil::any());
-  static constexpr int diagonal = RowEntry::diagonal(Stencil::any());
+  template <class Rule>
+  PHISWEEP_INLINE int load_and_update(GroupLanes<Real, lanes>& groups, int stretch, int component,
+                                      Rule& rule) const {
+    if constexpr (lanes == 1) {
+      const Rule before = rule;
+      load(groups, stretch, component);
+      RowTest<Real, lanes, false> quick;
+      const int accepted = update(groups, rule, quick);
+      if (!warp.any(quick.closest < near_tie)) [[likely]] {
+        return accepted;
+      }
+      rule = before;
+    }
+    load(groups, stretch, component);
+    RowTest<Real, lanes, true> exact;
+    return update(groups, rule, exact);
+  }
 
   template <int First, int Count>
   [[nodiscard]] PHISWEEP_INLINE Group<Real> sum_of_rows(int lane, int component, int group) const {
@@ -335,17 +329,27 @@ class RowSweep {
     }
   }
 
-  // A site that must not move gets NaN in its b, which fails every test.
-  PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
-    const SiteCouplings<Real> couplings = chain.couplings;
+  // As GroupLanes, but as [lane][site in the group].
+  struct LaneGroups {
     std::array<Group<Real>, lanes> own, near, source, a;
+  };
+
+  // A site that must not move gets NaN in its b, which fails every test.
+  template <class Stencil>
+  PHISWEEP_INLINE void gather(LaneGroups& loaded, std::array<int, lanes>& is_short, int stretch,
+                              int component) const {
+    constexpr int nearest = RowEntry::nearest(Stencil::any());
+    constexpr int far = RowEntry::far(Stencil::any());
+    constexpr int diagonal = RowEntry::diagonal(Stencil::any());
+    const SiteCouplings<Real> couplings = chain.couplings;
+    auto& [own, near, source, a] = loaded;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
       const Real field =
           updated && warp.has_row(lane) ? (component == 0 ? couplings.field : 0) : no_site<Real>;
-      groups.is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
-      Group<Real> outer{{field, field, field, groups.is_short[lane] != 0 ? no_site<Real> : field}};
+      is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
+      Group<Real> outer{{field, field, field, is_short[lane] != 0 ? no_site<Real> : field}};
       own[lane] = warp.load(lane, RowEntry::own, component, group);
       near[lane] = sum_of_rows<0, nearest>(lane, component, group);
       if constexpr (far > 0)
@@ -361,14 +365,21 @@ class RowSweep {
       }
       source[lane] = outer;
     }
+  }
+
+  PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
+    LaneGroups loaded;
+    warp.with_stencil([&]<class Stencil>(Stencil) {
+      gather<Stencil>(loaded, groups.is_short, stretch, component);
+    });
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       PHISWEEP_UNROLL
       for (int j = 0; j < 4; ++j) {
-        groups.phi[j][lane] = own[lane].sites[j];
-        groups.near[j][lane] = near[lane].sites[j];
-        groups.source[j][lane] = source[lane].sites[j];
-        groups.a[j][lane] = Uniform ? couplings.a : a[lane].sites[j];
+        groups.phi[j][lane] = loaded.own[lane].sites[j];
+        groups.near[j][lane] = loaded.near[lane].sites[j];
+        groups.source[j][lane] = loaded.source[lane].sites[j];
+        groups.a[j][lane] = Uniform ? chain.couplings.a : loaded.a[lane].sites[j];
       }
     }
   }
@@ -402,7 +413,7 @@ class RowSweep {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       Real b = fma(couplings.near, groups.near[j][lane] + row.after[lane], groups.source[j][lane]);
-      if constexpr (Stencil::wide) {
+      if constexpr (Warp::wide) {
         b = fma(couplings.diagonal, row.near_before[lane] + row.near_after[lane], b);
         b = fma(couplings.two_step[0], row.two_before[lane] + row.two_after[lane], b);
       }
@@ -420,7 +431,7 @@ class RowSweep {
   PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule, Test& test) const {
     auto& phi = groups.phi;
     auto& near = groups.near;
-    const auto if_wide = [&](const auto& values) { return Stencil::wide ? values() : Values{}; };
+    const auto if_wide = [&](const auto& values) { return Warp::wide ? values() : Values{}; };
     const Values left1 = warp.from_left(groups.where_short(phi[2], phi[3]));
     const Values left2 =
         if_wide([&] { return warp.from_left(groups.where_short(phi[1], phi[2])); });

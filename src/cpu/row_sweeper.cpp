@@ -20,22 +20,29 @@ struct LaneMap {
   }
 };
 
-template <class Stencil, class Real>
+template <bool Wide, class Real>
 struct VectorWarp {
+  static constexpr bool wide = Wide;
   static constexpr int lanes = row_warp_lanes;
   using Values = std::array<Real, lanes>;
 
   const LaneMap& map;
-  const uint16_t* entries;
-  int rows;  // a lane beyond them reads the last one
+  int dimensions;
+  std::array<const uint16_t*, lanes> entries;  // of each lane's row, or else of the last one
+  int rows;
   Real* field;
   int64_t row_values, component_values;
 
+  // Only the loads differ between dimensions, so the rest is compiled once.
+  template <class Work>
+  void with_stencil(const Work& work) const {
+    if (dimensions == 2) return work(FixedStencil<2, Wide>{});
+    if (dimensions == 3) return work(FixedStencil<3, Wide>{});
+    work(FixedStencil<4, Wide>{});
+  }
   [[nodiscard]] bool has_row(int lane) const { return map.row[lane] < rows; }
   [[nodiscard]] int lane_in_row(int lane) const { return map.in_row[lane]; }
-  [[nodiscard]] int row(int lane, int number) const {
-    return entries[std::min(map.row[lane], rows - 1) * RowEntry::size(Stencil::any()) + number];
-  }
+  [[nodiscard]] int row(int lane, int number) const { return entries[lane][number]; }
   [[nodiscard]] Group<Real> load(int lane, int which, int component, int number) const {
     Group<Real> values;
     std::memcpy(&values,
@@ -51,7 +58,6 @@ struct VectorWarp {
   [[nodiscard]] Values from_left(const Values& values) const { return moved(values, map.left); }
   [[nodiscard]] Values from_right(const Values& values) const { return moved(values, map.right); }
   [[nodiscard]] int lattice_row(int lane) const { return row(lane, RowEntry::own); }
-  static bool any(bool vote) { return vote; }
   static void sync() {}
 
   static Values moved(const Values& values, const std::array<int, lanes>& from) {
@@ -76,39 +82,40 @@ struct RowVisit {
 };
 
 // Calls work(RowSweep, origin of the lanes' streams) for each warp's rows.
-template <class Stencil, bool Uniform, class Real, class Work>
+template <bool Wide, bool Uniform, class Real, class Work>
 uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
   return vectorised(visit.instructions, [&] {
     // Copies cannot alias the field, which the vectoriser needs to know.
     const RowLayout layout = visit.layout;
     const ChainConstants<Real> chain = visit.chain;
+    const int entry_size = RowEntry::size(visit.shape.stencil());
+    VectorWarp<Wide, Real> warp{
+        visit.map,         visit.shape.lattice().dimensions,        {}, 0, visit.field,
+        4 * layout.groups, int64_t{4} * layout.groups * layout.rows};
     uint64_t accepted = 0;
     for (int first = 0; first < visit.rows; first += layout.rows_in_warp) {
-      const VectorWarp<Stencil, Real> warp{visit.map,
-                                           visit.entries + first * RowEntry::size(Stencil::any()),
-                                           std::min(layout.rows_in_warp, visit.rows - first),
-                                           visit.field,
-                                           4 * layout.groups,
-                                           int64_t{4} * layout.groups * layout.rows};
+      warp.rows = std::min(layout.rows_in_warp, visit.rows - first);
+      for (int lane = 0; lane < row_warp_lanes; ++lane)
+        warp.entries[lane] =
+            visit.entries + (first + std::min(visit.map.row[lane], warp.rows - 1)) * entry_size;
       const uint64_t cell = warp.row(0, RowEntry::position) * layout.lanes;
       accepted += work(
-          RowSweep<Stencil, Uniform, Real, VectorWarp<Stencil, Real>>{
-              layout, chain, visit.shape.lattice().components, warp},
+          RowSweep<Uniform, Real, VectorWarp<Wide, Real>>{layout, chain,
+                                                          visit.shape.lattice().components, warp},
           StreamOrigin{chain.key, counter_at(cell, visit.pass, 0), 1});
     }
     return accepted;
   });
 }
 
-template <class Stencil, class Real>
+template <bool Wide, class Real>
 uint64_t sweep_rows(const RowVisit<Real>& visit) {
   if (visit.pass.purpose == Purpose::metropolis) {
     return with_generator(visit.shape.generator, [&]<class Family>(Family) {
-      return for_each_warp<Stencil, false>(
-          visit, [](const auto& sweep, const StreamOrigin& origin) {
-            using Streams = typename Family::template Streams<row_warp_lanes>;
-            return sweep.run(RowMetropolis<Real, row_warp_lanes, Streams>(sweep.chain, origin));
-          });
+      return for_each_warp<Wide, false>(visit, [](const auto& sweep, const StreamOrigin& origin) {
+        using Streams = typename Family::template Streams<row_warp_lanes>;
+        return sweep.run(RowMetropolis<Real, row_warp_lanes, Streams>(sweep.chain, origin));
+      });
     });
   }
   ReflectionPass<Real> shared(visit.chain);
@@ -117,8 +124,8 @@ uint64_t sweep_rows(const RowVisit<Real>& visit) {
     return sweep.run(RowReflection<Real, row_warp_lanes>(shared, origin));
   };
   const bool uniform = visit.shape.lattice().components == 1 && !visit.shape.sums.tables.any();
-  return uniform ? for_each_warp<Stencil, true>(visit, reflect)
-                 : for_each_warp<Stencil, false>(visit, reflect);
+  return uniform ? for_each_warp<Wide, true>(visit, reflect)
+                 : for_each_warp<Wide, false>(visit, reflect);
 }
 
 }  // namespace
@@ -167,8 +174,8 @@ void RowSweeper<Real>::sweep(const Team& team, const ChainConstants<Real>* chain
                                    &table_.entries[first * RowEntry::size(shape_.stencil())],
                                    std::min(job_rows, end - first),
                                    team.instructions};
-        const uint64_t hits = with_stencil<2>(
-            shape_.stencil(), [&]<class Stencil>(Stencil) { return sweep_rows<Stencil>(visit); });
+        const uint64_t hits =
+            shape_.stencil().wide ? sweep_rows<true>(visit) : sweep_rows<false>(visit);
         if (hits == 0) return;
 #pragma omp atomic
         accepted[chain] += hits;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <fstream>  // DEBUG
 #include <numeric>
+#include <sstream>  // DEBUG
 
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
@@ -219,19 +221,71 @@ struct Bench {
     });
   }
 
+  struct Work {
+    double updates, seconds;
+  };
+  [[nodiscard]] Work executed(const Settings& settings) const {
+    const TemporaryFolder folder;
+    RunOptions options;
+    options.folder = folder.path();
+    double updates = 0;
+    options.on_progress = [&](const Progress& progress) { updates = progress.updates_done; };
+    const Stopwatch watch;
+    execute(standard_run(settings), backend, options);
+    return {updates, watch.seconds()};
+  }
+
   void whole_run(const std::string& work, const Settings& settings) const {
     with_point(work, settings, [&](const Point&) {
-      const TemporaryFolder folder;
-      RunOptions options;
-      options.folder = folder.path();
-      double updates = 0;
-      options.on_progress = [&](const Progress& progress) { updates = progress.updates_done; };
-      const Stopwatch watch;
-      execute(standard_run(settings), backend, options);
-      const double seconds = watch.seconds();
+      const auto [updates, seconds] = executed(settings);
       report({work, updates / seconds / 1e9, "G hits/s",
               fmt::format("{:.1f} s, from the run file to the summary", seconds)});
     });
+  }
+
+  // A critical run with a row after every step, analysis and disk included. The difference of two
+  // lengths leaves out what a run pays once. Returns the rate, or 0 if the row is left out.
+  double ordinary_run(const std::string& work, const Settings& settings) const {
+    const Settings critical{"mass2=-0.79",
+                            "gamma=24",
+                            "lambda=1",
+                            R"(update={"hits": 4, "step": 0.41, "overrelaxation": 9})",
+                            "schedule.interval=1",
+                            "schedule.thermalisation=50"};
+    double rate = 0;
+    with_point("run: " + work, critical + settings, [&](const Point& point) {
+      const auto with_rows = [&](int64_t rows) {
+        return executed(critical + settings +
+                        Settings{fmt::format("schedule.measurements={}", rows)});
+      };
+      const auto row_updates = static_cast<double>(point.lattice().values() * point.replicas * 10);
+      const auto rows =
+          static_cast<int64_t>(std::clamp(register_rate / 50 / row_updates, 10., 1e3));
+      with_rows(10);  // It loads the kernels.
+      const Work brief = with_rows(rows);
+      const Work longer = with_rows(6 * rows);
+      rate = (longer.updates - brief.updates) / (longer.seconds - brief.seconds);
+      report({"run: " + work, rate / 1e9, "G updates/s",
+              fmt::format("{} rows less {}", 6 * rows, rows)});
+    });
+    return rate;
+  }
+
+  struct OrdinaryRun {
+    int chains, side, dimensions = 3;
+    const char* note = "";
+    Settings settings{};
+  };
+  void ordinary_runs(const std::vector<OrdinaryRun>& runs) const {
+    double log_sum = 0;
+    for (const auto& [chains, side, dimensions, note, settings] : runs) {
+      log_sum += std::log(ordinary_run(
+          fmt::format("{} of {}^{}{}", chains, side, dimensions, note),
+          Settings{cube(side, dimensions), fmt::format("replicas={}", chains)} + settings));
+    }
+    if (!std::isfinite(log_sum)) return;
+    report({"run: the geometric mean of these",
+            std::exp(log_sum / static_cast<double>(runs.size())) / 1e9, "G updates/s", ""});
   }
 
   // One step of the split-step method of `evolve`, against the FFTs that it needs.
@@ -301,6 +355,30 @@ struct Bench {
 };
 
 void gpu_table(const Bench& table) {
+  const Settings ising{
+      R"(action={"kappa": 0.19225, "quartic": 0.9})",
+      R"(update={"local_sweeps": 3, "step": 1.5, "overrelaxation": 1, "cluster": 1})"};
+  const auto with = [](const char* observable) {
+    return Settings{fmt::format(R"(observables=["{}"])", observable)};
+  };
+  table.ordinary_runs(
+      {{8, 32},
+       {8, 48},
+       {8, 96},
+       {200, 12},
+       {200, 20},
+       {200, 32},
+       {200, 48},
+       {200, 24, 3, ", N = 3", {"components=3"}},
+       {64, 40, 3, ", float64", {"precision=float64"}},
+       {8, 128, 2},
+       {200, 200, 2},
+       {64, 16, 4},
+       {200, 32, 3, ", quartic = 0.9, with clusters", ising},
+       {200, 32, 3, ", with correlation", with("correlation")},
+       {64, 64, 3, ", with structure_factor", with("structure_factor")},
+       {64, 128, 2, ", N = 2, with vortices", with("vortices") + Settings{"components=2"}},
+       {64, 128, 2, ", N = 2, with helicity", with("helicity") + Settings{"components=2"}}});
   const std::string large = cube(512);
   const std::string every_10 = "schedule.interval=10";
   table.sweeps("512^3, 50 local sweeps", {large, "update.local_sweeps=50", "schedule.interval=2"});
@@ -354,6 +432,7 @@ void gpu_table(const Bench& table) {
 }
 
 void cpu_table(const Bench& table) {
+  table.ordinary_runs({{8, 12}, {8, 16}, {8, 24}, {8, 48}});
   const std::string large = cube(64);
   table.sweeps("64^3, 8 hits, lambda = 2", {large, "update.hits=8", "lambda=2"});
   table.sweeps("64^3", {large});
@@ -382,6 +461,18 @@ void bench(const Backend& backend, bool small, const std::string& only,
   report({"ceiling: a copy of a float32 field", table.copy_rate / 8e9, "G sites/s", ""});
   report(
       {"ceiling: hits in registers, with no lattice", table.register_rate / 1e9, "G hits/s", ""});
+  if (only[0] == '@') {
+    std::ifstream in(only.substr(1));
+    const std::string all;
+    Bench t{backend, all, report};
+    for (std::string line; std::getline(in, line);) {
+      Settings s;
+      std::istringstream w(line);
+      for (std::string x; w >> x;) s.push_back(x);
+      t.ordinary_run(line, s);
+    }
+    return;
+  }  // DEBUG
   (small ? cpu_table : gpu_table)(table);
 }
 

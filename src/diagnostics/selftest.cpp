@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "chain/row_order.hpp"
 #include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
 #include "storage/stored_tables.hpp"
@@ -136,24 +137,26 @@ std::string difference_when_split(const SplitCase& each, const Backend& whole, c
 }
 
 std::vector<std::string> kernel_cases(bool thorough) {
-  constexpr std::array sizes{"2",           "7",         "40001",    "3,2",      "16,16",
-                             "64,64",       "300,130",   "256,256",  "2,2,2",    "8,8,8",
-                             "5,6,7",       "12,12,12",  "32,32,32", "64,32,32", "37,35,33",
-                             "3,200,70",    "130,2,130", "4,4,4,6",  "3,2,5,3",  "16,16,16,16",
-                             "17,14,13,11", "64,16,8,8", "128,32,16"};
+  constexpr std::array sizes{"2",           "7",         "40001",     "3,2",      "16,16",
+                             "64,64",       "300,130",   "256,256",   "2,2,2",    "8,8,8",
+                             "5,6,7",       "12,12,12",  "32,32,32",  "64,32,32", "37,35,33",
+                             "3,200,70",    "130,2,130", "4,4,4,6",   "3,2,5,3",  "16,16,16,16",
+                             "17,14,13,11", "64,16,8,8", "128,32,16", "9,7,11",   "70,6,5"};
   constexpr std::array components{1, 2, 1, 3, 1, 4, 1, 16, 5};
   std::vector<std::string> cases;
   for (size_t shape = 0; shape < sizes.size(); ++shape) {
     for (size_t kind = 0; kind < 8; ++kind) {
-      if (!thorough && kind != shape % 8 && kind != (shape + 3) % 8) continue;
-      cases.push_back(fmt::format(
-          R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
+      for (const int version : {1, 2}) {
+        if (!thorough && kind != (shape + (version == 1 ? 0 : 3)) % 8) continue;
+        cases.push_back(fmt::format(
+            R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
           "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1}}, "replicas": 2,
           "update": {{"hits": 3, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1, "cluster": {}}},
-          "observables": [{{"type": "correlation", "max_distance": 150}}]}})",
-          sizes[shape], kind < 2 ? 1 : components[(shape + kind) % components.size()],
-          (kind & 2) == 0 ? "float32" : "float64", (kind & 4) == 0 ? "hybrid_taus" : "philox",
-          (kind & 1) == 0 ? 0.5 : 0, (shape + kind / 2 + kind) % 3));
+          "observables": [{{"type": "correlation", "max_distance": 150}}], "chain_version": {}}})",
+            sizes[shape], kind < 2 ? 1 : components[(shape + kind) % components.size()],
+            (kind & 2) == 0 ? "float32" : "float64", (kind & 4) == 0 ? "hybrid_taus" : "philox",
+            (kind & 1) == 0 ? 0.5 : 0, (shape + kind / 2 + kind) % 3, version));
+      }
     }
   }
   return cases;
@@ -185,15 +188,17 @@ std::vector<std::string> coupled_kernel_cases(bool thorough) {
       const std::string and_flux = shape == 0 || couplings.find("link_x") == std::string::npos
                                        ? ""
                                        : R"(, {"type": "flux", "quanta": 2})";
-      cases.push_back(fmt::format(
-          R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
+      for (const int version : {1, 2}) {
+        cases.push_back(fmt::format(
+            R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "rng": "{}",
           "action": {{"mass2": -0.5, "gamma": 6, "lambda": {}, "field": 0.1, "temperature": 1.3}},
           "update": {{"hits": 2, "local_sweeps": 2, "step": 0.6, "overrelaxation": 1, "cluster": {}}},
-          "replicas": 2, "couplings": [{}{}]}})",
-          sizes[shape], components, variant == 2 && shape % 2 == 0 ? "float64" : "float32",
-          variant == 2 ? "philox" : "hybrid_taus",
-          variant == 1 || (variant == 2 && kind % 3 == 0) ? 0 : 0.5, clusters, couplings,
-          and_flux));
+          "replicas": 2, "couplings": [{}{}], "chain_version": {}}})",
+            sizes[shape], components, variant == 2 && shape % 2 == 0 ? "float64" : "float32",
+            variant == 2 ? "philox" : "hybrid_taus",
+            variant == 1 || (variant == 2 && kind % 3 == 0) ? 0 : 0.5, clusters, couplings,
+            and_flux, version));
+      }
     }
   }
   for (const char* motion : {R"("relax": {"norm": 30})", R"("evolve": {"duration": 1})",
@@ -217,7 +222,9 @@ std::vector<SplitCase> split_cases(bool thorough) {
   std::vector<SplitCase> cases;
   size_t number = 0;
   for (auto& [point, split] : whole_cases(thorough, true)) {
-    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision)) continue;
+    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision) ||
+        RowOrder::applies_to(point.shape))
+      continue;
     if (point.couplings && !thorough && ++number % 9 != 0) continue;
     point.update.cluster = 0;
     const Coordinates& grid = grids[cases.size() % grids.size()];

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <map>
 
+#include "chain/row_order.hpp"
 #include "driver/fit.hpp"
 
 namespace phisweep {
@@ -43,14 +44,17 @@ Resources resources_of(const Backend& backend, Communicator& communicator, const
 }
 
 Placement place(const Point& point, const Resources& resources) {
-  const bool asked = resources.asked.count() > 1 && can_split(point.shape, resources.asked);
+  // Subdomains are swept by tiles only.
+  const bool by_rows = RowOrder::applies_to(point.shape);
+  const bool asked =
+      !by_rows && resources.asked.count() > 1 && can_split(point.shape, resources.asked);
   const int64_t unsplit = least_bytes(point, ceil_div(point.rung.count, resources.ranks));
   if (!asked && unsplit <= resources.bytes) {
     return {std::nullopt, least_bytes(point, point.rung.count) > resources.bytes};
   }
   const std::optional<Split> split =
       asked ? resources.asked : best_split(point.shape, resources.ranks);
-  if (resources.ranks == 1 || !split)
+  if (resources.ranks == 1 || !split || by_rows)
     refuse_as_too_large(point, unsplit, resources.device, resources.bytes);
   if (!point.unsplittable.empty()) {
     throw InputError(fmt::format(
@@ -74,7 +78,8 @@ void require_fit(const Run& run, const Resources& resources) {
   bool suits_any = resources.asked.count() == 1;
   const Point* largest = nullptr;
   for (const Point& point : run.points) {
-    suits_any |= place(point, resources).split == resources.asked;
+    place(point, resources);
+    suits_any |= can_split(point.shape, resources.asked);
     if (largest == nullptr || point.lattice().volume > largest->lattice().volume) largest = &point;
   }
   if (suits_any || largest == nullptr) return;

@@ -26,7 +26,11 @@ BOOST_AUTO_TEST_CASE(interacting_fields_match_an_independent_program) {
     expect_reference(name, run_of(8000, mixed), *cpu, error_ratio);
   }
   expect_reference("moat", run_of(5000, mixed), *cpu, error_ratio);
-  expect_reference("tiled_3d", run_of(400, mixed), *cpu, error_ratio);
+  for (const char* version : {"chain_version=1", "chain_version=2"}) {
+    Settings settings = run_of(400, mixed);
+    settings.emplace_back(version);
+    expect_reference("tiled_3d", settings, *cpu, error_ratio);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(metropolis_alone_does_in_each_precision_and_generator) {

@@ -35,6 +35,7 @@ FLUX = {"type": "flux", "quanta": 2}
 TRAP = {"type": "expression", "target": "mass2", "value": "1e-3 * r^2"}
 # The x axis has four tiles of unequal widths, y four and z two.
 MODELS = {
+    "chain_version": 1,
     "lattice": {"size": [70, 34, 12], "components": 2},
     "action": {"mass2": -0.5, "gamma": 6},
     "scan": {"lambda": [0, 0.5], "couplings": [[], [TWIST], [FLUX, TRAP]]},
@@ -44,6 +45,7 @@ MODELS = {
     "observables": ["correlation", "helicity", "vortices", "angular_momentum", "snapshots"],
 }
 LADDER = {
+    "chain_version": 1,
     "lattice": {"size": [40, 34, 26]},
     "action": {"gamma": 6, "lambda": 0.3},
     "scan": {"mass2": [-0.5, -0.499, -0.498]},
@@ -53,6 +55,7 @@ LADDER = {
     "schedule": {"thermalisation": 10, "measurements": 250, "interval": 1},
 }
 QUENCH = {
+    "chain_version": 1,
     "lattice": {"components": 2},
     "action": {"mass2": -0.5, "gamma": 6, "lambda": 0.5},
     "scan": {"size": [[260, 66], [6, 5]]},
@@ -132,6 +135,14 @@ def test_any_ranks_give_the_bytes_of_one_process(alone, tmp_path, ranks, split):
     output, _ = finish(start(ranks, run_file, tmp_path, *(["--split", split] if split else [])))
     assert_same(tmp_path, expected)
     assert output == table
+
+
+@pytest.mark.parametrize("words", [[], ["--split", "2x2x1"]], ids=["chains", "split"])
+def test_so_does_chain_version_2_whose_lattices_of_rows_stay_whole(alone, tmp_path, words):
+    run_file, expected, _ = alone(MODELS | {"chain_version": 2})
+    _, errors = finish(start(4, run_file, tmp_path, *words))
+    assert_same(tmp_path, expected)
+    assert ("70x34x12 has too few tiles for --split" in errors) == bool(words)
 
 
 @pytest.mark.parametrize("words", [[], ["--split", "3"]], ids=["chains", "split"])
@@ -239,6 +250,7 @@ def test_bad_input_is_told_once_and_changes_nothing(alone, tmp_path, words, mess
 
 def test_the_default_mix_of_a_split_lattice_has_no_clusters(tmp_path):
     run = {
+        "chain_version": 1,
         "lattice": {"size": [192, 192]},
         "action": {"kappa": 0.335, "quartic": 1},
         "replicas": 1,

@@ -119,8 +119,8 @@ BOOST_AUTO_TEST_CASE(buffered_vector_sweeps_equal_plain_ones) {
   for (const std::vector<int>& sides : std::vector<std::vector<int>>{
            {9001}, {150, 70}, {37, 18, 19}, {32, 32, 16}, {3, 2, 2000}, {17, 9, 10, 7}}) {
     for (const char* lambda : {"lambda=0", "lambda=0.5"}) {
-      const Point point =
-          small_point({size_setting(sides), "components=2", "precision=float64", lambda});
+      const Point point = small_point(
+          {size_setting(sides), "components=2", "precision=float64", lambda, "chain_version=1"});
       const Chain chain{point.action, {3, 2, 0.7, 2}, {11, 12}};
       reference::Field phi = random_field(point.lattice(), random);
       const auto ensemble = ensemble_with(point, chain, phi);

@@ -31,6 +31,15 @@ void expect_same_as_cpu(const std::vector<std::string>& cases) {
   }
 }
 
+void expect_same_in_both_versions(Settings settings) {
+  for (const char* version : {"chain_version=1", "chain_version=2"}) {
+    settings.emplace_back(version);
+    const Point point = point_of(kernel_cases(true)[0], settings);
+    BOOST_TEST(difference_between(point, *cpu_backend(), *find_gpu().backend) == "",
+               point.settings);
+  }
+}
+
 Settings run_of(int replicas, int measurements, int interval, const std::string& update) {
   return {fmt::format("replicas={}", replicas),
           fmt::format("schedule.measurements={}", measurements),
@@ -142,12 +151,10 @@ BOOST_DATA_TEST_CASE(each_use_of_shared_memory_does,
                     "observables.0.max_distance=20"};
   settings.insert(settings.end(), shared_memory_cases[number].begin(),
                   shared_memory_cases[number].end());
-  BOOST_TEST(difference_between(point_of(kernel_cases(true)[0], settings), *cpu_backend(),
-                                *find_gpu().backend) == "");
+  expect_same_in_both_versions(settings);
 }
 
 BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
-  const auto gpu = find_gpu().backend;
   for (const Settings& shape :
        std::vector<Settings>{{"size=[16,16,16]", "replicas=700"},
                              {"size=[64,64]", "replicas=700", "lambda=0"},
@@ -156,12 +163,13 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
                              {"size=[32,32,32]", "replicas=40"},
                              {"size=[32,32,32]", "replicas=40", "lambda=0"},
                              {"size=[28,28,28]", "replicas=40"},
+                             {"size=[30,31,29]", "replicas=200"},
+                             {"size=[48,48,48]", "replicas=70", "lambda=0"},
+                             {"size=[127,100,90]", "replicas=9"},
                              {"size=[64,64,64]", "replicas=60", "update.cluster=1"},
                              {"size=[256,256,256]", "replicas=1"},
                              {"size=[256,256,128]", "replicas=2", "lambda=0"}}) {
-    BOOST_TEST(
-        difference_between(point_of(kernel_cases(true)[0], shape), *cpu_backend(), *gpu) == "",
-        shape[0]);
+    expect_same_in_both_versions(shape);
   }
 }
 

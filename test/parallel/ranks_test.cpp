@@ -174,16 +174,17 @@ BOOST_AUTO_TEST_CASE(a_ladder_too_large_for_one_rank_lies_across_them) {
 }
 
 BOOST_AUTO_TEST_CASE(a_lattice_too_large_for_one_rank_is_split_beside_others_that_are_not) {
-  const Run run = run_with({"scan.size=[[6,5,4],[32,32,200]]", "lambda=0.5"});
+  const Run run = run_with({"scan.size=[[6,5,4],[32,32,200]]", "lambda=0.5", "chain_version=1"});
   Cluster cluster(3);
   cluster.leave_room_for(run.points[1].shape.field_bytes() * 2 / 3);
   cluster.expect_files_of_one_process(run, "split by itself");
   BOOST_TEST(cluster.notices == "32x32x200 does not fit on one rank, so it is split 1x1x3\n");
 
-  BOOST_TEST(refusal_of(cluster, run_with({"size=[32,32,200]", "update.cluster=1"}))
-                 .starts_with("update.cluster cannot run on a split lattice"));
-  BOOST_TEST(refusal_of(cluster, run_with({"size=[32,32,900]"})).find("use more devices") !=
-             std::string::npos);
+  BOOST_TEST(
+      refusal_of(cluster, run_with({"size=[32,32,200]", "update.cluster=1", "chain_version=1"}))
+          .starts_with("update.cluster cannot run on a split lattice"));
+  BOOST_TEST(refusal_of(cluster, run_with({"size=[32,32,900]", "chain_version=1"}))
+                 .find("use more devices") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_of_a_helper_ends_all_ranks_with_its_message) {
