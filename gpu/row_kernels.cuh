@@ -145,16 +145,18 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
 
 // One colour of one pass, on fields in the padded layout.
 template <class Stencil, bool Uniform, class Real>
-__global__ __launch_bounds__(colour_threads, sizeof(Real) == 4 ? 5 : 4) void colour_kernel(
-    const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows, Pass pass,
-    int colour, uint64_t* accepted) {
+__global__ __launch_bounds__(colour_threads<Real>,
+                             2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
+                                                   const __grid_constant__ DeviceRows rows,
+                                                   Pass pass, int colour, uint64_t* accepted) {
   const ChainConstants<Real> chain = chains.constants[blockIdx.y];
   const int64_t groups = int64_t{chains.lattice.components} * rows.layout.rows * rows.layout.groups;
   GlobalWarp<Stencil, Real> warp{
       {rows, 0}, reinterpret_cast<Group<Real>*>(chains.fields) + blockIdx.y * groups};
-  constexpr int warps = colour_threads / warp_lanes;
-  const int end = rows.first_visit[colour + 1];
-  int visit = rows.first_visit[colour] + blockIdx.x * warps + warp_in_block();
+  // A block takes consecutive rows, whose neighbours then meet in its cache.
+  const int visits = rows.first_visit[colour + 1] - rows.first_visit[colour];
+  const int end = rows.first_visit[colour] + visits * (blockIdx.x + 1) / gridDim.x;
+  int visit = rows.first_visit[colour] + visits * blockIdx.x / gridDim.x + warp_in_block();
   if (visit >= end || chain.sweeps_in(pass, true) == 0) return follow_previous_kernel();
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
@@ -164,38 +166,42 @@ __global__ __launch_bounds__(colour_threads, sizeof(Real) == 4 ? 5 : 4) void col
 #pragma unroll 1
     while (visit < end) {
       hits += sweep_rows();
-      visit += gridDim.x * warps;
+      visit += colour_threads<Real> / warp_lanes;
       if (visit < end) warp.take_rows(visit);
     }
   });
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + blockIdx.y, hits);
 }
 
-// Calls choose<Stencil, Uniform>(). Only float32 has kernels for the uniform case, to keep the
-// build short.
+// Calls choose(the stencil, whether it is uniform). Only float32 has kernels for the uniform case,
+// to keep the build short.
 template <class Real, class Choose>
 auto choose_row_kernel(const Shape& shape, const Choose& choose) {
   return with_stencil<2>(shape.stencil(), [&]<class Stencil>(Stencil) {
     if constexpr (sizeof(Real) == 4) {
       if (shape.lattice().components == 1 && !shape.sums.tables.any())
-        return choose.template operator()<Stencil, true>();
+        return choose(Stencil{}, std::true_type{});
     }
-    return choose.template operator()<Stencil, false>();
+    return choose(Stencil{}, std::false_type{});
   });
 }
 
 template <class Real>
 OnChipKernel<Real> on_chip_kernel_for(const Shape& shape) {
-  return choose_row_kernel<Real>(shape, []<class Stencil, bool Uniform>() -> OnChipKernel<Real> {
-    return on_chip_kernel<Stencil, Uniform, Real>;
-  });
+  return choose_row_kernel<Real>(
+      shape,
+      []<class Stencil, bool Uniform>(Stencil, std::bool_constant<Uniform>) -> OnChipKernel<Real> {
+        return on_chip_kernel<Stencil, Uniform, Real>;
+      });
 }
 
 template <class Real>
 ColourKernel<Real> colour_kernel_for(const Shape& shape) {
-  return choose_row_kernel<Real>(shape, []<class Stencil, bool Uniform>() -> ColourKernel<Real> {
-    return colour_kernel<Stencil, Uniform, Real>;
-  });
+  return choose_row_kernel<Real>(
+      shape,
+      []<class Stencil, bool Uniform>(Stencil, std::bool_constant<Uniform>) -> ColourKernel<Real> {
+        return colour_kernel<Stencil, Uniform, Real>;
+      });
 }
 
 }  // namespace phisweep::gpu

@@ -1,5 +1,7 @@
 #include "row_sweeper.cuh"
 
+#include <numeric>
+
 #include "base/stopwatch.hpp"
 #include "device.cuh"
 
@@ -53,12 +55,12 @@ int resident_chains(Kernel kernel, int slabs, int threads, int shared_bytes) {
 }  // namespace
 
 template <class Real>
-RowSweeper<Real>::Plan::Plan(const RowOrder& order, AnyStencil stencil, int slab_count,
+RowSweeper<Real>::Plan::Plan(const RowOrder& order, const Shape& shape, int slab_count,
                              bool on_chip)
     : rows{order.layout, order.colours(), slab_count, 0, 0, {}, nullptr, nullptr, nullptr} {
   const RowTable table = order.table(slab_count);
   const RowLayout& layout = order.layout;
-  const int size = RowEntry::size(stencil);
+  const int size = RowEntry::size(shape.stencil());
   const auto start = [&](int slab, int colour) {
     return table.colour_starts[slab * rows.colours + colour];
   };
@@ -68,6 +70,15 @@ RowSweeper<Real>::Plan::Plan(const RowOrder& order, AnyStencil stencil, int slab
       most = std::max(most, start(slab, colour + 1) - start(slab, colour));
     rows.first_visit[colour + 1] = rows.first_visit[colour] + ceil_div(most, layout.rows_in_warp);
   }
+  std::vector<int> numbers(table.colour_starts.back());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  // In global memory the rows go in bands along y, so that a block's rows form a compact patch.
+  const auto band_of = [&](int number) {
+    return table.entries[number * size + RowEntry::own] % shape.lattice().side[1] / 20;
+  };
+  for (int colour = 0; !on_chip && colour < rows.colours; ++colour)
+    std::ranges::stable_sort(&numbers[start(0, colour)], numbers.data() + start(0, colour + 1), {},
+                             band_of);
   std::vector<uint16_t> padded;
   std::vector<int> arriving(slab_count * rows.colours);
   for (int slab = 0; slab < slab_count; ++slab) {
@@ -76,7 +87,8 @@ RowSweeper<Real>::Plan::Plan(const RowOrder& order, AnyStencil stencil, int slab
       for (int slot = 0; slot < visits_of(colour) * layout.rows_in_warp; ++slot) {
         // An unused slot repeats the last row, so that it reads nothing that another warp writes.
         const int number = start(slab, colour) + slot;
-        const uint16_t* given = &table.entries[std::max(std::min(number, end - 1), 0) * size];
+        const uint16_t* given =
+            &table.entries[numbers[std::max(std::min(number, end - 1), 0)] * size];
         for (int field = 0; field < size; ++field) {
           const bool scaled =
               on_chip && field != RowEntry::position && given[field] != RowEntry::none;
@@ -121,7 +133,7 @@ auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::u
        (slabs > order_.most_slabs() || !has_hopper_code() || CUDART_VERSION < 12010))) {
     return nullptr;
   }
-  auto plan = std::make_unique<Plan>(order_, shape_.stencil(), slabs, true);
+  auto plan = std::make_unique<Plan>(order_, shape_, slabs, true);
   int warps = 1;
   for (int colour = 0; colour < order_.colours(); ++colour)
     warps = std::max(warps, plan->visits_of(colour));
@@ -135,8 +147,9 @@ auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::u
 
 template <class Real>
 auto RowSweeper<Real>::plan_in_global_memory() const -> std::unique_ptr<Plan> {
-  auto plan = std::make_unique<Plan>(order_, shape_.stencil(), 1, false);
-  plan->blocks_at_once = resident_chains(colour_kernel_for<Real>(shape_), 1, colour_threads, 0);
+  auto plan = std::make_unique<Plan>(order_, shape_, 1, false);
+  plan->blocks_at_once =
+      resident_chains(colour_kernel_for<Real>(shape_), 1, colour_threads<Real>, 0);
   // Each colour reads the whole field, so only as many chains are swept as stay in the L2 cache.
   const int64_t cache = device_attribute(cudaDevAttrL2CacheSize) * int64_t{3} / 5;
   plan->chains_at_once =
@@ -275,13 +288,11 @@ void RowSweeper<Real>::sweep_by_colours(const Chains<Real>& chains, const Update
   for (uint64_t step = first_step; step < first_step + steps; ++step) {
     for_each_pass(step, true, most.local_sweeps, most.reflections_in(step), [&](const Pass& pass) {
       for (int colour = 0; colour < order_.colours(); ++colour) {
-        // One wave of blocks, whose warps get about as many visits each.
-        const int needed = ceil_div(plan_->visits_of(colour), colour_threads / warp_lanes);
         const int blocks =
-            ceil_div(needed, ceil_div(needed, std::max(plan_->blocks_at_once / chains.count, 1)));
+            std::clamp(plan_->blocks_at_once / chains.count, 1, plan_->visits_of(colour));
         launch(kernel,
                Grid{.blocks = blocks,
-                    .threads = colour_threads,
+                    .threads = colour_threads<Real>,
                     .rows = chains.count,
                     .starts_early = true},
                swept, plan_->rows, pass, colour, accepted);

@@ -36,7 +36,8 @@ ColourKernel<Real> colour_kernel_for(const Shape& shape);
 
 template <class Real>
 inline constexpr int on_chip_threads = sizeof(Real) == 4 ? 768 : 512;
-inline constexpr int colour_threads = 128;
+template <class Real>
+inline constexpr int colour_threads = sizeof(Real) == 4 ? 320 : 256;
 // Besides the field, shared memory holds a barrier for each colour.
 inline constexpr int row_barrier_bytes = 8 * max_row_colours;
 
@@ -54,7 +55,7 @@ class RowSweeper {
 
  private:
   struct Plan {
-    Plan(const RowOrder& order, AnyStencil stencil, int slab_count, bool on_chip);
+    Plan(const RowOrder& order, const Shape& shape, int slab_count, bool on_chip);
     [[nodiscard]] int visits_of(int colour) const {
       return rows.first_visit[colour + 1] - rows.first_visit[colour];
     }

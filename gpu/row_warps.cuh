@@ -80,9 +80,14 @@ struct GlobalWarp : ThreadWarp<Stencil, Real> {
   unsigned pitch = held(this->rows.layout.groups * sizeof(Group<Real>));
 
   __device__ __forceinline__ Group<Real>& at(int which, int component, int group) const {
-    char* const column = reinterpret_cast<char*>(
-        field + (component * this->rows.layout.rows * this->rows.layout.groups + group));
-    return *reinterpret_cast<Group<Real>*>(column + uint64_t{this->number(which)} * pitch);
+    const RowLayout& layout = this->rows.layout;
+    Group<Real>* address = field + (component * layout.rows * layout.groups + group);
+    // Left to itself, the compiler keeps every row's offset in two registers.
+    asm volatile("mad.wide.u32 %0, %1, %2, %0;"
+                 : "+l"(address)
+                 : "r"(this->number(which)), "r"(pitch));
+    __builtin_assume(__isGlobal(address));
+    return *address;
   }
   __device__ __forceinline__ Group<Real> load(int, int which, int component, int group) const {
     return at(which, component, group);
