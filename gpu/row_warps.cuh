@@ -13,6 +13,7 @@ class ThreadWarp {
   static constexpr int lanes = 1;
   static constexpr bool wide = Stencil::wide;
   using Values = std::array<Real, 1>;
+  using Four = Group<Real>;
 
   __device__ __forceinline__ ThreadWarp(const DeviceRows& all, int slab) : rows(all) {
     const int lane = threadIdx.x % warp_lanes;

@@ -67,22 +67,30 @@ struct ReflectionCentre {
   }
 };
 
+PHISWEEP_INLINE uint32_t high_product(uint32_t one, uint32_t other) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(one, other);
+#else
+  return static_cast<uint32_t>(uint64_t{one} * other >> 32);
+#endif
+}
+
 // Philox2x32-10 (Salmon, Moraes, Dror and Shaw 2011) with key 0, at half the cost of Philox4x32.
-PHISWEEP_INLINE std::array<uint32_t, 2> short_philox(uint32_t first, uint32_t second) {
+// It turns each lane's two words from a counter into random ones.
+template <size_t Lanes>
+PHISWEEP_INLINE void short_philox(std::array<uint32_t, Lanes>& first,
+                                  std::array<uint32_t, Lanes>& second) {
   constexpr uint32_t multiplier = 0xD256D193U;
   constexpr uint32_t key_step = 0x9E3779B9U;
-  PHISWEEP_UNROLL
+  PHISWEEP_EACH_LANE
   for (uint32_t round = 0; round < 10; ++round) {
-#ifdef __CUDA_ARCH__
-    const uint32_t high = __umulhi(multiplier, first);
-#else
-    const auto high = static_cast<uint32_t>(uint64_t{multiplier} * first >> 32);
-#endif
-    const uint32_t low = multiplier * first;
-    first = high ^ (round * key_step) ^ second;
-    second = low;
+    PHISWEEP_EACH_LANE
+    for (size_t lane = 0; lane < Lanes; ++lane) {
+      const uint32_t low = multiplier * first[lane];
+      first[lane] = high_product(multiplier, first[lane]) ^ (round * key_step) ^ second[lane];
+      second[lane] = low;
+    }
   }
-  return {first, second};
 }
 
 // Accept tests as in accept.hpp. The quick form, for a GPU, has no branch: it decides by a word's
@@ -183,10 +191,10 @@ class RowReflection {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
       const uint32_t group = (origin_.counter[0] + lane) * groups_of_lane + number;
-      const auto words = short_philox(pass_.first_counter[0] + group, pass_.first_counter[1]);
-      bits_[0][lane] = words[0];
-      bits_[1][lane] = words[1];
+      bits_[0][lane] = pass_.first_counter[0] + group;
+      bits_[1][lane] = pass_.first_counter[1];
     }
+    short_philox(bits_[0], bits_[1]);
   }
 
   template <bool Uniform, class Test>
@@ -219,7 +227,7 @@ struct GroupLanes {
   std::array<Values, 4> phi, a;
   std::array<Values, 4> near;    // the sum over the nearest rows
   std::array<Values, 4> source;  // the part of b from further rows and the external field
-  std::array<int, Lanes> is_short;
+  std::array<int, Lanes> number, is_updated, is_short;
 
   // A short group's last place holds what follows it, so that one formula serves both lengths.
   [[nodiscard]] PHISWEEP_INLINE Values where_short(const Values& then,
@@ -235,11 +243,11 @@ struct GroupLanes {
   }
 };
 
-// A `Warp` has `lanes` of them. For each it gives lane_in_row(lane) and has_row(lane); load(lane, a
-// RowEntry::Field, component, group) and store(lane, component, group, values); and
-// lattice_row(lane) for the tables. from_left() and from_right() move values between the lanes of a
-// row, sync() orders stores before loads, and with_stencil(work) calls work(its FixedStencil). A
-// warp of single lanes also has the vote any().
+// A `Warp` has `lanes` of them, and holds a Group as its type `Four`. For each it gives
+// lane_in_row(lane) and has_row(lane); load(lane, a RowEntry::Field, component, group) and
+// store(lane, component, group, values); and lattice_row(lane) for the tables. from_left() and
+// from_right() move values between the lanes of a row, sync() orders stores before loads, and
+// with_stencil(work) calls work(its FixedStencil). A warp of single lanes also has the vote any().
 //
 // `Uniform` promises that the field has one component and no tables.
 template <bool Uniform, class Real, class Warp>
@@ -247,6 +255,8 @@ class RowSweep {
  public:
   static constexpr int lanes = Warp::lanes;
   using Values = std::array<Real, lanes>;
+  using Four = typename Warp::Four;
+  using FourValues = decltype(Four::sites);
 
   const RowLayout& layout;
   const ChainConstants<Real>& chain;
@@ -265,7 +275,7 @@ class RowSweep {
         rule.start_group(stretch * count + component, layout.stretches * count);
         GroupLanes<Real, lanes> groups;
         accepted += load_and_update(groups, stretch, component, rule);
-        store(groups, stretch, component);
+        store(groups, component);
         warp.sync();
       }
     }
@@ -292,27 +302,27 @@ class RowSweep {
   }
 
   template <int First, int Count>
-  [[nodiscard]] PHISWEEP_INLINE Group<Real> sum_of_rows(int lane, int component, int group) const {
+  [[nodiscard]] PHISWEEP_INLINE Four sum_of_rows(int lane, int component, int group) const {
     const auto row = [&](int number) {
       return warp.load(lane, RowEntry::neighbours + First + number, component, group);
     };
-    Group<Real> sum = row(0) + row(1);
+    Four sum = row(0) + row(1);
     PHISWEEP_UNROLL
     for (int number = 2; number < Count; number += 2) sum = sum + (row(number) + row(number + 1));
     return sum;
   }
 
-  static PHISWEEP_INLINE Group<Real> plus(Group<Real> sum, Real weight, const Group<Real>& more) {
-    PHISWEEP_UNROLL
-    for (int j = 0; j < 4; ++j) sum.sites[j] = fma(weight, more.sites[j], sum.sites[j]);
-    return sum;
+  template <class More>
+  static PHISWEEP_INLINE Four plus(const Four& sum, Real weight, const More& more) {
+    const auto at = [&](int j) { return fma(weight, more.sites[j], sum.sites[j]); };
+    return {FourValues{at(0), at(1), at(2), at(3)}};
   }
 
-  PHISWEEP_INLINE void add_site_terms(int lane, int component, int group, Group<Real>& a,
-                                      Group<Real>& source) const {
+  PHISWEEP_INLINE void add_site_terms(int lane, int component, int group, Four& a,
+                                      Four& source) const {
     PHISWEEP_ROLLED
     for (int count = 1; count < components; ++count) {
-      const Group<Real> other =
+      const Four other =
           warp.load(lane, RowEntry::own, count > component ? count : count - 1, group);
       PHISWEEP_UNROLL
       for (int j = 0; j < 4; ++j)
@@ -331,12 +341,11 @@ class RowSweep {
 
   // As GroupLanes, but as [lane][site in the group].
   struct LaneGroups {
-    std::array<Group<Real>, lanes> own, near, source, a;
+    std::array<Four, lanes> own, near, source, a;
   };
 
-  // A site that must not move gets NaN in its b, which fails every test.
   template <class Stencil>
-  PHISWEEP_INLINE void gather(LaneGroups& loaded, std::array<int, lanes>& is_short, int stretch,
+  PHISWEEP_INLINE void gather(LaneGroups& loaded, const GroupLanes<Real, lanes>& groups,
                               int component) const {
     constexpr int nearest = RowEntry::nearest(Stencil::any());
     constexpr int far = RowEntry::far(Stencil::any());
@@ -345,11 +354,9 @@ class RowSweep {
     auto& [own, near, source, a] = loaded;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
-      const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
-      const Real field =
-          updated && warp.has_row(lane) ? (component == 0 ? couplings.field : 0) : no_site<Real>;
-      is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
-      Group<Real> outer{{field, field, field, is_short[lane] != 0 ? no_site<Real> : field}};
+      const int group = groups.number[lane];
+      const Real field = groups.source[0][lane];
+      Four outer{FourValues{field, field, field, field}};
       own[lane] = warp.load(lane, RowEntry::own, component, group);
       near[lane] = sum_of_rows<0, nearest>(lane, component, group);
       if constexpr (far > 0)
@@ -359,7 +366,7 @@ class RowSweep {
         outer = plus(outer, couplings.diagonal,
                      sum_of_rows<nearest + far, diagonal>(lane, component, group));
       if constexpr (!Uniform) {
-        Group<Real> quadratic{{couplings.a, couplings.a, couplings.a, couplings.a}};
+        Four quadratic{FourValues{couplings.a, couplings.a, couplings.a, couplings.a}};
         add_site_terms(lane, component, group, quadratic, outer);
         a[lane] = quadratic;
       }
@@ -367,11 +374,19 @@ class RowSweep {
     }
   }
 
+  // A site that must not move gets NaN in its b, which fails every test.
   PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
+    const Real field = component == 0 ? chain.couplings.field : 0;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) {
+      const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
+      groups.number[lane] = group;
+      groups.is_updated[lane] = static_cast<int>(updated) & static_cast<int>(warp.has_row(lane));
+      groups.is_short[lane] = static_cast<int>(layout.sites_in(group) < 4);
+      groups.source[0][lane] = groups.is_updated[lane] != 0 ? field : no_site<Real>;
+    }
     LaneGroups loaded;
-    warp.with_stencil([&]<class Stencil>(Stencil) {
-      gather<Stencil>(loaded, groups.is_short, stretch, component);
-    });
+    warp.with_stencil([&]<class Stencil>(Stencil) { gather<Stencil>(loaded, groups, component); });
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       PHISWEEP_UNROLL
@@ -379,14 +394,14 @@ class RowSweep {
         groups.phi[j][lane] = loaded.own[lane].sites[j];
         groups.near[j][lane] = loaded.near[lane].sites[j];
         groups.source[j][lane] = loaded.source[lane].sites[j];
-        groups.a[j][lane] = Uniform ? chain.couplings.a : loaded.a[lane].sites[j];
+        if constexpr (!Uniform) groups.a[j][lane] = loaded.a[lane].sites[j];
       }
+      groups.source[3][lane] = groups.is_short[lane] != 0 ? no_site<Real> : groups.source[3][lane];
     }
   }
 
-  PHISWEEP_INLINE void store(const GroupLanes<Real, lanes>& groups, int stretch,
-                             int component) const {
-    std::array<Group<Real>, lanes> own;
+  PHISWEEP_INLINE void store(const GroupLanes<Real, lanes>& groups, int component) const {
+    std::array<Four, lanes> own;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       PHISWEEP_UNROLL
@@ -394,8 +409,7 @@ class RowSweep {
     }
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
-      const auto [group, updated] = layout.group_of(warp.lane_in_row(lane), stretch);
-      if (updated && warp.has_row(lane)) warp.store(lane, component, group, own[lane]);
+      if (groups.is_updated[lane] != 0) warp.store(lane, component, groups.number[lane], own[lane]);
     }
   }
 
@@ -409,9 +423,11 @@ class RowSweep {
   PHISWEEP_INLINE int update_site(GroupLanes<Real, lanes>& groups, int j, const AlongRow& row,
                                   Rule& rule, Test& test) const {
     const SiteCouplings<Real> couplings = chain.couplings;
-    Sites<Real, lanes> sites{groups.phi[j], groups.a[j], {}};
+    Sites<Real, lanes> sites;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
+      sites.phi[lane] = groups.phi[j][lane];
+      sites.a[lane] = Uniform ? couplings.a : groups.a[j][lane];
       Real b = fma(couplings.near, groups.near[j][lane] + row.after[lane], groups.source[j][lane]);
       if constexpr (Warp::wide) {
         b = fma(couplings.diagonal, row.near_before[lane] + row.near_after[lane], b);
@@ -421,7 +437,8 @@ class RowSweep {
       sites.b[lane] = fma(couplings.near, row.before[lane], b);
     }
     const int accepted = rule.template update<Uniform>(j, sites, test);
-    groups.phi[j] = sites.phi;
+    PHISWEEP_EACH_LANE
+    for (int lane = 0; lane < lanes; ++lane) groups.phi[j][lane] = sites.phi[lane];
     return accepted;
   }
 

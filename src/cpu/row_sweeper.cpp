@@ -5,20 +5,31 @@
 namespace phisweep::cpu {
 namespace {
 
-// Which row and neighbours each lane has. It is the same for all warps of a lattice.
+// Which row each lane has. It is the same for all warps of a lattice.
 struct LaneMap {
-  std::array<int, row_warp_lanes> row{}, in_row{}, left{}, right{};
+  std::array<int, row_warp_lanes> row{}, in_row{};
+  int row_lanes;
 
-  explicit LaneMap(const RowLayout& layout) {
+  explicit LaneMap(const RowLayout& layout) : row_lanes(layout.lanes) {
     for (int lane = 0; lane < row_warp_lanes; ++lane) {
-      row[lane] = lane / layout.lanes;
-      in_row[lane] = lane % layout.lanes;
-      const int first = lane - in_row[lane];
-      left[lane] = (first + (in_row[lane] + layout.lanes - 1) % layout.lanes) % row_warp_lanes;
-      right[lane] = (first + (in_row[lane] + 1) % layout.lanes) % row_warp_lanes;
+      row[lane] = lane / row_lanes;
+      in_row[lane] = lane % row_lanes;
     }
   }
 };
+
+// The table's entries, with each row given as the offset of its first value.
+std::vector<uint32_t> offsets_of(const RowTable& table, const RowLayout& layout,
+                                 AnyStencil stencil) {
+  std::vector<uint32_t> offsets(table.entries.begin(), table.entries.end());
+  for (size_t at = 0; at < offsets.size(); ++at) {
+    if (at % RowEntry::size(stencil) != RowEntry::position) offsets[at] *= 4 * layout.groups;
+  }
+  return offsets;
+}
+
+using FourFloats [[gnu::vector_size(16)]] = float;
+using FourDoubles [[gnu::vector_size(32)]] = double;
 
 template <bool Wide, class Real>
 struct VectorWarp {
@@ -26,12 +37,20 @@ struct VectorWarp {
   static constexpr int lanes = row_warp_lanes;
   using Values = std::array<Real, lanes>;
 
-  const LaneMap& map;
+  // Without a vector type, GCC adds the sites one by one.
+  struct Four {
+    std::conditional_t<sizeof(Real) == 4, FourFloats, FourDoubles> sites;
+
+    Four operator+(const Four& other) const { return {sites + other.sites}; }
+  };
+
+  LaneMap map;
   int dimensions;
-  std::array<const uint16_t*, lanes> entries;  // of each lane's row, or else of the last one
+  std::array<const uint32_t*, lanes> entries;  // of each lane's row, or else of the last one
   int rows;
   Real* field;
-  int64_t row_values, component_values;
+  uint32_t row_values;
+  int64_t component_values;
 
   // Only the loads differ between dimensions, so the rest is compiled once.
   template <class Work>
@@ -42,27 +61,36 @@ struct VectorWarp {
   }
   [[nodiscard]] bool has_row(int lane) const { return map.row[lane] < rows; }
   [[nodiscard]] int lane_in_row(int lane) const { return map.in_row[lane]; }
-  [[nodiscard]] int row(int lane, int number) const { return entries[lane][number]; }
-  [[nodiscard]] Group<Real> load(int lane, int which, int component, int number) const {
-    Group<Real> values;
-    std::memcpy(&values,
-                field + component * component_values + 4 * number + row(lane, which) * row_values,
-                sizeof values);
+  [[nodiscard]] Real* at(int lane, int which, int component, int group) const {
+    return field + component * component_values + 4 * group + entries[lane][which];
+  }
+  [[nodiscard]] Four load(int lane, int which, int component, int group) const {
+    Four values;
+    std::memcpy(&values.sites, at(lane, which, component, group), sizeof values);
     return values;
   }
-  void store(int lane, int component, int number, const Group<Real>& values) const {
-    std::memcpy(
-        field + component * component_values + 4 * number + row(lane, RowEntry::own) * row_values,
-        &values, sizeof values);
+  void store(int lane, int component, int group, const Four& values) const {
+    std::memcpy(at(lane, RowEntry::own, component, group), &values.sites, sizeof values);
   }
-  [[nodiscard]] Values from_left(const Values& values) const { return moved(values, map.left); }
-  [[nodiscard]] Values from_right(const Values& values) const { return moved(values, map.right); }
-  [[nodiscard]] int lattice_row(int lane) const { return row(lane, RowEntry::own); }
+  [[nodiscard]] Values from_left(const Values& values) const { return moved(values, -1, 0); }
+  [[nodiscard]] Values from_right(const Values& values) const {
+    return moved(values, 1, map.row_lanes - 1);
+  }
+  [[nodiscard]] int64_t lattice_row(int lane) const {
+    return entries[lane][RowEntry::own] / row_values;
+  }
   static void sync() {}
 
-  static Values moved(const Values& values, const std::array<int, lanes>& from) {
+  // Each lane takes the value `by` lanes on, but the one at this end of its row wraps around.
+  [[nodiscard]] Values moved(const Values& values, int by, int end) const {
+    std::array<Real, 2 * lanes> twice;
+    for (int lane = 0; lane < lanes; ++lane) twice[lane] = twice[lanes + lane] = values[lane];
     Values result;
-    for (int lane = 0; lane < lanes; ++lane) result[lane] = values[from[lane]];
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Real beside = twice[lane + (lanes + by) % lanes];
+      const Real wrapped = twice[lane + (lanes + by * (1 - map.row_lanes)) % lanes];
+      result[lane] = map.in_row[lane] == end ? wrapped : beside;
+    }
     return result;
   }
 };
@@ -76,7 +104,7 @@ struct RowVisit {
   const ChainConstants<Real>& chain;
   const Pass& pass;
   Real* field;
-  const uint16_t* entries;
+  const uint32_t* entries;
   int rows;
   InstructionSet instructions;
 };
@@ -90,15 +118,15 @@ uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
     const ChainConstants<Real> chain = visit.chain;
     const int entry_size = RowEntry::size(visit.shape.stencil());
     VectorWarp<Wide, Real> warp{
-        visit.map,         visit.shape.lattice().dimensions,        {}, 0, visit.field,
-        4 * layout.groups, int64_t{4} * layout.groups * layout.rows};
+        visit.map,          visit.shape.lattice().dimensions,        {}, 0, visit.field,
+        4U * layout.groups, int64_t{4} * layout.groups * layout.rows};
     uint64_t accepted = 0;
     for (int first = 0; first < visit.rows; first += layout.rows_in_warp) {
       warp.rows = std::min(layout.rows_in_warp, visit.rows - first);
       for (int lane = 0; lane < row_warp_lanes; ++lane)
         warp.entries[lane] =
             visit.entries + (first + std::min(visit.map.row[lane], warp.rows - 1)) * entry_size;
-      const uint64_t cell = warp.row(0, RowEntry::position) * layout.lanes;
+      const uint64_t cell = uint64_t{warp.entries[0][RowEntry::position]} * layout.lanes;
       accepted += work(
           RowSweep<Uniform, Real, VectorWarp<Wide, Real>>{layout, chain,
                                                           visit.shape.lattice().components, warp},
@@ -132,7 +160,10 @@ uint64_t sweep_rows(const RowVisit<Real>& visit) {
 
 template <class Real>
 RowSweeper<Real>::RowSweeper(const Shape& shape, int most_chains)
-    : shape_(shape), order_(shape), table_(order_.table(1)) {
+    : shape_(shape),
+      order_(shape),
+      table_(order_.table(1)),
+      offsets_(offsets_of(table_, order_.layout, shape.stencil())) {
   const RowLayout& layout = order_.layout;
   if (layout.short_groups > 0)
     padded_.resize(int64_t{most_chains} * shape.lattice().components * layout.rows * layout.groups);
@@ -171,7 +202,7 @@ void RowSweeper<Real>::sweep(const Team& team, const ChainConstants<Real>* chain
                                    chains[chain],
                                    pass,
                                    swept + chain * all_rows * layout.groups * 4,
-                                   &table_.entries[first * RowEntry::size(shape_.stencil())],
+                                   &offsets_[first * RowEntry::size(shape_.stencil())],
                                    std::min(job_rows, end - first),
                                    team.instructions};
         const uint64_t hits =

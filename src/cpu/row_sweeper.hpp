@@ -19,6 +19,7 @@ class RowSweeper {
   Shape shape_;
   RowOrder order_;
   RowTable table_;
+  std::vector<uint32_t> offsets_;
   std::vector<Group<Real>> padded_;  // a copy of the fields, if some groups are short
 };
 
