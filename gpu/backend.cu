@@ -2,6 +2,7 @@
 #include "chain/tasks.hpp"
 #include "chain/updater_set.hpp"
 #include "device.cuh"
+#include "measurer.cuh"
 #include "row_sweeper.cuh"
 #include "sweeper.cuh"
 
@@ -33,6 +34,7 @@ class GpuEnsemble final : public Ensemble {
         sweeper_(shape, shape.lattice(), count_, allowed),
         tiles_(order_.tiles()),
         slots_(order_.slots()),
+        measurer_(shape, count_),
         updaters_(shape, count_) {
     set_chains(chains);
     if (sweeper_.kernel == Kernel::rows) row_sweeper_.emplace(shape, view(), chains[0], allowed);
@@ -41,6 +43,7 @@ class GpuEnsemble final : public Ensemble {
   void set_chains(std::span<const Chain> chains) override {
     sweeper_.set_chains(chains);
     updaters_.set_chains(chains);
+    measurer_.set_chains(chains);
   }
 
   void keep(std::span<const int> chains) override {
@@ -84,34 +87,36 @@ class GpuEnsemble final : public Ensemble {
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
     const SumsLayout& layout = shape_.sums;
     const int64_t all_frames = int64_t{rows} * count_;
-    const int at_once = static_cast<int>(
-        std::clamp<int64_t>(sample_buffer_bytes / (count_ * sample_bytes(shape_)), 1, rows));
-    sums_.reserve(all_frames * layout.size());
+    const int64_t row_sums = count_ * layout.size();
+    const int at_once = rows_at_once(rows);
+    // Allocating waits for the card, so all of it comes first.
+    sums_.reserve(rows * row_sums);
+    values_.reserve(int64_t{at_once} * count_ * layout.accumulators());
+    for (Download<double>& download : sums_downloads_) download.reserve(at_once * row_sums);
+    counts_download_.reserve(2 * all_frames);
     accepted_.zero(2 * all_frames);
-    const auto start = [&](int row, int count) {
+
+    // The host takes each group of rows only once it has given the card the next one.
+    Samples samples;
+    int group = 0;
+    for (int row = 0; row < rows; row += at_once, ++group) {
+      const int count = std::min(at_once, rows - row);
       const int64_t frames = int64_t{count} * count_;
       uint64_t* const accepted = accepted_.data() + int64_t{row} * count_;
+      double* const sums = sums_.data() + row * row_sums;
       accumulators_.zero(frames * layout.accumulators());
-      values_.reserve(frames * layout.accumulators());
       advance_and_measure(steps_done + row * interval, count, interval, accepted,
                           accepted + all_frames);
-      finish_sums(layout, frames, accumulators_.data(), values_.data(),
-                  sums_.data() + int64_t{row} * count_ * layout.size());
-    };
-    // Each group of rows is copied to the host while the next one runs.
-    start(0, at_once);
-    Samples samples;
-    samples.sums.reserve(all_frames * layout.size());
-    std::vector<uint64_t> counts(2 * all_frames);
-    for (int row = at_once; row - at_once < rows; row += at_once) {
-      copy_stream_.wait_for_default();
-      if (row < rows) start(row, std::min(at_once, rows - row));
-      const size_t copied = samples.sums.size();
-      samples.sums.resize(int64_t{std::min(row, rows)} * count_ * layout.size());
-      sums_.read(copied, std::span(samples.sums).subspan(copied), copy_stream_.get());
+      if (row + count == rows) counts_download_.start(accepted_.data(), 2 * all_frames);
+      finish_sums(layout, frames, accumulators_.data(), values_.data(), sums);
+      sums_downloads_[group % 2].start(sums, count * row_sums);
+      samples.sums.reserve(rows * row_sums);
+      if (group > 0) sums_downloads_[(group - 1) % 2].append_to(samples.sums);
     }
-    accepted_.read(0, counts);
+    std::vector<uint64_t> counts;
+    counts_download_.append_to(counts);
     samples.take_counts(counts);
+    sums_downloads_[(group - 1) % 2].append_to(samples.sums);
     return samples;
   }
 
@@ -127,6 +132,14 @@ class GpuEnsemble final : public Ensemble {
 
  private:
   Chains<Real> view() const { return sweeper_.view(); }
+
+  // The card waits while the host takes the last group of rows, so a group's sums are kept few.
+  int rows_at_once(int rows) const {
+    constexpr int64_t most_sums = 1 << 17;
+    const int64_t fit = std::min(sample_buffer_bytes / (count_ * sample_bytes(shape_)),
+                                 most_sums / (count_ * shape_.sums.size()));
+    return static_cast<int>(std::clamp<int64_t>(fit, 1, rows));
+  }
 
   TileRange range(int first, int count) const {
     return sweeper_.range(tiles_.data(), first, count, order_.largest_extent());
@@ -193,13 +206,10 @@ class GpuEnsemble final : public Ensemble {
   }
 
   void measure(const Real* fields, int64_t count, ExactSum* accumulators) {
-    const Frames<Real> frames{fields, count, accumulators, shape_.sums.accumulators()};
-    const TileRange all_tiles = range(0, static_cast<int>(order_.tiles().size()));
-    sum_sites(shape_.sums, frames, all_tiles, updaters_.waves.data());
-    if (shape_.sums.tables.any()) sum_coupled(shape_.sums, frames, all_tiles, view());
-    for (int axis = 0; shape_.sums.correlations && axis < shape_.lattice().dimensions; ++axis) {
-      sum_lines(shape_.sums, axis, Lines(shape_.lattice(), axis), frames);
-    }
+    measurer_.measure({fields, count, accumulators, shape_.sums.accumulators()}, view(),
+                      range(0, static_cast<int>(order_.tiles().size())),
+                      reinterpret_cast<const Real*>(updaters_.velocities.data()),
+                      updaters_.waves.data());
   }
 
   Card card_;
@@ -215,7 +225,10 @@ class GpuEnsemble final : public Ensemble {
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;
   DeviceArray<std::array<int, 2>> pairs_;
-  SideStream copy_stream_, sweep_stream_;
+  std::array<Download<double>, 2> sums_downloads_;
+  Download<uint64_t> counts_download_;
+  SideStream sweep_stream_;
+  Measurer<Real> measurer_;
   UpdaterSet<Device, Real> updaters_;
 };
 

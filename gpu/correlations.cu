@@ -3,7 +3,8 @@
 // that a value loaded serves 16 products.
 #include <cuda_pipeline_primitives.h>
 
-#include "team_sweep.cuh"
+#include "kernels.cuh"
+#include "warp_sums.cuh"
 
 namespace phisweep::gpu {
 namespace {
@@ -23,13 +24,14 @@ struct Task {
   int64_t products;     // the place of r = 1
   int64_t slices;       // the place of component 0
   int components;
+  int staged_sites;  // the most at a time, as a multiple of warp_distances
 };
 
 // Copies `count` positions from `first` on, periodically, to staged[position][line]. Lines past the
-// last, and positions from `valid` on, become 0, which adds nothing to any sum.
+// last become 0, which adds nothing to any sum.
 template <class Real>
-__device__ void stage(const Lines& lines, const Real* values, const int64_t* starts, int first,
-                      int count, int valid, Real* staged) {
+__device__ void stage(const Lines& lines, const Real* values, int64_t first_line, int64_t start,
+                      int first, int count, Real* staged) {
   const int lane = threadIdx.x % warp_lanes;
   const int warp = threadIdx.x / warp_lanes;
   const int warps = blockDim.x / warp_lanes;
@@ -42,30 +44,34 @@ __device__ void stage(const Lines& lines, const Real* values, const int64_t* sta
   };
   // Consecutive threads take whichever of the two is consecutive in memory.
   if (lines.stride == 1) {
+    const auto existing = static_cast<int>(min(lines.count - first_line, int64_t{partial_lanes}));
     for (int position = lane; position < count; position += warp_lanes) {
-      const Real* column = values + (first + position) % lines.length;
+      const Real* from =
+          values + (first_line + warp) * lines.length + (first + position) % lines.length;
+#pragma unroll 4
       for (int line = warp; line < partial_lanes; line += warps) {
-        copy(staged + position * pitch + line, column + starts[line],
-             starts[line] >= 0 && position < valid);
+        copy(staged + position * pitch + line, from, line < existing);
+        from += int64_t{warps} * lines.length;
       }
     }
     return;
   }
-  const int64_t start = starts[lane];
   int x = (first + warp) % lines.length;
   const int advance = warps % lines.length;
+  const bool exists = first_line + lane < lines.count;
+#pragma unroll 4
   for (int position = warp; position < count; position += warps) {
-    copy(staged + position * pitch + lane, values + start + x * lines.stride,
-         start >= 0 && position < valid);
+    copy(staged + position * pitch + lane, values + start + x * lines.stride, exists);
     x += advance;
     if (x >= lines.length) x -= lines.length;
   }
 }
 
-// sums[r] += here[x] * ahead[x + r] for x below `count`, a multiple of warp_distances.
+// sums[r] += here[x] * ahead[x + r] for x below `count`. Both are read on to the next multiple of
+// warp_distances.
 template <class Real>
 __device__ __forceinline__ void add_products(const Real* here, const Real* ahead, int count,
-                                             double (&sums)[warp_distances]) {
+                                             std::array<double, warp_distances>& sums) {
   double window[warp_distances];
 #pragma unroll
   for (int r = 0; r + 1 < warp_distances; ++r) window[r] = ahead[r * pitch];
@@ -74,31 +80,13 @@ __device__ __forceinline__ void add_products(const Real* here, const Real* ahead
     for (int x = 0; x < warp_distances; ++x) {
       window[(x + warp_distances - 1) % warp_distances] =
           ahead[(done + x + warp_distances - 1) * pitch];
-      const double phi = here[(done + x) * pitch];
+      const double phi = done + x < count ? here[(done + x) * pitch] : Real{0};
 #pragma unroll
       for (int r = 0; r < warp_distances; ++r) {
         sums[r] = fma(phi, window[(x + r) % warp_distances], sums[r]);
       }
     }
   }
-}
-
-// The tree of additions for all of a warp's sums at once: each level halves the sums that a lane
-// keeps. Lanes 2r and 2r + 1 end with the total of sums[r].
-__device__ __forceinline__ double warp_sums(double (&sums)[warp_distances]) {
-#pragma unroll
-  for (int level = 1; level <= 4; ++level) {
-    const int kept = warp_distances >> level;
-    const bool upper = (threadIdx.x & 2 * kept) != 0;
-#pragma unroll
-    for (int r = 0; r < warp_distances / 2; ++r) {
-      if (r >= kept) break;
-      const double low = sums[r];
-      const double high = sums[r + kept];
-      sums[r] = (upper ? high : low) + __shfl_xor_sync(~0U, upper ? low : high, 2 * kept);
-    }
-  }
-  return sums[0] + __shfl_xor_sync(~0U, sums[0], 1);
 }
 
 template <class Real>
@@ -117,28 +105,30 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
   const int end = min(begin + stretch_sites, lines.length);
   ExactSum* const accumulators = frames.accumulators + frame * frames.accumulators_each;
 
-  int64_t* const starts = shared_buffer<int64_t>();
-  Real* const here = reinterpret_cast<Real*>(starts + partial_lanes);
-  Real* const ahead = here + stage_sites<Real> * pitch;
-  if (warp == 0) {
-    const int64_t line = int64_t{partial / lines.stretches()} * partial_lanes + lane;
-    starts[lane] = line < lines.count ? lines.start(line) : -1;
-  }
+  // The first group of distances finds the values ahead among its own.
+  Real* const here = shared_buffer<Real>();
+  Real* const ahead = here + (first_distance == 1 ? 1 : task.staged_sites) * pitch;
+  const int64_t first_line = int64_t{partial / lines.stretches()} * partial_lanes;
+  const int64_t start = lines.start(first_line + lane);
 
-  double sums[warp_distances] = {};
+  std::array<double, warp_distances> sums{};
   for (int component = 0; component < task.components; ++component) {
     const Real* values = frames.fields + (frame * task.components + component) * lines.sites();
     for (int first = begin; first < end; first += stage_sites<Real>) {
       const int valid = min(stage_sites<Real>, end - first);
       const int count = ceil_div(valid, warp_distances) * warp_distances;
       __syncthreads();
-      stage(lines, values, starts, first, count, valid, here);
-      stage(lines, values, starts, first + first_distance, count + block_distances, INT32_MAX,
-            ahead);
+      if (first_distance == 1) {
+        stage(lines, values, first_line, start, first, count + block_distances, here);
+      } else {
+        stage(lines, values, first_line, start, first, count, here);
+        stage(lines, values, first_line, start, first + first_distance, count + block_distances,
+              ahead);
+      }
       __pipeline_commit();
       __pipeline_wait_prior(0);
       __syncthreads();
-      add_products(here + lane, ahead + warp * warp_distances * pitch + lane, count, sums);
+      add_products(here + lane, ahead + warp * warp_distances * pitch + lane, valid, sums);
 
       if (first_distance > 1) continue;
       for (int x = threadIdx.x; x < valid; x += blockDim.x) {
@@ -160,14 +150,18 @@ void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Fra
   const int all_warps = std::max(1, ceil_div(layout.max_distance[axis], warp_distances));
   const int groups = ceil_div(all_warps, max_warps);
   const int warps = ceil_div(all_warps, groups);
+  const int staged_sites =
+      std::min(stage_sites<Real>, ceil_div(lines.length, warp_distances) * warp_distances);
   const Task task{lines,
                   layout.max_distance[axis],
                   groups,
                   layout.products(axis, 1),
                   layout.slices(axis, 0),
-                  layout.lattice.components};
-  const int shared_bytes = partial_lanes * sizeof(int64_t) +
-                           (2 * stage_sites<Real> + warps * warp_distances) * pitch * sizeof(Real);
+                  layout.lattice.components,
+                  staged_sites};
+  // Short lines take little memory, so that many of their small blocks run at once.
+  const int shared_bytes =
+      ((groups > 1 ? 2 : 1) * staged_sites + warps * warp_distances) * pitch * sizeof(Real);
   launch(correlation_kernel<Real>,
          {frames.count * lines.partials() * groups, warps * warp_lanes, shared_bytes}, task,
          frames);

@@ -1,6 +1,8 @@
 // What an updater or a task may ask of the GPU. cpu/device.hpp describes each member.
 #pragma once
 
+#include <optional>
+
 #include "phisweep/backend.hpp"
 #include "phisweep/detail/chain/cluster.hpp"
 #include "runtime.cuh"
@@ -32,7 +34,7 @@ struct ChainLoop {
 class FftPlan {
  public:
   // Of the lattice's first three axes: cuFFT has no more.
-  FftPlan(const Lattice& lattice, int cufft_type);
+  FftPlan(const Lattice& lattice, int cufft_type, int transforms);
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
   ~FftPlan();
@@ -57,6 +59,8 @@ struct Device {
   class RealFft {
    public:
     RealFft(const Lattice& lattice, int chains);
+    // For forward transforms alone, so many at a time.
+    RealFft(const Lattice& lattice, int chains, int at_once);
 
     int64_t padded_values() const { return count_ * lattice_.volume; }
     portable::Phase* modes() const { return modes_.data(); }
@@ -65,10 +69,12 @@ struct Device {
 
    private:
     Lattice lattice_;
-    FftPlan forward_, backward_;
+    FftPlan forward_;
+    std::optional<FftPlan> backward_;
     int64_t modes_each_, count_;
     DeviceArray<portable::Phase> modes_, waves_;
     DeviceArray<portable::Phase> partial_modes_;  // in 4D, before the transform along w
+    DeviceArray<double> aligned_;  // for a batch that starts at an odd value, which cuFFT refuses
   };
 
   class ComplexFft {

@@ -16,6 +16,17 @@ void check_fft(cufftResult result) {
 
 cufftDoubleComplex* as_cufft(void* values) { return static_cast<cufftDoubleComplex*>(values); }
 
+// cuFFT wants real values aligned like complex ones.
+bool is_aligned(const double* values) {
+  return reinterpret_cast<uintptr_t>(values) % sizeof(cufftDoubleComplex) == 0;
+}
+
+void copy_unless_same(double* to, const double* from, int64_t count) {
+  if (to == from) return;
+  check(cudaMemcpyAsync(to, from, count * sizeof(double), cudaMemcpyDeviceToDevice),
+        "aligning a transform");
+}
+
 // The transform along the fourth axis, as a plain sum. `count` is of all modes, and `stride` is
 // from one w to the next.
 void transform_along_w(const Lattice& lattice, const portable::Phase* waves, int64_t count,
@@ -27,7 +38,7 @@ void transform_along_w(const Lattice& lattice, const portable::Phase* waves, int
     const int mode = static_cast<int>(index / stride % side);
     const portable::Phase* line = from + (index - mode * stride);
     portable::Phase sum{};
-    for (int w = 0, turn = 0; w < side; ++w, turn = (turn + mode) % side) {
+    for (int w = 0, turn = 0; w < side; ++w, turn += turn + mode < side ? mode : mode - side) {
       const auto [real, imaginary] = line[w * stride];
       sum.cos += real * wave[turn].cos - imaginary * sign * wave[turn].sin;
       sum.sin += imaginary * wave[turn].cos + real * sign * wave[turn].sin;
@@ -38,7 +49,7 @@ void transform_along_w(const Lattice& lattice, const portable::Phase* waves, int
 
 }  // namespace
 
-FftPlan::FftPlan(const Lattice& lattice, int cufft_type) : at_once(transforms_at_once(lattice)) {
+FftPlan::FftPlan(const Lattice& lattice, int cufft_type, int transforms) : at_once(transforms) {
   const int rank = std::min(lattice.dimensions, 3);
   std::vector<int> sides(lattice.side.rend() - rank, lattice.side.rend());
   check_fft(cufftPlanMany(&handle, rank, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
@@ -48,21 +59,30 @@ FftPlan::FftPlan(const Lattice& lattice, int cufft_type) : at_once(transforms_at
 FftPlan::~FftPlan() { cufftDestroy(handle); }
 
 Device::RealFft::RealFft(const Lattice& lattice, int chains)
+    : RealFft(lattice, chains, transforms_at_once(lattice)) {
+  backward_.emplace(lattice, CUFFT_Z2D, forward_.at_once);
+}
+
+Device::RealFft::RealFft(const Lattice& lattice, int chains, int at_once)
     : lattice_(lattice),
-      forward_(lattice, CUFFT_D2Z),
-      backward_(lattice, CUFFT_Z2D),
+      forward_(lattice, CUFFT_D2Z, at_once),
       modes_each_(half_spectrum(lattice).volume),
       count_(ceil_div(chains * lattice.components, forward_.at_once) * forward_.at_once),
       waves_(lowest_waves(lattice)) {
   modes_.zero(count_ * modes_each_);
   if (lattice.dimensions == 4) partial_modes_.zero(count_ * modes_each_);
+  if (count_ > at_once && at_once * lattice.volume % 2 != 0)
+    aligned_.reserve(at_once * lattice.volume);
 }
 
 void Device::RealFft::forward(const Loop& /*loop*/, double* from) const {
   portable::Phase* const to = (lattice_.dimensions == 4 ? partial_modes_ : modes_).data();
-  for (int64_t first = 0; first < count_; first += forward_.at_once)
-    check_fft(cufftExecD2Z(forward_.handle, from + first * lattice_.volume,
-                           as_cufft(to + first * modes_each_)));
+  for (int64_t first = 0; first < count_; first += forward_.at_once) {
+    double* const own = from + first * lattice_.volume;
+    double* const input = is_aligned(own) ? own : aligned_.data();
+    copy_unless_same(input, own, forward_.at_once * lattice_.volume);
+    check_fft(cufftExecD2Z(forward_.handle, input, as_cufft(to + first * modes_each_)));
+  }
   if (to == modes()) return;
   transform_along_w(lattice_, waves_.data(), count_ * modes_each_, modes_each_ / lattice_.side[3],
                     to, modes(), -1);
@@ -73,13 +93,16 @@ void Device::RealFft::backward(const Loop& /*loop*/, double* to) const {
   if (from != modes())
     transform_along_w(lattice_, waves_.data(), count_ * modes_each_, modes_each_ / lattice_.side[3],
                       modes(), from, 1);
-  for (int64_t first = 0; first < count_; first += backward_.at_once)
-    check_fft(cufftExecZ2D(backward_.handle, as_cufft(from + first * modes_each_),
-                           to + first * lattice_.volume));
+  for (int64_t first = 0; first < count_; first += backward_->at_once) {
+    double* const own = to + first * lattice_.volume;
+    double* const output = is_aligned(own) ? own : aligned_.data();
+    check_fft(cufftExecZ2D(backward_->handle, as_cufft(from + first * modes_each_), output));
+    copy_unless_same(own, output, backward_->at_once * lattice_.volume);
+  }
 }
 
 Device::ComplexFft::ComplexFft(const Lattice& lattice, int chains)
-    : volume_(lattice.volume), plan_(lattice, CUFFT_Z2Z) {
+    : volume_(lattice.volume), plan_(lattice, CUFFT_Z2Z, transforms_at_once(lattice)) {
   values_.zero(2 * volume_ * ceil_div(chains, plan_.at_once) * plan_.at_once);
 }
 

@@ -3,11 +3,14 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace phisweep::gpu {
 
@@ -169,6 +172,49 @@ class DeviceArray {
  private:
   T* data_ = nullptr;
   size_t size_ = 0;
+};
+
+// Brings results to the host through page-locked memory, so that neither a copy nor the wait for it
+// holds up the kernels that follow.
+template <class T>
+class Download {
+ public:
+  Download() = default;
+  Download(const Download&) = delete;
+  Download& operator=(const Download&) = delete;
+  ~Download() {
+    cudaStreamSynchronize(stream_.get());
+    cudaFreeHost(data_);
+  }
+
+  // Locking pages is slow and waits for the card, so the room grows in large steps.
+  void reserve(size_t size) {
+    if (size <= room_) return;
+    room_ = 0;
+    check(cudaFreeHost(std::exchange(data_, nullptr)), "freeing page-locked memory");
+    const size_t room = std::bit_ceil(std::max<size_t>(size, 1 << 15));
+    check(cudaMallocHost(&data_, room * sizeof(T)), "allocating page-locked memory");
+    room_ = room;
+  }
+
+  // The copy follows all that the default stream has been given so far.
+  void start(const T* from, size_t size) {
+    reserve(size);
+    size_ = size;
+    stream_.wait_for_default();
+    check(cudaMemcpyAsync(data_, from, size * sizeof(T), cudaMemcpyDeviceToHost, stream_.get()),
+          "copying from the GPU");
+  }
+
+  void append_to(std::vector<T>& values) const {
+    check(cudaStreamSynchronize(stream_.get()), "waiting for the GPU's results");
+    values.insert(values.end(), data_, data_ + size_);
+  }
+
+ private:
+  SideStream stream_;
+  T* data_ = nullptr;
+  size_t size_ = 0, room_ = 0;
 };
 
 }  // namespace phisweep::gpu

@@ -1,4 +1,4 @@
-// The reductions behind the scalar columns: a warp to each partial sum.
+// The sums over the sites of tiles: a warp to each partial sum.
 #include "device.cuh"
 #include "phisweep/detail/chain/coupled_sums.hpp"
 #include "team_sweep.cuh"
@@ -100,9 +100,11 @@ template void sum_coupled(const SumsLayout&, const Frames<double>&, const TileRa
 
 void finish_sums(const SumsLayout& layout, int64_t frames, const ExactSum* accumulators,
                  double* values, double* samples) {
+  if (!layout.correlations) values = samples;  // Nothing is then made from them.
   ChainLoop{1}.for_each(frames * layout.accumulators(), [=] __device__(int64_t, int64_t index) {
     values[index] = accumulators[index].value();
   });
+  if (!layout.correlations) return;
   ChainLoop{1}.for_each(frames * layout.size(), [=] __device__(int64_t, int64_t index) {
     samples[index] = finish_sum(layout, values + index / layout.size() * layout.accumulators(),
                                 index % layout.size());

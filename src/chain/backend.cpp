@@ -1,5 +1,5 @@
 // What all back ends have in common: above all, how much memory chains need.
-#include "chain/row_order.hpp"
+#include "chain/reductions.hpp"
 #include "chain/tasks.hpp"
 #include "chain/updater.hpp"
 
@@ -24,6 +24,13 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
           shape.sums.tables.values_per_site(lattice);
   if (RowOrder::applies_to(shape) && lattice.side[0] % 4 != 0)  // It is swept in a padded copy.
     each += shape.field_bytes() / lattice.side[0] * 4 * RowLayout(lattice).groups;
+  if (has_shells(shape.sums)) {
+    // A CPU transforms one component of each chain at a time. A GPU transforms a batch of them, and
+    // needs a second array of modes in 4D, and work space for its plan.
+    const int64_t modes = half_spectrum(lattice).volume;
+    each += 8 * lattice.volume + 16 * modes;
+    shared += spectra_at_once(lattice) * (8 * lattice.volume + 48 * modes) + 4 * modes;
+  }
   for (const Updater& updater : updaters()) {
     if (updater.equation != shape.equation || updater.memory == nullptr) continue;
     const MemoryNeed need = updater.memory(shape);

@@ -11,6 +11,7 @@
 #include "chain/updater_set.hpp"
 #include "cpu/device.hpp"
 #include "cpu/measure.hpp"
+#include "cpu/reducer.hpp"
 #include "cpu/row_sweeper.hpp"
 #include "cpu/sweep.hpp"
 
@@ -25,7 +26,8 @@ class CpuEnsemble final : public Ensemble {
               InstructionSet instructions)
       : shape_(shape),
         order_(shape.lattice(), shape.stencil(), shape.precision),
-        measurer_(shape.sums, order_.tiles(), instructions),
+        measurer_(shape, order_.tiles(), instructions),
+        reducer_(shape),
         updaters_(shape, static_cast<int>(chains.size())),
         threads_(threads),
         instructions_(instructions),
@@ -39,6 +41,7 @@ class CpuEnsemble final : public Ensemble {
   void set_chains(std::span<const Chain> chains) override {
     constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
     updaters_.set_chains(chains);
+    reducer_.set_chains(chains);
   }
 
   void keep(std::span<const int> chains) override {
@@ -144,6 +147,8 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void measure(Team team, double* row) {
+    reducer_.run(team, fields_.data(), reinterpret_cast<const Real*>(updaters_.velocities.data()),
+                 constants_.data(), accumulators_.data());
     team.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
       measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
     });
@@ -157,6 +162,7 @@ class CpuEnsemble final : public Ensemble {
   SweepOrder order_;
   std::optional<RowSweeper<Real>> row_sweeper_;
   Measurer measurer_;
+  Reducer reducer_;
   UpdaterSet<Device, Real> updaters_;
   TableCopies<Real> tables_;
   int threads_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "chain/row_order.hpp"
 #include "cpu/vectorised.hpp"
 #include "phisweep/detail/chain/coupled_sums.hpp"
 
@@ -118,16 +119,16 @@ class LinePartial {
 
 }  // namespace
 
-Measurer::Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles,
-                   InstructionSet instructions)
-    : layout_(layout),
-      tile_layout_(layout),
+Measurer::Measurer(const Shape& shape, const std::vector<Tile>& tiles, InstructionSet instructions)
+    : layout_(shape.sums),
+      tile_layout_(shape.sums),
       tiles_(tiles),
       instructions_(instructions),
-      waves_(lowest_waves(layout.lattice)),
-      first_job_{static_cast<int64_t>(tiles.size())} {
-  for (int axis = 0; layout.correlations && axis < layout.lattice.dimensions; ++axis) {
-    first_job_.push_back(first_job_.back() + Lines(layout.lattice, axis).partials());
+      sums_sites_(!RowOrder::applies_to(shape)),
+      waves_(lowest_waves(shape.lattice())),
+      first_job_{sums_sites_ || layout_.tables.any() ? std::ssize(tiles) : 0} {
+  for (int axis = 0; layout_.correlations && axis < layout_.lattice.dimensions; ++axis) {
+    first_job_.push_back(first_job_.back() + Lines(layout_.lattice, axis).partials());
   }
 }
 
@@ -147,6 +148,7 @@ void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables
     return with_dimensions(
         layout_.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
           vectorised(instructions_, [&] {
+            if (!sums_sites_) return;
             sum_sites<Dimensions>(tile_layout_, waves_.data(), field, tiles_[job], accumulators);
           });
           if (!layout_.tables.any()) return;

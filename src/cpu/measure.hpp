@@ -4,10 +4,11 @@
 
 namespace phisweep::cpu {
 
-// Measures fields as a list of jobs that threads may take in any order.
+// Makes the sums of sums.hpp, as a list of jobs that threads may take in any order.
 class Measurer {
  public:
-  Measurer(const SumsLayout& layout, const std::vector<Tile>& tiles, InstructionSet instructions);
+  // Leaves the standard sums of a lattice that is swept by rows to the Reducer.
+  Measurer(const Shape& shape, const std::vector<Tile>& tiles, InstructionSet instructions);
   // For a subdomain, whose jobs are its tiles alone.
   Measurer(const SumsLayout& layout, const SubdomainLayout& subdomain,
            const std::vector<Tile>& tiles, InstructionSet instructions);
@@ -27,6 +28,7 @@ class Measurer {
   SumsLayout tile_layout_;  // with the lattice in which the tiles lie
   const std::vector<Tile>& tiles_;
   InstructionSet instructions_;
+  bool sums_sites_ = true;
   std::vector<portable::Phase> waves_;
   std::vector<int64_t> first_job_;  // of each axis's correlations; the tiles come before them
 };

@@ -1,29 +1,23 @@
-// L_z = sum psi* (-i)(x d/dy - y d/dx) psi, with central differences, in the frame at rest.
-#include "observables/catalogue.hpp"
-#include "observables/slabs.hpp"
+// The angular momentum about the z axis.
+#include "observables/extra_sums.hpp"
 
 namespace phisweep {
 namespace {
 
-class AngularMomentum final : public FixedColumns {
+class AngularMomentum final : public SiteObservable<AngularMomentumSum> {
  public:
-  AngularMomentum() : FixedColumns(Reads::field_in_parts, {{"angular_momentum"}}) {}
-
-  void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
-    double sum = 0;
-    for_each_site(point, sample, Links::ignored, [&](const LinkedField& psi, int64_t site) {
-      const auto x = centred(point.lattice(), site, 1);
-      const auto d_angle =
-          x[0] * psi.central_difference(site, 1) - x[1] * psi.central_difference(site, 0);
-      sum += (std::conj(psi.at(site)) * d_angle).imag() / 2;
-    });
-    row.push_back(sum * point.cell_volume());
-  }
+  explicit AngularMomentum(const Point& point) : SiteObservable(point, {{"angular_momentum"}}) {}
 
   [[nodiscard]] std::vector<Derived> derive(const Point& point,
                                             const Averages& averages) const override {
     return {{"angular_momentum_per_particle",
              {averages.mean("angular_momentum") / (point.volume() / 2 * averages.mean("phi2"))}}};
+  }
+
+ private:
+  void append(const Point& point, std::span<const double> sums,
+              std::vector<double>& row) const override {
+    row.push_back(sums[0] * point.cell_volume());
   }
 };
 
@@ -31,7 +25,7 @@ class AngularMomentum final : public FixedColumns {
 
 ObservablePointer make_angular_momentum(const Section& options, const Point& point) {
   require_complex_field(options, point, 2);
-  return std::make_shared<AngularMomentum>();
+  return std::make_shared<AngularMomentum>(point);
 }
 
 }  // namespace phisweep

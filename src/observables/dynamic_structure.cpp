@@ -1,6 +1,6 @@
 // S(k, omega) for k along x, from the history of the field's profile along x.
 #include "base/fourier.hpp"
-#include "observables/catalogue.hpp"
+#include "observables/extra_sums.hpp"
 #include "observables/kept_fields.hpp"
 #include "observables/series_row.hpp"
 
@@ -9,13 +9,23 @@ namespace {
 
 class DynamicStructure final : public FixedColumns {
  public:
-  explicit DynamicStructure(const Lattice& lattice)
-      : FixedColumns(Reads::whole_field,
-                     {{"profile_x", int64_t{lattice.components} * lattice.side[0]}}) {}
+  DynamicStructure(const Shape& shape, int64_t bins)
+      : FixedColumns(back_end_can_sum(shape, bins) ? Reads::sums : Reads::whole_field,
+                     {{"profile_x", bins}}) {}
+
+  void request(SumsLayout& layout) const override {
+    if (!reads_field())
+      request_sums<ProfileSums>(layout, layout.lattice.components * layout.lattice.side[0]);
+  }
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const Lattice& lattice = point.lattice();
     const int side = lattice.side[0];
+    if (!reads_field()) {
+      for (const double sum : requested_sums<ProfileSums>(point, sample))
+        row.push_back(sum * side / static_cast<double>(lattice.volume));
+      return;
+    }
     const size_t first = row.size();
     row.resize(first + int64_t{lattice.components} * side);
     for (int64_t index = 0; index < lattice.values(); ++index) {
@@ -116,7 +126,9 @@ class DynamicStructure final : public FixedColumns {
 ObservablePointer make_dynamic_structure_factor(const Section& options, const Point& point) {
   if (point.shape.goal() != Goal::real_time)
     options.fail("needs real time; use it with phisweep evolve");
-  return std::make_shared<DynamicStructure>(point.lattice());
+  const Lattice& lattice = point.lattice();
+  return std::make_shared<DynamicStructure>(point.shape,
+                                            int64_t{lattice.components} * lattice.side[0]);
 }
 
 }  // namespace phisweep

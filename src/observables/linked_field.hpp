@@ -2,6 +2,7 @@
 
 #include <complex>
 
+#include "chain/site_functions.hpp"
 #include "phisweep/point.hpp"
 
 namespace phisweep {
@@ -35,35 +36,47 @@ class LinkedField {
     return {values_[place], lattice_.components == 2 ? values_[window_.sites + place] : 0};
   }
   [[nodiscard]] Number at(int64_t site) const { return in_place(place_of(site)); }
-  [[nodiscard]] int64_t neighbour(int64_t site, int axis, int sign) const {
-    const auto x = static_cast<int>(site / lattice_.stride[axis] % lattice_.side[axis]);
-    return site + lattice_.hop(axis, x, sign);
-  }
   [[nodiscard]] double angle(int64_t site, int axis) const {
     return angles_ != nullptr ? angles_[axis * window_.sites + place_of(site)] : 0;
   }
 
-  // A neighbour's value, parallel-transported to the site.
-  [[nodiscard]] Number transported(int64_t site, int axis, int sign) const {
-    const int64_t other = neighbour(site, axis, sign);
-    if (angles_ == nullptr) return at(other);
-    const Complex<double> link = turn_back(sign > 0 ? angle(site, axis) : -angle(other, axis));
-    return Number(link.re, link.im) * at(other);
-  }
+  // What most site functions ask of a site.
+  struct Site {
+    const LinkedField& field;
+    int64_t index;
+    Coordinates x;
 
-  [[nodiscard]] Number laplacian(int64_t site) const {
-    Number sum = 0;
-    for (int axis = 0; axis < lattice_.dimensions; ++axis) {
-      sum += transported(site, axis, 1) + transported(site, axis, -1) - 2.0 * at(site);
+    [[nodiscard]] int64_t at(const Coordinates& offset) const {
+      return index + offset_of(offset, field.lattice_.hops_from(x));
     }
-    return sum;
+    [[nodiscard]] int centred(int axis) const { return x[axis] - field.lattice_.side[axis] / 2; }
+    [[nodiscard]] Complex<double> psi() const { return in_parts(field.at(index)); }
+    [[nodiscard]] Complex<double> transported(int axis, int sign) const {
+      const int64_t other = index + field.lattice_.hop(axis, x[axis], sign);
+      if (field.angles_ == nullptr) return in_parts(field.at(other));
+      const Complex<double> link =
+          turn_back(sign > 0 ? field.angle(index, axis) : -field.angle(other, axis));
+      return in_parts(as_number(link) * field.at(other));
+    }
+  };
+  [[nodiscard]] Site site(int64_t index) const {
+    return {*this, index, lattice_.coordinates(index)};
   }
 
-  [[nodiscard]] Number central_difference(int64_t site, int axis) const {
-    return (transported(site, axis, 1) - transported(site, axis, -1)) / 2.0;
+  [[nodiscard]] Number transported(int64_t index, int axis, int sign) const {
+    return as_number(site(index).transported(axis, sign));
+  }
+  [[nodiscard]] Number laplacian(int64_t index) const {
+    return as_number(covariant_laplacian(site(index), lattice_.dimensions));
+  }
+  [[nodiscard]] Number central_difference(int64_t index, int axis) const {
+    return as_number(difference_across(site(index), axis)) / 2.0;
   }
 
  private:
+  static Complex<double> in_parts(Number value) { return {value.real(), value.imag()}; }
+  static Number as_number(const Complex<double>& value) { return {value.re, value.im}; }
+
   const Lattice& lattice_;
   Window window_;
   const double* values_;

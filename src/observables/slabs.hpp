@@ -42,12 +42,4 @@ void for_each_slab(const Point& point, const Sample& sample, Links links, const 
   }
 }
 
-// Calls visit(psi, site) for each site in order.
-template <class Visit>
-void for_each_site(const Point& point, const Sample& sample, Links links, const Visit& visit) {
-  for_each_slab(point, sample, links, [&](const LinkedField& psi, int64_t site, int64_t end) {
-    for (; site < end; ++site) visit(psi, site);
-  });
-}
-
 }  // namespace phisweep

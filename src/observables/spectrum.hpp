@@ -4,12 +4,9 @@
 #include <optional>
 
 #include "base/fourier.hpp"
-#include "phisweep/detail/chain/hmc.hpp"
+#include "chain/shells.hpp"
 
 namespace phisweep {
-
-// Modes are grouped in shells of |k|, each as wide as the least wave number.
-inline int shells_of(const Lattice& lattice) { return lattice.longest_side() / 2 + 1; }
 
 // Fourier transforms of real fields on one lattice, planned on first use.
 class Spectrum {
@@ -36,10 +33,9 @@ class Spectrum {
     std::vector<double> counts(sums.size());
     for (int64_t mode = 0; mode < half.volume; ++mode) {
       const Coordinates n = half.coordinates(mode);
-      const size_t shell = shell_of(n);
+      const size_t shell = shell_of(lattice_, n);
       if (shell >= sums.size()) continue;
-      // Most modes also stand for the one at -k, which the half spectrum lacks.
-      const int copies = n[0] == 0 || 2 * n[0] == lattice_.side[0] ? 1 : 2;
+      const int copies = copies_of_mode(lattice_, n);
       sums[shell] += copies * power[mode];
       counts[shell] += copies;
     }
@@ -47,17 +43,6 @@ class Spectrum {
   }
 
  private:
-  [[nodiscard]] size_t shell_of(const Coordinates& n) const {
-    const double longest = lattice_.longest_side();
-    double length2 = 0;
-    for (int axis = 0; axis < lattice_.dimensions; ++axis) {
-      const int side = lattice_.side[axis];
-      const double along = std::min(n[axis], side - n[axis]) * longest / side;
-      length2 += along * along;
-    }
-    return static_cast<size_t>(std::floor(std::sqrt(length2) + 0.5));
-  }
-
   Lattice lattice_;
   mutable std::once_flag planned_;
   mutable std::optional<RealTransform> transform_;

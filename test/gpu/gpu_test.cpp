@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(so_do_whole_runs_that_change_their_device_at_every_stop) {
     const Run run = parse_run(R"({"action": {"gamma": 6}, "scan": {"mass2": [-0.3, 3, 0.5]},
       "replicas": 3, "start": {"equilibrium": {"mass2": 2, "lambda": 0.5}, "steps": 20},
       "schedule": {"target_error": {"m2": 0.05}, "max_thermalisation": 300, "measurements": 900},
-      "observables": [{"type": "snapshots", "every": 50}, "two_time", "structure_factor"]})",
+      "observables": [{"type": "snapshots", "every": 50}, "two_time", "correlation"]})",
                               ".", {size});
     RunOptions options;
     options.folder = root.path() / size / "cpu";

@@ -3,7 +3,8 @@
 // Rounding depends on that order, so it is the same on every device. The terms are divided among
 // partial sums ("partials") of 32 lanes each. A lane adds its terms one after another, the lanes
 // are added pairwise in a fixed tree, and the partial sums are added exactly. A GPU gives each to a
-// warp; a CPU goes through the lanes in turn.
+// warp; a CPU goes through the lanes in turn. This file has the partial sums of lattices that are
+// swept by tiles, and of correlations. The others are in chain/reductions.hpp.
 #pragma once
 
 #include <vector>
@@ -30,10 +31,21 @@ struct SumsLayout {
     coupled_terms
   };
 
+  // Sums that an observable has asked for. chain/site_functions.hpp lists the kinds.
+  struct Extra {
+    int first = 0, count = 0;  // among all extra sums
+    std::array<double, 2> options{};
+
+    bool operator==(const Extra&) const = default;
+  };
+  static constexpr int extra_kinds = 12;
+
   Lattice lattice;
   bool correlations = false;
   Coordinates max_distance{};
   TableKinds tables{};
+  std::array<Extra, extra_kinds> extras{};
+  int extra_count = 0;
 
   // For each component: the sum of phi, then its lowest cosine and sine mode along each axis.
   [[nodiscard]] constexpr int per_component() const { return 1 + 2 * lattice.dimensions; }
@@ -55,13 +67,19 @@ struct SumsLayout {
   [[nodiscard]] constexpr int64_t products(int axis, int r) const {
     return coupled(tables.any() ? coupled_terms : 0) + distances_before(axis) + r - 1;
   }
+  // The first of the extra sums of a kind.
+  [[nodiscard]] constexpr int64_t extra(int kind) const {
+    return products(lattice.dimensions, 1) + extras[kind].first;
+  }
   // sum_x S(x) . S(x + r), S(x) being the sum over a slice, for r >= 0.
   [[nodiscard]] constexpr int64_t slice_products(int axis, int r) const {
     return direct() + distances_before(axis) + axis + r;
   }
 
   // How many sums come straight from the field, and how many a sample has.
-  [[nodiscard]] constexpr int64_t direct() const { return products(lattice.dimensions, 1); }
+  [[nodiscard]] constexpr int64_t direct() const {
+    return products(lattice.dimensions, 1) + extra_count;
+  }
   [[nodiscard]] constexpr int64_t size() const {
     return correlations ? slice_products(lattice.dimensions, 0) : direct();
   }
@@ -172,6 +190,35 @@ class LaneWalk {
   Coordinates advance_, x_;
 };
 
+// `beside` holds the values ahead and behind along each axis.
+template <class Sums, class Real, size_t Dimensions>
+PHISWEEP_INLINE void add_derivatives(Sums& sums, double phi,
+                                     const std::array<std::array<Real, 2>, Dimensions>& beside) {
+  double laplacian = -2.0 * Dimensions * phi;
+  PHISWEEP_UNROLL
+  for (size_t axis = 0; axis < Dimensions; ++axis) {
+    const double ahead = beside[axis][0];
+    const double behind = beside[axis][1];
+    laplacian += ahead + behind;
+    sums[SumsLayout::gradient2] = fma(ahead - phi, ahead - phi, sums[SumsLayout::gradient2]);
+  }
+  sums[SumsLayout::laplacian2] = fma(laplacian, laplacian, sums[SumsLayout::laplacian2]);
+}
+
+template <class Sums>
+PHISWEEP_INLINE void add_mode(Sums& sums, int axis, double phi, portable::Phase wave) {
+  const int mode = SumsLayout::terms + 1 + 2 * axis;
+  sums[mode] = fma(phi, wave.cos, sums[mode]);
+  sums[mode + 1] = fma(phi, wave.sin, sums[mode + 1]);
+}
+
+// `length2` is |phi|^2, over all components of a site.
+template <class Sums>
+PHISWEEP_INLINE void add_powers(Sums& sums, double length2) {
+  sums[SumsLayout::phi2] += length2;
+  sums[SumsLayout::phi4] = fma(length2, length2, sums[SumsLayout::phi4]);
+}
+
 // `values` is one component of the field.
 template <int Dimensions, class Index, class Real>
 PHISWEEP_INLINE void add_site(SiteSums<Dimensions>& sums, const Lattice& lattice,
@@ -190,20 +237,10 @@ PHISWEEP_INLINE void add_site(SiteSums<Dimensions>& sums, const Lattice& lattice
   }
 
   const double phi = own;
-  double laplacian = -2 * Dimensions * phi;
   sums[SumsLayout::terms] += phi;
+  add_derivatives(sums, phi, beside);
   PHISWEEP_UNROLL
-  for (int axis = 0; axis < Dimensions; ++axis) {
-    const double ahead = beside[axis][0];
-    const double behind = beside[axis][1];
-    laplacian += ahead + behind;
-    sums[SumsLayout::gradient2] = fma(ahead - phi, ahead - phi, sums[SumsLayout::gradient2]);
-    const portable::Phase wave = own_waves[axis];
-    const int mode = SumsLayout::terms + 1 + 2 * axis;
-    sums[mode] = fma(phi, wave.cos, sums[mode]);
-    sums[mode + 1] = fma(phi, wave.sin, sums[mode + 1]);
-  }
-  sums[SumsLayout::laplacian2] = fma(laplacian, laplacian, sums[SumsLayout::laplacian2]);
+  for (int axis = 0; axis < Dimensions; ++axis) add_mode(sums, axis, phi, own_waves[axis]);
   if (component != 0) return;
   double length2 = phi * phi;
   PHISWEEP_ROLLED
@@ -211,8 +248,7 @@ PHISWEEP_INLINE void add_site(SiteSums<Dimensions>& sums, const Lattice& lattice
     const double value = values[other * lattice.volume + walk.site()];
     length2 = fma(value, value, length2);
   }
-  sums[SumsLayout::phi2] += length2;
-  sums[SumsLayout::phi4] = fma(length2, length2, sums[SumsLayout::phi4]);
+  add_powers(sums, length2);
 }
 
 template <int Dimensions, class Index, class Real>

@@ -1,0 +1,210 @@
+// The sums over sites that observables ask of a back end. A site function says what one site adds
+// to them, and the same one runs on the GPU, on the CPU, and on a field that the host has read.
+//
+// Its `site` has these members, psi being phi_1 + i phi_2:
+//
+//   dimensions                 a constant
+//   centred(axis)              the coordinate, from the lattice's centre
+//   psi()
+//   transported(axis, sign)    psi of a nearest neighbour, parallel-transported to the site
+//   may_have_links             a constant. Only the host's sites follow links
+//   angle(offset, axis)        the angle of the link that leaves a site nearby
+//   phase(offset)              the phase of psi there, from -pi to pi. Without links it may be any
+//                              rising function of the phase that keeps opposite values pi apart
+//   speed2()                   the squared velocity of the wave equation
+//   for_each_component(visit)  calls visit(SiteEnergy)
+#pragma once
+
+#include <tuple>
+
+#include "phisweep/detail/chain/sums.hpp"
+#include "phisweep/detail/model/force.hpp"
+
+namespace phisweep {
+
+// Two numbers that the observable gives with its request.
+using SumOptions = decltype(SumsLayout::Extra::options);
+
+// What a site function may redefine.
+struct SiteFunction {
+  static constexpr int least_dimensions = 1;
+  static constexpr bool follows_links = false;
+  // Whether only `relax` and `evolve` use it, so that it is not compiled for float32.
+  static constexpr bool only_in_motion = false;
+
+  // An observable may ask for several passes over the lattice, each with its own sums. This gives a
+  // pass its options from the sums of the one before.
+  PHISWEEP_INLINE static void refine(SumOptions& /*options*/, const ExactSum* /*before*/) {}
+};
+
+// conj(one) * other.
+PHISWEEP_INLINE Complex<double> overlap(const Complex<double>& one, const Complex<double>& other) {
+  return {one.re * other.re + one.im * other.im, one.re * other.im - one.im * other.re};
+}
+
+template <class Site>
+PHISWEEP_INLINE Complex<double> difference_across(const Site& site, int axis) {
+  return site.transported(axis, 1) + site.transported(axis, -1) * -1.0;
+}
+
+template <class Site>
+PHISWEEP_INLINE Complex<double> covariant_laplacian(const Site& site, int dimensions) {
+  Complex<double> sum{};
+  PHISWEEP_UNROLL
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (axis >= dimensions) break;
+    sum = sum + (site.transported(axis, 1) + site.transported(axis, -1) + site.psi() * -2.0);
+  }
+  return sum;
+}
+
+// The winding of psi's phase around each plaquette that lies within a radius of the z axis.
+struct VortexSums : SiteFunction {
+  enum Sum { plaquettes, vortices, net_charge };  // the last is of the x-y planes
+  enum Option { radius, spacing };
+  static constexpr int least_dimensions = 2;
+  static constexpr bool follows_links = true;
+  static constexpr int count(int /*dimensions*/) { return 3; }
+
+  template <class Site, class Sums>
+  PHISWEEP_INLINE static void add(const Site& site, const Action& /*action*/,
+                                  const SumOptions& options, Sums& sums) {
+    if (std::isfinite(options[radius])) {
+      const double x = options[spacing] * site.centred(0) + options[spacing] / 2;
+      const double y = options[spacing] * site.centred(1) + options[spacing] / 2;
+      if (std::sqrt(x * x + y * y) > options[radius]) return;
+    }
+    PHISWEEP_UNROLL
+    for (int other = 1; other < Site::dimensions; ++other) {
+      PHISWEEP_UNROLL
+      for (int one = 0; one < other; ++one) {
+        const double charge = charge_of(site, one, other);
+        sums[plaquettes] += 1;
+        sums[vortices] += std::abs(charge);
+        if (other == 1) sums[net_charge] += charge;
+      }
+    }
+  }
+
+ private:
+  template <class Site>
+  PHISWEEP_INLINE static double charge_of(const Site& site, int one, int other) {
+    constexpr double turn = 2 * std::numbers::pi;
+    const auto wrapped = [](double angle) {
+      if constexpr (Site::may_have_links) {
+        return std::remainder(angle, turn);
+      } else {
+        // The same, since two phases differ by a turn at most.
+        return angle - turn * std::rint(angle * (1 / turn));
+      }
+    };
+    const auto angle = [&](const Coordinates& from, int axis) { return site.angle(from, axis); };
+    const auto phase_change = [&](const Coordinates& from, int axis) {
+      return wrapped(site.phase(moved(from, axis, 1)) - site.phase(from) - angle(from, axis));
+    };
+    const auto around = [&](const auto& on_link) {
+      return on_link({}, one) + on_link(moved({}, one, 1), other) -
+             on_link(moved({}, other, 1), one) - on_link({}, other);
+    };
+    return std::rint((around(phase_change) + wrapped(around(angle))) * (1 / turn));
+  }
+};
+
+// For each axis, the first and second derivative of H when all its links are turned by one angle.
+// H holds -stiffness/2 psi* D^2 psi + lambda/2 |D^2 psi|^2, and the angle only changes D^2.
+struct TwistSums : SiteFunction {
+  static constexpr bool follows_links = true;
+  static constexpr int count(int dimensions) { return 2 * dimensions; }
+
+  template <class Site, class Sums>
+  PHISWEEP_INLINE static void add(const Site& site, const Action& action,
+                                  const SumOptions& /*options*/, Sums& sums) {
+    Complex<double> response = site.psi() * (-action.stiffness / 2);
+    if (action.lambda != 0)
+      response = response + covariant_laplacian(site, Site::dimensions) * action.lambda;
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Site::dimensions; ++axis) {
+      // The derivatives of D^2 psi are -i times the first of these, and minus the second.
+      const Complex<double> across = difference_across(site, axis);
+      const Complex<double> both = site.transported(axis, 1) + site.transported(axis, -1);
+      sums[2 * axis] += overlap(response, across).im;
+      sums[2 * axis + 1] += action.lambda * overlap(across, across).re - overlap(response, both).re;
+    }
+  }
+};
+
+// L_z = sum psi* (-i)(x d/dy - y d/dx) psi / 2, with central differences, in the frame at rest.
+struct AngularMomentumSum : SiteFunction {
+  static constexpr int least_dimensions = 2;
+  static constexpr int count(int /*dimensions*/) { return 1; }
+
+  template <class Site, class Sums>
+  PHISWEEP_INLINE static void add(const Site& site, const Action& /*action*/,
+                                  const SumOptions& /*options*/, Sums& sums) {
+    const Complex<double> d_angle = difference_across(site, 1) * (0.5 * site.centred(0)) +
+                                    difference_across(site, 0) * (-0.5 * site.centred(1));
+    sums[0] += overlap(site.psi(), d_angle).im / 2;
+  }
+};
+
+// Twice the kinetic energy of the wave equation.
+struct SpeedSum : SiteFunction {
+  static constexpr bool only_in_motion = true;
+  static constexpr int count(int /*dimensions*/) { return 1; }
+
+  template <class Site, class Sums>
+  PHISWEEP_INLINE static void add(const Site& site, const Action& /*action*/,
+                                  const SumOptions& /*options*/, Sums& sums) {
+    sums[0] += site.speed2();
+  }
+};
+
+// The extent of a field that `relax` moves, and how far it is from dH/dphi = mu phi. At a fixed
+// norm a first pass finds mu, because a residual that was expanded in mu would cancel to noise.
+struct RelaxationSums : SiteFunction {
+  enum Sum { moment, residual2, phi2, virial };
+  enum Option { spacing, mu };
+  static constexpr bool only_in_motion = true;
+  static constexpr int count(int /*dimensions*/) { return 4; }
+
+  PHISWEEP_INLINE static void refine(SumOptions& options, const ExactSum* before) {
+    const double norm = before[phi2].value();
+    options[mu] = norm > 0 ? before[virial].value() / norm : 0;
+  }
+
+  template <class Site, class Sums>
+  PHISWEEP_INLINE static void add(const Site& site, const Action& action, const SumOptions& options,
+                                  Sums& sums) {
+    double radius2 = 0;
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < Site::dimensions; ++axis) {
+      const double x = options[spacing] * site.centred(axis);
+      radius2 += x * x;
+    }
+    site.for_each_component([&](const SiteEnergy& own) {
+      const double slope = action.energy_unit() * own.slope();
+      const double residual = slope - options[mu] * own.phi;
+      sums[moment] += own.phi * own.phi * radius2;
+      sums[residual2] += residual * residual;
+      sums[phi2] += own.phi * own.phi;
+      sums[virial] += own.phi * slope;
+    });
+  }
+};
+
+// Two kinds of sums that are sorted into many bins, and have reductions of their own.
+struct ShellPower {};   // the structure factor in each shell of |k|
+struct ProfileSums {};  // the sum of each component at each x
+
+using ExtraKinds = std::tuple<ShellPower, ProfileSums, VortexSums, TwistSums, AngularMomentumSum,
+                              SpeedSum, RelaxationSums>;
+static_assert(std::tuple_size_v<ExtraKinds> <= SumsLayout::extra_kinds);
+
+// The index of SumsLayout::extras.
+template <class Kind>
+inline constexpr int kind_of = []<class... Kinds>(std::tuple<Kinds...>) {
+  const std::array matches{std::is_same_v<Kind, Kinds>...};
+  return static_cast<int>(std::find(matches.begin(), matches.end(), true) - matches.begin());
+}(ExtraKinds{});
+
+}  // namespace phisweep

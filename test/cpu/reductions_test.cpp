@@ -1,0 +1,41 @@
+#include "measured_points.hpp"
+
+using namespace phisweep;
+using namespace support;
+
+BOOST_AUTO_TEST_SUITE(reductions)
+
+BOOST_AUTO_TEST_CASE(the_back_end_finds_what_the_host_finds_in_chain_version_1) {
+  for (const auto points : {measured_points, points_with_shells}) {
+    const std::vector<Point> on_host = points({"chain_version=1"});
+    const std::vector<Point> on_back_end = points({});
+    for (size_t number = 0; number < on_host.size(); ++number) {
+      const Point& point = on_back_end[number];
+      BOOST_TEST(on_host[number].shape.sums.extra_count == 0);
+      for (const auto& observable : point.observables)
+        BOOST_TEST(!observable->reads_field(), point.settings);
+      expect_close(rows_of_noise(point, *cpu_backend()),
+                   rows_of_noise(on_host[number], *cpu_backend()), point.settings);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(neither_threads_nor_vectors_change_a_bit) {
+  for (const auto points : {measured_points, points_with_shells}) {
+    for (const Point& point : points({})) {
+      const std::vector<double> plain =
+          rows_of_noise(point, *cpu_backend(1, InstructionSet::portable));
+      for (const auto instructions : {InstructionSet::avx2, InstructionSet::avx512})
+        BOOST_TEST((rows_of_noise(point, *cpu_backend(2, instructions)) == plain), point.settings);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_lattice_that_may_be_split_stays_on_the_host) {
+  const Point point =
+      small_point({"size=[256,256,256]", "components=2", R"(observables=["vortices"])"});
+  BOOST_TEST(point.observables.back()->reads_field());
+  BOOST_TEST(point.unsplittable.empty());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
