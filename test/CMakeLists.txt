@@ -4,7 +4,8 @@ find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 function(add_suites program)
   add_executable(${program} ${ARGN})
   target_include_directories(${program} PRIVATE .)
-  target_link_libraries(${program} PRIVATE phisweep phisweep_options Boost::unit_test_framework)
+  target_link_libraries(${program} PRIVATE phisweep phisweep_options Boost::unit_test_framework
+                        OpenMP::OpenMP_CXX)
   # The work is in the library, and Boost.Test's macros are slow to optimise.
   target_compile_options(${program} PRIVATE -O1)
   set_target_properties(${program} PROPERTIES UNITY_BUILD_MODE GROUP)

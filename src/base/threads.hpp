@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
+#include <functional>
 
 namespace phisweep {
 
@@ -16,20 +16,16 @@ void parallel_for(int threads, int64_t count, const Work& work) {
   for (int64_t index = 0; index < count; ++index) work(index);
 }
 
+using IndexedWork = std::function<void(size_t index)>;
+
 // The same for work that may throw. The failure is passed on only after all indices have been
 // tried, so that one bad folder does not keep the others from being saved.
-template <class Work>
-void try_in_parallel(int threads, size_t count, const Work& work) {
-  std::exception_ptr failure;
-  parallel_for(threads, static_cast<int64_t>(count), [&](int64_t index) {
-    try {
-      work(static_cast<size_t>(index));
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-  });
-  if (failure) std::rethrow_exception(failure);
-}
+void try_in_parallel(int threads, size_t count, const IndexedWork& work);
+
+// The same within the work of try_in_parallel, with the help of those of its threads that are idle.
+// Anywhere else, the calling thread does it all.
+void share_out(size_t count, const IndexedWork& work);
+// The threads of that try_in_parallel, for each of its indices; at least 1.
+int threads_at_hand();
 
 }  // namespace phisweep

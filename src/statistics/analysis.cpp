@@ -1,9 +1,92 @@
 #include "statistics/analysis.hpp"
 
+#include <map>
+
+#include "base/scratch_array.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/gamma_method.hpp"
+#include "statistics/series_parts.hpp"
 
 namespace phisweep {
+namespace {
+
+// Each row's contribution to the fluctuation of some functions, to first order. The rows of a few
+// replicas at a time are turned into columns, so that all arithmetic runs along vectors.
+class Deviations {
+ public:
+  Deviations(std::span<const Linearised> functions, std::span<const double> moments, int replicas)
+      : moments_(moments), width_(std::ssize(moments) / 2), replicas_(replicas) {
+    std::map<int64_t, size_t> column_at;
+    for (const Linearised& function : functions) {
+      std::vector<Term>& terms = terms_.emplace_back();
+      for (const auto& [place, slope] : function.slopes) {
+        const auto [found, is_new] = column_at.try_emplace(place, places_.size());
+        if (is_new) places_.push_back(place);
+        terms.push_back({found->second, slope});
+      }
+    }
+  }
+
+  // Calls take(function, first replica, values), with the values as [replica][row].
+  template <class Take>
+  void of(const SeriesParts::Piece& piece, const Take& take) const {
+    constexpr uint64_t vector_length = 256;
+    const uint64_t at_once = std::min(ceil_div(vector_length, piece.rows), replicas_);
+    std::vector<double> columns(places_.size() * at_once * piece.rows);
+    std::vector<double> values;
+    for (uint64_t first = 0; first < replicas_; first += at_once) {
+      const uint64_t replicas = std::min(at_once, replicas_ - first);
+      const uint64_t length = replicas * piece.rows;
+      for (uint64_t index = 0; index < replicas; ++index) {
+        for (size_t column = 0; column < places_.size(); ++column)
+          gather(piece, first + index, places_[column],
+                 &columns[column * length + index * piece.rows]);
+      }
+      for (size_t function = 0; function < terms_.size(); ++function) {
+        values.assign(length, 0);
+        for (const auto [column, slope] : terms_[function]) {
+          const double* from = &columns[column * length];
+          for (uint64_t at = 0; at < length; ++at) values[at] += slope * from[at];
+        }
+        take(function, first, values);
+      }
+    }
+  }
+
+ private:
+  struct Term {
+    size_t column;
+    double slope;
+  };
+
+  // The deviations of one replica's rows from a mean, or of their squares from a variance.
+  void gather(const SeriesParts::Piece& piece, uint64_t replica, int64_t place, double* out) const {
+    const int64_t in_row = place < width_ ? place : place - width_;
+    const double* from = piece.values + replica * width_ + in_row;
+    const uint64_t stride = replicas_ * width_;
+    const double mean = moments_[in_row];
+    for (uint64_t row = 0; row < piece.rows; ++row) out[row] = from[row * stride] - mean;
+    if (place < width_) return;
+    const double variance = moments_[place];
+    for (uint64_t row = 0; row < piece.rows; ++row) out[row] = out[row] * out[row] - variance;
+  }
+
+  std::span<const double> moments_;
+  int64_t width_;
+  uint64_t replicas_;
+  std::vector<int64_t> places_;           // of each column, among the moments
+  std::vector<std::vector<Term>> terms_;  // of each function
+};
+
+double sum_of_squares(std::span<const double> values) {
+  double sum = 0;
+  const size_t count = values.size();
+#pragma omp simd reduction(+ : sum) simdlen(8)
+  for (size_t at = 0; at < count; ++at) sum += values[at] * values[at];
+  return sum;
+}
+
+}  // namespace
 
 Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
                    uint64_t values_held)
@@ -15,15 +98,26 @@ Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurem
       blocks_(series_.rows / block_rows_),
       moments_(2 * width_) {
   // Sums are taken about the first row, so that a small variance does not cancel away.
-  std::vector<double> origin;
-  series_.for_each_row(0, series_.rows, width_, [&](uint64_t, int, const double* row) {
-    if (origin.empty()) origin.assign(row, row + width_);
-    for (int64_t place = 1; place < width_; ++place) {
-      const double shifted = row[place] - origin[place];
-      moments_[place] += shifted;
-      moments_[width_ + place] += shifted * shifted;
+  std::vector<double> origin(width_ * series_.replicas);
+  series_.read(0, origin);
+  const SeriesParts parts(series_, width_, 0, series_.rows, 1);
+  std::vector<std::vector<double>> of_parts(parts.count(), moments_);
+  parts.for_each_piece([&](const SeriesParts::Piece& piece) {
+    // A copy, since the parts' sums may share cache lines.
+    std::vector<double> sums = of_parts[piece.part];
+    const double* end = piece.values + piece.rows * series_.replicas * width_;
+    for (const double* row = piece.values; row < end; row += width_) {
+#pragma omp simd
+      for (int64_t place = 1; place < width_; ++place) {
+        const double shifted = row[place] - origin[place];
+        sums[place] += shifted;
+        sums[width_ + place] += shifted * shifted;
+      }
     }
+    std::ranges::copy(sums, of_parts[piece.part].begin());
   });
+  for (const std::vector<double>& sums : of_parts)
+    std::ranges::transform(moments_, sums, moments_.begin(), std::plus());
   for (double& sum : moments_) sum /= static_cast<double>(series_.rows * series_.replicas);
   for (int64_t place = 1; place < width_; ++place) {
     moments_[width_ + place] -= moments_[place] * moments_[place];
@@ -52,60 +146,64 @@ double Analysis::tau_before_binning(const Linearised& function, double error) co
   return variance > 0 ? std::max(error * error * count / (2 * variance), 0.5) : 0.5;
 }
 
-// A row's contribution to a function's fluctuation, to first order.
-double Analysis::deviation(const Linearised& function, const double* row) const {
-  double sum = 0;
-  for (const auto& [place, slope] : function.slopes) {
-    if (place < width_) {
-      sum += slope * (row[place] - moments_[place]);
-    } else {
-      const double from_mean = row[place - width_] - moments_[place - width_];
-      sum += slope * (from_mean * from_mean - moments_[place]);
-    }
-  }
-  return sum;
+// Sums each function's deviations into `block_sums`, as [function][replica][block], and returns the
+// sum of their squares.
+std::vector<double> Analysis::sum_blocks(std::span<const Linearised> functions,
+                                         double* block_sums) const {
+  const Deviations deviations(functions, moments_, series_.replicas);
+  const SeriesParts parts(series_, width_, 0, blocks_, block_rows_);
+  std::vector<double> squares(functions.size());
+  std::vector<std::vector<double>> of_parts(parts.count(), squares);
+  parts.for_each_piece([&](const SeriesParts::Piece& piece) {
+    deviations.of(piece, [&](size_t function, uint64_t replica, std::span<const double> values) {
+      of_parts[piece.part][function] += sum_of_squares(values);
+      double* sums = block_sums + (function * series_.replicas + replica) * blocks_;
+      for (size_t at = 0; at < values.size(); at += piece.rows, sums += blocks_)
+        add_to_blocks(&values[at], 1, piece.time, piece.rows, block_rows_, sums);
+    });
+  });
+  for (const std::vector<double>& sums : of_parts)
+    std::ranges::transform(squares, sums, squares.begin(), std::plus());
+  return squares;
 }
 
-void Analysis::analyse_together(std::span<const Linearised> functions,
-                                std::vector<Estimate>& out) const {
-  const uint64_t held = blocks_ * series_.replicas;
-  std::vector<double> block_sums(functions.size() * held);  // [function][replica][block]
-  std::vector<double> squares(functions.size());
-  series_.for_each_row(0, series_.rows, width_, [&](uint64_t time, int replica, const double* row) {
-    const uint64_t block = time / block_rows_;
-    if (block >= blocks_) return;
-    for (size_t number = 0; number < functions.size(); ++number) {
-      if (!std::isfinite(functions[number].value)) continue;
-      const double value = deviation(functions[number], row);
-      block_sums[number * held + replica * blocks_ + block] += value;
-      squares[number] += value * value;
-    }
-  });
-
-  for (size_t number = 0; number < functions.size(); ++number) {
-    Estimate& result = out.emplace_back();
-    if (!std::isfinite(functions[number].value) || !std::isfinite(squares[number])) continue;
-    result.mean = functions[number].value;
-    if (held < 2) continue;
-    const std::span<double> sums(&block_sums[number * held], held);
-    const auto [variance, tau, disagree, window] = gamma_method(sums, series_.replicas);
-    result.replicas_disagree = disagree;
-    result.error = std::sqrt(variance) / static_cast<double>(block_rows_);
-    // Blocks hide the short times, but the variance of the mean is still 2 tau var/n.
-    const auto count = static_cast<double>(held);
-    const bool hidden = block_rows_ > 1 && squares[number] > 0;
-    result.tau = hidden ? variance * count * count / (2 * squares[number]) : tau;
-    if (measurements_in_row_ > 1) result.tau = tau_before_binning(functions[number], result.error);
-  }
+Estimate Analysis::estimate(const Linearised& function, std::span<double> block_sums,
+                            double squares) const {
+  if (!std::isfinite(squares)) return {};
+  if (block_sums.size() < 2) return {function.value};
+  const auto [variance, tau, disagree, window] = gamma_method(block_sums, series_.replicas);
+  Estimate result{function.value, std::sqrt(variance) / static_cast<double>(block_rows_), tau,
+                  disagree};
+  // Blocks hide the short times, but the variance of the mean is still 2 tau var/n.
+  const auto count = static_cast<double>(block_sums.size());
+  if (block_rows_ > 1 && squares > 0) result.tau = variance * count * count / (2 * squares);
+  if (measurements_in_row_ > 1) result.tau = tau_before_binning(function, result.error);
+  return result;
 }
 
 std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions) const {
-  constexpr uint64_t values_analysed_at_once = 1 << 23;
-  const size_t at_once = ceil_div(values_analysed_at_once, blocks_ * series_.replicas);
-  std::vector<Estimate> results;
-  for (size_t first = 0; first < functions.size(); first += at_once) {
-    analyse_together(
-        std::span(functions).subspan(first, std::min(at_once, functions.size() - first)), results);
+  std::vector<Linearised> finite;
+  std::vector<size_t> numbers;
+  for (size_t number = 0; number < functions.size(); ++number) {
+    if (!std::isfinite(functions[number].value)) continue;
+    finite.push_back(functions[number]);
+    numbers.push_back(number);
+  }
+
+  // Each group of functions takes one pass over the series.
+  constexpr uint64_t values_for_each_thread = 1 << 23;
+  const uint64_t held = blocks_ * series_.replicas;
+  const size_t at_once =
+      std::min(ceil_div(values_for_each_thread * threads_at_hand(), held), finite.size());
+  const ScratchArray block_sums(at_once * held);
+  std::vector<Estimate> results(functions.size());
+  for (size_t first = 0; first < finite.size(); first += at_once) {
+    const auto group = std::span(finite).subspan(first, std::min(at_once, finite.size() - first));
+    const std::vector<double> squares = sum_blocks(group, block_sums.data());
+    share_out(group.size(), [&](size_t index) {
+      results[numbers[first + index]] =
+          estimate(group[index], {block_sums.data() + index * held, held}, squares[index]);
+    });
   }
   return results;
 }

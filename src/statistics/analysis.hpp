@@ -5,7 +5,8 @@
 
 namespace phisweep {
 
-// Averages a series, and finds the errors of functions of those averages, in bounded memory.
+// Averages a series, and finds the errors of functions of those averages, in bounded memory. It
+// shares its work out among the threads at hand, and no result depends on their number.
 class Analysis final : public Averages {
  public:
   // A longer series, counting all replicas, is cut into blocks of rows, and the autocorrelation is
@@ -25,8 +26,9 @@ class Analysis final : public Averages {
 
  private:
   [[nodiscard]] double tau_before_binning(const Linearised& function, double error) const;
-  [[nodiscard]] double deviation(const Linearised& function, const double* row) const;
-  void analyse_together(std::span<const Linearised> functions, std::vector<Estimate>& out) const;
+  std::vector<double> sum_blocks(std::span<const Linearised> functions, double* block_sums) const;
+  [[nodiscard]] Estimate estimate(const Linearised& function, std::span<double> block_sums,
+                                  double squares) const;
 
   std::vector<Column> columns_;
   Series series_;

@@ -2,6 +2,7 @@
 
 #include "observables/series_row.hpp"
 #include "statistics/gamma_method.hpp"
+#include "statistics/series_parts.hpp"
 
 namespace phisweep {
 namespace {
@@ -59,11 +60,16 @@ std::vector<History> slow_histories(const Point& point, const Series& series, ui
     histories.push_back({name, place_of(columns, name), series.replicas, blocks,
                          std::vector<double>(blocks * series.replicas)});
   }
-  const auto add_row = [&](uint64_t time, int replica, const double* row) {
-    for (History& history : histories)
-      history.values[replica * blocks + (time - first_row) / block_rows] += row[history.place];
-  };
-  series.for_each_row(first_row, first_row + blocks * block_rows, row_width(columns), add_row);
+  const int64_t width = row_width(columns);
+  const SeriesParts parts(series, width, first_row, blocks, block_rows);
+  parts.for_each_piece([&](const SeriesParts::Piece& piece) {
+    for (int replica = 0; replica < series.replicas; ++replica) {
+      for (History& history : histories) {
+        add_to_blocks(piece.values + replica * width + history.place, series.replicas * width,
+                      piece.time, piece.rows, block_rows, &history.values[replica * blocks]);
+      }
+    }
+  });
   return histories;
 }
 

@@ -1,12 +1,14 @@
 #include "statistics/gamma_method.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <map>
-#include <numeric>
 
 #include "base/fourier.hpp"
+#include "cpu/vectorised.hpp"
 
 namespace phisweep {
 namespace {
@@ -20,6 +22,33 @@ constexpr double window_allowance = 1.1;
 
 // Lags below this are summed directly. Most windows end sooner, and need no Fourier transform.
 constexpr size_t direct_lags = 128;
+constexpr size_t lags_in_a_pass = 8;
+
+using LagSums = std::array<double, lags_in_a_pass>;
+
+// Adds the products of a series with itself, at the lags from `first` on. The order of the terms
+// does not depend on the instruction set.
+void add_products(std::span<const double> series, size_t first, LagSums& sums) {
+  constexpr size_t lanes = 4;
+  using Lanes = double __attribute__((vector_size(lanes * sizeof(double))));
+  std::array<Lanes, lags_in_a_pass> partials{};
+  size_t time = 0;
+  for (; time + first + lags_in_a_pass + lanes <= series.size(); time += lanes) {
+    Lanes now;
+    std::memcpy(&now, &series[time], sizeof now);
+    for (size_t more = 0; more < lags_in_a_pass; ++more) {
+      Lanes later;
+      std::memcpy(&later, &series[time + first + more], sizeof later);
+      partials[more] += now * later;
+    }
+  }
+  for (size_t more = 0; more < lags_in_a_pass; ++more) {
+    double sum = (partials[more][0] + partials[more][1]) + (partials[more][2] + partials[more][3]);
+    for (size_t rest = time; rest + first + more < series.size(); ++rest)
+      sum += series[rest] * series[rest + first + more];
+    sums[more] += sum;
+  }
+}
 
 class Autocovariance {
  public:
@@ -31,20 +60,19 @@ class Autocovariance {
 
   // Lags must be asked for in order, from 0.
   double at(size_t lag) {
-    if (lag == by_lag_.size() && lag < direct_lags) by_lag_.push_back(products(lag));
+    if (lag == by_lag_.size() && lag < direct_lags) add_direct_lags();
     if (lag == by_lag_.size()) transform();
     return by_lag_[lag] / static_cast<double>(replicas_ * (length_ - lag));
   }
 
  private:
-  [[nodiscard]] double products(size_t lag) const {
-    double sum = 0;
-    for (size_t replica = 0; replica < replicas_; ++replica) {
-      const double* series = &deviations_[replica * length_];
-#pragma omp simd reduction(+ : sum) simdlen(8)
-      for (size_t time = 0; time < length_ - lag; ++time) sum += series[time] * series[time + lag];
-    }
-    return sum;
+  void add_direct_lags() {
+    LagSums sums{};
+    cpu::vectorised(best_instruction_set(), [&] {
+      for (size_t replica = 0; replica < replicas_; ++replica)
+        add_products(deviations_.subspan(replica * length_, length_), by_lag_.size(), sums);
+    });
+    by_lag_.insert(by_lag_.end(), sums.begin(), sums.end());
   }
 
   void transform() {
@@ -103,7 +131,10 @@ MeanError gamma_method(std::span<double> deviations, int replicas) {
   double between = 0;
   for (int replica = 0; replica < replicas; ++replica) {
     const std::span<double> own = deviations.subspan(replica * length, length);
-    const double mean = std::accumulate(own.begin(), own.end(), 0.0) / static_cast<double>(length);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+    for (size_t time = 0; time < length; ++time) sum += own[time];
+    const double mean = sum / static_cast<double>(length);
     for (double& value : own) value -= mean;
     between += mean * mean / replicas;
   }

@@ -1,5 +1,6 @@
 #include "statistics/analysis.hpp"
 
+#include "base/threads.hpp"
 #include "cli/text.hpp"
 #include "support.hpp"
 
@@ -47,6 +48,21 @@ BOOST_AUTO_TEST_CASE(tau_and_errors_are_those_of_a_known_process) {
       const Estimate found = mean_of(values, 4, held);
       BOOST_TEST(found.tau == tau, tt::tolerance(0.1));
       BOOST_TEST(found.error == std::sqrt(2 * tau / 1600000), tt::tolerance(0.05));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_number_of_threads_changes_no_bit) {
+  std::mt19937 random(5);
+  const std::vector<double> values = process(3, 200000, 3, random);
+  for (const uint64_t held : {Analysis::default_values_held, uint64_t{90000}}) {
+    const Estimate alone = mean_of(values, 3, held);
+    // One index has all threads to itself; two share them as tasks.
+    for (const size_t count : {1, 2}) {
+      std::vector<Estimate> found(count);
+      try_in_parallel(3, count, [&](size_t index) { found[index] = mean_of(values, 3, held); });
+      for (const Estimate& each : found)
+        BOOST_TEST((each.mean == alone.mean && each.error == alone.error && each.tau == alone.tau));
     }
   }
 }
