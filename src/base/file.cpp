@@ -73,6 +73,11 @@ void File::sync() {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("write");
 }
 
+void File::start_sync() const {
+  // It is only a hint, and sync() reports what failed.
+  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 bool File::try_lock() const {
   struct flock lock = whole_file_lock();
   // A file system without locks should not keep a run from starting.

@@ -40,6 +40,8 @@ class File {
   void write(uint64_t offset, std::span<const std::byte> bytes);
   void truncate(uint64_t size);
   void sync();
+  // Has the disk begin on what was written, so that sync() has less to wait for.
+  void start_sync() const;
 
   template <class T>
   [[nodiscard]] T read_value(uint64_t offset) const {

@@ -7,10 +7,15 @@
 namespace phisweep {
 namespace {
 
-// These two bound the host's memory: for a segment's sums, and for the fields that threads measure.
-constexpr int64_t segment_bytes = 32 << 20;
+// These bound the host's memory: for a segment's sums, and for the fields that threads measure.
+constexpr int64_t segment_bytes = 16 << 20;
 constexpr int64_t host_field_values = 1 << 27;
-constexpr size_t sums_worth_a_thread = 1 << 12;
+// The back end may run this far ahead of the recording, so that a slow write does not hold it up.
+constexpr size_t segments_in_flight = 4;
+constexpr size_t sums_worth_the_background = 1 << 12;
+constexpr int64_t sums_worth_a_thread = 1 << 16;
+// Each point that drafts its series keeps two files open.
+constexpr size_t most_drafting_points = 128;
 
 bool is_on_ladder(const ReplicaRange& range) { return range.point().rung.count > 1; }
 
@@ -27,7 +32,8 @@ Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, i
   list_chains();
   ensemble_ = factory.create(shape(), chains_);
   for (const ReplicaRange& range : ranges_) {
-    range.store->prepare();
+    range.store->prepare(ranges_.size() <= most_drafting_points &&
+                         range.replicas == range.point().replicas);
     for (int index = 0; index < range.replicas; ++index) {
       const int replica = range.first_replica + index;
       if (position_.rows == 0) {
@@ -166,40 +172,59 @@ uint64_t Batch::advance(uint64_t steps) {
   }
   unmeasured_ = !segment.recorded;
   if (segment.recorded && has_ladder()) last_sums_ = samples.sums;
-  wait_for_rows();
   if (segment.needs_fields) {
+    wait_for_rows();
     const int64_t fit = host_field_values / shape().lattice().values();
     record(segment, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
-  } else if (samples.sums.size() < sums_worth_a_thread) {
+  } else if (samples.sums.size() < sums_worth_the_background) {
+    wait_for_rows();
     record(segment, samples, 1);
   } else {
-    recording_ =
-        std::async(std::launch::async, &Batch::record, this, segment, std::move(samples), 1);
+    // The back end may be using every core, so this takes only the threads that it can keep busy.
+    const int64_t worthwhile = ceil_div(std::ssize(samples.sums), sums_worth_a_thread);
+    const auto threads = static_cast<int>(std::min<int64_t>(worthwhile, ceil_div(threads_, 2)));
+    recording_.wait(segments_in_flight - 1);
+    recording_.add([this, segment, threads, sampled = std::move(samples)] {
+      record(segment, sampled, threads);
+    });
   }
   position_.steps += segment.rows * segment.interval;
   position_.rows += segment.recorded ? segment.rows : 0;
   return segment.rows * segment.interval;
 }
 
-void Batch::record(const Segment& segment, const Samples& samples, int threads) const {
+void Batch::record(const Segment& segment, const Samples& samples, int threads) {
+  // Neighbouring chains of one range, for one thread to record.
+  struct Run {
+    size_t range;
+    int first, end;
+  };
+  const int at_once =
+      segment.needs_fields ? 1 : ceil_div(static_cast<int>(chains_.size()), threads);
+  std::vector<Run> runs;
   std::vector<Recorder> recorders;
+  std::vector<double> swap_probabilities(chains_.size());
   recorders.reserve(ranges_.size());
-  for (const ReplicaRange& range : ranges_)
+  row_buffers_.resize(ranges_.size());
+  for (size_t number = 0; number < ranges_.size(); ++number) {
+    const ReplicaRange& range = ranges_[number];
     recorders.emplace_back(range, segment, fields_of(range),
-                           chains_[range.first_chain].tables.get());
-  try_in_parallel(threads, chains_.size(), [&](size_t chain) {
-    const auto range =
-        std::ranges::upper_bound(ranges_, static_cast<int>(chain), {}, &ReplicaRange::first_chain) -
-        1;
-    const size_t number = range - ranges_.begin();
-    const int index = static_cast<int>(chain) - range->first_chain;
-    double swap = 0;
-    if (segment.recorded && is_on_ladder(*range))
-      swap = swap_probability(swap_log_ratio_of(number, index, samples.sums.data()));
-    for (size_t frame = chain; frame < samples.accepted.size(); frame += chains_.size())
-      recorders[number].take(range->first_replica + index, samples, frame, swap);
+                           chains_[range.first_chain].tables.get(), row_buffers_[number]);
+    const int end = range.first_chain + range.replicas;
+    for (int first = range.first_chain; first < end; first += at_once)
+      runs.push_back({number, first, std::min(first + at_once, end)});
+    if (!segment.recorded || !is_on_ladder(range)) continue;
+    for (int index = 0; index < range.replicas; ++index) {
+      swap_probabilities[range.first_chain + index] =
+          swap_probability(swap_log_ratio_of(number, index, samples.sums.data()));
+    }
+  }
+  try_in_parallel(threads, runs.size(), [&](size_t number) {
+    const auto [range, first, end] = runs[number];
+    recorders[range].take(first, end, samples, swap_probabilities);
   });
-  for (const Recorder& recorder : recorders) recorder.append_to_store();
+  try_in_parallel(threads, recorders.size(),
+                  [&](size_t range) { recorders[range].append_to_store(); });
 }
 
 void Batch::for_each_store(const std::function<void(PointStore&, const FieldSource&)>& work) {

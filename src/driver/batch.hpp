@@ -1,8 +1,7 @@
 // Chains that advance together on a back end. They have the same shape, schedule and position.
 #pragma once
 
-#include <future>
-
+#include "base/job_queue.hpp"
 #include "driver/recorder.hpp"
 
 namespace phisweep {
@@ -21,12 +20,10 @@ class Batch {
   [[nodiscard]] bool at_pause() const { return position_.rows == pause_; }
 
   // Makes at most `steps` steps, and returns the number made. Their rows may be stored in the
-  // background while the next call runs.
+  // background while the next calls run.
   uint64_t advance(uint64_t steps);
   // Waits for that, so that the stores' states match the fields.
-  void wait_for_rows() {
-    if (recording_.valid()) recording_.get();
-  }
+  void wait_for_rows() { recording_.wait(); }
   // Drops the ranges that must pause, so that the others can go on.
   void drop_paused_ranges();
   // Checks that the fields are finite, then calls work(store, its fields) in parallel.
@@ -46,7 +43,7 @@ class Batch {
   void set_tables_at(double step);
   void exchange_replicas();
   [[nodiscard]] double swap_log_ratio_of(size_t range, int index, const double* sums) const;
-  void record(const Segment& segment, const Samples& samples, int threads) const;
+  void record(const Segment& segment, const Samples& samples, int threads);
   [[nodiscard]] FieldSource fields_of(const ReplicaRange& range) const;
 
   std::vector<ReplicaRange> ranges_;
@@ -57,7 +54,8 @@ class Batch {
   bool unmeasured_ = false;        // whether the fields have changed since they were measured
   std::vector<double> last_sums_;  // of the last row, kept only for replica exchange
   std::unique_ptr<Ensemble> ensemble_;
-  std::future<void> recording_;
+  std::vector<std::vector<double>> row_buffers_;  // of each range
+  JobQueue recording_;                            // last, since its jobs use the other members
 };
 
 }  // namespace phisweep

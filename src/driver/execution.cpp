@@ -141,7 +141,8 @@ bool Execution::run_batch(Batch& batch) {
       batch.for_each_store(&PointStore::save_checkpoint);
       since_checkpoint = {};
     }
-    if (time_.seconds() >= next_publication_) publish(batch);
+    if (time_.seconds() >= next_publication_ && meter_.progress.seconds_left() > quiet_seconds)
+      publish(batch);
   } while (!options_.should_stop());
   save(batch, /*only_paused=*/false);
   return false;

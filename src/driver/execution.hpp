@@ -32,6 +32,9 @@ class Execution {
   void publish(Batch& batch);
   void count_finished_points();
 
+  // A run writes no interim results this close to its start or its end.
+  static constexpr double quiet_seconds = 10;
+
   const EnsembleFactory& factory_;
   RunOptions options_;
   std::function<void()> on_publication_;
@@ -40,7 +43,7 @@ class Execution {
   std::vector<PointStore> starts_;  // the equilibria that quenches begin in
   ProgressMeter meter_;
   Stopwatch time_;
-  double next_publication_ = 10;  // seconds
+  double next_publication_ = quiet_seconds;
 };
 
 }  // namespace phisweep

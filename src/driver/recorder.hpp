@@ -29,38 +29,59 @@ inline void require_finite(const double* sums, const Point& point, int replica, 
 // Records one segment for a range of replicas. Different threads may take different replicas.
 class Recorder {
  public:
+  // `buffer` will hold the rows. It is worth keeping for the next segment.
   Recorder(const ReplicaRange& range, const Segment& segment, FieldSource fields,
-           const Tables* tables)
-      : store_(*range.store), segment_(segment), fields_(std::move(fields)), tables_(tables) {
+           const Tables* tables, std::vector<double>& buffer)
+      : store_(*range.store),
+        first_chain_(range.first_chain),
+        segment_(segment),
+        fields_(std::move(fields)),
+        tables_(tables) {
     const uint64_t first = schedule_.stored_rows(segment.from.rows);
     const uint64_t end =
         schedule_.stored_rows(segment.from.rows + (segment.recorded ? segment.rows : 0));
     rows_ = {first, end - first, static_cast<uint64_t>(range.first_replica),
              static_cast<uint64_t>(range.replicas)};
-    values_.resize(rows_.rows * rows_.replicas * width_);
+    const size_t size = rows_.rows * rows_.replicas * width_;
+    if (buffer.size() < size) buffer.resize(size);
+    values_ = std::span(buffer).first(size);
   }
 
-  // Moves a replica on by one interval, whose sample is number `frame` of the samples.
-  void take(int replica, const Samples& samples, size_t frame, double swap_probability) {
-    ChainState& chain = store_.state.chains[replica];
-    const uint64_t step = chain.position.steps += segment_.interval;
-    chain.accepted += samples.accepted[frame];
-    if (!segment_.recorded) return;
-    Sample sample{step, &samples.sums[frame * point_.shape.sums.size()], tables_};
-    require_finite(sample.sums, point_, replica, step);
-
-    const uint64_t row = chain.position.rows++;
+  // Moves the batch's chains from `first` to before `end`, which are all of this range, through the
+  // segment. `swap_probabilities` has an entry for each chain of the batch.
+  void take(int first, int end, const Samples& samples,
+            std::span<const double> swap_probabilities) const {
+    const auto first_replica = static_cast<int>(rows_.first_replica) + first - first_chain_;
+    const std::span stored = std::span(store_.state.chains).subspan(first_replica, end - first);
+    // A copy, so that threads do not write to one cache line at every row.
+    std::vector<ChainState> chains(stored.begin(), stored.end());
+    const int64_t sample_size = point_.shape.sums.size();
+    Sample sample{segment_.from.steps, nullptr, tables_};
     std::vector<double> whole_state;
-    if (segment_.needs_fields) attach_fields(replica, row, sample, whole_state);
-    thread_local std::vector<double> measured;
-    measured.clear();
-    const Acceptances acceptances{row > 0 ? step - schedule_.step_of(row - 1) : 0,
-                                  std::exchange(chain.accepted, {}), swap_probability};
-    record_row(point_, store_.state.update, acceptances, sample, measured);
-    if (std::ssize(measured) != (schedule_.bin > 1 ? width_ / 2 + 1 : width_)) {
-      throw std::logic_error("an observable's record() does not fill exactly its columns()");
+    std::vector<double> measured;
+    for (int number = 0; number < segment_.rows; ++number) {
+      const uint64_t row = segment_.from.rows + number;
+      const Slot slot = segment_.recorded ? slot_of(row) : Slot{};
+      sample.step += segment_.interval;
+      for (int index = 0; index < end - first; ++index) {
+        const int replica = first_replica + index;
+        const size_t frame = number * swap_probabilities.size() + first + index;
+        ChainState& chain = chains[index];
+        chain.position.steps = sample.step;
+        chain.accepted += samples.accepted[frame];
+        if (!segment_.recorded) continue;
+        sample.sums = &samples.sums[frame * sample_size];
+        require_finite(sample.sums, point_, replica, sample.step);
+        chain.position.rows = row + 1;
+        if (segment_.needs_fields) attach_fields(replica, row, sample, whole_state);
+        measured.clear();
+        const Acceptances acceptances{slot.steps, std::exchange(chain.accepted, {}),
+                                      swap_probabilities[first + index]};
+        record_row(point_, store_.state.update, acceptances, sample, measured);
+        add_row(replica, slot, measured);
+      }
     }
-    add_row(replica, row, measured);
+    std::ranges::copy(chains, stored.begin());
   }
 
   void append_to_store() const {
@@ -68,6 +89,23 @@ class Recorder {
   }
 
  private:
+  // What the measurements of all replicas at one row have in common.
+  struct Slot {
+    uint64_t steps = 0;                // since the row before
+    std::optional<uint64_t> in_bin{};  // the measurements before it in its bin, if it has one
+    double* values = nullptr;          // of the range's first replica; null unless a row is stored
+  };
+
+  [[nodiscard]] Slot slot_of(uint64_t row) const {
+    Slot slot{row > 0 ? schedule_.step_of(row) - schedule_.step_of(row - 1) : 0};
+    if (schedule_.bin > 1 && row >= schedule_.thermalisation_rows())
+      slot.in_bin = schedule_.measurements_in(row) % schedule_.bin;
+    const uint64_t stored = schedule_.stored_rows(row);
+    if (schedule_.stored_rows(row + 1) != stored)
+      slot.values = &values_[(stored - rows_.first_row) * rows_.replicas * width_];
+    return slot;
+  }
+
   // Archives the replica's field where that is due, and lets the sample reach it. `whole_state`
   // holds what the sample's spans point to.
   void attach_fields(int replica, uint64_t row, Sample& sample,
@@ -99,28 +137,31 @@ class Recorder {
   }
 
   // With bins, a measurement joins the replica's open bin, which is stored once it is full.
-  void add_row(int replica, uint64_t row, std::span<const double> values) {
-    if (schedule_.bin > 1 && row >= schedule_.thermalisation_rows()) {
+  void add_row(int replica, const Slot& slot, std::span<const double> values) const {
+    if (std::ssize(values) != (schedule_.bin > 1 ? width_ / 2 + 1 : width_)) {
+      throw std::logic_error("an observable's record() does not fill exactly its columns()");
+    }
+    if (slot.in_bin) {
       const std::span<double> bin(&store_.state.open_bins[replica * width_], width_);
-      add_to_bin(values, schedule_.measurements_in(row) % schedule_.bin, bin);
+      add_to_bin(values, *slot.in_bin, bin);
       values = bin;
     }
-    const uint64_t stored = schedule_.stored_rows(row);
-    if (schedule_.stored_rows(row + 1) == stored) return;
-    const uint64_t place =
-        (stored - rows_.first_row) * rows_.replicas + replica - rows_.first_replica;
-    std::ranges::copy(values, &values_[place * width_]);
+    if (slot.values == nullptr) return;
+    double* const row = slot.values + (replica - rows_.first_replica) * width_;
+    // The rows of thermalisation have no variances.
+    std::fill(std::copy(values.begin(), values.end(), row), row + width_, 0.0);
   }
 
   PointStore& store_;
   const Point& point_ = store_.point();
   MeasurementSchedule schedule_ = store_.schedule();
   int64_t width_ = store_.row_width();
+  int first_chain_;
   Segment segment_;
   FieldSource fields_;
   const Tables* tables_;
   RowRange rows_;  // that this segment completes
-  std::vector<double> values_;
+  std::span<double> values_;
 };
 
 }  // namespace phisweep

@@ -54,7 +54,7 @@ bool has_converged(const Point& point, const Series& last_row) {
 }
 
 // Whether the point may stop thermalising, or stop measuring.
-bool passes_check(const PointStore& store) {
+bool passes_check(PointStore& store) {
   if (store.point().rules.residual > 0)
     return store.rows_pass(store.common_rows() - 1, has_converged);
   return is_thermalising(store.point(), store.state.decisions)

@@ -29,6 +29,10 @@ void add_correlation_lengths(const std::string& name, const Linearised& suscepti
   add(name, longest_modes / longest_axes, lattice.longest_side());
 }
 
+double virial_of(const Energies& energies, const Action& action, const SumsLayout& layout) {
+  return energies.virial() / (layout.lattice.components * action.temperature);
+}
+
 class Standard final : public Observable {
  public:
   [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
@@ -50,7 +54,8 @@ class Standard final : public Observable {
     const SumsLayout& layout = point.shape.sums;
     const Lattice& lattice = layout.lattice;
     const auto volume = static_cast<double>(lattice.volume);
-    row.push_back(Energies(point.action, layout, sums).total());
+    const Energies energies(point.action, layout, sums);
+    row.push_back(energies.total());
     for (int term = 0; term < SumsLayout::terms; ++term)
       row.push_back(sums[layout.in_energy(term)] / volume);
     double m2 = 0;
@@ -58,7 +63,9 @@ class Standard final : public Observable {
       const double m = row.emplace_back(sums[layout.total(component)] / volume);
       m2 += m * m;
     }
-    row.insert(row.end(), {std::sqrt(m2), m2, m2 * m2, virial(point.action, layout, sums)});
+    for (const double value :
+         {std::sqrt(m2), m2, m2 * m2, virial_of(energies, point.action, layout)})
+      row.push_back(value);
     for (int axis = 0; axis < lattice.dimensions; ++axis) {
       double power = 0;
       for (int component = 0; component < lattice.components; ++component) {
@@ -135,7 +142,7 @@ Energies::Energies(const Action& action, const SumsLayout& layout, const double*
 }
 
 double virial(const Action& action, const SumsLayout& layout, const double* sums) {
-  return Energies(action, layout, sums).virial() / (layout.lattice.components * action.temperature);
+  return virial_of(Energies(action, layout, sums), action, layout);
 }
 
 ObservablePointer make_standard() { return std::make_shared<Standard>(); }

@@ -5,15 +5,12 @@
 #include "base/npy.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/warnings.hpp"
-#include "storage/series_file.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr const char* newest_checkpoint = "checkpoint";
 constexpr const char* previous_checkpoint = "checkpoint.previous";
-constexpr const char* thermalisation_name = "thermalisation.npy";
-constexpr const char* series_name = "series.npy";
 constexpr const char* field_name = "field.npy";
 constexpr const char* tuned_mass2_name = "tuned_mass2.npy";
 
@@ -26,10 +23,7 @@ std::string field_header(const Shape& shape, int replicas) {
 
 PointStore::PointStore(const Point& point, fs::path folder,
                        std::function<void(const std::string&)> notice)
-    : point_(point),
-      folder_(std::move(folder)),
-      notice_(std::move(notice)),
-      log_(folder_ / "rows.log", phisweep::row_width(series_columns(point))) {
+    : point_(point), folder_(std::move(folder)), notice_(std::move(notice)), rows_(folder_, point) {
   if (point_.particles > 0 && !lacks_tuned_mass2())
     NpyFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
   restore();
@@ -78,7 +72,7 @@ void PointStore::restore_checkpoint() {
     try {
       Checkpoint found(folder_ / name, point_.replicas, point_.shape, bin_width());
       found.verify();
-      log_.read(found.log_bytes, [](const RowRange&, std::span<const double>) {});
+      rows_.verify(found.log_bytes);
       checkpoint_ = std::move(found);
     } catch (const DamagedFile& error) {
       notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
@@ -87,14 +81,14 @@ void PointStore::restore_checkpoint() {
   }
   tuned = checkpoint_.has_value();
   if (checkpoint_) state = checkpoint_->state;
-  log_.cut_back(checkpoint_ ? checkpoint_->log_bytes : 0);
+  rows_.cut_back(checkpoint_ ? checkpoint_->log_bytes : 0);
 }
 
 // Rebuilds the log and a checkpoint from a finished point's files, if it has more to do. The
 // summary says "finished" until that is done, so after a kill it is simply done again.
 void PointStore::reopen(const StoredSummary& stored) {
   remove_working_files();
-  log_.cut_back(0);
+  rows_.cut_back(0);
   tuned = true;
   state.update = stored.update;
   state.decisions = stored.decisions;
@@ -113,11 +107,7 @@ void PointStore::reopen(const StoredSummary& stored) {
     for (ChainState& chain : state.chains) chain.field_dropped = 1;
   }
   try {
-    const uint64_t first_measured = done.thermalisation_rows();
-    const uint64_t replicas = stored.replicas;
-    copy_to_log(folder_ / thermalisation_name, point_, {0, first_measured, 0, replicas}, log_);
-    copy_to_log(folder_ / series_name, point_,
-                {first_measured, done.measurements / done.bin, 0, replicas}, log_);
+    rows_.take_back(point_, done, stored.replicas);
   } catch (const DamagedFile& error) {
     notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
     state.chains.clear();
@@ -169,22 +159,24 @@ uint64_t PointStore::common_rows() const {
   return rows;
 }
 
-void PointStore::prepare() const {
+void PointStore::prepare(bool draft_series) {
   fs::create_directories(folder_);
+  rows_.keeps_drafts = draft_series;
   for (const Observable* archiver : archivers()) archive_of(*archiver).prepare();
 }
 
-bool PointStore::rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const {
-  SeriesFile rows(folder_ / series_name, point_, first, schedule().stored_rows(common_rows()));
-  log_.read(log_.size(), [&](const RowRange& range, auto values) { rows.take(range, values); });
-  return test(point_, rows.series());
+bool PointStore::rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) {
+  bool passed = false;
+  rows_.inspect(point_, schedule(), first, schedule().stored_rows(common_rows()),
+                [&](const Series& rows) { passed = test(point_, rows); });
+  return passed;
 }
 
 void PointStore::save_checkpoint(const FieldSource& fields) {
-  log_.sync();
+  const uint64_t log_bytes = rows_.sync(point_, schedule());
   for (const Observable* archiver : archivers()) archive_of(*archiver).sync();
   AtomicFile file(folder_ / newest_checkpoint);
-  Checkpoint::write(file, state, log_.size(), point_.shape, fields);
+  Checkpoint::write(file, state, log_bytes, point_.shape, fields);
   file.commit(AtomicFile::Durability::survives_power_loss, folder_ / previous_checkpoint);
   sync_folder(folder_);
   checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape, bin_width());
@@ -211,21 +203,14 @@ void PointStore::add_digests(Summary& summary, const Series& series,
 
 Summary PointStore::write_series(const FieldSource& last_fields) {
   const MeasurementSchedule schedule = this->schedule();
-  const uint64_t rows = schedule.stored_rows(common_rows());
-  const uint64_t first_measured = std::min(rows, schedule.thermalisation_rows());
-  SeriesFile thermalisation(folder_ / thermalisation_name, point_, 0, first_measured);
-  SeriesFile series(folder_ / series_name, point_, first_measured, rows);
-  log_.read(log_.size(), [&](const RowRange& range, std::span<const double> values) {
-    thermalisation.take(range, values);
-    series.take(range, values);
-  });
   for (const Observable* archiver : archivers()) {
     archive_of(*archiver).publish(archiver->fields_kept(schedule, common_rows()));
   }
-  thermalisation.commit();
-  series.commit();
-  Summary summary = summarise(point_, series.series());
-  if (last_fields) add_digests(summary, series.series(), last_fields);
+  Summary summary;
+  rows_.publish(point_, schedule, schedule.stored_rows(common_rows()), [&](const Series& series) {
+    summary = summarise(point_, series);
+    if (last_fields) add_digests(summary, series, last_fields);
+  });
   return summary;
 }
 
@@ -254,8 +239,11 @@ void PointStore::write_summary(Summary summary, bool finished) {
 void PointStore::publish() {
   // While added replicas catch up, the files on disk hold more measurements, and are kept.
   const uint64_t measurements = schedule().measurements_in(common_rows()) * point_.replicas;
-  if (log_.size() > 0 && measurements >= published_measurements_)
+  if (!rows_.empty() && measurements >= published_measurements_) {
     write_summary(write_series(), false);
+  } else {
+    rows_.drop_drafts();
+  }
 }
 
 void PointStore::finish(const FieldSource& fields) {
@@ -284,7 +272,7 @@ void PointStore::remove_working_files() const {
   fs::remove(folder_ / previous_checkpoint);
   fs::remove(folder_ / newest_checkpoint);
   fs::remove(folder_ / (std::string(newest_checkpoint) + ".tmp"));
-  log_.remove();
+  rows_.remove_log();
 }
 
 }  // namespace phisweep

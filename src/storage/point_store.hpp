@@ -5,7 +5,7 @@
 #include "phisweep/observable.hpp"
 #include "storage/checkpoint.hpp"
 #include "storage/field_archive.hpp"
-#include "storage/row_log.hpp"
+#include "storage/row_store.hpp"
 #include "storage/summary_files.hpp"
 
 namespace phisweep {
@@ -26,14 +26,16 @@ class PointStore {
   }
   // The rows that every replica has taken.
   [[nodiscard]] uint64_t common_rows() const;
-  [[nodiscard]] int64_t row_width() const { return log_.row_width(); }
+  [[nodiscard]] int64_t row_width() const { return rows_.width(); }
   // The length of a chain's open bin; 0 without bins.
   [[nodiscard]] int64_t bin_width() const { return point_.schedule().bin > 1 ? row_width() : 0; }
 
   PointState state;
   bool tuned = false;  // whether the pilots have chosen state.update
 
-  void append(const RowRange& range, std::span<const double> values) { log_.append(range, values); }
+  void append(const RowRange& range, std::span<const double> values) {
+    rows_.append(point_, schedule(), range, values);
+  }
   void read_saved_field(int replica, int64_t offset, std::span<std::byte> bytes) const {
     checkpoint_->read_field(replica, offset, bytes);
   }
@@ -49,13 +51,14 @@ class PointStore {
   void set_tuned_mass2(double mass2);
   [[nodiscard]] bool lacks_tuned_mass2() const;
 
-  // Makes the folder ready for rows and kept fields.
-  void prepare() const;
+  // Makes the folder ready for rows and kept fields. With `draft_series`, the series files are
+  // written as the rows come, and stay open until publish() or finish().
+  void prepare(bool draft_series);
   // Goes back to the checkpoint before the newest state, or to the start.
   void roll_back();
 
   // Applies a test to the stored rows, from `first` on, that all replicas have.
-  [[nodiscard]] bool rows_pass(uint64_t first, bool (*test)(const Point&, const Series&)) const;
+  [[nodiscard]] bool rows_pass(uint64_t first, bool (*test)(const Point&, const Series&));
 
   void save_checkpoint(const FieldSource& fields);
   // Brings the series and the point's summary up to date.
@@ -79,7 +82,7 @@ class PointStore {
   Point point_;
   fs::path folder_;
   std::function<void(const std::string&)> notice_;
-  RowLog log_;
+  RowStore rows_;
   std::optional<Checkpoint> checkpoint_;
   bool finished_ = false;
   uint64_t published_measurements_ = 0;  // over all replicas

@@ -38,11 +38,19 @@ class RowLog {
   // Calls visit(range, values) for each entry in the first `size` bytes, or throws DamagedFile.
   template <class Visit>
   void read(uint64_t size, const Visit& visit) const {
-    if (size == 0) return;
+    read_on(0, size, size, visit);
+  }
+
+  // The same from the entry that begins at `at`, until at least `bytes` have been read. Returns
+  // where the next one begins.
+  template <class Visit>
+  uint64_t read_on(uint64_t at, uint64_t bytes, uint64_t size, const Visit& visit) const {
+    const uint64_t end = std::min(size, at + bytes);
+    if (at >= end) return at;
     if (!fs::exists(path_)) throw DamagedFile(path_, "missing");
     const File file(path_, File::Mode::read);
     std::vector<double> values;
-    for (uint64_t at = 0; at < size; at += sizeof(uint64_t)) {
+    for (; at < end; at += sizeof(uint64_t)) {
       const auto range = file.read_value<RowRange>(at);
       const uint64_t room = (size - at) / sizeof(double) / row_width_;
       if (range.replicas == 0 || range.rows > room / range.replicas) throw DamagedFile(path_);
@@ -52,6 +60,7 @@ class RowLog {
       if (file.read_value<uint64_t>(at) != checksum_of(range, values)) throw DamagedFile(path_);
       visit(range, std::span<const double>(values));
     }
+    return at;
   }
 
   // Drops what was appended after the log had this size.

@@ -21,17 +21,23 @@ inline std::string series_header(const std::vector<Column>& columns, uint64_t ro
                     {static_cast<int64_t>(rows), replicas});
 }
 
-// A range of a point's stored rows, filled from the log's entries in any order. Without commit() it
-// is only scratch space.
+// Up to `rows` of a point's stored rows from `first_row` on, filled from the log's entries in any
+// order. Without commit() it is only scratch space.
 class SeriesFile {
  public:
-  SeriesFile(const fs::path& path, const Point& point, uint64_t first_row, uint64_t end_row)
-      : file_(path), first_row_(first_row), end_row_(end_row), replicas_(point.replicas) {
-    const std::vector<Column> columns = series_columns(point);
-    const std::string header = series_header(columns, end_row - first_row, point.replicas);
-    file_.append(header);
-    data_offset_ = header.size();
-    width_ = row_width(columns);
+  SeriesFile(const fs::path& path, const Point& point, uint64_t first_row, uint64_t rows)
+      : file_(path),
+        columns_(series_columns(point)),
+        first_row_(first_row),
+        end_row_(first_row + rows),
+        replicas_(point.replicas),
+        width_(row_width(columns_)),
+        data_offset_(header(rows).size()) {}
+
+  [[nodiscard]] uint64_t first_row() const { return first_row_; }
+  // Whether the header of so many rows is as long as the room that was left for it.
+  [[nodiscard]] bool can_end_after(uint64_t rows) const {
+    return header(rows).size() == data_offset_;
   }
 
   // Writes those of the rows that lie in this file's range.
@@ -40,28 +46,42 @@ class SeriesFile {
     const uint64_t per_row = range.replicas * width_;
     for (uint64_t row = std::max(first_row_, range.first_row); row < end;) {
       const uint64_t rows = range.replicas == replicas_ ? end - row : 1;
-      const uint64_t place = ((row - first_row_) * replicas_ + range.first_replica) * width_;
-      file_.file().write(
-          data_offset_ + place * sizeof(double),
-          std::as_bytes(values.subspan((row - range.first_row) * per_row, rows * per_row)));
+      const auto bytes =
+          std::as_bytes(values.subspan((row - range.first_row) * per_row, rows * per_row));
+      file_.file().write(offset_of(row - first_row_, range.first_replica), bytes);
       row += rows;
     }
   }
 
-  // The result reads from this object, which must outlive it.
-  [[nodiscard]] Series series() {
-    return {end_row_ - first_row_, static_cast<int>(replicas_),
-            [this](uint64_t first, std::span<double> values) {
-              file_.file().read(data_offset_ + first * replicas_ * width_ * sizeof(double),
-                                std::as_writable_bytes(values));
+  // The rows from `first` to before `end`, counted within this file. The result reads from this
+  // object, which must outlive it.
+  [[nodiscard]] Series series(uint64_t first, uint64_t end) {
+    return {end - first, static_cast<int>(replicas_),
+            [this, first](uint64_t row, std::span<double> values) {
+              file_.file().read(offset_of(first + row), std::as_writable_bytes(values));
             }};
   }
 
-  void commit() { file_.commit(); }
+  void start_sync() { file_.file().start_sync(); }
+
+  // Drops the later rows, which only some replicas have.
+  void commit(uint64_t rows) {
+    file_.append(header(rows));
+    if (file_.file().size() > offset_of(rows)) file_.file().truncate(offset_of(rows));
+    file_.commit();
+  }
 
  private:
+  [[nodiscard]] std::string header(uint64_t rows) const {
+    return series_header(columns_, rows, static_cast<int>(replicas_));
+  }
+  [[nodiscard]] uint64_t offset_of(uint64_t row, uint64_t replica = 0) const {
+    return data_offset_ + (row * replicas_ + replica) * width_ * sizeof(double);
+  }
+
   AtomicFile file_;
-  uint64_t first_row_, end_row_, replicas_, data_offset_, width_;
+  std::vector<Column> columns_;
+  uint64_t first_row_, end_row_, replicas_, width_, data_offset_;
 };
 
 // Appends a committed file to a log. Throws DamagedFile unless it holds exactly `extent`.

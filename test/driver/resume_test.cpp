@@ -46,13 +46,14 @@ struct Folders {
   TemporaryFolder root;
   std::vector<std::string> notices;
   double checkpoint_seconds = 300;
+  int threads = 1;
 
   // Stops the run once it has asked `stop_after` times whether it should stop.
   Outcome go(const std::string& name, const Settings& settings, int stop_after = never,
              const TestDevice& device = TestDevice(100)) {
     RunOptions options;
     options.folder = root.path() / name;
-    options.threads = 1;
+    options.threads = threads;
     options.checkpoint_seconds = checkpoint_seconds;
     options.should_stop = [&] { return --stop_after < 0; };
     options.on_notice = [&](const std::string& notice) { notices.push_back(notice); };
@@ -89,6 +90,36 @@ BOOST_AUTO_TEST_CASE(stops_and_batches_of_any_size_change_nothing) {
     BOOST_TEST(go_in_pieces("cut", kind, random) > 0);
     expect_same_as_whole("cut", kind);
   }
+}
+
+// These are enough rows to be recorded in the background, and analysed in several parts.
+BOOST_AUTO_TEST_CASE(threads_and_drafts_of_the_series_change_nothing) {
+  const Settings many{"size=[2, 2]", "replicas=50", "schedule.interval=1",
+                      "schedule.measurements=400"};
+  for (const Settings& kind : {many + Settings{"scan.gamma=[3]", "schedule.thermalisation=auto"},
+                               many + Settings{"schedule.bin=2"}}) {
+    threads = 6;
+    BOOST_TEST((go("cut", kind, 4) == Outcome::stopped));
+    go("cut", kind);
+    // Replicas that need several batches have their series made from the log alone.
+    threads = 1;
+    go("whole", kind, never, TestDevice(30));
+    expect_same_as_whole("cut", kind);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_in_the_background_ends_the_run) {
+  const Settings many{"size=[2, 2]", "replicas=50", "schedule.interval=1",
+                      "schedule.measurements=200"};
+  TestDevice device(100);
+  device.after_sampling = [](uint64_t, Samples& samples) {
+    if (samples.accepted.size() > 500) samples.sums[SumsLayout::phi4] = Estimate::none;
+  };
+  BOOST_CHECK_EXCEPTION(go("failed", many, never, device), std::runtime_error, [](auto& error) {
+    return std::string(error.what()).find("no longer finite") != std::string::npos;
+  });
+  go("failed", many);
+  expect_same_as_whole("failed", many);
 }
 
 BOOST_AUTO_TEST_CASE(any_schedule_stores_the_steps_that_it_names) {
