@@ -1,4 +1,7 @@
-"""Times loading and reporting scans of 1,000 and 10,000 points, and gives the memory used."""
+"""Times loading and reporting scans, and gives the memory of the largest process.
+
+The arguments choose among the scans of 25, 1000 and 10000 points; without any, all are timed.
+"""
 
 import os
 import sys
@@ -9,19 +12,22 @@ from pathlib import Path
 import phisweep
 
 WORK = "import phisweep, sys; run = phisweep.load(sys.argv[1]); run.summary; phisweep.report(run)"
+# By points: the values of lambda, the replicas and their measurements.
+SCANS = {25: (5, 8, 2500), 1000: (40, 2, 100), 10_000: (40, 2, 100)}
 
 
 def measure(points: int, folder: str) -> str:
+    lambdas, replicas, measurements = SCANS[points]
     run = {
         "lattice": {"size": [8, 8]},
         "action": {"mass2": -0.8},
         "scan": {
-            "gamma": {"from": 1, "to": 50, "count": points // 40, "log": True},
-            "lambda": {"from": 0, "to": 1, "count": 40},
+            "gamma": {"from": 1, "to": 50, "count": points // lambdas, "log": True},
+            "lambda": {"from": 0, "to": 1, "count": lambdas},
         },
-        "replicas": 2,
+        "replicas": replicas,
         "update": {"hits": 2, "step": 0.8},
-        "schedule": {"thermalisation": 20, "measurements": 100},
+        "schedule": {"thermalisation": 20, "measurements": measurements},
         "observables": ["correlation"],
     }
     phisweep.run(run, folder, quiet=True)
@@ -38,6 +44,6 @@ def measure(points: int, folder: str) -> str:
 
 
 if __name__ == "__main__":
-    for count in (1000, 10_000):
+    for count in map(int, sys.argv[1:] or SCANS):
         with tempfile.TemporaryDirectory() as scratch:
             print(measure(count, scratch), flush=True)

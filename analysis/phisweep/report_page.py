@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
@@ -13,6 +14,7 @@ from .estimate import with_error
 from .files import write_text
 from .plots.canvas import save
 from .point import Point
+from .processes import run_all
 from .report_figures import ReportFigure, point_figures, points_to_detail, scan_figures
 from .results import Results, as_results
 from .run_files import run_file_text
@@ -111,12 +113,19 @@ def _figure(figure: ReportFigure, folder: Path) -> str:
     )
 
 
-def _details(point: Point, reason: str, folder: Path) -> str:
+def _figures(groups: Sequence[Iterable[ReportFigure]], folder: Path) -> list[str]:
+    """The HTML of each group. The figures of all are drawn side by side."""
+    jobs = [[partial(_figure, figure, folder) for figure in group] for group in groups]
+    drawn = iter(run_all([job for group in jobs for job in group]))
+    return ["".join(next(drawn) for _ in group) for group in jobs]
+
+
+def _details(point: Point, reason: str, figures: str) -> str:
     heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
     heading += f'<p class="quiet">This point {reason}.</p>' if reason else ""
     if heading:
         heading += "".join(_warning_box(escape(text)) for text in point.sampling_warnings)
-    return heading + "".join(_figure(figure, folder) for figure in point_figures(point))
+    return heading + figures
 
 
 def _run_file(results: Results) -> str:
@@ -133,13 +142,14 @@ def report(
     results = as_results(results)
     folder = results.folder if out is None else Path(out)
     detailed = {results.point(id=id_): "" for id_ in points} or points_to_detail(results)
-    details = "".join(_details(point, reason, folder) for point, reason in detailed.items())
+    scan, *of_points = _figures([scan_figures(results), *map(point_figures, detailed)], folder)
+    details = "".join(map(_details, detailed, detailed.values(), of_points))
     if 0 < len(detailed) < len(results):
         details = "<p>For other points, run the report with <code>--point ID</code>.</p>" + details
     sections = {
         "Warnings": _warnings(results),
         "Results": _table(results),
-        "Scan": "".join(_figure(figure, folder) for figure in scan_figures(results)),
+        "Scan": scan,
         "Details": details,
         "Run file": _run_file(results),
     }

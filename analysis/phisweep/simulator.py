@@ -47,7 +47,11 @@ def _call(arguments: Sequence[str], quiet: bool, output: IO[bytes] | None = None
     command = [find_simulator(), *arguments]
     error_lines: list[str] = []
     with subprocess.Popen(
-        command, stdout=output or subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+        command,
+        stdout=output or subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
     ) as process:
         assert process.stderr is not None
         try:

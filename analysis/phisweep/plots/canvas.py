@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -88,9 +89,17 @@ def legend_below(figure: Figure, axes: Axes) -> None:
 
 def save(figure: Figure, stem: Path) -> Path:
     """Writes a PNG to look at and a PDF for a paper, and returns the first."""
-    for suffix in ("pdf", "png"):
-        path = stem.with_name(f"{stem.name}.{suffix}")
-        with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=DOTS_PER_INCH)
-        figure.set_layout_engine("none")  # Reuse the layout, which is half the cost of saving.
+    FigureCanvasAgg(figure)
+    for axes in figure.axes:
+        for spine in axes.spines.values():
+            spine.set_in_layout(False)  # They are slow to measure, and the labels reach further.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    # While a figure has a layout engine, even "none", each savefig draws it twice.
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        for suffix in ("pdf", "png"):
+            path = stem.with_name(f"{stem.name}.{suffix}")
+            with replacing(path) as scratch:
+                figure.savefig(scratch, dpi=DOTS_PER_INCH)
     return path
