@@ -86,7 +86,7 @@ struct Device {
 
   struct ClusterLabeller {
     template <class Real>
-    void join_bonds(const Loop& loop, const ClusterUpdate<Real>& update);
+    void label_and_flip(const Loop& loop, const ClusterUpdate<Real>& update);
 
     DeviceArray<uint32_t> bonds_between_boxes;
   };

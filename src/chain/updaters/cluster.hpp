@@ -11,7 +11,7 @@ struct ClusterUpdater {
 
   template <class Device, class Real>
   struct On : Stepper<Device, Real> {
-    On(const Shape& shape, int most_chains) {
+    On(const Shape& shape, int most_chains) : packed_coins(shape.chain_version > 1) {
       parents.zero(most_chains * (shape.lattice().volume + 1));
       directions.zero(most_chains * max_components);
     }
@@ -22,19 +22,18 @@ struct ClusterUpdater {
         const ClusterUpdate<Real> update{view.lattice,   Bonds(view.lattice, view.stencil),
                                          view.chains,    view.fields,
                                          parents.data(), directions.data(),
-                                         view.step,      pass};
+                                         view.step,      pass,
+                                         packed_coins};
         if (view.lattice.components > 1) {
           loop.for_each(1, [update] PHISWEEP_WORK(int64_t chain, int64_t) {
             update.choose_direction(chain);
           });
         }
-        labeller.join_bonds(loop, update);
-        loop.for_each(view.lattice.volume, [update] PHISWEEP_WORK(int64_t chain, int64_t site) {
-          if (update.takes_part(chain)) update.flip(chain, site);
-        });
+        labeller.label_and_flip(loop, update);
       }
     }
 
+    bool packed_coins;
     typename Device::template Array<uint32_t> parents;
     typename Device::template Array<Real> directions;
     typename Device::ClusterLabeller labeller;

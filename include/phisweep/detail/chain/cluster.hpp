@@ -39,6 +39,38 @@ struct Bonds {
   }
 };
 
+// Decides the bonds of one site, one after another.
+class BondTests {
+ public:
+  PHISWEEP_INLINE BondTests(Key key, int64_t site, uint64_t step, int number)
+      : stream_({key, counter_at(site, {step, Purpose::bond, number}, 0), 1}) {}
+
+  // A bond is set when flipping one of its ends would fail the Metropolis test.
+  template <class Real>
+  PHISWEEP_INLINE bool is_set(Real spin, Real weight, Real other_spin) {
+    Words<1> word;
+    stream_.draw(word);
+    std::array<float, 1> excess{};
+    test_moves(std::array{2 * spin * weight * other_spin}, word, stream_, excess);
+    return excess[0] > 0;
+  }
+
+  // These come first, with a bit for each axis.
+  template <class Real, size_t Dimensions>
+  PHISWEEP_INLINE uint32_t nearest(Real spin, Real weight,
+                                   const std::array<Real, Dimensions>& next_spins) {
+    uint32_t set = 0;
+    PHISWEEP_UNROLL
+    for (size_t axis = 0; axis < Dimensions; ++axis) {
+      if (is_set(spin, weight, next_spins[axis])) set |= 1U << axis;
+    }
+    return set;
+  }
+
+ private:
+  Philox<1> stream_;
+};
+
 // One update of each chain of an ensemble.
 template <class Real>
 struct ClusterUpdate {
@@ -50,6 +82,10 @@ struct ClusterUpdate {
   Real* directions;   // max_components for each chain
   uint64_t step;
   int number;  // within the step
+  // From chain version 2 on, each bit that Philox gives is the coin of one node.
+  bool packed_coins = false;
+
+  static constexpr uint32_t coins_in_block = 128;
 
   [[nodiscard]] PHISWEEP_INLINE bool takes_part(int64_t chain) const {
     return number < chains[chain].cluster;
@@ -89,32 +125,25 @@ struct ClusterUpdate {
   [[nodiscard]] PHISWEEP_INLINE uint32_t bonds_at(int64_t chain, const Coordinates& x) const {
     const SiteCouplings<Real>& couplings = chains[chain].couplings;
     const int64_t site = lattice.index(x);
-    Philox<1> stream({chains[chain].key, counter_at(site, {step, Purpose::bond, number}, 0), 1});
-    const Real twice = 2 * spin(chain, site);
-    // A bond is set when flipping one of its ends would fail the Metropolis test.
-    const auto is_set = [&](Real rise) {
-      Words<1> word;
-      stream.draw(word);
-      std::array<float, 1> excess{};
-      test_moves(std::array{rise}, word, stream, excess);
-      return excess[0] > 0;
-    };
-    uint32_t set = 0;
+    const Real own = spin(chain, site);
+    // All are loaded before the first test, so that a GPU waits for them only once.
+    std::array<Real, Dimensions> next{};
     PHISWEEP_UNROLL
     for (int axis = 0; axis < Dimensions; ++axis) {
       const bool last = x[axis] + 1 == lattice.side[axis];
-      const int64_t next = site + (last ? -x[axis] : 1) * lattice.stride[axis];
-      if (is_set(twice * couplings.near * spin(chain, next))) set |= 1U << axis;
+      next[axis] = spin(chain, site + (last ? -x[axis] : 1) * lattice.stride[axis]);
     }
+    BondTests tests(chains[chain].key, site, step, number);
+    uint32_t set = tests.nearest(own, couplings.near, next);
     PHISWEEP_ROLLED
     for (int bond = Dimensions; bond < bonds.count; ++bond) {
       const int kind = bonds.kinds[bond];
       const Real weight =
           kind == Bonds::diagonal ? couplings.diagonal : couplings.two_step[kind - Bonds::two_step];
-      if (is_set(twice * weight * spin(chain, end_of(x, bond)))) set |= 1U << bond;
+      if (tests.is_set(own, weight, spin(chain, end_of(x, bond)))) set |= 1U << bond;
     }
     const Real source = chains[chain].tables.b_at(site, 0, couplings.field);
-    if (source != 0 && is_set(twice * source * direction(chain, 0))) {
+    if (source != 0 && tests.is_set(own, source, direction(chain, 0))) {
       set |= Bonds::to_field;
     }
     return set;
@@ -128,12 +157,31 @@ struct ClusterUpdate {
     }
   }
 
+  [[nodiscard]] PHISWEEP_INLINE PhiloxWords coins(int64_t chain, uint32_t block) const {
+    return philox(counter_at(block, {step, Purpose::flip, number}, 0), chains[chain].key);
+  }
+
+  // Whether the cluster with this root is flipped.
+  [[nodiscard]] PHISWEEP_INLINE bool flips(int64_t chain, uint32_t root) const {
+    const PhiloxWords words = coins(chain, packed_coins ? root / coins_in_block : root);
+    const uint32_t bit = packed_coins ? root % coins_in_block : 31;
+    const uint32_t word =
+        bit < 64 ? (bit < 32 ? words[0] : words[1]) : (bit < 96 ? words[2] : words[3]);
+    return root != 0 && (word >> bit % 32 & 1) != 0;
+  }
+
   // Once all bonds are joined: reflects the site if its cluster's coin says so.
   PHISWEEP_INLINE void flip(int64_t chain, int64_t site) const {
-    const uint32_t root = forest(chain).settled_root(static_cast<uint32_t>(site + 1));
-    const PhiloxWords coin =
-        philox(counter_at(root, {step, Purpose::flip, number}, 0), chains[chain].key);
-    if (root == 0 || coin[0] >> 31 == 0) return;
+    if (flips(chain, forest(chain).settled_root(static_cast<uint32_t>(site + 1))))
+      reflect(chain, site);
+  }
+
+  PHISWEEP_INLINE void reflect(int64_t chain, int64_t site) const {
+    if (lattice.components == 1) {
+      Real& phi = fields[chain * lattice.volume + site];
+      phi = -2 * phi + phi;  // as below, even in the sign of a zero
+      return;
+    }
     const Real change = -2 * spin(chain, site);
     for (int component = 0; component < lattice.components; ++component) {
       Real& phi = fields[chain * lattice.values() + component * lattice.volume + site];
