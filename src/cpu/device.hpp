@@ -87,10 +87,10 @@ struct Device {
     std::vector<Complex<double>> values_;
   };
 
-  // Sets the bonds of a cluster update, and joins their ends in its union-find forest.
+  // Sets the bonds of a cluster update, joins their ends in its forest, and flips its clusters.
   struct ClusterLabeller {
     template <class Real>
-    void join_bonds(const Loop& loop, const ClusterUpdate<Real>& update) const {
+    void label_and_flip(const Loop& loop, const ClusterUpdate<Real>& update) const {
       const int64_t volume = update.lattice.volume;
       loop.for_each(1, [&](int64_t chain, int64_t) {
         std::iota(update.forest(chain).parents, update.forest(chain).parents + volume + 1, 0);
@@ -101,6 +101,9 @@ struct Device {
           const Coordinates x = update.lattice.coordinates(site);
           update.join_bonds(chain, x, update.template bonds_at<Dimensions>(chain, x));
         });
+      });
+      loop.for_each(volume, [&](int64_t chain, int64_t site) {
+        if (update.takes_part(chain)) update.flip(chain, site);
       });
     }
   };
