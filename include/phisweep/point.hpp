@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,12 +32,19 @@ struct Start {
   };
   std::vector<Vortex> vortices;  // imprinted on the field
   bool thermal_velocities = false;
+  std::optional<double> minimum{};  // of the potential, where the run file gives no amplitude
+
+  // An amplitude that a program sets afterwards still counts.
+  [[nodiscard]] bool is_cold_at_minimum() const {
+    return minimum && amplitude == default_amplitude;
+  }
 
   // The starting field, unless it comes from a file or an equilibrium.
   [[nodiscard]] Fill fill(int replica) const {
     if (kind == Kind::zero) return {};
     const bool hot = kind == Kind::hot || (kind == Kind::alternating && replica % 2 == 0);
-    return hot ? Fill{.deviation = amplitude} : Fill{.uniform = amplitude};
+    if (hot) return {.deviation = amplitude};
+    return {.uniform = is_cold_at_minimum() ? minimum.value_or(amplitude) : amplitude};
   }
 };
 

@@ -12,20 +12,6 @@ struct Stopped {};
 // Values times steps. A CPU takes a fraction of a second for them.
 constexpr uint64_t values_between_checks = 1 << 22;
 
-// The uniform field of least energy, by bisection.
-double classical_field(const Action& action) {
-  const auto slope = [&](double phi) {
-    return phi * (action.mass2 + action.gamma / 6 * phi * phi) - std::abs(action.field);
-  };
-  double low = 0;
-  double high = 1;
-  while (slope(high) <= 0 && high < 1e9) high *= 2;
-  for (int halving = 0; halving < 80; ++halving) {
-    (slope((low + high) / 2) <= 0 ? low : high) = (low + high) / 2;
-  }
-  return action.field < 0 ? -low : low;
-}
-
 // About the standard deviation of one site, with its neighbours held.
 double site_width(const Action& action, const Lattice& lattice) {
   const auto couplings = site_couplings<double>(action, lattice);
@@ -58,6 +44,19 @@ void run_stage(const PilotStage& stage, const std::vector<Tuning>& all,
 }
 
 }  // namespace
+
+double classical_field(const Action& action) {
+  const auto slope = [&](double phi) {
+    return phi * (action.mass2 + action.gamma / 6 * phi * phi) - std::abs(action.field);
+  };
+  double low = 0;
+  double high = 1;
+  while (slope(high) <= 0 && high < 1e9) high *= 2;
+  for (int halving = 0; halving < 80; ++halving) {
+    (slope((low + high) / 2) <= 0 ? low : high) = (low + high) / 2;
+  }
+  return action.field < 0 ? -low : low;
+}
 
 Pilots::Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
                const PilotContext& context)

@@ -30,6 +30,7 @@ Key chain_key(const Point& point, int replica) {
   const Start& start = point.start;
   mention(text, "start", static_cast<int>(start.kind), static_cast<int>(Start::Kind::alternating));
   mention(text, "amplitude", start.amplitude, Start::default_amplitude);
+  if (start.is_cold_at_minimum()) text += ";cold=minimum";
   if (start.kind == Start::Kind::file) text += fmt::format(";file={:x}", start.checksum);
   for (const auto& [centre, charge] : start.vortices)
     text += fmt::format(";vortex={},{},{}", centre[0], centre[1], charge);

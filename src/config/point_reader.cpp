@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/npy.hpp"
+#include "chain/pilot_chains.hpp"
 #include "config/readers.hpp"
 #include "config/scan.hpp"
 #include "observables/catalogue.hpp"
@@ -28,6 +29,15 @@ void read_particles(const Section& run, Point& point) {
   if (point.action.gamma == 0 || run["action"].json().contains("quartic"))
     particles.fail("tunes mass2, and needs a gamma above 0");
   if (point.samples()) point.particles = number;
+}
+
+// With a table of mass2, that of the site where the potential is deepest.
+double uniform_minimum(const Point& point) {
+  if (point.particles > 0) return std::sqrt(2 * point.particles / point.volume());
+  Action action = point.action;
+  if (point.couplings) action.mass2 += point.couplings->least_mass2;
+  const bool has_minimum = action.gamma > 0 || action.mass2 > 0;
+  return has_minimum ? classical_field(action) : 0;
 }
 
 std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) {
@@ -92,7 +102,7 @@ std::string first_unsplittable(const Point& point, const Json& settings) {
 
 }  // namespace
 
-Start PointReader::read_start(const Value& value, const Point& point) {
+Start PointReader::read_start(const Value& value, const Point& point, bool samples) {
   Start start;
   if (value.json().is_object() && value.json().contains("file")) {
     const Section section(value, rule_of("file_start"));
@@ -125,7 +135,15 @@ Start PointReader::read_start(const Value& value, const Point& point) {
     if (section.has("amplitude")) section.fail("amplitude", "a zero start has none; remove it");
     return start;
   }
-  start.amplitude = section["amplitude"].number();
+  const Value amplitude = section["amplitude"];
+  if (amplitude.is_automatic()) {
+    if (start.kind != Start::Kind::hot && point.shape.chain_version > 1 && samples) {
+      start.minimum = 0;  // until the point's particles are known
+      return start;
+    }
+    amplitude.json() = Start::default_amplitude;
+  }
+  start.amplitude = amplitude.number();
   return start;
 }
 
@@ -207,8 +225,9 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   point.replicas = run["replicas"].small_count();
   point.seed = run["seed"].count();
   const Value start = run["start"];
-  point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
-                                                     : read_start(start, point);
+  point.start = start.json().contains("equilibrium")
+                    ? read_quench(start, settings)
+                    : read_start(start, point, equation == nullptr);
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices(
         {start.json()["vortices"], "start.vortices", rule_of("imprinted_vortices")}, point);
@@ -216,6 +235,7 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   require_bounded(run, point);
   require_representable(run, point);
   read_particles(run, point);
+  if (point.start.minimum) point.start.minimum = uniform_minimum(point);
   point.exchange = read_exchange(run["exchange"], settings["action"]);
   if (!point.exchange.empty() && (equation != nullptr || point.particles > 0))
     run.fail("exchange", "cannot be combined with particles, relax or evolve");

@@ -20,7 +20,7 @@ class PointReader {
 
  private:
   void read_model(const Section& run, bool has_time, Point& point);
-  Start read_start(const Value& value, const Point& point);
+  Start read_start(const Value& value, const Point& point, bool samples);
   Start read_quench(const Value& value, const Json& settings);
 
   std::filesystem::path directory_;
