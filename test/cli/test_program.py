@@ -41,7 +41,7 @@ def test_arrays_have_their_documented_shapes_and_steps(results):
     assert series["correlation_y"].shape == (200, 3, 3)
     assert 0.35 < series["acceptance"].mean() < 0.55
     assert 0.35 < thermalisation["acceptance"][-1].mean() < 0.55
-    assert thermalisation["m"][0, 1].tolist() == [1, 0], "odd replicas start cold"
+    assert thermalisation["m"][0, 1].tolist() == [0.5, 0], "odd replicas start cold"
     assert thermalisation["gradient2"][0, 0] > 8, "even replicas start hot"
     names = sorted(path.name for path in (results / POINT).iterdir())
     assert names == ["field.npy", "series.npy", "summary.json", "thermalisation.npy"]

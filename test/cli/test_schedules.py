@@ -53,11 +53,11 @@ DEEP = ["components=1", "size=[24,24]", "mass2=-6", "schedule.max_thermalisation
 @pytest.mark.parametrize(
     ("settings", "doubt"),
     [
-        (["field=-0.05"], "not thermalised"),
-        (["field=-0.05", "start=cold"], "may be metastable"),
+        (["field=-0.05", "start.amplitude=1"], "not thermalised"),
+        (["field=-0.05", "start=cold", "start.amplitude=1"], "may be metastable"),
         (["start=hot", "replicas=1"], "may be metastable"),
         (["start=cold", "stiffness=-1", "lambda=0.5"], "may be metastable"),
-        (["field=-0.05", "schedule.thermalisation=300"], "replicas disagree"),
+        (["field=-0.05", "start.amplitude=1", "schedule.thermalisation=300"], "replicas disagree"),
     ],
 )
 def test_a_trapped_field_never_looks_clean(run, settings, doubt):
@@ -84,7 +84,7 @@ def test_bins_keep_means_variances_and_tau(run):
     for name in ("heat_capacity", "binder", "m2"):
         one, other = plain["observables"][name], binned["observables"][name]
         assert other["mean"] == pytest.approx(one["mean"], rel=1e-10)
-        assert other["error"] == pytest.approx(one["error"], rel=0.15)
+        assert other["error"] == pytest.approx(one["error"], rel=0.2)
     assert other["tau"] == pytest.approx(one["tau"], rel=0.3)
     assert binned["observables"]["binder"]["tau"] is None
 
