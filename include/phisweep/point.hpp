@@ -80,6 +80,8 @@ struct Point {
   // `parameters`.
   std::string settings, parameters;
 
+  bool may_permute_axes = false;  // whether the automatic mix is allowed to
+
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
   [[nodiscard]] const MeasurementSchedule& schedule() const { return timetable; }
   MeasurementSchedule& schedule() { return timetable; }

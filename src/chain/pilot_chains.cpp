@@ -67,10 +67,12 @@ Pilots::Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, i
     chains.push_back({point->action, {.step = step}, pilot_key(*point, stage), point->tables()});
   }
   ensemble_ = context.factory.create(shape, chains);
-  for (int pilot = 0; pilot < std::ssize(chains); ++pilot) {
-    const Action& action = chains[pilot].action;
-    ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
-  }
+  for (int pilot = 0; pilot < std::ssize(chains); ++pilot) start(pilot);
+}
+
+void Pilots::start(int pilot) {
+  const Action& action = chains[pilot].action;
+  ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
 }
 
 Samples Pilots::sample(int rows, uint64_t interval) {
@@ -94,7 +96,10 @@ Samples Pilots::sample(int rows, uint64_t interval) {
 }
 
 std::vector<PilotAverages> Pilots::survey() {
-  for (Chain& chain : chains) chain.update = {2, 1, chain.update.step, 6};
+  for (Chain& chain : chains) {
+    chain.update = {2, 1, chain.update.step, 6};
+    if (shape.chain_version > 1) chain.update.overrelaxation_spread = 4;
+  }
   sample(1, 50);
   constexpr int rows = 120;
   const Samples samples = sample(rows, 1);
@@ -109,6 +114,8 @@ std::vector<PilotAverages> Pilots::survey() {
     const double* sums = &samples.sums[frame * shape.sums.size()];
     PilotAverages& survey = averages[frame % chains.size()];
     survey.phi2 += weight * sums[SumsLayout::phi2] / volume;
+    survey.gradient2 += weight * sums[SumsLayout::gradient2] / volume;
+    survey.laplacian2 += weight * sums[SumsLayout::laplacian2] / volume;
     for (int component = 0; component < lattice.components; ++component) {
       const double m = sums[shape.sums.total(component)] / volume;
       survey.m2 += weight * m * m;
@@ -135,6 +142,7 @@ std::vector<Update> run_pilots(const std::vector<PilotStage>& stages,
                                const std::vector<const Point*>& points, std::vector<Update> updates,
                                const PilotContext& context) {
   std::vector<Tuning> all;
+  all.reserve(points.size());
   for (size_t number = 0; number < points.size(); ++number) {
     all.push_back({points[number], &updates[number], number});
   }

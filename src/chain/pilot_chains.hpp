@@ -21,6 +21,7 @@ struct PilotContext {
 // Averages of one chain, each for one component.
 struct PilotAverages {
   double phi2 = 0, m2 = 0, abs_m = 0, lowest_mode = 0;
+  double gradient2 = 0, laplacian2 = 0;
 };
 
 // One pilot chain for each of some points, on a lattice cut down to size unless it has couplings.
@@ -29,6 +30,8 @@ class Pilots {
   Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
          const PilotContext& context);
 
+  // Fills a field anew, for the action that its chain has now.
+  void start(int pilot);
   // Runs the chains with the updates that they have now.
   Samples sample(int rows, uint64_t interval);
   std::vector<PilotAverages> survey();

@@ -86,6 +86,15 @@ std::string read_exchange(const Value& value, const Json& action) {
   return choices[value.choice(choices)];
 }
 
+// Whether each observable looks at one field at a time, and at no particular site. Those of a user
+// are not known to.
+bool all_ignore_permuted_axes(const Json& observables) {
+  const Names known{"angular_momentum", "correlation", "helicity", "structure_factor", "vortices"};
+  return std::ranges::all_of(observables, [&](const Json& observable) {
+    return std::ranges::count(known, observable["type"].get<std::string>()) > 0;
+  });
+}
+
 std::string first_unsplittable(const Point& point, const Json& settings) {
   for (const Updater& updater : updaters()) {
     if (!updater.runs_on_split_lattice && updater.is_used(point.shape, point.update))
@@ -243,6 +252,7 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
 
   point.observables = read_observables(run["observables"], point);
   for (const auto& observable : point.observables) observable->request(shape.sums);
+  point.may_permute_axes &= all_ignore_permuted_axes(settings["observables"]);
   require_known_targets(point);
   point.save_field = run["save_field"].flag();
   point.unsplittable = first_unsplittable(point, settings);

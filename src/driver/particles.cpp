@@ -57,6 +57,7 @@ void find_mass2(Pilots& pilots) {
   for (size_t pilot = 0; pilot < brackets.size(); ++pilot) {
     Chain& chain = pilots.chains[pilot];
     chain.update.overrelaxation = 5;
+    if (pilots.shape.chain_version > 1) chain.update.overrelaxation_spread = 4;
     // The shifts of the chemical potential in a dense gas, and in a dilute one.
     const double density = wanted(pilot) / static_cast<double>(pilots.shape.lattice().volume);
     brackets[pilot].stride =

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "chain/updater_set.hpp"
+#include "chain/updaters/axis_permutation.hpp"
 #include "chain/updaters/cluster.hpp"
 #include "chain/updaters/hmc.hpp"
 #include "chain/updaters/local.hpp"
@@ -12,8 +13,9 @@
 namespace phisweep {
 
 // A step applies them in this order. A released chain keeps its bits only if new ones go last.
-using UpdaterList = std::tuple<MetropolisUpdater, OverrelaxationUpdater, ClusterUpdater, HmcUpdater,
-                               DescentUpdater, SchroedingerUpdater, WaveUpdater>;
+using UpdaterList =
+    std::tuple<MetropolisUpdater, OverrelaxationUpdater, ClusterUpdater, HmcUpdater, DescentUpdater,
+               SchroedingerUpdater, WaveUpdater, AxisPermutationUpdater>;
 
 template <class Device, class Real, class Kind>
 std::unique_ptr<Stepper<Device, Real>> make_stepper(const Shape& shape, int most_chains) {

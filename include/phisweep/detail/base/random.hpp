@@ -45,7 +45,8 @@ enum class Purpose : uint32_t {
   trajectory,
   exchange,
   velocity,
-  disorder
+  disorder,
+  axes
 };
 
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;

@@ -31,6 +31,7 @@ struct Update {
   int hmc_steps = 0;     // leapfrog steps of a trajectory; 0 until it is tuned
   double hmc_mass2 = 0;  // the kinetic mass of the softest wave; 0 until it is tuned
   int overrelaxation_spread = 0;
+  int axis_permutation = 0;
 
   // For the result of most_of(), no chain makes more.
   [[nodiscard]] int reflections_in(uint64_t step_number) const {
