@@ -24,12 +24,16 @@ auto select_points(const std::vector<ReplicaRange>& ranges, const Condition& con
   return found;
 }
 
-void refuse_clusters_if_split(const PointStore& store) {
-  if (store.finished() || store.state.update.cluster == 0 || store.point().shape.clusters) return;
+void refuse_unsplittable_mix(const PointStore& store) {
+  const Point& point = store.point();
+  const bool clusters = store.state.update.cluster > 0 && !point.shape.clusters;
+  const bool axes =
+      store.state.update.axis_permutation > 0 && point.automatic_mix && !point.may_permute_axes;
+  if (store.finished() || !(clusters || axes)) return;
   throw InputError(fmt::format(
-      "update: {} began with clusters in its mix, which a split lattice cannot make; resume it "
+      "update: {} began with {} in its mix, which a split lattice cannot make; resume it "
       "unsplit, or give another --out",
-      store.point().id));
+      point.id, clusters ? "clusters" : "permutations of axes"));
 }
 
 }  // namespace
@@ -51,7 +55,7 @@ Execution::Execution(const std::vector<const Point*>& points, const EnsembleFact
   }
   for (const auto* stores : {&starts_, &points_}) {
     for (const PointStore& store : *stores) {
-      refuse_clusters_if_split(store);
+      refuse_unsplittable_mix(store);
       meter_.add(store);
     }
   }

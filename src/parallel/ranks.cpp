@@ -33,10 +33,12 @@ void store_all_tables(const std::vector<Point>& points, const Communicator& comm
   }
 }
 
-// A split lattice has no cluster updates, and each rank reads only its own part of the tables.
+// A split lattice has no cluster updates or permutations of axes, and each rank reads only its own
+// part of the tables.
 void prepare_for_split(Point& own, const fs::path& folder) {
   for_point_and_start(own, [&](Point& point) {
     point.shape.clusters = false;
+    point.may_permute_axes = false;
     if (point.couplings) point.couplings = left_on_disk(folder, *point.couplings);
   });
 }

@@ -267,6 +267,24 @@ def test_the_default_mix_of_a_split_lattice_has_no_clusters(tmp_path):
     assert "began with clusters" in only_error(errors)
 
 
+def test_the_default_mix_of_a_split_lattice_permutes_no_axes(tmp_path):
+    run = {
+        "lattice": {"size": [130, 130, 2]},
+        "action": {"mass2": 4, "gamma": 6, "lambda": 1, "stiffness": -2},
+        "replicas": 1,
+        "schedule": {"thermalisation": 1, "measurements": 2},
+    }
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    finish(start(2, tmp_path / "run.json", tmp_path / "split", "--split", "2"))
+    finish(start(1, tmp_path / "run.json", tmp_path / "whole"))
+    for name, permutations in (("split", 0), ("whole", 1)):
+        [point] = json.loads((tmp_path / name / "summary.json").read_text())["points"]
+        assert point["update"]["axis_permutation"] == permutations
+    more = ["--split", "2", *sets("schedule.measurements=4")]
+    _, errors = finish(start(2, tmp_path / "run.json", tmp_path / "whole", *more), 2)
+    assert "began with permutations of axes" in only_error(errors)
+
+
 PEAK_KILOBYTES = """
 import os, resource, subprocess, sys
 status = subprocess.call(sys.argv[1:], close_fds=False, stdout=subprocess.DEVNULL)
