@@ -148,6 +148,8 @@ VALID = [
     *SCHEMA["examples"],
     {"$schema": "run.schema.json"},
     {"action": {"beta": 0.4, "quartic": 0, "lambda": 1, "temperature": 2}},
+    {"start": {"amplitude": "auto"}},
+    {"update": {"overrelaxation": 3, "overrelaxation_spread": 2, "axis_permutation": 1}},
     {"seed": 2**64 - 1, "replicas": 2.0},
     {"scan": {"update.hits": [1, 2], "size": [[4], [4, 4]], "start": ["hot", {"type": "zero"}]}},
     {"update": {"step": 1e-20, "hmc": 1, "local_sweeps": 0, "hmc_steps": "auto"}},

@@ -102,6 +102,54 @@ BOOST_AUTO_TEST_CASE(resolved_settings_read_back_to_themselves) {
   BOOST_TEST(point_of(point.settings).settings == point.settings);
 }
 
+BOOST_AUTO_TEST_CASE(a_cold_start_lies_at_the_minimum_of_the_potential) {
+  for (const auto& [settings, minimum] : std::vector<std::pair<Settings, double>>{
+           {{}, 0},
+           {{"mass2=-9"}, 3},
+           {{"mass2=-9", "start=cold", "lattice.spacing=0.5", "temperature=3"}, 3},
+           {{"mass2=-1", "field=-6"}, -2},
+           {{"gamma=0", "mass2=2", "field=1"}, 0.5},
+           {{R"(action={"kappa": 1, "quartic": 0.5})"}, 2},
+           {{"components=2", "particles=50", "lattice.spacing=0.5"}, 5},
+           {{R"(couplings=[{"type": "expression", "target": "mass2", "value": "x^2 - 5"}])"}, 2},
+           {{"mass2=-9", "start.amplitude=1"}, 1},
+           {{"mass2=-9", "start.amplitude=auto"}, 3},
+           {{"mass2=-9", "chain_version=1"}, 1},
+           {{"mass2=-9", "relax={}"}, 1},
+           {{"mass2=-9", R"(evolve={"duration": 1})"}, 1}}) {
+    const Point point = small_point(settings);
+    const Point again = point_of(point.settings);
+    BOOST_TEST(std::abs(point.start.fill(1).uniform - minimum) < 1e-12, point.settings);
+    BOOST_TEST(again.settings == point.settings);
+    BOOST_TEST(again.start.fill(1).uniform == point.start.fill(1).uniform);
+    BOOST_TEST((chain_key(again, 1) == chain_key(point, 1)));
+  }
+  Point point = small_point({"mass2=-9"});
+  BOOST_TEST(point.start.fill(0).deviation == 1);
+  BOOST_TEST((chain_key(point, 1) != chain_key(small_point({"mass2=-9", "start.amplitude=1"}), 1)));
+  point.start.amplitude = 0.25;
+  BOOST_TEST(point.start.fill(1).uniform == 0.25);
+}
+
+BOOST_AUTO_TEST_CASE(an_update_that_cannot_be_made_is_refused_by_name) {
+  const std::string spread = "update.overrelaxation_spread";
+  const std::string axes = "update.axis_permutation";
+  for (const auto& [key, value, other] : std::vector<std::array<std::string, 3>>{
+           {spread, "4", "update.overrelaxation=3"},
+           {spread, "4", "update.overrelaxation=4093"},
+           {spread, "2", "chain_version=1"},
+           {axes, "1", "chain_version=1"},
+           {axes, "1", "size=[4,5]"},
+           {axes, "1", R"(couplings=[{"type": "disorder", "target": "mass2", "width": 1}])"}}) {
+    const auto names_key = [&name = key](const InputError& error) {
+      return std::string(error.what()).find(name) != std::string::npos;
+    };
+    const Settings settings{"update.overrelaxation=5", fmt::format("{}={}", key, value), other};
+    BOOST_CHECK_EXCEPTION(small_point(settings), InputError, names_key);
+  }
+  BOOST_TEST(small_point({axes + "=1"}).unsplittable == axes);
+}
+
 BOOST_AUTO_TEST_CASE(files_as_people_save_them_mean_the_same) {
   const std::string expected = small_point({"schedule.thermalisation=100000"}).settings;
   const std::string text =
