@@ -72,10 +72,10 @@ def test_an_ordered_field_in_equilibrium_does(run):
 
 
 def test_bins_keep_means_variances_and_tau(run):
-    common = ["schedule.thermalisation=100", "schedule.measurements=20000"]
+    common = ["schedule.thermalisation=100", "schedule.measurements=20000", "replicas=16"]
     (plain,) = run(*common)
     (binned,) = run(*common, "schedule.bin=100")
-    rows, bins = load(plain).reshape(200, 100, 4), load(binned)
+    rows, bins = load(plain).reshape(200, 100, 16), load(binned)
     assert bins["step"].tolist() == rows["step"][:, -1].tolist()
     for name in rows.dtype.names[1:]:
         np.testing.assert_allclose(bins[name], rows[name].mean(1), rtol=1e-10, atol=1e-15)
@@ -84,7 +84,7 @@ def test_bins_keep_means_variances_and_tau(run):
     for name in ("heat_capacity", "binder", "m2"):
         one, other = plain["observables"][name], binned["observables"][name]
         assert other["mean"] == pytest.approx(one["mean"], rel=1e-10)
-        assert other["error"] == pytest.approx(one["error"], rel=0.2)
+        assert other["error"] == pytest.approx(one["error"], rel=0.15)
     assert other["tau"] == pytest.approx(one["tau"], rel=0.3)
     assert binned["observables"]["binder"]["tau"] is None
 
