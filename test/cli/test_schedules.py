@@ -53,11 +53,11 @@ DEEP = ["components=1", "size=[24,24]", "mass2=-6", "schedule.max_thermalisation
 @pytest.mark.parametrize(
     ("settings", "doubt"),
     [
-        (["field=-0.05"], "not thermalised"),
-        (["field=-0.05", "start=cold"], "may be metastable"),
+        (["field=-0.05", "start.amplitude=1"], "not thermalised"),
+        (["field=-0.05", "start=cold", "start.amplitude=1"], "may be metastable"),
         (["start=hot", "replicas=1"], "may be metastable"),
         (["start=cold", "stiffness=-1", "lambda=0.5"], "may be metastable"),
-        (["field=-0.05", "schedule.thermalisation=300"], "replicas disagree"),
+        (["field=-0.05", "start.amplitude=1", "schedule.thermalisation=300"], "replicas disagree"),
     ],
 )
 def test_a_trapped_field_never_looks_clean(run, settings, doubt):
@@ -72,10 +72,10 @@ def test_an_ordered_field_in_equilibrium_does(run):
 
 
 def test_bins_keep_means_variances_and_tau(run):
-    common = ["schedule.thermalisation=100", "schedule.measurements=20000"]
+    common = ["schedule.thermalisation=100", "schedule.measurements=20000", "replicas=16"]
     (plain,) = run(*common)
     (binned,) = run(*common, "schedule.bin=100")
-    rows, bins = load(plain).reshape(200, 100, 4), load(binned)
+    rows, bins = load(plain).reshape(200, 100, 16), load(binned)
     assert bins["step"].tolist() == rows["step"][:, -1].tolist()
     for name in rows.dtype.names[1:]:
         np.testing.assert_allclose(bins[name], rows[name].mean(1), rtol=1e-10, atol=1e-15)
