@@ -198,15 +198,10 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, con
       Device::wait();
       seconds = std::min(seconds, watch.seconds());
     }
-    if (getenv("ROWS_DEBUG"))
-      fprintf(stderr, "[%d/%d %.0f]", plan_->threads ? plan_->rows.slabs : 0, plan_->threads,
-              chains.count * shape.lattice().values() * 8.0 * (chains.count < processors ? 6 : 3) /
-                  seconds / 1e9);  // DEBUG
     if (best && seconds >= least_seconds) continue;
     least_seconds = seconds;
     best = std::move(plan_);
   }
-  if (getenv("ROWS_DEBUG")) fprintf(stderr, " c%d\n", order_.colours());  // DEBUG
   plan_ = std::move(best);
   check(cudaMemsetAsync(chains.fields, 0, chains.count * shape.field_bytes()),
         "clearing GPU memory");

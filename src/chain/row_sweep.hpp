@@ -246,7 +246,7 @@ struct GroupLanes {
 // A `Warp` has `lanes` of them, and holds a Group as its type `Four`. For each it gives
 // lane_in_row(lane) and has_row(lane); load(lane, a RowEntry::Field, component, group) and
 // store(lane, component, group, values); and lattice_row(lane) for the tables. from_left() and
-// from_right() move values between the lanes of a row, sync() orders stores before loads, and
+// from_right() move values between the lanes of a row, sync() orders their loads and stores, and
 // with_stencil(work) calls work(its FixedStencil). A warp of single lanes also has the vote any().
 //
 // `Uniform` promises that the field has one component and no tables.
@@ -275,6 +275,7 @@ class RowSweep {
         rule.start_group(stretch * count + component, layout.stretches * count);
         GroupLanes<Real, lanes> groups;
         accepted += load_and_update(groups, stretch, component, rule);
+        warp.sync();
         store(groups, component);
         warp.sync();
       }

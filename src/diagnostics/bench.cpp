@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <fstream>  // DEBUG
 #include <numeric>
-#include <sstream>  // DEBUG
 
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
@@ -461,18 +459,6 @@ void bench(const Backend& backend, bool small, const std::string& only,
   report({"ceiling: a copy of a float32 field", table.copy_rate / 8e9, "G sites/s", ""});
   report(
       {"ceiling: hits in registers, with no lattice", table.register_rate / 1e9, "G hits/s", ""});
-  if (only[0] == '@') {
-    std::ifstream in(only.substr(1));
-    const std::string all;
-    Bench t{backend, all, report};
-    for (std::string line; std::getline(in, line);) {
-      Settings s;
-      std::istringstream w(line);
-      for (std::string x; w >> x;) s.push_back(x);
-      t.ordinary_run(line, s);
-    }
-    return;
-  }  // DEBUG
   (small ? cpu_table : gpu_table)(table);
 }
 
