@@ -37,7 +37,9 @@ double uniform_minimum(const Point& point) {
   Action action = point.action;
   if (point.couplings) action.mass2 += point.couplings->least_mass2;
   const bool has_minimum = action.gamma > 0 || action.mass2 > 0;
-  return has_minimum ? classical_field(action) : 0;
+  const double minimum = has_minimum ? classical_field(action) : 0;
+  // A field of zero has no phase to wind.
+  return minimum == 0 && !point.start.vortices.empty() ? Start::default_amplitude : minimum;
 }
 
 std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) {

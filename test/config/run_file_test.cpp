@@ -113,6 +113,7 @@ BOOST_AUTO_TEST_CASE(a_cold_start_lies_at_the_minimum_of_the_potential) {
            {{"components=2", "particles=50", "lattice.spacing=0.5"}, 5},
            {{R"(couplings=[{"type": "expression", "target": "mass2", "value": "x^2 - 5"}])"}, 2},
            {{"mass2=-9", "start.amplitude=1"}, 1},
+           {{"components=2", R"(start={"type": "cold", "vortices": [{"charge": 1}]})"}, 1},
            {{"mass2=-9", "start.amplitude=auto"}, 3},
            {{"mass2=-9", "chain_version=1"}, 1},
            {{"mass2=-9", "relax={}"}, 1},
