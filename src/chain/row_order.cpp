@@ -94,8 +94,7 @@ RowLayout::RowLayout(const Lattice& lattice)
       length(lattice.side[0]),
       groups(ceil_div(length, 4)),
       short_groups(4 * groups - length),
-      lanes(groups),
-      stretches(1) {
+      lanes(groups) {
   // The warp visits that 96 rows need. Each stretch counts a little more, as it makes a row slower.
   const auto cost = [](int row_lanes, int count) {
     return 96 / (row_warp_lanes / row_lanes) * count * (32 + std::min(count, 4));

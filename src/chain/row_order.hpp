@@ -22,7 +22,7 @@ struct RowLayout {
   int lanes;                 // of one row
   // A row whose groups would fill a warp badly is swept in several stretches, one after another.
   // Its first and last lane then only read the groups on either side of the stretch.
-  int stretches;
+  int stretches = 1;
   int margin;  // 1 in that case, else 0
   int rows_in_warp;
 

@@ -243,7 +243,7 @@ struct Bench {
 
   // A critical run with a row after every step, analysis and disk included. The difference of two
   // lengths leaves out what a run pays once. Returns the rate, or 0 if the row is left out.
-  double ordinary_run(const std::string& work, const Settings& settings) const {
+  [[nodiscard]] double ordinary_run(const std::string& work, const Settings& settings) const {
     const Settings critical{"mass2=-0.79",
                             "gamma=24",
                             "lambda=1",

@@ -38,13 +38,14 @@ class RowLog {
   // Calls visit(range, values) for each entry in the first `size` bytes, or throws DamagedFile.
   template <class Visit>
   void read(uint64_t size, const Visit& visit) const {
-    read_on(0, size, size, visit);
+    std::ignore = read_on(0, size, size, visit);
   }
 
   // The same from the entry that begins at `at`, until at least `bytes` have been read. Returns
   // where the next one begins.
   template <class Visit>
-  uint64_t read_on(uint64_t at, uint64_t bytes, uint64_t size, const Visit& visit) const {
+  [[nodiscard]] uint64_t read_on(uint64_t at, uint64_t bytes, uint64_t size,
+                                 const Visit& visit) const {
     const uint64_t end = std::min(size, at + bytes);
     if (at >= end) return at;
     if (!fs::exists(path_)) throw DamagedFile(path_, "missing");
