@@ -43,7 +43,7 @@ def _selection(options: Namespace) -> Results:
 def _analysed(options: Namespace) -> Results:
     """The selected points, after printing their sampling warnings."""
     results = _selection(options)
-    for warning, ids in results.sampling_warnings.items():
+    for warning, ids in results.warnings.items():
         _warn(f"{warning}\n         at {ids[0]}" + (f" and {len(ids) - 1} more" if ids[1:] else ""))
     return results
 

@@ -206,7 +206,7 @@ def _locate(transition: Transition, omega: float | None) -> Search[None]:
         transition.warnings.append("the crossings do not follow one drift; use larger lattices")
     warned_sides: dict[str, dict[int, None]] = {}
     for curve in (curve for curve in scaling.curves if curve.side in used):
-        sampling = [warning for point in curve.points for warning in point.sampling_warnings]
+        sampling = [warning for point in curve.points for warning in point.warnings]
         for warning in sampling + curve.warnings:
             warned_sides.setdefault(warning, {})[curve.side] = None
     for warning, sides in warned_sides.items():

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .aliases import Array, Floats, Json
 from .dimensions import index_lengths, index_name, padded
+from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
 from .model import Model, Tables
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
     import xarray as xr
 
 AXES = "xyzw"
-# A warning with any of these phrases is about a single result, not about the sampling.
-_HARMLESS = (" is null ", "masses are null", "can oscillate", "depends on the step", "the gauge")
 
 
 class Measured(NamedTuple):
@@ -108,14 +107,19 @@ class Point:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.summary.get("warnings", ["the point is not finished"]))
+        """The reasons to doubt the results, each as "code: reason"."""
+        return warnings_and_remarks(self.summary)[0]
+
+    sampling_warnings = doubts = warnings  # The released names.
 
     @property
-    def sampling_warnings(self) -> list[str]:
-        """The warnings that question the sampling itself, and so all of the point's results."""
-        return [text for text in self.warnings if not any(words in text for words in _HARMLESS)]
+    def warning_codes(self) -> set[str]:
+        return set(map(code_of, self.warnings))
 
-    doubts = sampling_warnings  # The released name.
+    @property
+    def remarks(self) -> list[str]:
+        """What else a reader should know, such as why a result is null."""
+        return warnings_and_remarks(self.summary)[1]
 
     @property
     def observables(self) -> dict[str, Measured]:
@@ -263,5 +267,5 @@ def block_warnings(points: Iterable[Point], blocks: int) -> list[str]:
         rows, replicas = point.rows().shape
         tau = point["m2"].tau if "m2" in point.observables else 0
         if replicas < blocks and rows * point.bin * replicas < 10 * tau * blocks:
-            return ["jackknife blocks are shorter than 10 tau, so errors may be too small"]
+            return ["short series: jackknife blocks are under 10 tau, so errors may be too small"]
     return []

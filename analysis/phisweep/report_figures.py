@@ -32,7 +32,7 @@ def _plot_groups(results: Results, *axes: str) -> dict[str, Results]:
 def scan_figures(results: Results) -> Iterator[ReportFigure]:
     if not results.scanned or not any(point.observables for point in results):
         return
-    crosses = " Red crosses mark points with warnings." if results.sampling_warnings else ""
+    crosses = " Red crosses mark points with warnings." if results.warnings else ""
     numeric = overview.numeric_keys(results)
     plane = [key for key in numeric if key != "size"][:2]
     if len(plane) == 2 and not any(map(results.told_apart_by, plane)):
@@ -73,8 +73,8 @@ def points_to_detail(results: Results) -> dict[Point, str]:
         return float(np.nan_to_num(point["m2"].tau)) if "m2" in point.observables else 0
 
     chosen = {max(points, key=tau): "has the longest tau"}
-    worst = max(points, key=lambda point: len(point.sampling_warnings))
-    if worst.sampling_warnings:
+    worst = max(points, key=lambda point: len(point.warnings))
+    if worst.warnings:
         chosen.setdefault(worst, "has the most warnings")
     for point, reason in zip(spread(points, 3), ("first", "middle", "last"), strict=True):
         chosen.setdefault(point, f"is the {reason} of the scan")

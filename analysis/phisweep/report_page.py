@@ -58,8 +58,7 @@ def _warning_box(html: str) -> str:
 def _warnings(results: Results) -> str:
     """Warnings that differ only in their numbers are shown once."""
     kinds: dict[str, tuple[str, list[str]]] = {}
-    sampling = results.sampling_warnings
-    for text, ids in sampling.items():
+    for text, ids in results.warnings.items():
         kinds.setdefault(re.sub(r"\b\d[\d.e+-]*", "#", text), (text, []))[1].extend(ids)
     parts = []
     for text, ids in sorted(kinds.values(), key=lambda kind: -len(kind[1]))[:MOST_WARNINGS]:
@@ -71,10 +70,9 @@ def _warnings(results: Results) -> str:
     if len(kinds) > MOST_WARNINGS:
         parts.append("<p>There are more in summary.csv.</p>")
     if not kinds:
-        parts.append('<p class="clean">No point has a warning about its sampling.</p>')
-    harmless = [text for text in results.warnings if text not in sampling][:MOST_WARNINGS]
-    if harmless:
-        items = "".join(f"<li>{escape(text)}</li>" for text in harmless)
+        parts.append('<p class="clean">No point has a warning.</p>')
+    if remarks := list(results.remarks)[:MOST_WARNINGS]:
+        items = "".join(f"<li>{escape(text)}</li>" for text in remarks)
         parts.append(f'<ul class="quiet">{items}</ul>')
     return "".join(parts)
 
@@ -91,8 +89,8 @@ def _table(results: Results) -> str:
         cells = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
         cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
         cells.append(f"{found['m2'].tau:.1f}".replace("nan", "-") if found else "-")
-        cells += [point.summary.get("measurements", 0), len(point.sampling_warnings) or ""]
-        why = escape("\n".join(point.sampling_warnings))
+        cells += [point.summary.get("measurements", 0), len(point.warnings) or ""]
+        why = escape("\n".join(point.warnings))
         rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
     rest = f"<p>These are the first {MOST_ROWS:,} points; summary.csv has them all.</p>"
     table = f'<div class="scroll" tabindex="0"><table>{"".join(rows)}</table></div>'
@@ -124,7 +122,7 @@ def _details(point: Point, reason: str, figures: str) -> str:
     heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
     heading += f'<p class="quiet">This point {reason}.</p>' if reason else ""
     if heading:
-        heading += "".join(_warning_box(escape(text)) for text in point.sampling_warnings)
+        heading += "".join(_warning_box(escape(text)) for text in point.warnings)
     return heading + figures
 
 

@@ -92,6 +92,7 @@ class Results:
         variables["finished"] = "point", [point.finished for point in self]
         variables["measurements"] = "point", [each.summary.get("measurements", 0) for each in self]
         variables["warnings"] = "point", np.array([" | ".join(p.warnings) for p in self], object)
+        variables["remarks"] = "point", np.array([" | ".join(p.remarks) for p in self], object)
         attributes = {key: self.record[key] for key in ("version", "device")}
         return self._by_parameters(variables, lengths).assign_attrs(attributes)
 
@@ -113,14 +114,14 @@ class Results:
     @property
     def warnings(self) -> dict[str, list[str]]:
         """The ids of the points that have each warning."""
-        return _ids_by_warning((point, point.warnings) for point in self)
+        return _ids_by_text((point, point.warnings) for point in self)
+
+    sampling_warnings = doubts = warnings  # The released names.
 
     @property
-    def sampling_warnings(self) -> dict[str, list[str]]:
-        """The same, for the warnings that question the sampling itself."""
-        return _ids_by_warning((point, point.sampling_warnings) for point in self)
-
-    doubts = sampling_warnings  # The released name.
+    def remarks(self) -> dict[str, list[str]]:
+        """The ids of the points that have each remark."""
+        return _ids_by_text((point, point.remarks) for point in self)
 
     def select(self, where: Json | None = None, /, **parameters: Any) -> "Results":
         """The points with these parameters, or this `id`. `size=16` means a longest side of 16."""
@@ -202,11 +203,11 @@ class Results:
         return bool(label_of(value) == label_of(wanted))
 
 
-def _ids_by_warning(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
+def _ids_by_text(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
     ids: dict[str, list[str]] = {}
-    for point, warnings in points:
-        for warning in warnings:
-            ids.setdefault(warning, []).append(point.id)
+    for point, texts in points:
+        for text in texts:
+            ids.setdefault(text, []).append(point.id)
     return ids
 
 

@@ -14,7 +14,7 @@ def test_the_page_holds_its_figures_and_puts_warnings_first(grid, analyse, tmp_p
     analyse("report", grid.folder, "--out", tmp_path, "--point", point.id)
     page = (tmp_path / "report.html").read_text()
     assert re.findall("<h2.*?>(.*?)<", page)[0] == "Warnings"
-    assert all(text.split(";")[0] in page for text in grid.sampling_warnings)
+    assert all(text.split(";")[0] in page for text in grid.warnings)
     assert with_error(*point["binder"][:2]) in page
     embedded = {base64.b64decode(data) for data in re.findall('src="data:.*?,(.*?)"', page)}
     assert page.count("src=") == len(embedded)

@@ -53,7 +53,7 @@ struct Derived {
   std::string name;
   std::vector<Linearised> values;  // NaN where there is none
   bool is_array = false;
-  std::string if_missing{};  // the warning, where a value is NaN
+  std::string if_missing{};  // the remark, where a value is NaN
 };
 
 // Several threads may use one at a time.
@@ -89,8 +89,13 @@ class Observable {
                                                    const FinishedChains& /*chains*/) const {
     return {};
   }
-  // What a reader of the summary should know.
+  // Reasons to doubt the results, which become warnings. Write each as "code: reason".
   [[nodiscard]] virtual std::vector<std::string> caveats(const Point& /*point*/,
+                                                         const Summary& /*summary*/) const {
+    return {};
+  }
+  // What else a reader of the summary should know.
+  [[nodiscard]] virtual std::vector<std::string> remarks(const Point& /*point*/,
                                                          const Summary& /*summary*/) const {
     return {};
   }

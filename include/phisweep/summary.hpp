@@ -29,7 +29,8 @@ struct Result {
 struct Summary {
   uint64_t measurements = 0;  // of each replica
   std::vector<Result> results;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;   // reasons to doubt the results, as "code: reason"
+  std::vector<std::string> remarks{};  // all else that a reader should know
 
   // Null if there is no such result.
   [[nodiscard]] const Result* find(std::string_view name) const {

@@ -51,10 +51,10 @@ std::string steps_text(const Point& point) {
   return least == most ? std::to_string(most) : fmt::format("{}-{}", least, most);
 }
 
-void print_results(const Status& status) {
+void print_results(const Status& status, bool quiet) {
   fmt::print("{}", results_table(status));
   std::fflush(stdout);
-  fmt::print(stderr, "{}", warning_lines(status));
+  fmt::print(stderr, "{}{}", quiet ? "" : remark_lines(status), warning_lines(status));
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ ExitStatus run(const Arguments& arguments) {
           : execute_on_ranks(run, *device.backend, options, device.resources, *communicator);
   if (!outcome) return success;
   bar.close();
-  print_results(read_status(options.folder));
+  print_results(read_status(options.folder), arguments.quiet);
   if (outcome == Outcome::stopped) {
     bar.say(fmt::format("stopped early; the same command resumes the run in {}",
                         options.folder.string()));
@@ -170,7 +170,7 @@ ExitStatus status(const Arguments& arguments) {
     fmt::print("stopped at {:.1f}%, with {} of {} points finished; run it again to resume\n",
                100 * progress.fraction(), progress.points_done, progress.points_total);
   }
-  print_results(status);
+  print_results(status, false);
   return success;
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/grouping.hpp"
+#include "observables/doubts.hpp"
 #include "observables/standard.hpp"
-#include "statistics/warnings.hpp"
 
 namespace phisweep::cli {
 namespace {
@@ -14,6 +14,29 @@ std::string with_prefix(double value, const char* unit) {
   size_t prefix = 0;
   for (; value >= 999.5 && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
   return fmt::format("{:.3g} {}{}", value, prefixes[prefix], unit);
+}
+
+// Each text once, with the points that it concerns.
+std::string lines_of(const Status& status, const char* label,
+                     std::vector<std::string> Summary::*texts) {
+  using Mention = std::pair<std::string_view, std::string_view>;
+  std::vector<Mention> mentions;
+  for (const Status::Entry& point : status.points) {
+    for (const std::string& said : point.summary.*texts) mentions.emplace_back(said, point.id);
+  }
+  std::string text;
+  for (const auto& [said, group] :
+       group_by(mentions, [](const Mention& mention) { return mention.first; })) {
+    constexpr size_t named = 3;
+    std::string points(group[0].second);
+    for (size_t number = 1; number < std::min(named, group.size()); ++number)
+      points += fmt::format(", {}", group[number].second);
+    if (group.size() > named) points += fmt::format(" and {} more", group.size() - named);
+    if (group.size() == status.points.size()) points = "every point";
+    text += fmt::format("{:<8} {}\n", label, said);
+    if (status.points.size() > 1) text += fmt::format("         at {}\n", points);
+  }
+  return text;
 }
 
 }  // namespace
@@ -106,25 +129,11 @@ std::string results_table(const Status& status) {
 }
 
 std::string warning_lines(const Status& status) {
-  using Mention = std::pair<std::string_view, std::string_view>;
-  std::vector<Mention> mentions;
-  for (const Status::Entry& point : status.points) {
-    for (const std::string& warning : point.summary.warnings)
-      mentions.emplace_back(warning, point.id);
-  }
-  std::string text;
-  for (const auto& [warning, group] :
-       group_by(mentions, [](const Mention& mention) { return mention.first; })) {
-    constexpr size_t named = 3;
-    std::string points(group[0].second);
-    for (size_t number = 1; number < std::min(named, group.size()); ++number)
-      points += fmt::format(", {}", group[number].second);
-    if (group.size() > named) points += fmt::format(" and {} more", group.size() - named);
-    if (group.size() == status.points.size()) points = "every point";
-    text += fmt::format("warning: {}\n", warning);
-    if (status.points.size() > 1) text += fmt::format("         at {}\n", points);
-  }
-  return text;
+  return lines_of(status, "warning:", &Summary::warnings);
+}
+
+std::string remark_lines(const Status& status) {
+  return lines_of(status, "remark:", &Summary::remarks);
 }
 
 }  // namespace phisweep::cli

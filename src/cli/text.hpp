@@ -15,7 +15,8 @@ std::string estimate_text(const Estimate& estimate);
 std::string progress_text(const Progress& progress);
 
 std::string results_table(const Status& status);
-// Each warning once, with the points that it concerns.
+// Each warning or remark once, with the points that it concerns.
 std::string warning_lines(const Status& status);
+std::string remark_lines(const Status& status);
 
 }  // namespace phisweep::cli

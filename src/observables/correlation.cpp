@@ -85,7 +85,7 @@ class Correlation final : public Observable {
     return derived;
   }
 
-  [[nodiscard]] std::vector<std::string> caveats(const Point& point,
+  [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& /*summary*/) const override {
     if (point.action.lambda <= 0) return {};
     return {"with lambda > 0, C(r) can oscillate, and effective masses need not reach a plateau"};

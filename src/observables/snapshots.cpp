@@ -12,7 +12,7 @@ class Snapshots final : public FieldArchiver {
   using FieldArchiver::FieldArchiver;
 
   [[nodiscard]] bool needs_whole_field() const override { return false; }
-  [[nodiscard]] std::vector<std::string> caveats(const Point& point,
+  [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& summary) const override {
     const double tau = longest_tau(summary);
     // An estimate of tau is never below 0.5, so noise alone would put every = 1 under 2 tau.

@@ -1,6 +1,7 @@
 #include "observables/standard.hpp"
 
 #include "observables/catalogue.hpp"
+#include "observables/doubts.hpp"
 
 namespace phisweep {
 namespace {
@@ -99,18 +100,20 @@ class Standard final : public Observable {
 
   [[nodiscard]] std::vector<std::string> caveats(const Point& point,
                                                  const Summary& summary) const override {
-    if (!point.shape.sums.tables.links) return {};
-    std::vector<std::string> caveats{
-        "with links, m, the lowest modes and correlations depend on the gauge"};
+    if (!point.couplings || !point.couplings->rotates || point.shape.goal() == Goal::real_time)
+      return {};
     const bool at_fixed_norm = point.motion.sum_phi2 > 0;
-    const double mu = at_fixed_norm ? summary.find("chemical_potential")->values[0].mean : 0;
-    if (point.couplings->rotates && point.shape.goal() != Goal::real_time &&
-        point.action.mass2 + point.couplings->least_edge_mass2 <= mu) {
-      caveats.emplace_back(
-          "the gas reaches the edge of the lattice, where the rotating frame is wrong; use a "
-          "larger lattice, a steeper trap or a lower omega");
-    }
-    return caveats;
+    const double mu = at_fixed_norm ? first_of(summary, "chemical_potential").mean : 0;
+    if (!(point.action.mass2 + point.couplings->least_edge_mass2 <= mu)) return {};
+    return {warning_text(doubt::edge,
+                         "the gas reaches the edge of the lattice, where the rotating frame is "
+                         "wrong; use a larger lattice, a steeper trap or a lower omega")};
+  }
+
+  [[nodiscard]] std::vector<std::string> remarks(const Point& point,
+                                                 const Summary& /*summary*/) const override {
+    if (!point.shape.sums.tables.links) return {};
+    return {"with links, m, the lowest modes and correlations depend on the gauge"};
   }
 };
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "couplings/host_force.hpp"
+#include "observables/doubts.hpp"
 #include "observables/extra_sums.hpp"
 #include "observables/standard.hpp"
 
@@ -24,9 +25,10 @@ class Particles final : public FixedColumns {
     const Estimate& found = summary.find("particles")->values[0];
     if (std::abs(found.mean - point.particles) <= std::max(0.02 * point.particles, 3 * found.error))
       return {};
-    return {
+    return {warning_text(
+        doubt::particles,
         "the pilot missed the number of particles by more than 2%; see tuned_mass2, and set mass2 "
-        "yourself"};
+        "yourself")};
   }
 };
 

@@ -30,7 +30,7 @@ class TwoTime final : public FixedColumns {
     row.insert(row.end(), waiting_steps_.size() - reached, 0);
   }
 
-  [[nodiscard]] std::vector<std::string> caveats(const Point& /*point*/,
+  [[nodiscard]] std::vector<std::string> remarks(const Point& /*point*/,
                                                  const Summary& /*summary*/) const override {
     return {
         "two_time depends on the step, so read it from the series; it is 0 before each \"from\""};

@@ -58,8 +58,8 @@ void explain_nulls(Summary& summary, const std::vector<Derived>& wanted) {
     const Derived& each = wanted[number];
     for (const Estimate& estimate : summary.results[number].values) {
       if (!std::isnan(estimate.mean)) continue;
-      warn(summary,
-           each.if_missing.empty() ? each.name + " is null because it overflows" : each.if_missing);
+      remark(summary, each.if_missing.empty() ? each.name + " is null because it overflows"
+                                              : each.if_missing);
     }
   }
 }
@@ -87,12 +87,13 @@ Summary summarise(const Point& point, const Series& series) {
   check_acceptances(summary, point);
   check_rounding(summary, point, analysis.variance("phi2").value);
   if (series.rows * series.replicas < 2 && point.shape.goal() != Goal::minimum)
-    warn(summary, "errors are null: they need two rows");
+    remark(summary, "errors are null: they need two rows");
   if (point.schedule().bin > 1)
-    warn(summary, "with bins, tau is null for functions of several means");
+    remark(summary, "with bins, tau is null for functions of several means");
   explain_nulls(summary, wanted);
   for (const auto& observable : point.observables) {
     for (const std::string& caveat : observable->caveats(point, summary)) warn(summary, caveat);
+    for (const std::string& text : observable->remarks(point, summary)) remark(summary, text);
   }
   return summary;
 }

@@ -21,28 +21,6 @@ bool could_all_be_trapped(const Point& point) {
 
 }  // namespace
 
-std::vector<std::string_view> doubts_of(const Summary& summary) {
-  using namespace doubt;
-  std::vector<std::string_view> doubts{
-      not_thermalised, metastable,    replicas_disagree, short_series,  doubt::virial,
-      acceptance,      target_missed, not_equilibrium,   not_converged, start};
-  std::erase_if(doubts, [&](std::string_view doubt) {
-    return std::none_of(summary.warnings.begin(), summary.warnings.end(), [&](auto& warning) {
-      return warning.starts_with(std::string(doubt) + ':');
-    });
-  });
-  return doubts;
-}
-
-void warn(Summary& summary, const std::string& warning) {
-  auto& warnings = summary.warnings;
-  if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
-}
-
-void warn(Summary& summary, std::string_view doubt, std::string_view reason) {
-  warn(summary, fmt::format("{}: {}", doubt, reason));
-}
-
 bool is_long_enough(const Summary& summary) {
   return static_cast<double>(summary.measurements) >= 50 * longest_tau(summary);
 }
@@ -123,7 +101,7 @@ void check_rounding(Summary& summary, const Point& point, double phi2_variance) 
   const double shift = moved * static_cast<double>(point.lattice().volume) * phi2_variance /
                        (2 * action.temperature);
   if (point.schedule().uneven.empty() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
-    warn(summary,
+    warn(summary, doubt::rounding,
          "rounding the couplings to float32 moves mass2 enough to shift phi2 by 0.3 errors "
          "or more; see sampled_mass2, or set \"precision\": \"float64\"");
   }

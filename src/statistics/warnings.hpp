@@ -3,30 +3,9 @@
 
 #include <optional>
 
-#include "phisweep/summary.hpp"
+#include "observables/doubts.hpp"
 
 namespace phisweep {
-
-// A warning that casts doubt on all results begins with one of these, and a colon.
-namespace doubt {
-inline constexpr std::string_view not_thermalised = "not thermalised";
-inline constexpr std::string_view metastable = "may be metastable";
-inline constexpr std::string_view replicas_disagree = "replicas disagree";
-inline constexpr std::string_view short_series = "short series";
-inline constexpr std::string_view virial = "virial";
-inline constexpr std::string_view acceptance = "acceptance";
-inline constexpr std::string_view target_missed = "target missed";
-inline constexpr std::string_view not_equilibrium = "not equilibrium";
-inline constexpr std::string_view not_converged = "not converged";
-inline constexpr std::string_view start = "start";
-}  // namespace doubt
-
-// The doubts that a summary's warnings raise, each once.
-std::vector<std::string_view> doubts_of(const Summary& summary);
-
-// Adds a warning, unless it is there already.
-void warn(Summary& summary, const std::string& warning);
-void warn(Summary& summary, std::string_view doubt, std::string_view reason);
 
 // Whether each replica is at least 50 autocorrelation times long.
 bool is_long_enough(const Summary& summary);

@@ -194,8 +194,8 @@ void PointStore::add_digests(Summary& summary, const Series& series,
           save_array(folder_ / (name + ".npy"), shape, values);
         }};
     for (Result& result : observable->digest(point_, chains)) {
-      warn(summary,
-           "tau is null for results of whole chains; their errors are from blocks, and need two");
+      remark(summary,
+             "tau is null for results of whole chains; their errors are from blocks, and need two");
       summary.results.push_back(std::move(result));
     }
   }

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "observables/doubts.hpp"
 #include "storage/stored_tables.hpp"
 #include "storage/update_json.hpp"
 
@@ -25,7 +26,8 @@ Json json_of(const Result& result) {
 
 void set_unfinished(Json& entry) {
   entry["finished"] = false;
-  entry["warnings"].insert(entry["warnings"].begin(), "the point is not finished");
+  entry["warnings"].insert(entry["warnings"].begin(),
+                           warning_text(doubt::unfinished, "the point is not finished"));
 }
 
 Json entry_of(const Point& point, const Summary& summary, bool finished) {
@@ -36,7 +38,8 @@ Json entry_of(const Point& point, const Summary& summary, bool finished) {
                 {"thermalisation", 0},
                 {"measurements", summary.measurements},
                 {"observables", Json::object()},
-                {"warnings", summary.warnings}};
+                {"warnings", summary.warnings},
+                {"remarks", summary.remarks}};
   for (const Result& result : summary.results) entry["observables"][result.name] = json_of(result);
   if (!finished) set_unfinished(entry);
   return entry;
@@ -49,6 +52,12 @@ Json stored_entry(const fs::path& folder) {
   if (!entry.is_object()) {
     throw std::runtime_error(fmt::format("{} is damaged; remove it to run that point again",
                                          (folder / summary_name).string()));
+  }
+  if (!entry.contains("remarks")) {
+    Summary released{0, {}, entry.at("warnings")};
+    sort_released_warnings(released);
+    entry["warnings"] = released.warnings;
+    entry["remarks"] = released.remarks;
   }
   return entry;
 }
@@ -103,8 +112,10 @@ void for_each_cell(const Json& entry, const Cell& cell) {
   for (const auto& [key, value] : entry["parameters"].items()) cell(of_parameters, key, value);
   for (const char* key : {"finished", "replicas", "thermalisation", "measurements"})
     cell(of_progress, key, entry[key]);
-  std::vector<std::string> warnings = entry["warnings"];
-  cell(of_warnings, "warnings", fmt::format("{}", fmt::join(warnings, " | ")));
+  for (const char* key : {"warnings", "remarks"}) {
+    const std::vector<std::string> texts = entry[key];
+    cell(of_warnings, key, fmt::format("{}", fmt::join(texts, " | ")));
+  }
   for (const auto& [name, result] : entry["observables"].items()) {
     const bool is_array = result["mean"].is_array();
     for (size_t index = 0; index < (is_array ? result["mean"].size() : 1); ++index) {
@@ -163,7 +174,7 @@ std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
 PointStatus read_point_summary(const fs::path& folder, Arrays arrays) {
   const Json entry = stored_entry(folder);
   if (entry.is_null()) return {};
-  Summary summary{entry.at("measurements"), {}, entry.at("warnings")};
+  Summary summary{entry.at("measurements"), {}, entry.at("warnings"), entry.at("remarks")};
   for (const auto& [name, result] : entry.at("observables").items()) {
     if (arrays == Arrays::left_out && result.at("mean").is_array()) continue;
     summary.results.push_back(result_of(name, result));

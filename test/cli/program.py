@@ -51,7 +51,7 @@ def load(point, name="series"):
 
 
 def doubts(point):
-    return {warning.split(":")[0] for warning in point["warnings"] if ":" in warning}
+    return {warning.split(":")[0] for warning in point["warnings"]}
 
 
 def assert_near(point, name, exact, precision=0.02, index=None):

@@ -120,7 +120,7 @@ def test_a_flux_lowers_phi2_by_the_known_amounts(run):
     points = run(flux, *settings, "scan.couplings.0.quanta=[0, 1, 4]")
     for point, exact in zip(points, (0.4419380655, 0.4387847500, 0.4292906516), strict=True):
         assert_near(point, "phi2", exact, 0.003)
-        assert any("gauge" in warning for warning in point["warnings"])
+        assert any("gauge" in remark for remark in point["remarks"])
 
 
 def test_a_ladder_with_couplings_keeps_each_rung_exact(run, tmp_path):

@@ -72,7 +72,7 @@ def test_the_summaries_agree_with_the_series(results):
     assert mean["heat_capacity"] == pytest.approx(120 * series["energy"].var())
     assert mean["correlation_x"] == pytest.approx(series["correlation_x"].mean((0, 1)))
     assert mean["effective_mass_x"][0] is None
-    assert any("oscillate" in warning for warning in point["warnings"])
+    assert any("oscillate" in remark for remark in point["remarks"])
     with (results / "summary.csv").open() as table:
         rows = list(csv.DictReader(table))
     assert [row["id"] for row in rows] == [entry["id"] for entry in summary["points"]]
@@ -184,7 +184,8 @@ def test_one_measurement_gives_nulls_with_a_warning(run_file, tmp_path):
     phisweep("run", run_file, "--out", tmp_path / "out", *settings)
     point = strict_json(tmp_path / "out/summary.json")["points"][0]
     assert point["observables"]["phi2"]["error"] is None
-    assert any("errors are null" in warning for warning in point["warnings"])
+    assert any("errors are null" in remark for remark in point["remarks"])
+    assert any(warning.startswith("short series") for warning in point["warnings"])
     assert not list((tmp_path / "out").rglob("field.npy"))
 
 

@@ -95,9 +95,9 @@ def test_snapshots_are_the_fields_of_their_rows(run):
     assert (fields.shape, fields.dtype) == ((334, 4, 2, 6, 8), np.float32)
     np.testing.assert_allclose(fields.mean((3, 4), float), load(point)["m"][::3], atol=1e-14)
     assert fields[-1].tobytes() == load(point, "field").tobytes()
-    assert any("under 2 tau" in warning for warning in point["warnings"])
+    assert any("under 2 tau" in remark for remark in point["remarks"])
     (sparse,) = run('observables=[{"type": "snapshots", "every": 40}]')
-    assert not any("under 2 tau" in warning for warning in sparse["warnings"])
+    assert not any("under 2 tau" in remark for remark in sparse["remarks"])
 
 
 QUENCH = [

@@ -18,6 +18,7 @@ def _write_point(group: h5py.Group, point: Point) -> None:
     group.attrs["size"] = point.size
     group.attrs.update(settings=to_json(point.settings), finished=point.finished)
     group.attrs["warnings"] = np.array(point.warnings, dtype=h5py.string_dtype())
+    group.attrs["remarks"] = np.array(point.remarks, dtype=h5py.string_dtype())
     for name, measured in point.observables.items():
         group[f"summary/{name}"] = np.stack(measured, axis=-1).view(_MEASURED)[..., 0]
     for stem in filter(point.has, ("series", "thermalisation")):

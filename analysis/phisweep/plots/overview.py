@@ -70,9 +70,9 @@ def _say_missing(axes: Axes) -> None:
 
 
 def maps_figure(results: Results, x: str, y: str) -> Figure:
-    """A heat map of each result, with a cell for each point. Crosses mark sampling warnings."""
+    """A heat map of each result, with a cell for each point. Crosses mark warnings."""
     (xs, columns), (ys, rows) = (np.unique(results.labels[k], return_inverse=True) for k in (x, y))
-    warned = np.array([bool(point.sampling_warnings) for point in results])
+    warned = np.array([bool(point.warnings) for point in results])
     names = _panel_names(results)
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
@@ -94,7 +94,7 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
 
 
 def curves_figure(lines: dict[str, Results], x: str) -> Figure:
-    """Results with their errors against one parameter. Crosses mark sampling warnings."""
+    """Results with their errors against one parameter. Crosses mark warnings."""
     names = _panel_names([point for line in lines.values() for point in line])
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
@@ -106,7 +106,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
             style |= {"color": colour, "label": label(title) if title else None}
             dots(axes, places[order], means[order], errors[order], **style)
-            warned = np.array([bool(point.sampling_warnings) for point in line])
+            warned = np.array([bool(point.warnings) for point in line])
             axes.plot(places[warned], means[warned], "x", color="red", ms=5, mew=0.7, zorder=3)
             drawn.append(means)
         if not np.isfinite(np.concatenate(drawn)).any():
