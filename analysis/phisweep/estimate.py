@@ -53,7 +53,9 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
     @classmethod
     def from_replicas(cls, values: Floats) -> "Estimate":
         """For each row of a column of shape (rows, replicas, ...), the mean over the replicas."""
-        replicas = values.shape[1]
+        rows, replicas = values.shape[:2]
+        if rows == 0:
+            raise InputError("there are no measurements yet")
         if replicas < 2:
             raise InputError("errors out of equilibrium need two replicas or more of each start")
         return cls.from_series(values.swapaxes(0, 1)[:, None], min(replicas, BLOCKS))
@@ -121,7 +123,7 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
 
 def split_into_blocks(values: Floats, blocks: int) -> list[Floats]:
     """Lays the replicas of (rows, replicas, ...) end to end, and cuts them into equal blocks."""
-    joined = values.swapaxes(0, 1).reshape(-1, *values.shape[2:])
+    joined = values.swapaxes(0, 1).reshape(math.prod(values.shape[:2]), *values.shape[2:])
     if not 2 <= blocks <= len(joined):
         raise InputError(f"{len(joined)} measurements are too few for {blocks} jackknife blocks")
     return np.array_split(joined, blocks)

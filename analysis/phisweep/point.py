@@ -156,6 +156,10 @@ class Point:
     def has(self, stem: str) -> bool:
         return (self.folder / f"{stem}.npy").is_file()
 
+    def has_rows(self, stem: str = "series") -> bool:
+        """A point that was stopped while it thermalised has a series without rows."""
+        return self.has(stem) and len(self.rows(stem)) > 0
+
     def rows(self, stem: str = "series") -> Array:
         """The point's `stem`.npy as a read-only memory map."""
         path = self.folder / f"{stem}.npy"

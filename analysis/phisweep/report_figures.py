@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .coarsening import fit_growth
+from .errors import InputError
 from .plots import correlations, dynamics, fields, histories, modules, overview
 from .plots.overview import spread
 from .point import Point
@@ -86,14 +87,21 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
         return ReportFigure(f"{point.id}-{name}", caption, partial(draw, point))
 
     def has(observable: str) -> bool:
-        return point.options(observable) is not None and point.has("series")
+        return point.options(observable) is not None and measured
+
+    if not (point.has("series") or point.has("thermalisation")):
+        return
+    try:
+        measured = point.has_rows()
+    except InputError:
+        measured = True  # Each figure then says that the series is damaged.
 
     if point.samples:
         caption = "From the start on: the mean of each kind of start, and single replicas faintly."
         yield figure("histories", caption, histories.histories_figure)
     else:
         yield figure("motion", "The course of the first replica.", modules.motion_figure)
-    if point.samples and point.evenly_spaced and point.has("series"):
+    if point.samples and point.evenly_spaced and measured:
         caption = "Autocorrelation functions, and the window over which they are summed."
         yield figure("autocorrelations", caption, histories.autocorrelations_figure)
     if has("correlation") and point.evenly_spaced:
@@ -109,7 +117,7 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
         yield figure(
             "growth", caption, lambda p: dynamics.coarsening_figure(p, fit_growth(p), False)
         )
-    if has("two_time"):
+    if point.options("two_time") is not None:
         yield figure("two-time", "The two-time correlation.", correlations.two_time_figure)
     if "tables" in point.summary:
         caption = "What the couplings add, through the centre."

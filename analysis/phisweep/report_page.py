@@ -12,7 +12,7 @@ from .aliases import PathLike
 from .errors import InputError
 from .estimate import with_error
 from .files import write_text
-from .plots.canvas import save
+from .plots.canvas import quietly, save
 from .point import Point
 from .processes import run_all
 from .report_figures import ReportFigure, point_figures, points_to_detail, scan_figures
@@ -97,6 +97,7 @@ def _table(results: Results) -> str:
     return table + (rest if len(results) > MOST_ROWS else "")
 
 
+@quietly()
 def _figure(figure: ReportFigure, folder: Path) -> str:
     caption = escape(figure.caption)
     try:

@@ -4,7 +4,10 @@ import shutil
 
 import numpy as np
 import phisweep
+import pytest
+from conftest import CPU, SMALL
 from phisweep.estimate import with_error
+from phisweep.plots.canvas import panels, save
 from phisweep.plots.overview import PANELS, maps_figure
 from phisweep.report_figures import scan_figures
 
@@ -53,3 +56,47 @@ def test_one_measurement_of_one_chain(simulate):
     page = phisweep.report(results).read_text()
     assert "Not drawn: an autocorrelation needs four rows" in page
     assert (results.folder / "report/point-fields.png").exists()
+
+
+ENDLESS = 10**8
+STAGES = {
+    "at step 0": {"thermalisation": 10 * ENDLESS, "interval": ENDLESS},
+    "thermalising": {"thermalisation": ENDLESS // 100},
+    "in a quench's first interval": {"spacing": "log", "steps": ENDLESS * 10, "interval": ENDLESS},
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_run_that_has_not_measured_yet(stage, tmp_path):
+    observables = ["correlation", "structure_factor", {"type": "two_time", "from": [0]}]
+    run = SMALL | {"update": {"step": 1}, "observables": observables, "schedule": STAGES[stage]}
+    while not (tmp_path / "points/point/series.npy").exists():
+        with pytest.raises(phisweep.StoppedError):
+            phisweep.run(run, tmp_path, time_limit=0.05, **CPU)
+    assert "the point is not finished" in phisweep.report(tmp_path).read_text()
+    assert (tmp_path / "report/point-histories.png").exists()
+
+
+def test_saved_axes_show_the_ticks_where_they_belong(tmp_path):
+    figure, (linear, logarithmic) = panels(2)
+    linear.set(xlim=(4, 0), yticks=[0, 1e-9, 5e-9], xticks=[1], ylabel="height")
+    linear.set_ylim(0, 4e-9)
+    logarithmic.set(yscale="log", ylim=(0.01, 100), xticks=[])
+    save(figure, tmp_path / "figure")
+
+    def places(axes):
+        return {text.get_text(): pytest.approx(text.get_position()) for text in axes.texts}
+
+    assert places(linear).keys() == {"0", "1", "height", "1e\N{MINUS SIGN}9"}
+    assert [text.get_position() for text in linear.texts if text.get_text() == "1"] == [
+        pytest.approx((0, 0.25)),
+        pytest.approx((0.75, 0)),
+    ]
+    assert places(logarithmic)["10⁻¹"] == (0, 0.25)
+    assert places(logarithmic)["10²"] == (0, 1)
+    for text in (*linear.texts, *logarithmic.texts):
+        box = text.get_window_extent()
+        assert figure.bbox.contains(*box.min)
+        assert figure.bbox.contains(*box.max)
+        assert not any(box.overlaps(axes.bbox) for axes in figure.axes)

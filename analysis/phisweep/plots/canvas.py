@@ -1,8 +1,10 @@
 """What all figures share."""
 
+import contextlib
 import math
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from numpy.typing import ArrayLike
 from ..estimate import Estimate
 from ..files import replacing
 from ..fitting import Fit
+from .layout import lay_out
 
 PANEL_INCHES = (4.0, 3.1)
 DOTS_PER_INCH = 110
@@ -48,10 +51,17 @@ def dots(axes: Axes, x: ArrayLike, mean: ArrayLike, error: ArrayLike, **style: A
     axes.errorbar(x, mean, error, **defaults | style)
 
 
+def fill(axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, **style: Any) -> None:
+    """In place of fill_between, which fails with NumPy 1.24.0."""
+    edges = np.array(np.broadcast_arrays(x, low, high), dtype=float)
+    along, below, above = edges[:, np.isfinite(edges).all(axis=0)]
+    axes.fill([*along, *along[::-1]], [*below, *above[::-1]], linewidth=0, **style)
+
+
 def band(axes: Axes, x: ArrayLike, values: Estimate, colour: Any, name: str | None = None) -> None:
     axes.plot(x, values.mean, color=colour, linewidth=1.2, label=name)
     low, high = values.mean - values.error, values.mean + values.error
-    axes.fill_between(x, low, high, color=colour, alpha=0.3, linewidth=0)
+    fill(axes, x, low, high, color=colour, alpha=0.3)
 
 
 def power_law(axes: Axes, x: ArrayLike, found: Fit, colour: Any, style: str = "-") -> None:
@@ -87,17 +97,22 @@ def legend_below(figure: Figure, axes: Axes) -> None:
     )
 
 
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Data that is constant, missing or not positive shows as such in a figure, with no warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+@quietly()
 def save(figure: Figure, stem: Path) -> Path:
     """Writes a PNG to look at and a PDF for a paper, and returns the first."""
     FigureCanvasAgg(figure)
-    for axes in figure.axes:
-        for spine in axes.spines.values():
-            spine.set_in_layout(False)  # They are slow to measure, and the labels reach further.
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
     # While a figure has a layout engine, even "none", each savefig draws it twice.
     with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
+        lay_out(figure)
         for suffix in ("pdf", "png"):
             path = stem.with_name(f"{stem.name}.{suffix}")
             with replacing(path) as scratch:

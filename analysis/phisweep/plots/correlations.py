@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..masses import fit_mass
 from ..point import AXES, Point
-from .canvas import dots, legend, panels
+from .canvas import dots, fill, legend, panels
 from .dynamics import draw_two_time
 
 _PANELS = {
@@ -42,7 +42,7 @@ def correlation_figure(point: Point) -> Figure:
         fitted = np.linspace(found.first, found.last)
         panel[1].plot(fitted, found.curve(fitted), color="black", linewidth=1)
         low, high = found.mass.mean - found.mass.error, found.mass.mean + found.mass.error
-        panel[2].fill_between(fitted, low, high, color="0.8", zorder=0)
+        fill(panel[2], fitted, low, high, color="0.8", zorder=0)
         panel[2].set_title(f"fitted mass {found.mass}, {found.fit.quality}", fontsize="medium")
     return figure
 

@@ -58,6 +58,8 @@ def slowing_figure(
 def draw_two_time(axes: Axes, point: Point) -> None:
     steps, values = point.history("two_time")
     waits = (point.options("two_time") or {})["from"]
+    if steps[-1] <= min(waits):
+        raise InputError("the run has not passed its first waiting time")
     for index, (wait, colour) in enumerate(zip(waits, shades(len(waits)), strict=True)):
         later = steps > wait
         x, overlaps = steps[later] - wait, values[later, :, index]

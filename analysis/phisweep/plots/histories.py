@@ -42,7 +42,7 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
         axes.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
     if not point.evenly_spaced:
         return
-    if point.has("series"):
+    if point.has_rows():
         cut = point.summary.get("thermalisation", point.steps("thermalisation")[-1])
         axes.axvline(cut, color="black", linestyle="--", linewidth=1, label=f"cut at {cut:.0f}")
     try:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..masses import MassFit, free_mass
 from ..observables import effective_mass
 from ..point import Point
-from .canvas import dots, label, legend_below, panels, shades
+from .canvas import dots, fill, label, legend_below, panels, shades
 
 MOST_FITS = 12
 
@@ -30,7 +30,7 @@ def masses_figure(fits: Mapping[Point, MassFit]) -> Figure:
         clear = effective.error < 0.1 * effective.mean
         dots(masses, r[1:-1][clear], effective.mean[clear], effective.error[clear], color=colour)
         low, high = found.mass.mean - found.mass.error, found.mass.mean + found.mass.error
-        masses.fill_between(fitted, low, high, color=colour, alpha=0.4)
+        fill(masses, fitted, low, high, color=colour, alpha=0.4)
         if not point.settings["couplings"] and (exact := free_mass(point.model)) is not None:
             masses.axhline(exact, color=colour, linestyle=":", linewidth=1)
     correlation.set(xlabel="$r$", ylabel="$C(r)$")

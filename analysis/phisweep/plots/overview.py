@@ -38,9 +38,14 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     return [items[round(place)] for place in places]
 
 
+def _are_numbers(values: Sequence[float | str]) -> bool:
+    """Not so for seeds that are too large to be told apart as floats."""
+    return all(isinstance(x, float) or (isinstance(x, int) and abs(x) <= 2**53) for x in values)
+
+
 def numeric_keys(results: Results) -> list[str]:
     """The scanned numbers: gamma and lambda first, then the other couplings."""
-    keys = [key for key in results.scanned if not isinstance(results.labels[key][0], str)]
+    keys = [key for key in results.scanned if _are_numbers(results.labels[key])]
     return sorted(keys, key=lambda key: (key != "gamma", key != "lambda", key not in COUPLINGS))
 
 
@@ -56,8 +61,8 @@ def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
     return (means, errors) if name == panel else (taus, np.zeros_like(taus))
 
 
-def _wrapped(value: float | str) -> float | str:
-    return textwrap.fill(label(value), 14) if isinstance(value, str) else value
+def _wrapped(value: float | str) -> str:
+    return textwrap.fill(label(value), 14)
 
 
 def _spans_decades(values: Floats) -> bool:
@@ -96,11 +101,12 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
 def curves_figure(lines: dict[str, Results], x: str) -> Figure:
     """Results with their errors against one parameter. Crosses mark warnings."""
     names = _panel_names([point for line in lines.values() for point in line])
+    numeric = all(_are_numbers(line.labels[x]) for line in lines.values())
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
         drawn: list[Floats] = []
         for (title, line), colour in zip(lines.items(), shades(len(lines)), strict=True):
-            places = np.array([_wrapped(value) for value in line.labels[x]])
+            places = np.array(line.labels[x] if numeric else list(map(_wrapped, line.labels[x])))
             order = np.argsort(places, kind="stable")
             means, errors = _values(line, name)
             style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
@@ -113,7 +119,7 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             _say_missing(axes)
         elif _spans_decades(np.concatenate(drawn)):
             axes.set_yscale("log")
-        if places.dtype.kind == "U":
+        if not numeric:
             axes.tick_params(axis="x", labelsize="x-small")
         elif places.min() > 0 and np.median(places) < 0.3 * places.max():
             axes.set_xscale("log")
