@@ -1,7 +1,9 @@
 """Multi-histogram reweighting (Ferrenberg and Swendsen; MBAR), without bins."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import optimize
 from scipy.sparse import csgraph
 
 from .aliases import Floats
+from .boundedness import require_bounded
 from .errors import InputError, OverlapError
 from .estimate import BLOCKS, Estimate, split_into_blocks
 from .model import TERMS, Model, run_file_key
@@ -20,7 +23,10 @@ LEAST_OVERLAP = 0.01
 # The least effective sample size, as a fraction of the shortest series. A single Gaussian
 # histogram falls to it 1.7 widths from its centre.
 LEAST_EFFECTIVE_SHARE = 0.05
-MOST_WEIGHTS = 250_000_000
+# Each sample has a weight for each point. Only so many of those are held at a time.
+MOST_WEIGHTS = 1 << 17
+# A pattern with a smaller share of the free energies' variance changes no error visibly.
+LEAST_PATTERN_SHARE = 1e-10
 
 COLUMNS = (*TERMS, "abs_m", "m2", "m4", "lowest_mode")
 
@@ -48,8 +54,8 @@ def _require_equilibrium_rows(points: Sequence[Point]) -> None:
             raise InputError(f"{points[0].id} and {point.id} have different tables; select one")
         if ("quartic" in point.couplings) != ("quartic" in points[0].couplings):
             raise InputError(f"{points[0].id} and {point.id} have fields in different units")
-    if len(points) * sum(point.rows().size for point in points) > MOST_WEIGHTS:
-        raise InputError(f"{len(points)} points of this length are too many at once; select fewer")
+        if point.rows().size == 0:
+            raise InputError(f"{point.id} has no measurements yet")
 
 
 def _measurements(point: Point, extra: Sequence[str]) -> Floats:
@@ -74,7 +80,8 @@ def _sampled_model(point: Point) -> Model:
 def _normalised(log_weights: Floats) -> tuple[Floats, Floats]:
     """Weights normalised over the first axis, and the logarithms of their sums."""
     largest = log_weights.max(axis=0)
-    weights = np.exp(log_weights - largest)
+    # Smaller weights count for nothing, and their products would be slow subnormal numbers.
+    weights = np.exp(np.maximum(log_weights - largest, -300))
     total = weights.sum(axis=0)
     return weights / total, largest + np.log(total)
 
@@ -93,20 +100,29 @@ class Reweighting:
         self.points = list(points)
         _require_equilibrium_rows(self.points)
         self._extra = {name: self.points[0].column(name).shape[2:] for name in columns}
-        parts = [split_into_blocks(_measurements(point, columns), blocks) for point in self.points]
+        sizes = [point.rows().size for point in self.points]
         # _counts is indexed [point, block], and _values [column, sample], sorted by block.
-        self._counts = np.array([[len(block) for block in part] for part in parts])
-        samples = np.vstack([part[block] for block in range(blocks) for part in parts])
-        self._values = np.ascontiguousarray(samples.T)
-        self._block_starts = np.cumsum([0, *self._counts.sum(axis=0)[:-1]])
+        self._counts = np.array(
+            [list(map(len, split_into_blocks(np.empty((size, 1)), blocks))) for size in sizes]
+        )
+        starts = np.cumsum([0, *self._counts.T.ravel()])[:-1].reshape(blocks, -1)
+        self._block_edges = [*starts[:, 0], sum(sizes)]
+        width = len(COLUMNS) + sum(math.prod(shape) for shape in self._extra.values())
+        self._values = np.empty((width, sum(sizes)))
+        mean_terms, covariances = [], []
+        for point, places in zip(self.points, starts.T, strict=True):
+            measured = _measurements(point, columns)
+            for start, block in zip(places, split_into_blocks(measured, blocks), strict=True):
+                self._values[:, start : start + len(block)] = block.T
+            terms = measured[..., : len(TERMS)].reshape(-1, len(TERMS))
+            mean_terms.append(terms.mean(axis=0))
+            covariances.append(np.cov(terms.T))
 
-        terms = self._values[: len(TERMS)]
-        self._centre = terms.mean(axis=1)
-        self._terms = terms - self._centre[:, None]
-        owners = np.repeat(np.tile(np.arange(len(parts)), blocks), self._counts.T.ravel())
-        point_terms = [self._terms[:, owners == number] for number in range(len(parts))]
-        self._covariances = np.array([np.cov(each) for each in point_terms])
-        self._solve(np.array([each.mean(axis=1) for each in point_terms]))
+        self._centre = self._values[: len(TERMS)].mean(axis=1)
+        self._terms = self._values[: len(TERMS)] - self._centre[:, None]
+        self._covariances = np.array(covariances)
+        self._slopes = np.array([self._action_slopes(_sampled_model(p)) for p in self.points])
+        self._solve(np.array(mean_terms) - self._centre)
 
     @property
     def warnings(self) -> list[str]:
@@ -141,6 +157,7 @@ class Reweighting:
     def means(self, **couplings: float) -> dict[str, Estimate]:
         """The means of the columns, and the energy's mean and variance."""
         model = self.model_at(**couplings)
+        require_bounded(model, self.points[0])
         weights, _ = _normalised(-self._action_slopes(model) @ self._terms - self._log_mixture)
         effective = 1 / (weights @ weights)
         needed = max(LEAST_EFFECTIVE_SHARE * self._counts.sum(axis=1).min(), 10)
@@ -172,62 +189,84 @@ class Reweighting:
         return self.points[0].volume * model.coefficients / model.temperature
 
     def _average(self, values: Floats, weights: Floats) -> Estimate:
-        def sums(block: slice) -> Floats:
-            """Weighted sums of each column and, in the last row, of 1, split among the points."""
-            weighted = self._probabilities[:, block] * weights[block]
-            return np.vstack([values[:, block] @ weighted.T, weighted.sum(axis=1)])
-
-        edges = itertools.pairwise([*self._block_starts, len(weights)])
-        totals = np.stack([sums(slice(*pair)) for pair in edges], axis=1)  # [column, block, point]
-        mean = totals[:-1].sum(axis=(1, 2))
-        deviations = totals[:-1] - mean[:, None, None] * totals[-1]
+        mean = values @ weights
+        direct, response = [], np.zeros((len(values), len(self._sensitivities)))
+        for block in itertools.starmap(slice, itertools.pairwise(self._block_edges)):
+            deviations = (values[:, block] - mean[:, None]) * weights[block]
+            direct.append(deviations.sum(axis=1) / max(1 - weights[block].sum(), 1e-12))
+            response += deviations @ self._sensitivities[:, block].T
         # Leaving a block out changes the average both directly and through the free energies.
-        direct = deviations.sum(axis=2) / np.maximum(1 - totals[-1].sum(axis=1), 1e-12)
-        through_free_energies = deviations.sum(axis=1) @ self._free_energy_shifts
-        return Estimate.from_shifts(mean, -direct - through_free_energies)
+        return Estimate.from_shifts(mean, -np.transpose(direct) - response @ self._patterns.T)
+
+    def _pieces(self, free_energies: Floats) -> Iterator[tuple[int, slice, Floats, Floats]]:
+        """Goes through all samples, a few of one block at a time.
+
+        Gives the block, the samples' place, the probability that each is from each point, and the
+        logarithm of their weight in the mixture of all points.
+        """
+        counts = self._counts.sum(axis=1)
+        offsets = (free_energies + np.log(counts / counts.sum()))[:, None]
+        at_once = max(MOST_WEIGHTS // len(counts), 256)
+        for block, (start, end) in enumerate(itertools.pairwise(self._block_edges)):
+            for first in range(start, end, at_once):
+                place = slice(first, min(first + at_once, end))
+                yield block, place, *_normalised(offsets - self._slopes @ self._terms[:, place])
 
     def _solve(self, mean_terms: Floats) -> None:
-        """Finds the points' free energies, and the probability that each sample is from each point.
+        """Finds the points' free energies, and how leaving a block out changes each weight.
 
         At the solution, a point's probabilities add up to its number of samples.
         """
-        slopes = np.array([self._action_slopes(_sampled_model(point)) for point in self.points])
-        actions = slopes @ self._terms
         counts = self._counts.sum(axis=1)
-        fractions = counts / counts.sum()
+        total = counts.sum()
 
-        def mixture(free_energies: Floats) -> tuple[Floats, Floats]:
-            return _normalised((free_energies + np.log(fractions))[:, None] - actions)
+        @functools.lru_cache(maxsize=2)
+        def sums(*free_energies: float) -> tuple[float, Floats, Floats]:
+            """Of the mixture's logarithm, the probabilities in each block, and their products."""
+            logarithm, by_block = 0.0, np.zeros(self._counts.shape)
+            products = np.zeros((len(counts), len(counts)))
+            for block, _, probabilities, log_mixture in self._pieces(np.array(free_energies)):
+                logarithm += log_mixture.sum()
+                by_block[:, block] += probabilities.sum(axis=1)
+                products += probabilities @ probabilities.T
+            return logarithm, by_block, products
 
         def cost(free_energies: Floats) -> tuple[float, Floats]:
-            probabilities, log_mixture = mixture(free_energies)
-            gradient = probabilities.mean(axis=1) - fractions
-            return log_mixture.mean() - fractions @ free_energies, gradient
+            logarithm, by_block, _ = sums(*free_energies)
+            gradient = (by_block.sum(axis=1) - counts) / total
+            return (logarithm - counts @ free_energies) / total, gradient
 
         def curvature(free_energies: Floats) -> Floats:
-            probabilities, _ = mixture(free_energies)
-            overlaps = probabilities @ probabilities.T / counts.sum()
-            return np.asarray(np.diag(probabilities.mean(axis=1)) - overlaps)
+            _, by_block, products = sums(*free_energies)
+            return np.asarray((np.diag(by_block.sum(axis=1)) - products) / total)
 
         free_energies = optimize.minimize(
             cost,
-            _integrated_free_energies(slopes, mean_terms),
+            _integrated_free_energies(self._slopes, mean_terms),
             jac=True,
             hess=curvature,
             method="trust-ncg",
             options={"gtol": 1e-8, "maxiter": 50},
         ).x
-        self._probabilities, self._log_mixture = mixture(free_energies)
-        self._require_overlap()
+        _, by_block, products = sums(*free_energies)
+        self._require_overlap(products)
 
         # One Newton step from this solution gives the free energies with each block left out.
-        excess = np.add.reduceat(self._probabilities, self._block_starts, axis=1) - self._counts
-        kept = counts.sum() - self._counts.sum(axis=0)
+        excess = (by_block - self._counts) / (total - self._counts.sum(axis=0))
         # Adding a constant to all free energies changes nothing; the 1 fixes that freedom.
-        self._free_energy_shifts = np.linalg.solve(curvature(free_energies) + 1, excess / kept)
+        shifts = np.linalg.solve(curvature(free_energies) + 1, excess)
+        # Those shifts change the samples' weights in few independent patterns, however many points
+        # there are. Each sample keeps only its sensitivity to each pattern.
+        strengths, patterns = np.linalg.eigh(shifts.T @ products @ shifts)
+        self._patterns = patterns[:, strengths > LEAST_PATTERN_SHARE * strengths[-1]]
+        self._sensitivities = np.empty((self._patterns.shape[1], total))
+        self._log_mixture = np.empty(total)
+        by_point = (shifts @ self._patterns).T
+        for _, place, probabilities, log_mixture in self._pieces(free_energies):
+            self._sensitivities[:, place] = by_point @ probabilities
+            self._log_mixture[place] = log_mixture
 
-    def _require_overlap(self) -> None:
-        products = self._probabilities @ self._probabilities.T
+    def _require_overlap(self, products: Floats) -> None:
         norms = np.sqrt(np.diag(products))
         linked = products > LEAST_OVERLAP * np.outer(norms, norms)
         groups = csgraph.connected_components(linked, directed=False)[1]
@@ -241,13 +280,13 @@ class Reweighting:
 
 def _integrated_free_energies(slopes: Floats, mean_terms: Floats) -> Floats:
     """A first guess, by thermodynamic integration along the points' minimum spanning tree."""
-    steps = slopes[:, None] - slopes
-    distances = np.abs(np.sum(steps * (mean_terms[:, None] - mean_terms), axis=-1))
+    pairs = zip(slopes, mean_terms, strict=True)
+    distances = np.abs([np.sum((slopes - s) * (mean_terms - m), axis=1) for s, m in pairs])
     tree = csgraph.minimum_spanning_tree(distances + 1)
     order, parents = csgraph.breadth_first_order(tree, 0, directed=False)
     free_energies = np.zeros(len(slopes))
     for point in order[1:]:
         parent = parents[point]
-        rise = steps[point, parent] @ (mean_terms[point] + mean_terms[parent]) / 2
+        rise = (slopes[point] - slopes[parent]) @ (mean_terms[point] + mean_terms[parent]) / 2
         free_energies[point] = free_energies[parent] + rise
     return free_energies

@@ -1,9 +1,12 @@
 import csv
+import tracemalloc
 
 import numpy as np
 import pymbar
 import pytest
 from phisweep import Curve, InputError, OverlapError, Reweighting
+from phisweep.boundedness import require_bounded
+from phisweep.simulator import resolve
 from reference import free_field, multi_histogram
 
 SIZE = [4, 3]
@@ -125,3 +128,42 @@ def test_the_command(free, analyse, tmp_path):
     analyse("reweight", free.folder, "--along", "mass2", "--out", tmp_path)
     assert (tmp_path / "reweight.pdf").read_bytes().startswith(b"%PDF")
     assert "do not reach" in analyse("reweight", free.folder, "--to", "mass2=1e6", status=2).err
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"gamma": -0.3}, {"mass2": 0}, {"mass2": -0.01}, {"stiffness": -1.2}, {"lambda_": -0.2}],
+    ids=str,
+)
+def test_an_unbounded_action_is_refused_as_a_run_refuses_it(free, change):
+    couplings = {"mass2": 0.45} | change
+    with pytest.raises(InputError, match="not bounded below"):
+        resolve(free.points[0].settings, couplings)
+    with pytest.raises(InputError, match="not bounded below"):
+        Reweighting(free).at(**couplings)
+
+
+def test_a_curve_ends_where_the_action_is_no_longer_bounded(free):
+    assert Curve(free.select(mass2=0.6), "gamma").low == 0
+
+
+def test_the_bound_allows_for_a_table(simulate):
+    """A ring of four sites, with 3 added to mass2 on two neighbours."""
+    table = {"type": "expression", "target": "mass2", "value": "x < 0 ? 3 : 0"}
+    results = simulate(lattice={"size": [4]}, couplings=[table], action={"mass2": 0, "gamma": 0})
+    softest = np.linalg.eigvalsh([[1 + 3, -1], [-1, 1]])[0]
+    point = results.point()
+    require_bounded(Reweighting(results).model_at(mass2=1e-6 - softest), point)
+    with pytest.raises(InputError, match="not bounded below"):
+        Reweighting(results).at(mass2=-1e-6 - softest)
+
+
+def test_memory_is_in_proportion_to_the_data(simulate):
+    scan = {"mass2": {"from": 0.4, "to": 0.6, "count": 60}}
+    points = simulate(scan=scan, save_field=False, schedule={"measurements": 500}).points
+    tracemalloc.start()
+    found = Reweighting(points).at(mass2=0.5)["phi2"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * sum(point.rows().nbytes for point in points)
+    assert found.mean == pytest.approx(free_field([4, 4], 0.5)["phi2"], abs=4 * found.error)
