@@ -61,6 +61,9 @@ def _parser() -> argparse.ArgumentParser:
     critical.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
     critical.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
     _repeatable(critical, "--set", "PATH=VALUE", "change the run file")
+    critical.add_argument(
+        "--time-limit", type=_number, metavar="S", help="stop after that time, ready to resume"
+    )
     critical.add_argument("--quiet", action="store_true", help="show no progress")
 
     reweight = on_results("reweight", "give results at couplings that were not simulated")

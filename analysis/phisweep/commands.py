@@ -1,9 +1,11 @@
 """What each command does. Each imports what it needs, so that the others start quickly."""
 
+import contextlib
 import json
+import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -118,12 +120,25 @@ def export(options: Namespace) -> None:
     print(export(_selection(options), options.format, options.out))
 
 
+@contextlib.contextmanager
+def _interrupted_by(*signals: signal.Signals) -> Iterator[None]:
+    """Takes them like Ctrl-C, so that the simulator saves its work and does not run on alone."""
+    before = {each: signal.signal(each, signal.default_int_handler) for each in signals}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
 def critical(options: Namespace) -> None:
     from .critical_line import critical
     from .plots.scaling import line_figure, scaling_figure
 
-    choices = {key: getattr(options, key) for key in ("omega", "device", "threads", "quiet")}
-    line = critical(options.run_file, options.out, overrides=options.set, **choices)
+    keys = ("omega", "device", "threads", "time_limit", "quiet")
+    choices = {key: getattr(options, key) for key in keys}
+    with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
+        line = critical(options.run_file, options.out, overrides=options.set, **choices)
     print(line)
     for each in line.transitions:
         _warn(*(f"{line.name(each)}: {warning}" for warning in each.warnings))
@@ -197,12 +212,15 @@ def scaling(options: Namespace) -> None:
             rows.append([name, what, each.coupling, each.value, ""])
         try:
             found = sizes.critical_point(options.omega)
+            _warn(*found.fit.warnings("the drift of the crossings"))
             total = Estimate.independent([found.mean], [found.error])[0]
             parts = f"statistical {found.statistical_error:.2g}, drift {found.drift:.2g}"
             rows.append([name, "critical point", total, "", f"{found.fit.quality}; {parts}"])
         except InputError as error:
             _warn(str(error))
-        rows.extend([name, key, "", law.value, law.fit.quality] for key, law in exponents.items())
+        for key, law in exponents.items():
+            _warn(*law.fit.warnings(f"the power law of {key}"))
+            rows.append([name, key, "", law.value, law.fit.quality])
         return sizes, found, exponents
 
     groups = _groups(results, coupling, "size")
@@ -226,6 +244,7 @@ def tau(options: Namespace) -> None:
     rows = []
     for name, kinds in times.items():
         for kind, each in kinds.items():
+            _warn(*each.fit.warnings(f"the power law of {kind}"))
             by_side = dict(zip(each.sides, each.times, strict=True))
             cells = [by_side.get(side, "") for side in sides]
             rows.append([name, kind, *cells, each.z, each.fit.quality])
@@ -244,7 +263,8 @@ def mass(options: Namespace) -> None:
     )
     rows = []
     for point, found in fits.items():
-        _warn(*(f"{point.id}: {warning}" for warning in block_warnings([point], BLOCKS)))
+        doubts = block_warnings([point], BLOCKS) + found.fit.warnings("the cosh")
+        _warn(*(f"{point.id}: {warning}" for warning in doubts))
         exact = None if point.settings["couplings"] else free_mass(point.model)
         known = "" if exact is None else round(exact, 7)
         distances = f"{found.first} to {found.last}"

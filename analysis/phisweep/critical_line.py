@@ -1,5 +1,6 @@
 """The critical mass2, or kappa, for each point of a scan that leaves it out."""
 
+import functools
 import itertools
 import json
 import math
@@ -17,6 +18,7 @@ from .finite_size import OMEGA, CriticalPoint, Scaling
 from .point_cache import PointCache
 from .results import Results
 from .run_files import read_run_file, run_file_of, run_file_text
+from .search_folder import SEARCH
 from .simulator import Overrides, as_assignments, resolve, run
 from .tables import text_table, write_csv
 from .transition_search import Search, search
@@ -105,6 +107,8 @@ class CriticalLine:
         write_csv(self.folder / "critical.csv", [*header, "warnings"], rows)
         if points := [_on_the_line(each, each.found) for each in self.transitions if each.found]:
             write_text(self.folder / "line.json", run_file_text(run_file_of(points)))
+        else:
+            (self.folder / "line.json").unlink(missing_ok=True)  # That of an earlier search.
 
 
 def _on_the_line(transition: Transition, found: CriticalPoint) -> Json:
@@ -202,8 +206,7 @@ def _locate(transition: Transition, omega: float | None) -> Search[None]:
     used = {side for each in found.crossings for side in each.sides}
     if scaling.curves[-1].side not in used:
         transition.warnings.append("the largest lattice has no crossing, and is not used")
-    if found.fit.p_value < 0.01:
-        transition.warnings.append("the crossings do not follow one drift; use larger lattices")
+    transition.warnings += found.fit.warnings("the drift of the crossings")
     warned_sides: dict[str, dict[int, None]] = {}
     for curve in (curve for curve in scaling.curves if curve.side in used):
         sampling = [warning for point in curve.points for warning in point.warnings]
@@ -236,9 +239,15 @@ def critical(
     omega: float | None = None,
     device: str = "auto",
     threads: int | None = None,
+    time_limit: float | None = None,
     quiet: bool = False,
 ) -> CriticalLine:
-    """Finds the transitions, and writes critical.json, critical.csv and line.json into `out`."""
+    """Finds the transitions, and writes critical.json, critical.csv and line.json into `out`.
+
+    After `time_limit` seconds it raises StoppedError, and the same call goes on from there.
+    """
+    if time_limit is not None and not time_limit >= 0:
+        raise InputError("the time limit must be 0 or more seconds")
     assignments = as_assignments(overrides)
     if isinstance(run_file, dict):
         content, name = run_file, "critical"
@@ -250,19 +259,23 @@ def critical(
 
     folder = Path("results", name) if out is None else Path(out).expanduser()
     used = folder.exists() and (folder.is_file() or any(folder.iterdir()))
-    if used and not (folder / "search").is_dir():
+    if used and not (folder / SEARCH).is_dir():
         raise InputError(f"{folder} holds something else than a search; give another --out")
 
+    # The clock starts with the first new run, so that going through old ones cannot use it up.
+    first_began = functools.cache(time.monotonic)
+
     def simulate(request: Json, into: Path) -> Results:
-        began = time.monotonic()
-        results = run(request, into, device=device, threads=threads, quiet=True)
+        first, began = first_began(), time.monotonic()
+        left = None if time_limit is None else max(first + time_limit - began, 0)
+        results = run(request, into, device=device, threads=threads, time_limit=left, quiet=True)
         if not quiet:
             where = f"L = {results.points[0].side}: {len(results)} points"
             took = f"{time.monotonic() - began:.1f} s on {results.record['device']}"
             print(f"{where} in {took}", file=sys.stderr)
         return results
 
-    cache = PointCache(folder / "search", simulate)
+    cache = PointCache(folder / SEARCH, simulate)
     _run_together([_locate(each, omega) for each in transitions], cache)
     line = CriticalLine(folder, coupling, transitions, cache.simulated)
     line.write()

@@ -17,6 +17,8 @@ from .point import Point
 RATIOS = ("xi_over_L", "binder")
 # omega by dimension. It is 0.76 to 0.83 in 3D for N = 1 to 4, and 0 means a logarithm.
 OMEGA = {2: 1.75, 3: 0.8, 4: 0.0}
+# Crossings whose fit is less likely than this give no critical point.
+LEAST_P_VALUE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -160,11 +162,17 @@ class Scaling:
             raise OverlapError(
                 "the drift needs two crossings of xi/L, so three sizes whose ranges hold them"
             )
-        leading = self._extrapolate(by_ratio, [omega])
-        if leading.fit.p_value > 0.05 or len(by_ratio[0]) < 3:
-            return leading
-        # The lattice adds corrections in L^-2, which lambda makes large on small ones.
-        return self._extrapolate(by_ratio, [omega, max(2, 2 * omega)])
+        found = self._extrapolate(by_ratio, [omega])
+        if found.fit.p_value <= 0.05 and len(by_ratio[0]) >= 3:
+            # The lattice adds corrections in L^-2, which lambda makes large on small ones.
+            found = self._extrapolate(by_ratio, [omega, max(2, 2 * omega)])
+        if found.fit.p_value < LEAST_P_VALUE:
+            last = by_ratio[0][-1].coupling
+            raise InputError(
+                f"the crossings do not follow one drift ({found.fit.quality}), so they give no "
+                f"critical point; use larger lattices. The last is at {self.coupling} = {last}"
+            )
+        return found
 
     def _extrapolate(self, by_ratio: list[list[Crossing]], omegas: list[float]) -> CriticalPoint:
         """Fits the last len(omegas) + 2 crossings of each ratio, with an amplitude per omega."""

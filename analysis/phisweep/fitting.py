@@ -11,6 +11,8 @@ from .aliases import Floats
 from .errors import InputError
 from .estimate import Estimate
 
+DOUBTFUL_P_VALUE = 0.01
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -29,6 +31,12 @@ class Fit:
     @property
     def quality(self) -> str:
         return f"chi2/dof = {self.chi2:.1f}/{self.freedom}"
+
+    def warnings(self, subject: str) -> list[str]:
+        """Says so if the model does not describe the data."""
+        if self.p_value >= DOUBTFUL_P_VALUE:
+            return []
+        return [f"poor fit: {subject} has {self.quality}, so its error may be too small"]
 
 
 def fit(

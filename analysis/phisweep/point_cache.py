@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .aliases import Json
+from .files import write_text
 from .point import Point
 from .results import Results, load
 from .run_files import run_file_of
@@ -42,8 +43,7 @@ class PointCache:
         if missing:
             request = list(missing.values())
             name = f"L{max(request[0]['lattice']['size'])}-{digest(list(missing))}"
-            self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / f"{name}.json").write_text(json.dumps(request))
+            write_text(self._folder / f"{name}.json", json.dumps(request))
             self._keep(request, self._run(run_file_of(request), self._folder / name))
             self.simulated += len(request)
         return [self._points[key] for key in keys]

@@ -1,6 +1,7 @@
 """A results folder, and selections of its points."""
 
 import contextlib
+import dataclasses
 import itertools
 import json
 import math
@@ -12,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .aliases import Floats, Json, PathLike
+from .aliases import Array, Floats, Json, PathLike
 from .dimensions import index_lengths, index_name, padded
 from .errors import InputError
+from .files import read_bytes
 from .model import run_file_key
 from .point import Measured, Point, index_coordinates, label_of
+from .search_folder import only_brackets, runs_in
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -168,7 +171,8 @@ class Results:
         coordinates = index_coordinates(self.points, lengths)
         coordinates["id"] = "point", [point.id for point in self]
         for key, values in self.labels.items():
-            coordinates[key] = ("point", values) if len(set(values)) > 1 else values[0]
+            exact = _coordinate(values)
+            coordinates[key] = ("point", exact) if len(set(values)) > 1 else exact[0]
         data = xr.Dataset(variables).assign_coords(coordinates)
         if not self.scanned:
             return data.squeeze("point") if len(self) == 1 else data
@@ -195,12 +199,19 @@ class Results:
 
     def _has(self, point: Point, key: str, wanted: Any) -> bool:
         value = self._value(point, key)
+        wanted = wanted.item() if isinstance(wanted, np.integer) else wanted
         if key == "size" and np.ndim(wanted) == 0 and wanted == point.side:
             return True
         if isinstance(wanted, float) and isinstance(value, int | float):
             return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
         wanted = list(wanted) if isinstance(wanted, tuple) else wanted
         return bool(label_of(value) == label_of(wanted))
+
+
+def _coordinate(values: list[Any]) -> Array:
+    """NumPy would turn a list into floats if only some of its integers, as seeds, need 64 bits."""
+    wide = all(isinstance(value, int) and value >= 0 for value in values) and max(values) >= 2**63
+    return np.array(values, dtype=np.uint64 if wide else None)
 
 
 def _ids_by_text(points: Iterable[tuple[Point, list[str]]]) -> dict[str, list[str]]:
@@ -220,7 +231,7 @@ def _compact(entry: Json) -> Json | Measured:
 
 def _read(path: Path) -> Json:
     try:
-        content = json.loads(path.read_bytes(), object_hook=_compact)
+        content = json.loads(read_bytes(path), object_hook=_compact)
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from error
     if not isinstance(content, dict) or not {"format", "points"} <= content.keys():
@@ -230,10 +241,33 @@ def _read(path: Path) -> Json:
     return content
 
 
+def _load_search(folder: Path) -> Results:
+    """The finished points near the transitions, each named after its run."""
+    points = []
+    for run in map(load, runs_in(folder)):
+        for point, brackets in zip(run, only_brackets(run.folder), strict=True):
+            if point.finished and not brackets:
+                # What one run happened to scan says nothing about the points of the others.
+                summary = point.summary | {"parameters": {}}
+                name = f"{run.folder.name}_{point.id}"
+                points.append(dataclasses.replace(point, id=name, summary=summary))
+    if not points:
+        raise InputError(f"the search in {folder} has no finished point near a transition yet")
+    # Points that differ only in their length are the same chains, so the longest stands for all.
+    points.sort(key=lambda point: point.summary["measurements"] * point.summary["replicas"])
+    longest = {(p.size, p.components, *sorted(p.couplings.items())): p for p in points}
+    return Results(folder, run.record | {"run_file": {}}, [longest[key] for key in sorted(longest)])
+
+
 def load(folder: PathLike) -> Results:
-    """Opens a results folder, finished or not. Series and fields are read when they are used."""
+    """Opens a results folder, finished or not, or that of `critical`.
+
+    Series and fields are read when they are used.
+    """
     folder = Path(folder).expanduser()
     if not (folder / "run.json").is_file():
+        if runs_in(folder):
+            return _load_search(folder)
         raise InputError(f"{folder} is not a results folder: it has no run.json")
     record = _read(folder / "run.json")
     entries = _read(folder / "summary.json")["points"] if (folder / "summary.json").exists() else []

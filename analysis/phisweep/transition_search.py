@@ -17,6 +17,7 @@ from .errors import InputError, OverlapError
 from .finite_size import Scaling, crossing
 from .point import Point
 from .reweighting import Reweighting
+from .search_folder import BRACKET_SETTINGS
 
 T = TypeVar("T")
 Search = Generator[list[Json], list[Point], T]
@@ -25,11 +26,6 @@ Search = Generator[list[Json], list[Point], T]
 CRITICAL_RATIO = {2: 0.9, 3: 0.62, 4: 0.55}
 BRACKET_POINTS = 9
 BRACKET_ROUNDS = 10
-BRACKET_SETTINGS: Json = {
-    "replicas": 4,
-    "start": "cold",
-    "schedule": {"thermalisation": 200, "measurements": 400},
-}
 EXTENSIONS = 4
 HALVINGS = 2
 

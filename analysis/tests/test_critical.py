@@ -1,5 +1,6 @@
 """At a large `quartic` the field is the Ising model's spin, which Onsager solved in 2D."""
 
+import csv
 import json
 import shutil
 from types import SimpleNamespace
@@ -128,3 +129,28 @@ def test_the_drift_is_extrapolated_away(lattice_correction):
     assert found.mean == pytest.approx(-1, abs=1e-9)
     assert found.drift == pytest.approx(shift / (32**1.6 - 16**1.6), rel=1e-4)
     assert found.error > found.drift
+
+
+def test_crossings_that_follow_no_drift_give_no_critical_point():
+    generator = np.random.default_rng(1)
+    curves = [scaling_form(side, 10 * (side == 24), generator) for side in (8, 12, 16, 24, 32)]
+    with pytest.raises(phisweep.InputError, match=r"do not follow one drift \(chi2/dof"):
+        Scaling(curves).critical_point()
+
+
+def test_scaling_reads_the_folder_of_a_search(line, analyse, tmp_path):
+    analyse("scaling", line.folder, "--out", tmp_path)
+    rows = csv.DictReader((tmp_path / "scaling.csv").read_text().splitlines())
+    (found,) = [float(row["kappa"]) for row in rows if row["result"] == "critical point"]
+    expected = line.transitions[0].found
+    assert found == pytest.approx(expected.mean, abs=0.01 * expected.error)
+
+
+def test_a_search_stops_at_its_time_limit_and_goes_on(line, analyse, tmp_path):
+    copy = shutil.copytree(line.folder, tmp_path / "copy")
+    shutil.rmtree(next(copy.glob("search/L16-*.json")).with_suffix(""))
+    (tmp_path / "run.json").write_text(json.dumps(ISING))
+    options = ["--out", copy, "--device=cpu", "--threads=1", "--time-limit=0"]
+    analyse("critical", tmp_path / "run.json", *options, status=75)
+    again = phisweep.critical(ISING, copy, **CPU)
+    assert again.transitions[0].found.mean == line.transitions[0].found.mean

@@ -1,9 +1,12 @@
+import errno
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import phisweep
 import pytest
+from phisweep.plots.overview import curves_figure
 
 
 def test_a_grid_is_indexed_by_its_parameters(grid):
@@ -83,3 +86,27 @@ def test_snapshots_are_aligned_with_their_rows(simulate):
     assert point.snapshots.dims == ("step", "replica", "component", "y", "x")
     energy = point.series["energy"].sel(step=point.snapshots["step"])
     np.testing.assert_allclose(point.action(point.snapshots) / 16, energy, rtol=1e-5)
+
+
+def test_seeds_of_64_bits_stay_apart(simulate):
+    seeds = [1, 2**63 - 1, 2**64 - 2, 2**64 - 1]
+    results = simulate(scan={"seed": seeds, "mass2": [1, 2]}, schedule={"measurements": 5})
+    assert results["phi2"].coords["seed"].values.tolist() == seeds
+    for seed in results["phi2"].coords["seed"].values:
+        point = results.point(seed=seed, mass2=2)
+        assert point.settings["seed"] == int(seed)
+        assert results["phi2"].sel(seed=int(seed), mass2=2) == point["phi2"].mean
+    curves = curves_figure(results.groups("seed"), "seed")
+    assert len({x for line in curves.axes[0].lines for x in line.get_xydata()[:, 0]}) == 4
+
+
+def test_a_summary_that_another_node_replaces_is_read_again(grid, monkeypatch):
+    read_bytes, failures = Path.read_bytes, [OSError(errno.ESTALE, "Stale file handle")] * 2
+
+    def stale_at_first(path):
+        if failures:
+            raise failures.pop()
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", stale_at_first)
+    assert phisweep.load(grid.folder).finished

@@ -1,0 +1,29 @@
+"""The runs that a search for critical points keeps in its folder."""
+
+import json
+from pathlib import Path
+
+from .aliases import Json
+
+SEARCH = "search"
+# The short runs that only bracket a transition. Their histograms need not overlap.
+BRACKET_SETTINGS: Json = {
+    "replicas": 4,
+    "start": "cold",
+    "schedule": {"thermalisation": 200, "measurements": 400},
+}
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """The results folders of all runs that have begun."""
+    return [
+        request.with_suffix("")
+        for request in sorted((folder / SEARCH).glob("*.json"))
+        if (request.with_suffix("") / "run.json").is_file()
+    ]
+
+
+def only_brackets(run: Path) -> list[bool]:
+    """For each point of a run, whether it was asked for only to bracket a transition."""
+    request = json.loads(run.with_suffix(".json").read_text())
+    return [settings["schedule"] == BRACKET_SETTINGS["schedule"] for settings in request]
