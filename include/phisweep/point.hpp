@@ -33,6 +33,10 @@ struct Start {
   std::vector<Vortex> vortices;  // imprinted on the field
   bool thermal_velocities = false;
   std::optional<double> minimum{};  // of the potential, where the run file gives no amplitude
+  // For evolve: sum |phi|^4 over sum |phi|^2 of a file's strongest field.
+  double file_intensity = 0;
+  // For evolve: whether it takes the mass2 that `before` has tuned to its particles.
+  bool passes_on_mass2 = false;
 
   // An amplitude that a program sets afterwards still counts.
   [[nodiscard]] bool is_cold_at_minimum() const {
@@ -82,6 +86,12 @@ struct Point {
 
   bool may_permute_axes = false;  // whether the automatic mix is allowed to
 
+  std::filesystem::path directory{};  // what the paths in its settings are relative to
+  std::vector<std::string> notes{};   // what its run file says to no effect
+  Drive drive{};
+  // What relax does at a stationary field that is no minimum.
+  enum class Saddles { leave, keep, warn } saddles = Saddles::leave;
+
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
   [[nodiscard]] const MeasurementSchedule& schedule() const { return timetable; }
   MeasurementSchedule& schedule() { return timetable; }
@@ -121,7 +131,8 @@ void for_point_and_start(Point& point, const Change& change) {
 Key chain_key(const Point& point, int replica);
 Key pilot_key(const Point& point, int pilot);
 
-// The chains of consecutive replicas, or of all.
+// The chains of consecutive replicas, or of all. Throws InputError if the shape lacks the stencil
+// that lambda needs.
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count);
 inline std::vector<Chain> chains_of(const Point& point, const Update& update) {
   return chains_of(point, update, 0, point.replicas);

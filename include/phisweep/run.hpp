@@ -36,7 +36,7 @@ struct Progress {
 struct RunOptions {
   std::filesystem::path folder;
   double checkpoint_seconds = 300;
-  int threads = 0;  // for statistics; 0 takes all
+  int threads = 0;  // for tables and statistics; 0 takes all
   std::function<bool()> should_stop = [] { return false; };
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};

@@ -25,26 +25,6 @@ const char* utf16_encoding(std::string_view bytes) {
   return bytes[0] == 0 ? "UTF-16BE" : "UTF-16LE";
 }
 
-std::string as_utf8(std::string_view bytes) {
-  std::string input(bytes);
-  const char* encoding = utf16_encoding(bytes);
-  if (encoding == nullptr) return input;
-  std::string text(2 * bytes.size(), '\0');
-  char* from = input.data();
-  char* to = text.data();
-  size_t from_left = input.size();
-  size_t to_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    throw InputError("this machine cannot convert UTF-16; save the file as UTF-8");
-  }
-  iconv(converter, &from, &from_left, &to, &to_left);
-  iconv_close(converter);
-  if (from_left > 0) throw InputError("the text is not valid UTF-16; save it as UTF-8");
-  text.resize(text.size() - to_left);
-  return text;
-}
-
 // The index of the last character of the string or comment that starts at `at`, or `at`.
 size_t end_of_token(const std::string& text, size_t at) {
   if (text[at] == '"') {
@@ -208,6 +188,26 @@ class Builder final : public Json::json_sax_t {
 };
 
 }  // namespace
+
+std::string as_utf8(std::string_view bytes) {
+  std::string input(bytes);
+  const char* encoding = utf16_encoding(bytes);
+  if (encoding == nullptr) return input;
+  std::string text(2 * bytes.size(), '\0');
+  char* from = input.data();
+  char* to = text.data();
+  size_t from_left = input.size();
+  size_t to_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    throw InputError("this machine cannot convert UTF-16; save the file as UTF-8");
+  }
+  iconv(converter, &from, &from_left, &to, &to_left);
+  iconv_close(converter);
+  if (from_left > 0) throw InputError("the text is not valid UTF-16; save it as UTF-8");
+  text.resize(text.size() - to_left);
+  return text;
+}
 
 std::string lower_case(std::string text) {
   std::transform(text.begin(), text.end(), text.begin(),

@@ -13,6 +13,8 @@ using Json = nlohmann::ordered_json;
 // as canonical_key() gives them, and a repeated one is an InputError.
 Json parse_json(std::string_view bytes);
 std::string read_run_text(const std::filesystem::path& file);
+// Converts UTF-16, and leaves any other text as it is.
+std::string as_utf8(std::string_view bytes);
 
 std::string lower_case(std::string text);
 // In lower case and British spelling.

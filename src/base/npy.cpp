@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <numbers>
+#include <numeric>
 
 #include "base/checksum.hpp"
 #include "phisweep/detail/base/portable.hpp"
@@ -33,6 +35,7 @@ int value_bytes_of(const std::string& type) {
   for (const int bytes : {2, 4, 8, int{sizeof(long double)}}) {
     for (const char order : {'<', '>', '='}) {
       if (type.starts_with(fmt::format("'{}f{}'", order, bytes))) return bytes;
+      if (type.starts_with(fmt::format("'{}c{}'", order, 2 * bytes))) return bytes;
     }
   }
   throw std::runtime_error(
@@ -65,9 +68,13 @@ fs::path regular(const fs::path& path) {
   throw std::runtime_error(fmt::format("cannot use {}: it is not a file", path.string()));
 }
 
-ArrayHeader header_of(const File& file, const fs::path& path) {
+ArrayHeader header_of(const File& file, const fs::path& path, bool may_be_complex) {
   try {
-    return read_array_header(file);
+    ArrayHeader header = read_array_header(file);
+    if (!header.is_complex || may_be_complex) return header;
+    throw std::runtime_error(
+        "it holds complex numbers, which suit only a start with lattice.components = 2; if its "
+        "imaginary part is 0, save its .real");
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("cannot use {}: {}", path.string(), error.what()));
   }
@@ -135,9 +142,13 @@ ArrayHeader read_array_header(const File& file) {
   const int value_bytes = value_bytes_of(type);
   const std::string fortran = after_key(dictionary, "fortran_order");
   if (!fortran.starts_with("True") && !fortran.starts_with("False")) fail_at("fortran_order");
-  ArrayHeader array{shape_of(after_key(dictionary, "shape")), value_bytes, type[1] == '>',
-                    fortran.starts_with("True"), preamble + length};
-  auto bytes = static_cast<double>(value_bytes);
+  ArrayHeader array{shape_of(after_key(dictionary, "shape")),
+                    value_bytes,
+                    type[1] == '>',
+                    fortran.starts_with("True"),
+                    preamble + length,
+                    type[2] == 'c'};
+  auto bytes = static_cast<double>(value_bytes * (array.is_complex ? 2 : 1));
   for (const int64_t side : array.shape) bytes *= static_cast<double>(side);
   if (static_cast<double>(array.data_offset) + bytes > static_cast<double>(file.size())) {
     throw std::runtime_error("it is cut short; save it again");
@@ -145,26 +156,34 @@ ArrayHeader read_array_header(const File& file) {
   return array;
 }
 
-NpyFile::NpyFile(const fs::path& path)
+NpyFile::NpyFile(const fs::path& path, int lattice_axes)
     : path_(path),
       file_(regular(path), File::Mode::read),
-      header_(header_of(file_, path)),
+      header_(header_of(file_, path, lattice_axes > 0)),
       mapped_bytes_(file_.size()),
       mapped_(::mmap(nullptr, mapped_bytes_, PROT_READ, MAP_PRIVATE, file_.descriptor(), 0)) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the C library defines MAP_FAILED.
   if (mapped_ == MAP_FAILED)
     throw std::runtime_error("cannot map " + path.string() + " into memory");
-  for (const int64_t side : header_.shape) count_ *= side;
+  if (header_.is_complex) {
+    const auto first = shape_.end() - std::min<ptrdiff_t>(lattice_axes, std::ssize(shape_));
+    sites_ = std::accumulate(first, shape_.end(), sites_, std::multiplies());
+    shape_.insert(first, 2);
+  }
+  for (const int64_t side : shape_) count_ *= side;
 }
 
 NpyFile::~NpyFile() { ::munmap(mapped_, mapped_bytes_); }
 
 void NpyFile::read(int64_t first, std::span<double> values) const {
   if (first + std::ssize(values) > count_) throw DamagedFile(path_, "too short");
-  for (double& each : values) each = value(first++);
+  const double scale = header_.is_complex ? std::numbers::sqrt2 : 1;
+  for (double& each : values) each = scale * value(first++);
 }
 
 double NpyFile::value(int64_t index) const {
+  const int64_t part = header_.is_complex ? index / sites_ % 2 : 0;
+  if (header_.is_complex) index = index / (2 * sites_) * sites_ + index % sites_;
   if (header_.fortran_order) {
     int64_t transposed = 0;
     for (size_t axis = header_.shape.size(); axis-- > 0;) {
@@ -173,6 +192,7 @@ double NpyFile::value(int64_t index) const {
     }
     index = transposed;
   }
+  if (header_.is_complex) index = 2 * index + part;
   const int size = header_.value_bytes;
   Bytes bytes{};
   std::memcpy(bytes.data(), static_cast<const char*>(mapped_) + header_.data_offset + index * size,
@@ -187,12 +207,13 @@ uint64_t NpyFile::checksum() const {
   uint64_t sum = 0;
   std::vector<double> values;
   for (int64_t first = 0; first < count_; first += values_at_once) {
-    values.clear();
-    for (int64_t index = first; index < std::min(first + values_at_once, count_); ++index) {
-      if (!(std::abs(values.emplace_back(value(index))) < 1e9)) {
+    values.resize(std::min(values_at_once, count_ - first));
+    read(first, values);
+    for (int64_t at = 0; at < std::ssize(values); ++at) {
+      if (!(std::abs(values[at]) < 1e9)) {
         throw std::runtime_error(fmt::format(
             "{} holds {} at flat index {}; values must be finite, and below 1e9 in size",
-            path_.string(), values.back(), index));
+            path_.string(), values[at], first + at));
       }
     }
     sum = phisweep::checksum(std::as_bytes(std::span(values)), sum);

@@ -24,6 +24,7 @@ struct ArrayHeader {
   int value_bytes;
   bool big_endian, fortran_order;
   uint64_t data_offset;
+  bool is_complex = false;  // then each entry is two values
 };
 
 // Throws std::runtime_error for anything else, and for a file that is shorter than its header says.
@@ -33,10 +34,13 @@ ArrayHeader read_array_header(const File& file);
 // Its failures are std::runtime_error.
 class NpyFile {
  public:
-  explicit NpyFile(const fs::path& path);
+  // With `lattice_axes` it also takes a complex psi, whose last axes are those. That reads as the
+  // real field with psi = (phi_1 + i phi_2)/sqrt 2, so it gains an axis of components before them.
+  explicit NpyFile(const fs::path& path, int lattice_axes = 0);
   ~NpyFile();
 
-  [[nodiscard]] const std::vector<int64_t>& shape() const { return header_.shape; }
+  [[nodiscard]] const std::vector<int64_t>& shape() const { return shape_; }
+  [[nodiscard]] const ArrayHeader& header() const { return header_; }
   [[nodiscard]] int64_t count() const { return count_; }
   void read(int64_t first, std::span<double> values) const;
   // Of the values, however they are stored. Refuses one that is not finite.
@@ -48,6 +52,8 @@ class NpyFile {
   fs::path path_;
   File file_;
   ArrayHeader header_;
+  std::vector<int64_t> shape_ = header_.shape;
+  int64_t sites_ = 1;  // of a complex field
   int64_t count_ = 1;
   size_t mapped_bytes_;
   void* mapped_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/checksum.hpp"
+#include "phisweep/errors.hpp"
 #include "phisweep/point.hpp"
 
 namespace phisweep {
@@ -44,6 +45,8 @@ Key chain_key(const Point& point, int replica) {
 }
 
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count) {
+  if (point.action.lambda != 0 && !point.shape.wide)
+    throw InputError("lambda: needs the wide stencil; set the point's shape.wide too");
   std::vector<Chain> chains;
   chains.reserve(count);
   const auto tables = point.tables();

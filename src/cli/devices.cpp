@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <omp.h>
 
+#include <set>
+
 #include "base/json_text.hpp"
 
 namespace phisweep::cli {
@@ -17,8 +19,8 @@ class Devices {
         split_(arguments.split.empty() ? Split{} : parse_split(arguments.split)) {
     const int threads = threads_of_rank(arguments, communicator);
     cpu_ = with_resources(cpu_backend(threads), false);
+    omp_set_num_threads(threads);  // for the tables, which reading a run file builds
     if (communicator.ranks == 1) return;
-    omp_set_num_threads(threads);
     if (wanted_ != "cpu") gpu();
   }
 
@@ -96,6 +98,15 @@ std::vector<std::string> overrides_for(const Arguments& arguments) {
   return overrides;
 }
 
+void print_notes(const Run& run) {
+  std::set<std::string> told;
+  for (const Point& point : run.points) {
+    for (const std::string& note : point.notes) {
+      if (told.insert(note).second) fmt::print(stderr, "note: {}\n", note);
+    }
+  }
+}
+
 }  // namespace
 
 std::string Device::described() const {
@@ -123,6 +134,7 @@ std::pair<Run, Device> load_run_and_device(const Arguments& arguments, Communica
                             [&](const Point& largest) { devices.require_room_for(largest); });
     loaded.second = devices.choose(loaded.first);
   });
+  if (communicator.rank == 0) print_notes(loaded.first);
   return loaded;
 }
 

@@ -13,6 +13,7 @@ constexpr int64_t max_grid_points = int64_t{1} << 30;
 
 constexpr const char* lens_schema = R"({"properties": {
   "halos": {"$ref": "#/definitions/lens/properties/halos"},
+  "checksum": {},
   "points": {"items": {"$ref": "#/definitions/position"}, "examples": [[[1, 0], [0.5, 2]]]},
   "grid": {"properties": {
     "size": {"minItems": 2, "maxItems": 2, "items": {"minimum": 1, "maximum": 1073741824}, "examples": [[512, 512]]},
@@ -46,7 +47,9 @@ void print_points(const std::vector<Halo>& halos, const Value& points) {
     for (int quantity = 0; quantity < Lensing::count; ++quantity)
       entry[Lensing::names[quantity]] = values[quantity];
     if (!std::isfinite(values[Lensing::kappa])) {
-      fmt::print(stderr, "warning: ({}, {}) is the centre of an sis, where all but psi is null\n",
+      fmt::print(stderr,
+                 "warning: ({}, {}) is the centre of an sis or another halo without a core, where "
+                 "all but psi is null\n",
                  x, y);
     }
     lines.push_back(entry.dump());
@@ -58,6 +61,12 @@ void write_maps(const std::vector<Halo>& halos, const LensGrid& grid, const Argu
   const auto backend = lone_device(arguments).backend;
   std::vector<double> maps(Lensing::count * grid.points());
   backend->perform({LensMaps{halos, grid, maps}});
+  const std::span kappa = std::span(maps).subspan(Lensing::kappa * grid.points(), grid.points());
+  if (!std::ranges::all_of(kappa, [](double value) { return std::isfinite(value); })) {
+    fmt::print(
+        stderr,
+        "warning: a pixel is the centre of a halo without a core, where all but psi is NaN\n");
+  }
   const fs::path folder = results_folder(arguments);
   fs::create_directories(folder);
   for (int quantity = 0; quantity < Lensing::count; ++quantity) {
@@ -77,7 +86,9 @@ ExitStatus lens(const Arguments& arguments) {
     Json json = parse_json(read_run_text(arguments.target));
     const KeyRule rule = rule_from(Json::parse(lens_schema));
     const Section file({json, ""}, rule);
-    halos = read_halos(file["halos"]);
+    const HaloList list = read_halos(file, fs::path(arguments.target).parent_path());
+    for (const std::string& note : list.notes) fmt::print(stderr, "note: {}\n", note);
+    halos = list.halos;
     if (file.has("points") == file.has("grid"))
       throw InputError(R"(give either "points" or "grid")");
     if (file.has("points")) {

@@ -76,6 +76,7 @@ bool continue_point(PointReader& reader, Json settings, Point& point) {
   }
   Point continued = grows ? reader.read(settings) : stored;
   continued.id = std::move(point.id);
+  continued.notes = std::move(point.notes);
   continued.parameters = std::move(point.parameters);
   point = std::move(continued);
   return grows;

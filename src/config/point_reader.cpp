@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/npy.hpp"
 #include "chain/pilot_chains.hpp"
 #include "config/readers.hpp"
 #include "config/scan.hpp"
 #include "observables/catalogue.hpp"
+#include "statistics/results.hpp"
 
 namespace phisweep {
 namespace {
@@ -28,7 +31,14 @@ void read_particles(const Section& run, Point& point) {
   const double number = particles.number();
   if (point.action.gamma == 0 || run["action"].json().contains("quartic"))
     particles.fail("tunes mass2, and needs a gamma above 0");
-  if (point.samples()) point.particles = number;
+  if (point.samples()) {
+    point.particles = number;
+  } else if (!point.start.passes_on_mass2) {
+    point.notes.push_back(fmt::format(
+        "particles does not tune the mass2 of this evolution, which is {}; that needs a start from "
+        "an equilibrium that names no mass2",
+        point.action.mass2));
+  }
 }
 
 // With a table of mass2, that of the site where the potential is deepest.
@@ -56,11 +66,12 @@ std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) 
   return vortices;
 }
 
-void require_field_shape(std::vector<int64_t> found, const fs::path& path, const Point& point) {
+void require_field_shape(const NpyFile& file, const fs::path& path, const Point& point) {
+  std::vector<int64_t> found = file.shape();
   const std::vector<int64_t> each =
       site_shape(point.lattice(), {point.replicas, point.lattice().components});
   const std::vector<int64_t> one(each.begin() + 1, each.end());
-  const std::string given = shape_text(found);
+  const std::string given = shape_text(file.header().shape);
   if (found.size() + 1 == one.size()) found.insert(found.begin(), 1);  // N = 1 may be left out.
   if (found.size() == each.size() + 1) {  // Snapshots count as one long list of fields.
     found[1] *= found[0];
@@ -70,10 +81,39 @@ void require_field_shape(std::vector<int64_t> found, const fs::path& path, const
     found.erase(found.begin());
   }
   if (found == one) return;
+  if (file.header().is_complex) {
+    throw std::runtime_error(fmt::format(
+        "{} has the shape {}; give one complex field of shape {}, or one for each replica as {}. "
+        "The last axis is x",
+        path.string(), given, shape_text(site_shape(point.lattice())),
+        shape_text(site_shape(point.lattice(), {point.replicas}))));
+  }
   throw std::runtime_error(fmt::format(
       "{} has the shape {}; give one field of shape {}, or one for each replica as {}. The last "
       "axis is x",
       path.string(), given, shape_text(one), shape_text(each)));
+}
+
+// See Start::file_intensity.
+double intensity_of(const NpyFile& file, const Lattice& lattice) {
+  constexpr int64_t at_once = 1 << 16;
+  double most = 0;
+  for (int64_t field = 0; field < file.count(); field += lattice.values()) {
+    double phi2 = 0;
+    double phi4 = 0;
+    for (int64_t site = 0; site < lattice.volume; site += at_once) {
+      std::vector<double> values(std::min(at_once, lattice.volume - site));
+      std::vector<double> lengths2(values.size());
+      for (int component = 0; component < lattice.components; ++component) {
+        file.read(field + component * lattice.volume + site, values);
+        for (size_t at = 0; at < values.size(); ++at) lengths2[at] += values[at] * values[at];
+      }
+      phi2 = std::accumulate(lengths2.begin(), lengths2.end(), phi2);
+      phi4 = std::inner_product(lengths2.begin(), lengths2.end(), lengths2.begin(), phi4);
+    }
+    if (phi2 > 0) most = std::max(most, phi4 / phi2);
+  }
+  return most;
 }
 
 bool has_real_time(const Json& settings) {
@@ -113,7 +153,9 @@ std::string first_unsplittable(const Point& point, const Json& settings) {
 
 }  // namespace
 
-Start PointReader::read_start(const Value& value, const Point& point, bool samples) {
+Start PointReader::read_start(const Value& value, const Point& point, const Updater* equation) {
+  const Goal goal = equation != nullptr ? equation->goal : Goal::equilibrium;
+  const Lattice& lattice = point.lattice();
   Start start;
   if (value.json().is_object() && value.json().contains("file")) {
     const Section section(value, rule_of("file_start"));
@@ -121,9 +163,15 @@ Start PointReader::read_start(const Value& value, const Point& point, bool sampl
     start.kind = Start::Kind::file;
     start.file = directory_ / file.text();
     try {
-      const NpyFile field(start.file);
-      require_field_shape(field.shape(), start.file, point);
+      const NpyFile field(start.file, lattice.components == 2 ? lattice.dimensions : 0);
+      require_field_shape(field, start.file, point);
       if (!checksums_.contains(start.file)) checksums_[start.file] = field.checksum();
+      if (goal == Goal::real_time) {
+        const auto [known, is_new] = intensities_.try_emplace(
+            fmt::format("{} {} {}", start.file.string(), lattice.components, lattice.volume));
+        if (is_new) known->second = intensity_of(field, lattice);
+        start.file_intensity = known->second;
+      }
     } catch (const std::runtime_error& error) {
       file.fail(error.what());
     }
@@ -148,11 +196,13 @@ Start PointReader::read_start(const Value& value, const Point& point, bool sampl
   }
   const Value amplitude = section["amplitude"];
   if (amplitude.is_automatic()) {
-    if (start.kind != Start::Kind::hot && point.shape.chain_version > 1 && samples) {
+    const bool adapts = start.kind != Start::Kind::hot && point.shape.chain_version > 1;
+    if (adapts && goal == Goal::equilibrium) {
       start.minimum = 0;  // until the point's particles are known
       return start;
     }
-    amplitude.json() = Start::default_amplitude;
+    const bool downwards = adapts && goal == Goal::minimum && point.action.field < 0;
+    amplitude.json() = downwards ? -Start::default_amplitude : Start::default_amplitude;
   }
   start.amplitude = amplitude.number();
   return start;
@@ -181,12 +231,14 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   for (const auto& item : changes.json().items())
     before["action"][item.key()] = known[item.key()].number();
   try {
-    Point point = resolve(before, has_real_time(settings));
+    const bool evolves = has_real_time(settings);
+    Point point = resolve(before, evolves ? Source::before_evolving : Source::run_file);
     point.settings = before.dump();
     point.id = "start";
     point.parameters = before["action"].dump();
     Start start;
     start.kind = Start::Kind::equilibrium;
+    start.passes_on_mass2 = evolves && point.particles > 0 && !known.has("mass2");
     start.before = std::make_shared<const Point>(std::move(point));
     return start;
   } catch (const InputError& error) {
@@ -208,13 +260,13 @@ void PointReader::read_model(const Section& run, bool has_time, Point& point) {
   const Action physical = read_action(action, point.lattice(), run.has("particles") || fixed_norm);
   point.action = in_lattice_units(physical, point);
   shape.wide = point.action.lambda != 0;
-  point.couplings = couplings_.read(
-      run["couplings"],
-      {point.lattice(), point.spacing, physical.stiffness, physical.lambda, has_time, directory_});
+  point.couplings =
+      couplings_.read(run["couplings"], {point.lattice(), point.spacing, physical.stiffness,
+                                         physical.lambda, has_time, directory_, &point.notes});
   if (point.couplings) shape.sums.tables = point.couplings->kinds;
 }
 
-Point PointReader::resolve(Json& settings, bool before_evolving) {
+Point PointReader::resolve(Json& settings, Source source) {
   const Section run({settings, ""}, rule_of("run"));
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
   const Updater* equation = equation_in(settings);
@@ -226,7 +278,8 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   }
   Point point;
   Shape& shape = point.shape;
-  read_model(run, before_evolving || has_real_time(settings), point);
+  point.directory = directory_;
+  read_model(run, source == Source::before_evolving || has_real_time(settings), point);
   shape.precision = static_cast<Precision>(run["precision"].choice());
   if (equation != nullptr && shape.precision != Precision::float64)
     run.fail("precision", fmt::format("{} works in float64; leave it out", equation->key));
@@ -236,12 +289,13 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   point.replicas = run["replicas"].small_count();
   point.seed = run["seed"].count();
   const Value start = run["start"];
-  point.start = start.json().contains("equilibrium")
-                    ? read_quench(start, settings)
-                    : read_start(start, point, equation == nullptr);
+  point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
+                                                     : read_start(start, point, equation);
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices(
         {start.json()["vortices"], "start.vortices", rule_of("imprinted_vortices")}, point);
+  const Json overruled =
+      equation != nullptr && source != Source::folder ? take_schedule(run) : Json::object();
   read_updaters(run, point);
   require_bounded(run, point);
   require_representable(run, point);
@@ -251,10 +305,12 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
   if (!point.exchange.empty() && (equation != nullptr || point.particles > 0))
     run.fail("exchange", "cannot be combined with particles, relax or evolve");
   read_schedule(run, point);
+  note_overruled(overruled, run, point);
 
   point.observables = read_observables(run["observables"], point);
   for (const auto& observable : point.observables) observable->request(shape.sums);
   point.may_permute_axes &= all_ignore_permuted_axes(settings["observables"]);
+  if (!settings["observables"].empty()) require_distinct_names(point);
   require_known_targets(point);
   point.save_field = run["save_field"].flag();
   point.unsplittable = first_unsplittable(point, settings);
@@ -262,7 +318,7 @@ Point PointReader::resolve(Json& settings, bool before_evolving) {
 }
 
 Point PointReader::read(Json& settings) {
-  Point point = resolve(settings);
+  Point point = resolve(settings, Source::folder);
   point.settings = settings.dump();
   return point;
 }

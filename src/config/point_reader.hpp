@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/section.hpp"
+#include "chain/updater.hpp"
 #include "couplings/coupling_reader.hpp"
 #include "phisweep/point.hpp"
 
@@ -13,19 +14,23 @@ class PointReader {
  public:
   explicit PointReader(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-  // Leaves `settings` resolved. The point has no id or parameters yet.
+  // Settings are a run file's, a results folder's, or those of the equilibrium before an evolution.
+  enum class Source { run_file, folder, before_evolving };
+
+  // Leaves `settings` resolved. The point has no id, parameters or text of its settings yet.
+  Point resolve(Json& settings, Source source = Source::run_file);
+  // For a results folder's settings. The point gets their text too.
   Point read(Json& settings);
-  // Quicker, as the point gets no text of its settings either.
-  Point resolve(Json& settings, bool before_evolving = false);
 
  private:
   void read_model(const Section& run, bool has_time, Point& point);
-  Start read_start(const Value& value, const Point& point, bool samples);
+  Start read_start(const Value& value, const Point& point, const Updater* equation);
   Start read_quench(const Value& value, const Json& settings);
 
   std::filesystem::path directory_;
   CouplingReader couplings_;
   std::map<std::string, uint64_t> checksums_;  // of start files, which many points may share
+  std::map<std::string, double> intensities_;  // likewise, by their path and the lattice
 };
 
 }  // namespace phisweep

@@ -24,6 +24,11 @@ void read_updaters(const Section& run, Point& point);
 // Sets the point's measurement schedule and stopping rules from the `schedule` of a run file.
 void read_schedule(const Section& run, Point& point);
 
+// An equation of motion sets its own schedule. The first takes the run file's away, after a look at
+// its keys. Once there is a new one, the second notes those keys that it overrules.
+Json take_schedule(const Section& run);
+void note_overruled(const Json& written, const Section& run, Point& point);
+
 // Once the point has its observables.
 void require_known_targets(const Point& point);
 

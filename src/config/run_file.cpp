@@ -22,6 +22,16 @@ Json respelt(const Json& written, const Json& resolved) {
   return value;
 }
 
+// Disorder has a seed of its own, which a scan of the run's seed leaves as it is.
+void note_shared_disorder(const Json& written, const Json& resolved, Point& point) {
+  for (size_t number = 0; number < resolved.size(); ++number) {
+    if (resolved[number]["type"] != "disorder" || written[number].contains("seed")) continue;
+    point.notes.push_back(fmt::format(
+        "every seed has the same sample of disorder; to average over it, scan couplings.{}.seed",
+        number));
+  }
+}
+
 class ScanReader {
  public:
   ScanReader(Json common, Scan scan, const std::filesystem::path& directory)
@@ -84,7 +94,10 @@ class ScanReader {
   Resolved read(size_t number) {
     Resolved found{{}, common_, scan_[number]};
     assign(found.settings, found.scanned);
+    const Json written = found.settings.value("couplings", Json::array());
     found.point = reader_.resolve(found.settings);
+    if (std::ranges::count(found.scanned, "seed", &Assignments::value_type::first) > 0)
+      note_shared_disorder(written, found.settings["couplings"], found.point);
     for (auto& [key, value] : found.scanned) {
       value = respelt(value, at_path(found.settings, full_path(key)));
     }

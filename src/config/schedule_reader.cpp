@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "statistics/results.hpp"
 
 namespace phisweep {
@@ -101,6 +103,18 @@ void read_schedule(const Section& run, Point& point) {
   }
   read_thermalisation(section, logarithmic, point);
   read_length(section, logarithmic, point);
+}
+
+Json take_schedule(const Section& run) {
+  return std::exchange(run.section("schedule").json(), Json::object());
+}
+
+void note_overruled(const Json& written, const Section& run, Point& point) {
+  for (const auto& [key, value] : written.items()) {
+    if (run.json()["schedule"].value(key, Json()) == value) continue;
+    point.notes.push_back(fmt::format("schedule.{} has no effect, as {} sets its own schedule", key,
+                                      equation_in(run.json())->key));
+  }
 }
 
 void require_known_targets(const Point& point) {

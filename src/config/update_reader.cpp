@@ -35,6 +35,11 @@ const Updater* equation_in(const Json& settings) {
 void read_updaters(const Section& run, Point& point) {
   const Value update = run["update"];
   if (const Updater* equation = equation_in(run.json())) {
+    if (!update.is_automatic()) {
+      (void)read_update(run.section("update"));
+      point.notes.push_back(
+          fmt::format("update has no effect, as {} follows an equation instead", equation->key));
+    }
     update.json() = "auto";
     point.update = {.local_sweeps = 0, .step = 1};  // no update, and nothing to tune
     return equation->read(run, point);

@@ -14,6 +14,7 @@ struct CouplingContext {
   double stiffness, lambda;         // as the run file gives them
   bool has_time;                    // whether formulas may use t
   std::filesystem::path directory;  // that relative paths start from
+  Names* notes;                     // takes what the run file says to no effect
 
   using Position = std::array<double, max_dimensions>;
   [[nodiscard]] Position position(int64_t site) const { return centred(lattice, site, spacing); }
@@ -34,8 +35,9 @@ struct Term {
 struct Coupling {
   std::vector<Term> terms;
   bool real_links = false;  // its angles are multiples of pi, so they suit any N
-  bool depends_on_time = false;
+  std::function<Drive(double duration)> drive{};  // set if it depends on the time
   bool rotates = false;
+  Json halos{};  // listed, even if the run file names a file of them
 };
 
 // Reads the key "target", which may name links only if `links` is true.

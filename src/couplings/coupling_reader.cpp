@@ -62,16 +62,57 @@ void add_term(const NamedTerm& term, const Lattice& lattice, int64_t first, doub
   });
 }
 
-// Equal for equal tables: the keys are sorted, and a file is known by its checksum, not its path.
-std::string identity_of(const Json& list, const CouplingContext& context, bool rotates) {
-  nlohmann::json sorted = list;
-  for (auto& coupling : sorted) coupling.erase("path");
+// Equal for equal tables: the keys are sorted, and a file is known by what it holds.
+nlohmann::json content_of(const Value& value, const Coupling& coupling) {
+  nlohmann::json sorted = value.json();
+  sorted.erase("path");
+  if (coupling.halos.is_null()) return sorted;
+  sorted.erase("checksum");
+  sorted["halos"] = coupling.halos;
+  return sorted;
+}
+
+std::string identity_of(const nlohmann::json& sorted, const CouplingContext& context,
+                        bool rotates) {
   return fmt::format("{};size={};spacing={}{}", sorted.dump(),
                      fmt::join(context.lattice.sides(), "x"), context.spacing,
                      rotates ? fmt::format(";stiffness={}", context.stiffness) : "");
 }
 
-// Computes every value once, to refuse bad ones before the run and to find the extremes of mass2.
+// The drive of several formulas together. A scan's points mostly ask for the same duration.
+auto joint_drive(std::vector<std::function<Drive(double)>> drives) {
+  const auto known = std::make_shared<std::map<double, Drive>>();
+  return [known, all = std::move(drives)](double duration) {
+    const auto [entry, is_new] = known->try_emplace(duration);
+    Drive& joint = entry->second;
+    for (size_t number = 0; is_new && number < all.size(); ++number) {
+      const Drive own = all[number](duration);
+      joint = {std::max(joint.frequency, own.frequency), joint.mass2_swing + own.mass2_swing,
+               joint.field_swing + own.field_swing};
+    }
+    return joint;
+  };
+}
+
+// The largest difference between neighbours among consecutive values of a table, from index `first`
+// on.
+double steepest_of(std::span<const double> values, int64_t first, const Lattice& lattice) {
+  double steepest = 0;
+  int64_t stride = 1;
+  for (const int side : lattice.sides()) {
+    const int64_t period = stride * side;
+    for (int64_t at = 0, place = first % period; at < std::ssize(values); ++at) {
+      const int64_t behind = at - stride + (place < stride ? period : 0);
+      if (behind >= 0 && behind < std::ssize(values))
+        steepest = std::max(steepest, std::abs(values[at] - values[behind]));
+      if (++place == period) place = 0;
+    }
+    stride = period;
+  }
+  return steepest;
+}
+
+// Computes every value once, to refuse bad ones before the run and to find their extremes.
 void scan_tables(const Couplings::Reader& read, CouplingFacts& facts) {
   const Lattice& lattice = facts.lattice;
   if (facts.kinds.mass2)
@@ -83,6 +124,10 @@ void scan_tables(const Couplings::Reader& read, CouplingFacts& facts) {
     for (int64_t first = 0; first < size_of(table, lattice); first += 32 * sites_at_once) {
       std::vector<double> values(std::min(32 * sites_at_once, size_of(table, lattice) - first));
       read(table, first, 0, values);
+      for (int64_t at = 0; table == Table::field && at < std::ssize(values); ++at)
+        facts.most_field = std::max(facts.most_field, std::abs(values[at]));
+      if (table == Table::mass2)
+        facts.steepest_mass2 = std::max(facts.steepest_mass2, steepest_of(values, first, lattice));
       for (int64_t at = 0; table == Table::mass2 && at < std::ssize(values); ++at) {
         facts.least_mass2 = std::min(facts.least_mass2, values[at]);
         facts.most_mass2 = std::max(facts.most_mass2, values[at]);
@@ -122,9 +167,12 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
   CouplingFacts facts;
   facts.lattice = lattice;
   std::vector<NamedTerm> terms;
+  std::vector<std::function<Drive(double)>> drives;
+  nlohmann::json contents;
   for (const Value& value : list.list()) {
     const Coupling coupling = read_coupling(value, context);
-    facts.depends_on_time |= coupling.depends_on_time;
+    contents.push_back(content_of(value, coupling));
+    if (coupling.drive) drives.push_back(coupling.drive);
     facts.rotates |= coupling.rotates;
     for (const Term& term : coupling.terms) {
       terms.push_back({term, value.path()});
@@ -144,7 +192,9 @@ std::shared_ptr<const Couplings> CouplingReader::read(const Value& list,
     }
   }
   if (terms.empty()) return nullptr;
-  facts.identity = identity_of(list.json(), context, facts.rotates);
+  facts.depends_on_time = !drives.empty();
+  if (facts.depends_on_time) facts.drive = joint_drive(std::move(drives));
+  facts.identity = identity_of(contents, context, facts.rotates);
   std::shared_ptr<const Couplings>& couplings = known_[facts.identity];
   if (couplings) return couplings;
 

@@ -2,7 +2,10 @@
 #include <fmt/format.h>
 #include <muParser.h>
 
-#include "couplings/coupling.hpp"
+#include <boost/algorithm/string.hpp>
+#include <set>
+
+#include "couplings/drive.hpp"
 
 namespace phisweep {
 namespace {
@@ -74,10 +77,38 @@ bool has_lone_equals_sign(const std::string& text) {
   return false;
 }
 
+// muparser would read a < x < b as (a < x) < b, which compares 0 or 1 with b.
+bool has_chained_comparison(const std::string& text) {
+  std::vector<int> comparisons{0};  // in the present operand, at each depth of brackets
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto is_among = [&](std::string_view signs) {
+      return signs.find(text[at]) != std::string_view::npos;
+    };
+    if (text[at] == '(') comparisons.push_back(0);
+    if (text[at] == ')' && comparisons.size() > 1) comparisons.pop_back();
+    if (is_among("&|?:,")) comparisons.back() = 0;
+    if (!is_among("<>=!")) continue;
+    if (++comparisons.back() > 1) return true;
+    if (text.compare(at + 1, 1, "=") == 0) ++at;
+  }
+  return false;
+}
+
+// The runs of letters, digits and underscores.
+std::set<std::string> words_of(const std::string& text) {
+  std::set<std::string> words;
+  boost::split(words, text, !(boost::is_alnum() || boost::is_any_of("_")));
+  return words;
+}
+
 // Refuses a formula that cannot be evaluated, and returns whether it depends on the time.
 bool check_formula(const Value& value, const std::string& text, const Constants& constants,
                    const CouplingContext& context) {
   if (has_lone_equals_sign(text)) value.fail(R"(holds "="; to compare, write "==")");
+  if (has_chained_comparison(text))
+    value.fail("compares the result of a comparison; write a < x < b as a < x && x < b");
+  if (words_of(text).contains("rnd") && !constants.contains("rnd"))
+    value.fail(R"(rnd() follows no seed; for noise, add a coupling of "type": "disorder")");
   try {
     Formula formula(text, constants, context);
     formula.at({}, 0);
@@ -104,13 +135,27 @@ Coupling make_expression(const Section& options, const CouplingContext& context)
   const std::string text =
       value.json().is_number() ? value.json().dump() : lower_case(value.text());
   const bool depends_on_time = check_formula(value, text, constants, context);
+  const std::set<std::string> words = words_of(text);
+  for (const auto& [name, number] : constants) {
+    if (words.contains(name)) continue;
+    context.notes->push_back(fmt::format(
+        "{}.constants.{:.80} has no effect, as the formula does not use it", options.path(), name));
+  }
   // A link's angle is the vector potential times its length.
   const double scale = target.table == Table::links ? context.spacing : 1;
   const auto values = [=](int64_t site, double time, std::span<double> out) {
     Formula formula(text, constants, context);
     for (double& each : out) each = scale * formula.at(context.position(site++), time);
   };
-  return {.terms = {{target, values}}, .depends_on_time = depends_on_time};
+  if (!depends_on_time) return {.terms = {{target, values}}};
+  const auto drive = [=](double duration) {
+    Formula formula(text, constants, context);
+    const auto at = [&](int64_t site, double time) {
+      return formula.at(context.position(site), time);
+    };
+    return survey_drive(at, target.table, context.lattice.volume, duration);
+  };
+  return {.terms = {{target, values}}, .drive = drive};
 }
 
 }  // namespace phisweep

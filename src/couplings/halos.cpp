@@ -1,7 +1,12 @@
 // Reads the mass halos of a gravitational lens, and makes a coupling of them.
 #include "couplings/halos.hpp"
 
+#include <fmt/core.h>
+
+#include "base/checksum.hpp"
+#include "base/file.hpp"
 #include "couplings/coupling.hpp"
+#include "couplings/lenstool_file.hpp"
 
 namespace phisweep {
 namespace {
@@ -21,7 +26,6 @@ Halo read_halo(const Value& value) {
 
   const auto radius = [&](const char* key, bool has_one) {
     const double given = has_one || section.has(key) ? section[key].number() : 0;
-    if (has_one && given == 0) section[key].expected("a number above 0");
     if (!has_one && given != 0) section.fail(key, "this profile has none; remove it, or use dpie");
     return given;
   };
@@ -32,12 +36,52 @@ Halo read_halo(const Value& value) {
   return halo;
 }
 
-}  // namespace
-
-std::vector<Halo> read_halos(const Value& list) {
+std::vector<Halo> read_list(const Value& list) {
   std::vector<Halo> halos;
   for (const Value& value : list.list()) halos.push_back(read_halo(value));
   return halos;
+}
+
+// A JSON file holds the list, or an object with it, as the input of `phisweep lens` does.
+HaloList read_halo_file(const fs::path& path) {
+  const std::string kind = lower_case(path.extension().string());
+  if (kind != ".json" && kind != ".par")
+    throw InputError("a file of halos must end in .json, or in .par if it is Lenstool's");
+  if (!fs::is_regular_file(path)) throw InputError("there is no such file");
+  HaloList found;
+  const std::string bytes = read_text(path);
+  found.listed = kind == ".par" ? lenstool_halos(bytes, found.notes) : parse_json(bytes);
+  if (found.listed.is_object()) {
+    const KeyRule rule{.keys = {{.name = "halos"}, {.name = "points"}, {.name = "grid"}}};
+    const Section file({found.listed, ""}, rule);
+    if (!file.has("halos")) throw InputError(R"(has no "halos")");
+    found.listed = Json(file["halos"].json());
+  }
+  found.halos = read_list({found.listed, "halos", rule_of("halos")});
+  return found;
+}
+
+}  // namespace
+
+HaloList read_halos(const Section& section, const fs::path& directory) {
+  const Value given = section["halos"];
+  if (!given.json().is_string()) {
+    if (section.has("checksum")) section.fail("checksum", "is only for a file of halos; remove it");
+    std::vector<Halo> halos = read_list(given);
+    return {std::move(halos), given.json(), {}};
+  }
+  const fs::path path = directory / given.text();
+  HaloList found;
+  try {
+    found = read_halo_file(path);
+  } catch (const std::runtime_error& error) {
+    given.fail(fmt::format("{}: {}", path.string(), error.what()));
+  }
+  for (std::string& note : found.notes) note = fmt::format("{}: {}", given.text(), note);
+  const std::string sum = fmt::format("{:016x}", checksum(nlohmann::json(found.listed).dump()));
+  if (section.get("checksum", sum).text() != sum)
+    given.fail("holds other halos than when the run began; restore it, or give another --out");
+  return found;
 }
 
 Coupling make_lens(const Section& options, const CouplingContext& context) {
@@ -46,7 +90,9 @@ Coupling make_lens(const Section& options, const CouplingContext& context) {
   const Value named = options["quantity"];
   const auto quantity = static_cast<Quantity>(named.choice());
   const double strength = options["strength"].number();
-  const std::vector<Halo> halos = read_halos(options["halos"]);
+  const HaloList list = read_halos(options, context.directory);
+  const std::vector<Halo>& halos = list.halos;
+  std::ranges::copy(list.notes, std::back_inserter(*context.notes));
   if (context.lattice.dimensions < (quantity < density ? 2 : 3)) {
     named.fail("kappa and psi need 2 dimensions or more, and density and potential 3");
   }
@@ -54,7 +100,7 @@ Coupling make_lens(const Section& options, const CouplingContext& context) {
       std::any_of(halos.begin(), halos.end(), [](const Halo& halo) { return halo.epot != 0; })) {
     named.fail("density and potential are those of spherical halos; set each epot to 0");
   }
-  return {{term_of(target, [=](int64_t site) {
+  const auto value_at = [=](int64_t site) {
     const CouplingContext::Position x = context.position(site);
     if (quantity < density)
       return strength *
@@ -66,7 +112,8 @@ Coupling make_lens(const Section& options, const CouplingContext& context) {
       sum += quantity == density ? halo_density(halo, r) : halo_potential(halo, r);
     }
     return strength * sum;
-  })}};
+  };
+  return {.terms = {term_of(target, value_at)}, .halos = list.listed};
 }
 
 }  // namespace phisweep

@@ -1,6 +1,7 @@
 #include "driver/batch.hpp"
 
 #include "base/threads.hpp"
+#include "couplings/downhill.hpp"
 #include "driver/exchange.hpp"
 #include "driver/stopping.hpp"
 
@@ -225,6 +226,25 @@ void Batch::record(const Segment& segment, const Samples& samples, int threads) 
   });
   try_in_parallel(threads, recorders.size(),
                   [&](size_t range) { recorders[range].append_to_store(); });
+}
+
+bool Batch::move_downhill(const ReplicaRange& range) {
+  const Point& point = range.point();
+  const FieldValues field = field_in_double(shape(), fields_of(range), 0);
+  std::optional<FieldValues> lower;
+  try_in_parallel(threads_, 1, [&](size_t) {
+    lower = along_soft_modes(point, field, position_.steps);
+    if (!lower && point.saddles == Point::Saddles::leave)
+      lower = off_saddle(point, field, position_.steps);
+  });
+  if (!lower) return false;
+  FieldValues& state = *lower;
+  state.resize(2 * field.size());  // with a velocity of 0
+  for_each_piece(shape(), [&](int64_t offset, std::span<std::byte> bytes) {
+    ensemble_->write_field(range.first_chain, offset,
+                           std::as_bytes(std::span(state)).subspan(offset, bytes.size()));
+  });
+  return true;
 }
 
 void Batch::for_each_store(const std::function<void(PointStore&, const FieldSource&)>& work) {

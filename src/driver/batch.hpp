@@ -26,6 +26,9 @@ class Batch {
   void wait_for_rows() { recording_.wait(); }
   // Drops the ranges that must pause, so that the others can go on.
   void drop_paused_ranges();
+  // For a descent that seems to have converged: moves it to a field of less energy, if one is near,
+  // and returns whether it did.
+  bool move_downhill(const ReplicaRange& range);
   // Checks that the fields are finite, then calls work(store, its fields) in parallel.
   void for_each_store(const std::function<void(PointStore&, const FieldSource&)>& work);
 

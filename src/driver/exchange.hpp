@@ -6,14 +6,25 @@
 
 namespace phisweep {
 
+// H/V of a field with these sums, as the chain samples it: with its couplings rounded
+// to the field's precision. Chain version 1 takes them as they were given.
+inline double sampled_energy(const Point& point, const double* sums) {
+  const Shape& shape = point.shape;
+  if (shape.chain_version == 1 || shape.precision == Precision::float64)
+    return Energies(point.action, shape.sums, sums).total();
+  const Action rounded = sampled_action(point.action, shape.lattice(), shape.precision);
+  const double unit = rounded.energy_unit();
+  const double table_error = static_cast<float>(1 / unit) * unit - 1;
+  const double of_tables = Energies({.stiffness = 0}, shape.sums, sums).total();
+  return Energies(rounded, shape.sums, sums).total() + table_error * of_tables;
+}
+
 // The logarithm of the Metropolis ratio for two points to swap the fields that have these sums.
 inline double swap_log_ratio(const Point& one, const double* its_sums, const Point& other,
                              const double* other_sums) {
   const auto fall = [&](const Point& point, const double* before, const double* after) {
-    const SumsLayout& layout = point.shape.sums;
-    return (Energies(point.action, layout, before).total() -
-            Energies(point.action, layout, after).total()) *
-           static_cast<double>(layout.lattice.volume) / point.action.temperature;
+    return (sampled_energy(point, before) - sampled_energy(point, after)) *
+           static_cast<double>(point.lattice().volume) / point.action.temperature;
   };
   return fall(one, its_sums, other_sums) + fall(other, other_sums, its_sums);
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <omp.h>
 
+#include <set>
+
 #include "base/threads.hpp"
 #include "driver/pilot.hpp"
 
@@ -110,6 +112,7 @@ bool Execution::tune_new_points(const std::vector<ReplicaRange>& ranges) {
   if (meter_.progress.updates_done == 0) {
     options_.on_progress({.tuning = true, .points_total = static_cast<int>(points.size())});
   }
+  for (PointStore* store : stores) store->take_mass2_of_start();
   const auto [gas_stores, gases] =
       select_points(ranges, std::mem_fn(&PointStore::lacks_tuned_mass2));
   const std::vector<double> mass2 = tune_mass2(gases, factory_, options_.should_stop);
@@ -155,7 +158,13 @@ bool Execution::run_batch(Batch& batch) {
 void Execution::handle_pause(Batch& batch) {
   batch.wait_for_rows();
   const std::vector<Ladder> ladders = ladders_of(batch.ranges());
-  try_in_parallel(threads_, ladders.size(), [&](size_t number) { apply_check(ladders[number]); });
+  std::set<const PointStore*> moved;
+  for (const ReplicaRange& range : batch.ranges()) {
+    if (seems_converged(*range.store) && batch.move_downhill(range)) moved.insert(range.store);
+  }
+  try_in_parallel(threads_, ladders.size(), [&](size_t number) {
+    apply_check(ladders[number], !moved.contains(ladders[number][0]));
+  });
   for (const ReplicaRange& range : batch.ranges()) meter_.revise(*range.store);
   save(batch, /*only_paused=*/true);
   batch.drop_paused_ranges();

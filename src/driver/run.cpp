@@ -1,15 +1,64 @@
 // A run in one process.
+#include <omp.h>
+
+#include <set>
+
 #include "driver/execution.hpp"
 #include "driver/run_reporter.hpp"
+#include "statistics/results.hpp"
 
 namespace phisweep {
+namespace {
+
+// Bounds the threads of work that is given no number, such as building tables, while it lives.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int threads) { omp_set_num_threads(threads > 0 ? threads : before_); }
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+  ~ThreadLimit() { omp_set_num_threads(before_); }
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+void fit_shape(Point& point, bool wide) {
+  Shape& shape = point.shape;
+  const bool widens = !shape.wide && (wide || point.action.lambda != 0);
+  shape.wide |= widens;
+  // The automatic mix has no clusters with lambda.
+  shape.clusters = point.update.cluster > 0 || (shape.clusters && !widens);
+  shape.hmc |= point.update.hmc > 0;
+}
+
+// A program may have edited its points since they were read. Their shapes must follow, and a folder
+// that is resumed knows only the run file's action.
+std::vector<Point> with_edits(const Run& run, std::vector<Point> points) {
+  std::set<size_t> wide_ladders;
+  for (const Point& point : run.points) {
+    if (point.rung.count > 1 && point.action.lambda != 0) wide_ladders.insert(point.rung.bottom);
+  }
+  for (size_t number = 0; number < points.size(); ++number) {
+    Point& own = points[number];
+    own.action = run.points[number].action;
+    fit_shape(own, own.rung.count > 1 && wide_ladders.contains(own.rung.bottom));
+    for_point_and_start(own, [](Point& point) { fit_shape(point, false); });
+  }
+  return points;
+}
+
+}  // namespace
 
 Outcome execute(const Run& run, const Backend& backend, const RunOptions& options) {
+  const ThreadLimit limit(options.threads);
   require_fit(run, backend);
+  for (const Point& point : run.points) require_distinct_names(point);
   const RunFolder folder(options.folder, run, backend.name());
   RunReporter reporter(folder, options, backend.name());
+  const std::vector<Point> edited = with_edits(run, folder.points());
   std::vector<const Point*> points;
-  for (const Point& point : folder.points()) points.push_back(&point);
+  points.reserve(edited.size());
+  for (const Point& point : edited) points.push_back(&point);
   RunOptions own = options;
   own.on_progress = [&](const Progress& progress) { reporter.report(progress); };
   Execution execution(points, backend, own, [&] { reporter.gather_summaries(); });

@@ -34,7 +34,7 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
     ensemble.fill(chain, point.start.fill(replica));
   } else {
     // The file holds one field for all replicas, or one for each.
-    const NpyFile file(store.start_file());
+    const NpyFile file(store.start_file(), point.lattice().dimensions);
     in_pieces<double>(count, at_once, [&](int64_t first, std::span<double> values) {
       file.read((file.count() == count ? 0 : replica * count) + first, values);
       write(first, values);

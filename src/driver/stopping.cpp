@@ -76,9 +76,14 @@ bool is_complete(const PointStore& store) {
   return store.common_rows() == store.schedule().rows() && !awaits_check(store);
 }
 
-void apply_check(const std::vector<PointStore*>& rungs) {
+bool seems_converged(PointStore& store) {
+  return store.point().rules.residual > 0 && awaits_check(store) && passes_check(store);
+}
+
+void apply_check(const std::vector<PointStore*>& rungs, bool may_pass) {
   if (!std::ranges::all_of(rungs, [](auto* rung) { return awaits_check(*rung); })) return;
-  const bool passed = std::ranges::all_of(rungs, [](auto* rung) { return passes_check(*rung); });
+  const bool passed =
+      may_pass && std::ranges::all_of(rungs, [](auto* rung) { return passes_check(*rung); });
   for (PointStore* rung : rungs)
     rung->state.decisions = after_check(rung->point(), rung->state.decisions, passed);
 }

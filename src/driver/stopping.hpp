@@ -14,8 +14,12 @@ bool awaits_check(const PointStore& store);
 // Whether they are all at their end, with nothing left to decide.
 bool is_complete(const PointStore& store);
 
-// Does nothing unless all of a ladder's rungs await a check. They pass or fail it together.
-void apply_check(const std::vector<PointStore*>& rungs);
+// Whether a descent waits at a check, with a residual that passes it.
+bool seems_converged(PointStore& store);
+
+// Does nothing unless all of a ladder's rungs await a check. They pass or fail it together, and
+// fail it in any case unless they `may_pass`.
+void apply_check(const std::vector<PointStore*>& rungs, bool may_pass = true);
 
 // The schedule that results if every remaining check is passed.
 MeasurementSchedule shortest_schedule(const Point& point, const StoppingDecisions& decisions = {});

@@ -103,4 +103,17 @@ double sampled_mass2(const Action& action, const Lattice& lattice, Precision pre
   return (2.0 * couplings.a - total_weight(couplings, lattice.dimensions)) * action.energy_unit();
 }
 
+Action sampled_action(const Action& action, const Lattice& lattice, Precision precision) {
+  if (precision == Precision::float64) return action;
+  const auto couplings = site_couplings<float>(action, lattice);
+  const double unit = action.energy_unit();
+  const double lambda = -unit / 2 * couplings.diagonal;
+  return {.stiffness = unit * couplings.near - 4 * lattice.dimensions * lambda,
+          .mass2 = sampled_mass2(action, lattice, precision),
+          .gamma = 24 * unit * couplings.quartic,
+          .lambda = lambda,
+          .field = unit * couplings.field,
+          .temperature = action.temperature};
+}
+
 }  // namespace phisweep

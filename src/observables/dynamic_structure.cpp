@@ -48,14 +48,27 @@ class DynamicStructure final : public FixedColumns {
                   std::back_inserter(histories[replica]));
     });
     std::vector<double> mean(times * side);
-    BlockMeans peaks;
+    const int modes = side / 2 + 1;
+    BlockMeans peaks;  // of each k at omega >= 0, and then of each at omega <= 0
     for (const std::vector<double>& history : histories) {
       const std::vector<double> power = power_of(point, history, times);
       for (size_t place = 0; place < mean.size(); ++place)
         mean[place] += power[place] / point.replicas;
-      std::vector<double> peak(side / 2 + 1);
-      for (int k = 0; k <= side / 2; ++k) peak[k] = resolution * peak_of(power, times, side, k);
-      peaks.add(peak);
+      std::vector<double> centres;
+      for (const int sign : {1, -1}) {
+        for (int k = 0; k < modes; ++k)
+          centres.push_back(resolution * peak_of(power, times, side, k, sign).centre);
+      }
+      peaks.add(centres);
+    }
+    // The power of a real field is even in omega. That of psi is not, and all replicas together
+    // decide on which side its peak lies.
+    std::vector<Estimate> strongest;
+    for (int k = 0; k < modes; ++k) {
+      const bool negative =
+          point.shape.equation == Equation::schroedinger &&
+          peak_of(mean, times, side, k, -1).power > peak_of(mean, times, side, k, 1).power;
+      strongest.push_back(peaks.at(negative ? modes + k : k));
     }
     std::vector<double> omega(times);
     const int64_t zero = times / 2;
@@ -63,7 +76,7 @@ class DynamicStructure final : public FixedColumns {
       omega[place] = resolution * static_cast<double>(place - zero);
     chains.save("dynamic_structure_factor", {times, side}, mean);
     chains.save("omega", {times}, omega);
-    return {{"peak_frequency", peaks.range(0, side / 2 + 1), true}};
+    return {{"peak_frequency", strongest, true}};
   }
 
  private:
@@ -101,14 +114,18 @@ class DynamicStructure final : public FixedColumns {
     return power;
   }
 
-  // The centre of the highest peak at omega >= 0, in units of the resolution, over k and -k.
-  static double peak_of(const std::vector<double>& power, int64_t times, int side, int k) {
+  struct Peak {
+    double centre, power;  // the centre is in units of the resolution
+  };
+
+  // The highest peak among the omega of this sign, over k and -k.
+  static Peak peak_of(const std::vector<double>& power, int64_t times, int side, int k, int sign) {
     const int64_t zero = times / 2;
     const auto at = [&](int64_t place) {
       return power[place * side + k] + power[place * side + (side - k) % side];
     };
     int64_t highest = zero;
-    for (int64_t place = zero; place < times; ++place)
+    for (int64_t place = zero; place >= 0 && place < times; place += sign)
       highest = at(place) > at(highest) ? place : highest;
     double total = 0;
     double moment = 0;
@@ -117,7 +134,7 @@ class DynamicStructure final : public FixedColumns {
       total += at(place);
       moment += at(place) * static_cast<double>(place - zero);
     }
-    return total > 0 ? moment / total : 0;
+    return {total > 0 ? moment / total : 0, total};
   }
 };
 

@@ -46,19 +46,20 @@ inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
 // The means of some numbers over independent blocks, and their errors, by Welford's recurrence.
 class BlockMeans {
  public:
-  void add(std::span<const double> values) {
+  void add(std::span<const double> values, double weight = 1) {
     means_.resize(values.size());
     squares_.resize(values.size());
     ++count_;
+    weights_ += weight;
     for (size_t place = 0; place < values.size(); ++place) {
-      const double from_old_mean = values[place] - means_[place];
-      means_[place] += from_old_mean / count_;
+      const double from_old_mean = weight * (values[place] - means_[place]);
+      means_[place] += from_old_mean / weights_;
       squares_[place] += from_old_mean * (values[place] - means_[place]);
     }
   }
 
   [[nodiscard]] Estimate at(size_t place) const {
-    return {means_[place], std::sqrt(squares_[place] / (count_ * (count_ - 1)))};
+    return {means_[place], std::sqrt(squares_[place] / (weights_ * (count_ - 1)))};
   }
   [[nodiscard]] std::vector<Estimate> range(size_t first, size_t count) const {
     std::vector<Estimate> estimates;
@@ -67,7 +68,7 @@ class BlockMeans {
   }
 
  private:
-  double count_ = 0;
+  double count_ = 0, weights_ = 0;
   std::vector<double> means_, squares_;
 };
 

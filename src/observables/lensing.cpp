@@ -11,7 +11,7 @@ namespace {
 
 class FieldLens final : public FixedColumns {
  public:
-  FieldLens(const Point& point, const Lattice& sky, double strength, std::vector<Halo> halos)
+  FieldLens(const Point& point, const Lattice& sky, double strength, HaloList list)
       : FixedColumns(Reads::whole_field, {{"convergence"},
                                           {"convergence2"},
                                           {"deflection2"},
@@ -20,7 +20,8 @@ class FieldLens final : public FixedColumns {
         sky_(sky),
         spacing_(point.spacing),
         strength_(strength),
-        halos_(std::move(halos)),
+        halos_(std::move(list.halos)),
+        notes_(std::move(list.notes)),
         spectrum_(sky_) {}
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
@@ -57,6 +58,10 @@ class FieldLens final : public FixedColumns {
     }
     chains.save("lensing", site_shape(sky_, {point.replicas, Lensing::count}), all);
     return {};
+  }
+
+  [[nodiscard]] Names remarks(const Point& /*point*/, const Summary& /*summary*/) const override {
+    return notes_;
   }
 
  private:
@@ -119,6 +124,7 @@ class FieldLens final : public FixedColumns {
   Lattice sky_;
   double spacing_, strength_;
   std::vector<Halo> halos_;
+  Names notes_;
   Spectrum spectrum_;
   mutable std::once_flag halos_mapped_;
   mutable std::vector<double> halo_maps_;
@@ -129,18 +135,17 @@ class FieldLens final : public FixedColumns {
 ObservablePointer make_lensing(const Section& options, const Point& point) {
   if (point.lattice().dimensions < 2) options.fail("needs 2 dimensions or more");
   const double strength = options["strength"].number();
-  const Value halos = options["halos"];
-  std::vector<Halo> all = read_halos(halos);
-  for (const Halo& halo : all) {
+  HaloList all = read_halos(options, point.directory);
+  for (const Halo& halo : all.halos) {
     // From the nearest pixel, in pixels.
     const auto offset = [&](int axis) {
       return std::abs(std::remainder(halo.centre[axis] / point.spacing, 1));
     };
-    if (halo.profile == Halo::Profile::sis && offset(0) == offset(1) &&
-        (offset(0) == 0 || offset(0) == 0.5)) {
-      halos.fail(
-          "an sis is infinite at its centre, which lies on a pixel or its corner; move it a "
-          "little, or give it a core");
+    if (halo.rcore == 0 && offset(0) == offset(1) && (offset(0) == 0 || offset(0) == 0.5)) {
+      options.fail(
+          "halos",
+          "an sis, like any halo without a core, is infinite at its centre, which lies on a pixel "
+          "or its corner; move it a little, or give it a core");
     }
   }
   const Lattice sky({point.lattice().side[0], point.lattice().side[1]}, 1);

@@ -87,7 +87,7 @@ class Maps final : public FieldArchiver {
     const Lattice& lattice = point.lattice();
     const std::vector<MapKind> kinds = map_kinds(lattice.dimensions, lattice.components);
     const int rings = lattice.longest_side() / 2 + 1;
-    const auto tables = point.tables();
+    const auto first_tables = point.tables();
     int64_t planes = 0;
     for (const MapKind& kind : kinds) planes += kind.planes;
     BlockMeans by_site;
@@ -95,11 +95,16 @@ class Maps final : public FieldArchiver {
     for (const auto& [replica, first, end] : blocks_of(chains)) {
       std::vector<double> maps(planes * lattice.volume);
       for (uint64_t number = first; number < end; ++number) {
+        const auto tables = point.couplings && point.couplings->depends_on_time
+                                ? tables_of_field(point, number)
+                                : first_tables;
         add_maps(point, tables.get(), chains.kept_field(number, replica),
                  1 / static_cast<double>(end - first), maps.data());
       }
-      by_site.add(maps);
-      by_ring.add(ring_means(lattice, rings, maps));
+      // Blocks differ in length by one field, which shows where the maps change with the time.
+      const double weight = point.samples() ? 1 : static_cast<double>(end - first);
+      by_site.add(maps, weight);
+      by_ring.add(ring_means(lattice, rings, maps), weight);
     }
 
     size_t place = 0;
@@ -117,6 +122,16 @@ class Maps final : public FieldArchiver {
     return {{"radial_phi2", by_ring.range(0, rings), true},
             {"radial_energy", by_ring.range(rings, rings), true},
             {"radial_phi", by_ring.range(size_t{2} * rings, rings), true}};
+  }
+
+ private:
+  // The tables at the time of a kept field.
+  [[nodiscard]] std::shared_ptr<const Tables> tables_of_field(const Point& point,
+                                                              uint64_t number) const {
+    const MeasurementSchedule& schedule = point.schedule();
+    const uint64_t step = schedule.step_of(schedule.thermalisation_rows() + number * every_);
+    return std::make_shared<const Tables>(
+        point.couplings->make(static_cast<double>(step) * point.motion.dt));
   }
 };
 

@@ -1,10 +1,13 @@
 // A point's results as functions of its series' averages, with their errors and warnings.
 #include "statistics/results.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "observables/series_row.hpp"
 #include "observables/standard.hpp"
+#include "phisweep/errors.hpp"
 #include "statistics/analysis.hpp"
 #include "statistics/warnings.hpp"
 
@@ -77,6 +80,23 @@ std::vector<std::string> scalar_result_names(const Point& point) {
   return names;
 }
 
+void require_distinct_names(const Point& point) {
+  Point nearby = point;
+  nearby.shape.sums.max_distance = {};
+  std::set<std::string> names;
+  const auto add = [&](const std::string& name) {
+    if (names.insert(name).second) return;
+    throw InputError(fmt::format(
+        "observables: two of them give something named \"{:.80}\"; rename it, or remove one",
+        name));
+  };
+  for (const Column& column : series_columns(nearby)) add(column.name);
+  for (const auto& observable : point.observables) {
+    for (const Derived& result : observable->derive(nearby, NoData())) add(result.name);
+    if (!observable->archive_name().empty()) add(observable->archive_name());
+  }
+}
+
 Summary summarise(const Point& point, const Series& series) {
   if (series.rows == 0) return {};
   const Analysis analysis(series_columns(point), series, point.schedule().bin);
@@ -91,6 +111,7 @@ Summary summarise(const Point& point, const Series& series) {
   if (point.schedule().bin > 1)
     remark(summary, "with bins, tau is null for functions of several means");
   explain_nulls(summary, wanted);
+  for (const std::string& note : point.notes) remark(summary, note);
   for (const auto& observable : point.observables) {
     for (const std::string& caveat : observable->caveats(point, summary)) warn(summary, caveat);
     for (const std::string& text : observable->remarks(point, summary)) remark(summary, text);

@@ -4,6 +4,7 @@
 
 #include "base/npy.hpp"
 #include "observables/series_row.hpp"
+#include "statistics/motion_checks.hpp"
 #include "statistics/warnings.hpp"
 
 namespace phisweep {
@@ -24,9 +25,23 @@ std::string field_header(const Shape& shape, int replicas) {
 PointStore::PointStore(const Point& point, fs::path folder,
                        std::function<void(const std::string&)> notice)
     : point_(point), folder_(std::move(folder)), notice_(std::move(notice)), rows_(folder_, point) {
-  if (point_.particles > 0 && !lacks_tuned_mass2())
-    NpyFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
+  read_tuned_mass2();
   restore();
+}
+
+void PointStore::read_tuned_mass2() {
+  const bool from_start = point_.start.passes_on_mass2;
+  if ((point_.particles == 0 && !from_start) || !fs::exists(folder_ / tuned_mass2_name)) return;
+  NpyFile(folder_ / tuned_mass2_name).read(0, {&point_.action.mass2, 1});
+  if (from_start) point_.particles = point_.start.before->particles;
+}
+
+void PointStore::take_mass2_of_start() {
+  if (!point_.start.passes_on_mass2) return;
+  double mass2 = 0;
+  NpyFile(start_folder() / tuned_mass2_name).read(0, {&mass2, 1});
+  set_tuned_mass2(mass2);
+  read_tuned_mass2();
 }
 
 bool PointStore::lacks_tuned_mass2() const {
@@ -59,6 +74,13 @@ void PointStore::restore() {
   }
   fit_state_to_replicas();
   if (!finished_) restart_incomplete_chains();
+  if (!finished_ || point_.samples() || !has_released_summary(folder_)) return;
+  try {
+    check_released_motion();
+  } catch (const DamagedFile& error) {
+    remove_working_files();
+    notice_(fmt::format("{}, so these results cannot be checked", error.what()));
+  }
 }
 
 void PointStore::fit_state_to_replicas() {
@@ -117,6 +139,35 @@ void PointStore::reopen(const StoredSummary& stored) {
     File(fields, File::Mode::read).read(first_field + replica * field_bytes + offset, bytes);
   });
   mark_unfinished(folder_);
+}
+
+// Release 0.1.0 did not check what `evolve` and `relax` found. Its results gain the warnings.
+void PointStore::check_released_motion() {
+  const MeasurementSchedule done = schedule();
+  Summary summary = read_point_summary(folder_, Arrays::kept).summary;
+  if (point_.shape.goal() == Goal::real_time) {
+    rows_.take_back(point_, done, point_.replicas);
+    const std::vector<double> first = first_rows();
+    rows_.inspect(point_, done, 1, done.rows(),
+                  [&](const Series& series) { check_evolution(summary, point_, first, series); });
+    remove_working_files();
+  } else if (state.decisions.gave_up == 0) {
+    point_.saddles = fs::exists(folder_ / field_name) ? Point::Saddles::warn : Point::Saddles::keep;
+    const auto field = [&] {
+      std::vector<double> values(point_.lattice().values());
+      NpyFile(folder_ / field_name).read(0, values);
+      return values;
+    };
+    check_minimum(summary, point_, field, done.steps());
+  }
+  write_summary(std::move(summary), true);
+}
+
+// Each replica's row at step 0.
+std::vector<double> PointStore::first_rows() {
+  std::vector<double> values(point_.replicas * row_width());
+  rows_.inspect(point_, schedule(), 0, 1, [&](const Series& rows) { rows.read(0, values); });
+  return values;
 }
 
 // Chains whose last or kept fields are missing start again from step 0, and repeat the same rows.
@@ -206,18 +257,26 @@ Summary PointStore::write_series(const FieldSource& last_fields) {
   for (const Observable* archiver : archivers()) {
     archive_of(*archiver).publish(archiver->fields_kept(schedule, common_rows()));
   }
+  const Goal goal = point_.shape.goal();
+  const bool evolved = goal == Goal::real_time && common_rows() > 1;
+  const std::vector<double> first = evolved ? first_rows() : std::vector<double>();
   Summary summary;
   rows_.publish(point_, schedule, schedule.stored_rows(common_rows()), [&](const Series& series) {
     summary = summarise(point_, series);
+    if (evolved) check_evolution(summary, point_, first, series);
     if (last_fields) add_digests(summary, series, last_fields);
   });
+  if (goal == Goal::minimum && last_fields && state.decisions.gave_up == 0) {
+    const auto field = [&] { return field_in_double(point_.shape, last_fields, 0); };
+    check_minimum(summary, point_, field, schedule.steps());
+  }
   return summary;
 }
 
 void PointStore::write_summary(Summary summary, bool finished) {
   if (state.decisions.gave_up != 0 && point_.rules.residual > 0) {
     warn(summary, doubt::not_converged,
-         "the residual is above relax.tolerance; raise relax.max_steps");
+         "it has not reached a minimum within relax.tolerance; raise relax.max_steps");
   } else if (state.decisions.gave_up != 0) {
     warn(summary, doubt::not_thermalised,
          "it reached schedule.max_thermalisation before the chains had settled; raise that, or use "

@@ -50,6 +50,8 @@ class PointStore {
   // Stores the mass2 that the pilot found for the point's particles, and makes it the point's.
   void set_tuned_mass2(double mass2);
   [[nodiscard]] bool lacks_tuned_mass2() const;
+  // The same for an evolution that is about to begin, with the mass2 that its start has tuned.
+  void take_mass2_of_start();
 
   // Makes the folder ready for rows and kept fields. With `draft_series`, the series files are
   // written as the rows come, and stay open until publish() or finish().
@@ -67,9 +69,12 @@ class PointStore {
   void finish(const FieldSource& fields);
 
  private:
+  void read_tuned_mass2();
   void restore();
   void restore_checkpoint();
   void reopen(const StoredSummary& stored);
+  void check_released_motion();
+  [[nodiscard]] std::vector<double> first_rows();
   void restart_incomplete_chains();
   void fit_state_to_replicas();
   [[nodiscard]] std::vector<const Observable*> archivers() const;

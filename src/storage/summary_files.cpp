@@ -155,6 +155,10 @@ void mark_unfinished(const fs::path& folder) {
   sync_folder(folder);
 }
 
+bool has_released_summary(const fs::path& folder) {
+  return !Json::parse(read_text(folder / summary_name)).contains("remarks");
+}
+
 std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
   Json entry = stored_entry(folder);
   if (entry.is_null()) return std::nullopt;

@@ -21,6 +21,8 @@ inline fs::path point_folder(const fs::path& run_folder, const std::string& id) 
 void write_point_summary(const fs::path& folder, const Point& point, const PointState& state,
                          uint64_t thermalisation, const Summary& summary, bool finished);
 void mark_unfinished(const fs::path& folder);
+// Whether release 0.1.0 wrote the point's summary.
+bool has_released_summary(const fs::path& folder);
 
 // What a point's summary says of its chains.
 struct StoredSummary {

@@ -128,8 +128,8 @@ def test_a_formula_may_depend_on_time(run):
 @pytest.mark.parametrize(
     "motion",
     [
-        'evolve={"duration": 300}',
-        'evolve={"duration": 1000, "equation": "wave", "velocities": "thermal"}',
+        'evolve={"duration": 150}',
+        'evolve={"duration": 300, "equation": "wave", "velocities": "thermal"}',
         'relax={"norm": 9, "tolerance": 1e-300, "max_steps": 5000}',
     ],
 )

@@ -3,14 +3,16 @@
 #include <fmt/core.h>
 
 #include "base/section.hpp"
+#include "chain/updaters/time_scales.hpp"
 
 namespace phisweep {
 namespace {
 
 constexpr uint64_t steps_between_residuals = 100;
+constexpr double usual_rows = 100;
 
-// The frequency that limits the time step. The split step is exact in the local terms, so they do
-// not count.
+// The frequency that limits a stable time step. The split step is exact in the local terms, so they
+// do not count.
 double highest_frequency(const Point& point) {
   const double kinetic = stiffest_mode(point.action, point.lattice());
   if (point.shape.equation == Equation::schroedinger) return kinetic;
@@ -58,30 +60,59 @@ void read_relax(const Section& run, Point& point) {
   if (section.has("norm"))
     point.motion.sum_phi2 = 2 * section["norm"].number() / point.cell_volume();
   point.rules.residual = section["tolerance"].number();
+  if (section.has("saddles")) {
+    point.saddles = static_cast<Point::Saddles>(section["saddles"].choice());
+  } else if (!point.start.vortices.empty()) {
+    point.saddles = Point::Saddles::warn;  // Going downhill may well expel them.
+  }
   const uint64_t most = section["max_steps"].count();
   run.get("schedule", {}).json() = {
       {"max_thermalisation", most}, {"measurements", 1}, {"interval", steps_between_residuals}};
+}
+
+// The list of observables is not read yet, so it may hold anything.
+bool asks_for_spectrum(const Section& run) {
+  Json list = run.json().value("observables", Json::array());
+  return std::any_of(list.begin(), list.end(), [](Json& entry) {
+    return Value(entry.is_object() ? entry["type"] : entry, "").is_word("dynamic_structure_factor");
+  });
+}
+
+// A spectrum needs two rows in its shortest period, and a margin for the width of its peaks.
+uint64_t automatic_rows(const Section& run, const Point& point, double duration) {
+  const bool for_spectrum = point.shape.chain_version > 1 && asks_for_spectrum(run);
+  const double needed =
+      for_spectrum ? 1.25 * frequency_bound_along_x(point) * duration / std::numbers::pi : 0;
+  return static_cast<uint64_t>(usual_rows * std::clamp(std::ceil(needed / usual_rows), 1.0, 1e9));
+}
+
+// Chain version 1 allows only for stability.
+double automatic_step(const Point& point) {
+  return point.shape.chain_version == 1 ? 0.5 / highest_frequency(point) : accurate_step(point);
 }
 
 void read_evolve(const Section& run, Point& point) {
   const Section section = run.section("evolve");
   read_equation(section, point);
   const double duration = section["duration"].number();
+  if (point.couplings && point.couplings->drive) point.drive = point.couplings->drive(duration);
   const Value given = section["dt"];
   const bool automatic = given.is_automatic();
   if (!automatic) require_stable(given, point);
-  const double longest =
-      automatic ? std::min(0.5 / highest_frequency(point), duration) : given.number();
+  if (section["rows"].is_automatic()) section["rows"].json() = automatic_rows(run, point, duration);
+  const double longest = automatic ? std::min(automatic_step(point), duration) : given.number();
   const double steps = std::ceil(duration / longest * (1 - 1e-12));
   if (!(steps < static_cast<double>(max_steps) / 2))
     section.fail("duration", "needs more than 2^39 steps; shorten it");
   // Every row gets the same whole number of steps, which can only shorten them.
   const uint64_t rows =
       std::min(section["rows"].count(), automatic ? max_steps : static_cast<uint64_t>(steps));
-  const uint64_t interval = ceil_div(static_cast<uint64_t>(steps), rows);
+  // Only a stored run has a schedule already. It keeps the step that it began with.
+  const Section schedule = run.section("schedule");
+  const uint64_t interval =
+      schedule.get("interval", ceil_div(static_cast<uint64_t>(steps), rows)).count();
   point.motion.dt = duration / static_cast<double>(rows * interval);
-  run.get("schedule", {}).json() = {
-      {"thermalisation", 0}, {"measurements", rows}, {"interval", interval}};
+  schedule.json() = {{"thermalisation", 0}, {"measurements", rows}, {"interval", interval}};
 }
 
 MemoryNeed motion_memory(const Shape& shape) {

@@ -15,7 +15,11 @@ struct MotionStepper : Stepper<Device, double> {
   }
 
   void set_chains(std::span<const Chain> chains) override {
-    constants.write(0, motion_constants(chains, shape.lattice()));
+    std::vector<MotionConstants> all = motion_constants(chains, shape.lattice());
+    // A descent takes this for its inertia. Without a margin, the stiffest wave of a light field
+    // swings to minus itself between two resets of the velocity, and so never dies away.
+    for (MotionConstants& each : all) each.stiffest *= shape.chain_version > 1 ? 1.25 : 1;
+    constants.write(0, all);
   }
   [[nodiscard]] MotionArrays arrays_of(const EnsembleView<double>& view) {
     return {view.lattice, view.stencil,    view.chains, constants.data(), view.waves,

@@ -76,6 +76,8 @@ SiteCouplings<Real> site_couplings(const Action& action, const Lattice& lattice)
 
 // The mass2 that the couplings stand for once they are rounded to `precision`.
 double sampled_mass2(const Action& action, const Lattice& lattice, Precision precision);
+// The whole action that they stand for.
+Action sampled_action(const Action& action, const Lattice& lattice, Precision precision);
 
 // The coefficient b above: the weighted sum of a site's neighbours, plus the external field.
 // site[hop(axis, distance)] is a neighbour's value, and hops can be added.

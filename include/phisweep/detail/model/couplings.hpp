@@ -21,6 +21,12 @@ inline std::array<double, max_dimensions> centred(const Lattice& lattice, int64_
   return position;
 }
 
+// How tables change during an evolution.
+struct Drive {
+  double frequency = 0;
+  double mass2_swing = 0, field_swing = 0;  // the furthest that they move from their first values
+};
+
 struct CouplingFacts {
   std::string identity;  // the same for the same tables; part of a chain's key
   Lattice lattice;
@@ -29,6 +35,10 @@ struct CouplingFacts {
   bool rotates = false;
   // Of the mass2 table at time 0: its extremes, and its least value on the edge of the x-y plane.
   double least_mass2 = 0, most_mass2 = 0, least_edge_mass2 = 0;
+  // At time 0 too: the largest difference of mass2 between neighbours, and the largest |field|.
+  double steepest_mass2 = 0, most_field = 0;
+  // Set if it depends on the time. Only one thread may call it at once.
+  std::function<Drive(double duration)> drive{};
 };
 
 class Couplings : public CouplingFacts {

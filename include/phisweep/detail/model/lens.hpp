@@ -46,7 +46,9 @@ PHISWEEP_INLINE Potential cored(double b0, double e, double a, double x, double 
   const double alpha_y = strength * (e > 0 ? std::atanh(v) / (2 * root) : y_scaled / dy);
   const double spread = dx * dx * (1 + u * u);
   const double bend = b0 / (w * spread);
-  return {x * alpha_x + y * alpha_y - strength / 2 * a * std::log(spread / (4 * a * a)),
+  const double of_core = a > 0 ? strength / 2 * a * std::log(spread / (4 * a * a)) : 0;
+  // Without a core, psi alone has a value at the centre.
+  return {w > 0 ? x * alpha_x + y * alpha_y - of_core : 0,
           alpha_x,
           alpha_y,
           bend * (y * y + (1 - e) * a * dy),
