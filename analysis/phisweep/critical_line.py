@@ -17,7 +17,7 @@ from .files import write_text
 from .finite_size import OMEGA, CriticalPoint, Scaling
 from .point_cache import PointCache
 from .results import Results
-from .run_files import read_run_file, run_file_of, run_file_text
+from .run_files import read_run_file, run_file_of, run_file_text, with_absolute_paths
 from .search_folder import SEARCH
 from .simulator import Overrides, as_assignments, resolve, run
 from .tables import text_table, write_csv
@@ -255,7 +255,10 @@ def critical(
         content, name = read_run_file(Path(run_file).expanduser()), Path(run_file).stem
     coupling = _coupling_to_find(content, assignments)
     # The simulator needs some value to read the file; this one is safe in both forms.
-    transitions = _transitions(resolve(run_file, [*assignments, f"{coupling}=0.001"]), coupling)
+    points = resolve(run_file, [*assignments, f"{coupling}=0.001"])
+    if not isinstance(run_file, dict):
+        points = with_absolute_paths(points, Path(run_file).expanduser().parent)
+    transitions = _transitions(points, coupling)
 
     folder = Path("results", name) if out is None else Path(out).expanduser()
     used = folder.exists() and (folder.is_file() or any(folder.iterdir()))

@@ -1,5 +1,6 @@
 """The model: its couplings, and its action and force on arrays of fields."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -18,10 +19,18 @@ COUPLINGS = frozenset(STANDARD_COUPLINGS + HOPPING_COUPLINGS)
 # is the energy per site of the site-dependent mass2 and field.
 TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1", "tables")
 
+_MOST_USUAL_COMPONENTS = 4
+
 
 def run_file_key(keyword: str) -> str:
     """`lambda` is a Python keyword, so it is written `lambda_` in calls."""
     return keyword.removesuffix("_")
+
+
+def _as_real(fields: ArrayLike) -> Floats:
+    if np.iscomplexobj(fields):
+        raise InputError("fields must be real; give psi as its two components, sqrt(2) (Re, Im)")
+    return np.asarray(fields, dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +145,7 @@ class Model:
         return np.asarray(neighbours - 2 * self.dimensions * phi)
 
     def _as_fields(self, fields: ArrayLike) -> Floats:
-        phi = np.asarray(fields, dtype=float)
+        phi = _as_real(fields)
         if not 1 <= self.dimensions < phi.ndim:
             raise InputError(
                 f"fields need an axis of components and {self.dimensions} of the lattice, "
@@ -145,11 +154,44 @@ class Model:
         return phi
 
 
-def action(fields: ArrayLike, *, dimensions: int, **couplings: float) -> Floats:
-    """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
-    return Model.from_couplings(dimensions, couplings).action(fields)
+def _with_components(fields: ArrayLike, dimensions: int, components: int | None) -> Floats:
+    """The fields with their axis of components, which `components=1` lets a caller leave out."""
+    phi = _as_real(fields)
+    axis = phi.ndim - dimensions - 1
+    found = phi.shape[axis] if 0 <= axis < phi.ndim else None
+    if components == 1 and found != 1 and axis >= -1:
+        return np.expand_dims(phi, axis + 1)
+    if components not in (None, found):
+        raise InputError(
+            f"fields of shape {phi.shape} have no axis of {components} components before the "
+            f"{dimensions} of the lattice"
+        )
+    if components is None and axis == 0 and len(phi) > 1:
+        readings = (
+            f"the shape {phi.shape} may be one field of {found} components, or {found} fields of "
+            f"one component; say which with components={found} or components=1"
+        )
+        # Programs rely on the first reading for the usual N. A longer axis is likelier a batch.
+        if len(phi) > _MOST_USUAL_COMPONENTS:
+            raise InputError(readings)
+        warnings.warn(f"{readings}. It is read as one field", stacklevel=3)
+    return phi
 
 
-def force(fields: ArrayLike, *, dimensions: int, **couplings: float) -> Floats:
+def action(
+    fields: ArrayLike, *, dimensions: int, components: int | None = None, **couplings: float
+) -> Floats:
+    """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx).
+
+    `components` is N. If that is 1, its axis may be left out.
+    """
+    phi = _with_components(fields, dimensions, components)
+    return Model.from_couplings(dimensions, couplings).action(phi)
+
+
+def force(
+    fields: ArrayLike, *, dimensions: int, components: int | None = None, **couplings: float
+) -> Floats:
     """Minus the gradient of `action`, in the shape of the fields."""
-    return Model.from_couplings(dimensions, couplings).force(fields)
+    phi = _with_components(fields, dimensions, components)
+    return Model.from_couplings(dimensions, couplings).force(phi).reshape(np.shape(fields))

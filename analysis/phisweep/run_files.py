@@ -12,6 +12,7 @@ from .errors import InputError
 _STRING = r'("(?:\\.|[^"\\])*")'
 _COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[]}])")
+_PATH_KEYS = ("file", "path", "halos")
 
 
 def read_run_file(path: Path) -> Json:
@@ -44,6 +45,30 @@ def _plain(value: Any) -> Any:
 def to_json(value: Any) -> str:
     """Like json.dumps, but also takes NumPy values, ranges and paths."""
     return json.dumps(value, default=_plain)
+
+
+def with_absolute_paths(value: Any, folder: Path, key: str = "") -> Any:
+    """A run file, or the value of one of its keys, with its paths taken from `folder`.
+
+    A key may be dotted, and its value a list, as in a scan.
+    """
+    if isinstance(value, dict):
+        return {name: with_absolute_paths(each, folder, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [with_absolute_paths(each, folder, key) for each in value]
+    is_path = isinstance(value, str) and key.rpartition(".")[2].strip().lower() in _PATH_KEYS
+    return str((folder / value).absolute()) if is_path else value
+
+
+def absolute_assignment(assignment: str, folder: Path) -> str:
+    """The same for a KEY=VALUE of `--set`, whose value is JSON or else plain text."""
+    key, _, text = assignment.partition("=")
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = text
+    changed = with_absolute_paths(value, folder, key)
+    return assignment if changed == value else f"{key}={to_json(changed)}"
 
 
 def run_file_text(run: Json) -> str:

@@ -18,7 +18,7 @@ from .aliases import Json, PathLike
 from .errors import InputError, PhisweepError, StoppedError
 from .model import run_file_key
 from .results import Results, load
-from .run_files import run_file_text, to_json
+from .run_files import absolute_assignment, run_file_text, to_json, with_absolute_paths
 
 Overrides = Mapping[str, Any] | Sequence[str]
 
@@ -74,34 +74,30 @@ def _call(arguments: Sequence[str], quiet: bool, output: IO[bytes] | None = None
         raise PhisweepError(message or f"the simulator ended with status {process.returncode}")
 
 
-def _with_absolute_files(value: Any) -> Any:
-    """Makes start files absolute, since a dict is run from a file in a temporary folder."""
-    if isinstance(value, dict):
-        return {
-            key: Path(each).absolute()
-            if key == "file" and isinstance(each, str)
-            else _with_absolute_files(each)
-            for key, each in value.items()
-        }
-    return [_with_absolute_files(each) for each in value] if isinstance(value, list) else value
-
-
 def digest(value: Any) -> str:
     return hashlib.sha256(to_json(value).encode()).hexdigest()[:10]
 
 
 @contextlib.contextmanager
-def _as_file(run_file: Json | PathLike, assignments: Sequence[str]) -> Iterator[Path]:
-    """A dict becomes a temporary file, which errors do not mention."""
+def _as_arguments(
+    run_file: Json | PathLike, overrides: Overrides
+) -> Iterator[tuple[Path, list[str]]]:
+    """The run file's path, and its --set options.
+
+    A dict becomes a temporary file, which errors do not mention. The paths in it and in its
+    overrides start from the working directory.
+    """
+    assignments = as_assignments(overrides)
     if not isinstance(run_file, dict):
-        yield Path(run_file).expanduser().absolute()
+        yield Path(run_file).expanduser().absolute(), [f"--set={each}" for each in assignments]
         return
-    content = _with_absolute_files(json.loads(to_json(run_file)))
+    content = with_absolute_paths(json.loads(to_json(run_file)), Path())
+    assignments = [absolute_assignment(each, Path()) for each in assignments]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"run-{digest([content, assignments])}.json")
         path.write_text(run_file_text(content))
         try:
-            yield path
+            yield path, [f"--set={each}" for each in assignments]
         except InputError as error:
             raise InputError(str(error).removeprefix(f"{path}: ")) from None
 
@@ -121,21 +117,18 @@ def run(
     `out` defaults to results/NAME for a file, and to a folder in results/ that is named after the
     content for a dict. `overrides` are those of `--set`, as {"gamma": 12} or ["gamma=12"].
     """
-    assignments = as_assignments(overrides)
-    options = [f"--device={device}", *(f"--set={each}" for each in assignments)]
+    options = [f"--device={device}"]
     options += [] if threads is None else [f"--threads={threads}"]
     options += [] if time_limit is None else [f"--time-limit={time_limit}"]
-    with _as_file(run_file, assignments) as path:
+    with _as_arguments(run_file, overrides) as (path, changes):
         folder = Path("results", path.stem) if out is None else Path(out).expanduser()
-        _call(["run", str(path), f"--out={folder}", *options], quiet)
+        _call(["run", str(path), f"--out={folder}", *options, *changes], quiet)
     return load(folder)
 
 
 def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
     """The settings of each point, defaults included, as the simulator reads them."""
-    assignments = as_assignments(overrides)
-    options = ["--json", "--device=cpu", *(f"--set={each}" for each in assignments)]
-    with _as_file(run_file, assignments) as path, tempfile.TemporaryFile() as output:
-        _call(["check", str(path), *options], True, output)
+    with _as_arguments(run_file, overrides) as (path, changes), tempfile.TemporaryFile() as output:
+        _call(["check", str(path), "--json", "--device=cpu", *changes], True, output)
         output.seek(0)
         return [point["settings"] for point in json.load(output)["points"]]

@@ -81,7 +81,7 @@ def test_pyerrors_agrees_with_the_summary(simulate, tmp_path):
     ],
 )
 def test_vtk(simulate, tmp_path, size, components, precision):
-    lattice = {"size": size, "components": components}
+    lattice = {"size": size, "components": components, "spacing": 0.3}
     results = simulate(lattice=lattice, precision=precision, schedule={"measurements": 2})
     name, field = "field_replica1", results.point().field[1]
     if len(size) == 4:
@@ -90,6 +90,7 @@ def test_vtk(simulate, tmp_path, size, components, precision):
     reader.SetFileName(str(phisweep.export(results, "vtk", tmp_path) / "point" / f"{name}.vti"))
     reader.Update()
     image = reader.GetOutput()
+    assert image.GetSpacing() == (0.3, 0.3, 0.3)
     assert image.GetDimensions() == (*size, 1, 1)[:3]
     values = vtk_to_numpy(image.GetPointData().GetArray("phi")).reshape(-1, components)
     for site in np.ndindex(*size[:3]):

@@ -31,8 +31,26 @@ def test_force_is_minus_the_gradient():
 @pytest.mark.parametrize("hopping", [{"kappa": 0.2}, {"beta": 0.4}])
 def test_hopping_form(hopping):
     s = np.random.default_rng(2).normal(size=(2, 3, 5))
-    action = phisweep.action(s, dimensions=2, quartic=0.9, **hopping)
+    action = phisweep.action(s, dimensions=2, components=2, quartic=0.9, **hopping)
     assert action == pytest.approx(hopping_energy(s, 0.2, 0.9), rel=1e-12)
+
+
+def test_a_batch_of_scalar_fields_is_not_taken_for_one_field():
+    x = np.random.default_rng(3).normal(size=(5, 4, 4))
+    model = {"dimensions": 2, "mass2": 1, "gamma": 6}
+    with pytest.raises(phisweep.InputError, match="components=5 or components=1"):
+        phisweep.action(x, **model)
+    with pytest.warns(UserWarning, match="components=2 or components=1"):
+        assert phisweep.action(x[:2], **model) == phisweep.action(x[:2], components=2, **model)
+    each = phisweep.action(x[:, None], **model)
+    for fields in (x, x[:, None]):
+        np.testing.assert_array_equal(phisweep.action(fields, components=1, **model), each)
+        assert phisweep.force(fields, components=1, **model).shape == fields.shape
+    assert phisweep.action(x[0], components=1, **model) == pytest.approx(each[0])
+    with pytest.raises(phisweep.InputError, match="no axis of 3 components"):
+        phisweep.force(x, components=3, **model)
+    with pytest.raises(phisweep.InputError, match="must be real"):
+        phisweep.action(1j * x, components=1, **model)
 
 
 def test_wrong_fields_and_couplings_are_refused(grid):

@@ -21,6 +21,22 @@ def test_a_dict_may_hold_numpy_values_and_a_relative_start_file(tmp_path, monkey
     assert phisweep.run(run, **CPU).folder != results.folder
 
 
+def test_every_path_of_a_dict_starts_from_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHISWEEP", str(Path(find_simulator()).absolute()))
+    monkeypatch.chdir(tmp_path)
+    np.save("one.npy", np.ones((4, 4)))
+    Path("halos.json").write_text('[{"profile": "piemd", "b0": 1, "rcore": 1}]')
+    table = {"type": "file", "target": "mass2", "Path": Path("one.npy")}
+    run = SMALL | {
+        "couplings": [table],
+        "observables": [{"type": "lensing", "halos": "halos.json"}],
+    }
+    assert (phisweep.run(run, **CPU).point().tables.mass2 == 1).all()
+    assert resolve(run | {"scan": {"start.file": ["one.npy"]}})
+    assert resolve(SMALL, {"couplings": [table], "start.file": "one.npy"})
+    assert resolve(SMALL, ["start.file=one.npy"])
+
+
 def test_the_simulators_refusal_is_raised(tmp_path):
     with pytest.raises(phisweep.InputError, match=r"^action\.gamma: is negative"):
         phisweep.run(SMALL, tmp_path, overrides=["gamma=-1"], **CPU)

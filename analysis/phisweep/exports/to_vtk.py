@@ -13,7 +13,7 @@ from ..results import Results
 
 _HEAD = """<?xml version="1.0"?>
 <VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">
-<ImageData WholeExtent="{extent}" Origin="0 0 0" Spacing="1 1 1">
+<ImageData WholeExtent="{extent}" Origin="0 0 0" Spacing="{h:.15g} {h:.15g} {h:.15g}">
 <Piece Extent="{extent}">
 <PointData Scalars="phi">
 <DataArray type="Float{bits}" Name="phi" NumberOfComponents="{components}" format="appended" \
@@ -26,11 +26,11 @@ _"""
 _TAIL = "\n</AppendedData>\n</VTKFile>\n"
 
 
-def _write_image(path: Path, field: Array) -> None:
+def _write_image(path: Path, field: Array, spacing: float) -> None:
     """`field` has the shape (N, ..., Lx), with up to three sides."""
     sides = [*field.shape[:0:-1], 1, 1][:3]
     extent = " ".join(f"0 {side - 1}" for side in sides)
-    head = _HEAD.format(extent=extent, bits=8 * field.itemsize, components=len(field))
+    head = _HEAD.format(extent=extent, h=spacing, bits=8 * field.itemsize, components=len(field))
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(head.encode() + field.nbytes.to_bytes(8, "little"))
         sites = np.moveaxis(field, 0, -1)
@@ -56,8 +56,8 @@ def write(results: Results, folder: Path) -> Path:
     for point in results:
         for name, field in _fields(point):
             if len(point.size) < 4:
-                _write_image(folder / point.id / f"{name}.vti", field)
+                _write_image(folder / point.id / f"{name}.vti", field, point.spacing)
                 continue
             for w in range(point.size[3]):
-                _write_image(folder / point.id / f"{name}_w{w}.vti", field[:, w])
+                _write_image(folder / point.id / f"{name}_w{w}.vti", field[:, w], point.spacing)
     return folder
