@@ -41,6 +41,11 @@ def test_the_default_step_allows_for_the_quartic_term(run, tmp_path):
     assert not doubts(point)
 
 
+def test_the_default_step_allows_for_the_state_before_a_quench(run):
+    wide = 'start={"equilibrium": {"gamma": 0, "mass2": 0.01}}'
+    assert "not conserved" not in doubts(run("gamma=600", wide, "evolve.duration=5")[0])
+
+
 def test_the_default_step_allows_for_a_drive(run):
     (point,) = run(*DRIVEN)
     series = load(point)[:, 0]
@@ -212,7 +217,7 @@ def test_relax_says_when_another_minimum_is_lower(run):
 
 def test_a_descent_from_a_saddle_depends_on_no_stop_or_thread(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(BASE))
-    words = ["run", tmp_path / "run.json", *sets(*TWISTED, "size=[16, 16, 17]")]
+    words = ["run", tmp_path / "run.json", *sets(*TWISTED, "size=[8, 8, 8, 9]")]
     phisweep(*words, "--out", tmp_path / "whole", "--threads", 1)
     phisweep(*words, "--out", tmp_path / "cut", "--time-limit", 0.05, status=75)
     phisweep(*words, "--out", tmp_path / "cut", "--threads", 2)

@@ -17,17 +17,24 @@ double intensity_at_minimum(const Point& point) {
   Action action = point.action;
   action.mass2 += facts.least_mass2 - point.drive.mass2_swing;
   action.field = std::abs(action.field) + facts.most_field + point.drive.field_swing;
-  return classical_field(action) * classical_field(action);
+  const bool has_well = action.gamma > 0 || action.mass2 > 0;
+  return has_well ? classical_field(action) * classical_field(action) : 0;
 }
 
-// Each component's variance is about the temperature over a site's curvature.
+// A component's variance is about the temperature over a site's curvature, but that of the longest
+// wave counts too. On a line it is the exact sum over the waves of a free field.
 double thermal_intensity(const Point& point) {
   const Action& action = point.action;
-  if (action.gamma == 0) return 0;  // It matters only through the quartic term.
-  const double curvature = std::max(action.mass2, 0.0) +
-                           stiffest_mode(action, point.lattice()) / 4 +
-                           std::sqrt(action.gamma / 6 * action.temperature);
-  return (point.lattice().components + 2) * action.temperature / curvature;
+  const Lattice& lattice = point.lattice();
+  const double stiffest = stiffest_mode(action, lattice);
+  double softest = std::max(softest_mode(action, lattice) + facts_of(point).least_mass2, 0.0) +
+                   std::sqrt(action.gamma / 6 * action.temperature);
+  if (softest == 0) softest = least_wave_number2(lattice) * stiffest / 4;  // as in a trap
+  if (softest == 0) return 0;
+  const double local =
+      lattice.dimensions == 1 ? std::sqrt(softest * (softest + stiffest)) : softest + stiffest / 4;
+  const double curvature = std::min(local, softest * static_cast<double>(lattice.volume));
+  return (lattice.components + 2) * action.temperature / curvature;
 }
 
 double start_intensity(const Point& point) {
