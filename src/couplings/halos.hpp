@@ -7,8 +7,8 @@ namespace phisweep {
 
 struct HaloList {
   std::vector<Halo> halos;
-  Json listed;  // as a run file would list them
-  Names notes;  // what a file says to no effect
+  Json listed = Json::array();  // as a run file would list them
+  Names notes;                  // what a file says to no effect
 };
 
 // Reads a section's "halos": a list, or the name of a JSON or Lenstool file. For a file it also
