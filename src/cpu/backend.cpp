@@ -200,7 +200,10 @@ class CpuBackend final : public Backend {
   [[nodiscard]] int64_t free_bytes() const override { return host_free_bytes(); }
 
   [[nodiscard]] int chains_to_fill(const Shape& shape) const override {
-    const int64_t each = std::clamp<int64_t>((1 << 22) / shape.lattice().volume, 1, 64);
+    // Every batch ends with a checkpoint, which a few tiny lattices would not be worth.
+    const int64_t volume = shape.lattice().volume;
+    const int64_t each =
+        std::max(std::clamp<int64_t>((1 << 22) / volume, 1, 64), (1 << 13) / volume);
     return static_cast<int>(each * threads_);
   }
 

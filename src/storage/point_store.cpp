@@ -65,6 +65,7 @@ void PointStore::restore() {
   state = {point_.update, {}, {}, {}};
   finished_ = tuned = false;
   checkpoint_.reset();
+  published_rows_.reset();
   const std::optional<StoredSummary> stored = read_stored_summary(folder_);
   published_measurements_ = stored ? stored->measurements * stored->replicas : 0;
   if (stored && stored->finished) {
@@ -298,8 +299,11 @@ void PointStore::write_summary(Summary summary, bool finished) {
 void PointStore::publish() {
   // While added replicas catch up, the files on disk hold more measurements, and are kept.
   const uint64_t measurements = schedule().measurements_in(common_rows()) * point_.replicas;
-  if (!rows_.empty() && measurements >= published_measurements_) {
+  // Each batch of a point's replicas ends here, but only the last adds rows that all of them have.
+  const bool is_new = published_rows_ != common_rows();
+  if (!rows_.empty() && measurements >= published_measurements_ && is_new) {
     write_summary(write_series(), false);
+    published_rows_ = common_rows();
   } else {
     rows_.drop_drafts();
   }

@@ -90,7 +90,8 @@ class PointStore {
   RowStore rows_;
   std::optional<Checkpoint> checkpoint_;
   bool finished_ = false;
-  uint64_t published_measurements_ = 0;  // over all replicas
+  uint64_t published_measurements_ = 0;     // over all replicas
+  std::optional<uint64_t> published_rows_;  // that all replicas had, if this process has published
 };
 
 }  // namespace phisweep
