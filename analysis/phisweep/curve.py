@@ -32,6 +32,7 @@ class Curve:
         self.coupling = coupling
         self.points = reweighting.points
         self.side = self.points[0].side
+        self._has_field = coupling == "field" or self.points[0].has_field(fixed.get("field"))
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
 
@@ -84,7 +85,7 @@ class Curve:
             )
             for name, spline in self._splines.items()
         }
-        return means | derive(means, self.points[0].size)
+        return means | derive(means, self.points[0].size, self._has_field)
 
 
 def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:

@@ -71,7 +71,7 @@ def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
         raise InputError(f"{point.id}: tau needs evenly spaced rows that are not binned")
     values = point.column(column)
     _require_scalar(column, values)
-    found = autocorrelation(values)
+    found = autocorrelation(values, point.slowest_tau)
     interval = point.settings["schedule"]["interval"]
     return found.tau * interval, found.tau_error * interval
 

@@ -57,7 +57,8 @@ def fit_mass(
     distances: tuple[int, int] | None = None,
     connected: bool = False,
 ) -> MassFit:
-    """Fits a cosh along an axis, by default the longest. `connected` is for ordered phases.
+    """Fits a cosh along an axis, by default the longest. `connected` is for ordered phases,
+    and is implied by an external field.
 
     Without `distances`, the fit ends where the signal does, and begins after the first
     distance that lies within two errors of the cosh through the later ones.
@@ -67,8 +68,9 @@ def fit_mass(
     axis = axis or point.longest_axis
     slices = Estimate.from_series(point.column(f"slice_correlation_{axis}"), BLOCKS)
     side = point.size[AXES.index(axis)]
-    if connected:
-        slices = slices - point.volume / side * Estimate.from_series(point.column("abs_m")) ** 2
+    if connected or point.has_field():
+        order = point.column("m")[..., 0] if point.has_field() else point.column("abs_m")
+        slices = slices - point.volume / side * Estimate.from_series(order) ** 2
 
     def fit_range(first: int, last: int) -> MassFit:
         r = np.arange(first, last + 1)

@@ -9,15 +9,18 @@ import numpy as np
 from .estimate import Estimate
 
 
-def derive(means: Mapping[str, Estimate], size: Sequence[int]) -> dict[str, Estimate]:
-    """`lowest_mode` is the mean over the longest axes."""
+def derive(
+    means: Mapping[str, Estimate], size: Sequence[int], has_field: bool = False
+) -> dict[str, Estimate]:
+    """`lowest_mode` is the mean over the longest axes. A field fixes m along `m_1`."""
+    order = means["m_1" if has_field else "abs_m"]
     volume, side = math.prod(size), max(size)
     susceptibility = volume * means["m2"]
     xi = (susceptibility / means["lowest_mode"] - 1) ** 0.5 / (2 * math.sin(math.pi / side))
     return {
         "binder": means["m4"] / means["m2"] ** 2,
         "susceptibility": susceptibility,
-        "connected_susceptibility": susceptibility - volume * means["abs_m"] ** 2,
+        "connected_susceptibility": susceptibility - volume * order**2,
         "heat_capacity": volume * means["energy_variance"],
         "xi": xi,
         "xi_over_L": xi / side,

@@ -80,6 +80,11 @@ class Point:
         """Whether this is a Monte Carlo run, rather than `relax` or `evolve`."""
         return "relax" not in self.settings and "evolve" not in self.settings
 
+    def has_field(self, field: float | None = None) -> bool:
+        """Whether an external field fixes the direction of m. `field` replaces the action's."""
+        tabled = any(each.get("target") == "field" for each in self.settings["couplings"])
+        return tabled or (self.couplings["field"] if field is None else field) != 0
+
     @property
     def tables(self) -> Tables:
         """The site-dependent terms from the run file's `couplings` at time 0, as memory maps."""
@@ -124,6 +129,15 @@ class Point:
     @property
     def observables(self) -> dict[str, Measured]:
         return dict(self.summary.get("observables", {}))
+
+    @property
+    def slowest_tau(self) -> float:
+        """The longest tau of the columns that can be slow, in measurements."""
+        if "slowest" in self.summary:
+            return float(self.summary["slowest"]["tau"])
+        names = {"m2", "energy", "phi2", "m"} & self.observables.keys()  # For release 0.1.0.
+        taus = [np.ravel(self[name].tau)[0] for name in names if name != "m" or self.has_field()]
+        return float(np.nanmax([0.5, *taus]))
 
     @property
     def bin(self) -> int:
@@ -269,7 +283,6 @@ def block_warnings(points: Iterable[Point], blocks: int) -> list[str]:
     """Warns if jackknife blocks are too short to be independent of one another."""
     for point in points:
         rows, replicas = point.rows().shape
-        tau = point["m2"].tau if "m2" in point.observables else 0
-        if replicas < blocks and rows * point.bin * replicas < 10 * tau * blocks:
+        if replicas < blocks and rows * point.bin * replicas < 10 * point.slowest_tau * blocks:
             return ["short series: jackknife blocks are under 10 tau, so errors may be too small"]
     return []

@@ -182,7 +182,8 @@ class Reweighting:
     def at(self, **couplings: float) -> dict[str, Estimate]:
         """Means and derived values at these couplings. Raises OverlapError beyond the data."""
         means = self.means(**couplings)
-        return means | derive(means, self.points[0].size)
+        point = self.points[0]
+        return means | derive(means, point.size, point.has_field(couplings.get("field")))
 
     def _action_slopes(self, model: Model) -> Floats:
         """A sample's action is the dot product of these with its values of TERMS."""

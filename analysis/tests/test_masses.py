@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from phisweep import InputError, Model, fit_mass, free_mass
+from phisweep import InputError, Model, Reweighting, fit_mass, free_mass
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,20 @@ def test_fits_find_the_free_mass(free):
         found = fit_mass(point)
         assert found.mass.error < 0.02 * found.mass.mean
         assert found.mass.mean == pytest.approx(free_mass(point.model), abs=4 * found.mass.error)
+
+
+def test_in_a_field_the_fit_takes_off_the_mean_of_m(simulate):
+    point = simulate(
+        lattice={"size": [16]},
+        action={"mass2": 0.25, "gamma": 0, "field": 0.1},
+        observables=["correlation"],
+        schedule={"measurements": 10000},
+    ).point()
+    found = fit_mass(point)
+    assert found.mass.error < 0.02
+    assert found.mass.mean == pytest.approx(math.acosh(1.125), abs=4 * found.mass.error)
+    connected = Reweighting([point]).at(field=0.11)["connected_susceptibility"]
+    assert connected.mean == pytest.approx(4, abs=4 * connected.error)
 
 
 def test_chi2_shows_the_second_pole_of_lambda(free):

@@ -68,3 +68,17 @@ def test_tau_and_its_error_for_a_known_process():
     taus = np.array([each.tau for each in found])
     assert taus.mean() == pytest.approx(4.5, abs=4 * taus.std() / 600**0.5)
     assert np.mean([each.tau_error for each in found]) == pytest.approx(taus.std(), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("modes", "slowest"),
+    [({-0.8: 0.7, 0.8: 0.3}, 0), ({-0.7: 1}, 0), ({0: 0.99, 59 / 61: 0.01}, 30)],
+    ids=["alternating", "anticorrelated", "faint tail"],
+)
+def test_tau_of_a_sum_of_modes(modes, slowest):
+    """`modes` has the share of the variance for each memory."""
+    generator = np.random.default_rng(5)
+    values = sum(autoregressive(generator, 2000, 800, m) * share**0.5 for m, share in modes.items())
+    exact = sum(share * (1 + m) / (1 - m) / 2 for m, share in modes.items())
+    taus = [autocorrelation(each, slowest).tau for each in np.hsplit(values, 100)]
+    assert np.mean(taus) == pytest.approx(exact, rel=0.05)

@@ -12,6 +12,8 @@ namespace phisweep {
 struct Column {
   std::string name;
   int64_t length = 0;  // 0 for a single number
+  // False if its autocorrelation says nothing about the other results: see docs/results.md.
+  bool can_be_slow = true;
 
   [[nodiscard]] int64_t width() const { return std::max<int64_t>(length, 1); }
 };

@@ -26,11 +26,19 @@ struct Result {
   bool is_array = false;
 };
 
+// What the columns that can be slow have in common.
+struct Slowest {
+  std::string column{};       // that has the longest tau
+  double tau = 0.5;           // in measurements
+  std::string disagreeing{};  // a column by which the replicas disagree, if any
+};
+
 struct Summary {
   uint64_t measurements = 0;  // of each replica
   std::vector<Result> results;
   std::vector<std::string> warnings;   // reasons to doubt the results, as "code: reason"
   std::vector<std::string> remarks{};  // all else that a reader should know
+  Slowest slowest{};
 
   // Null if there is no such result.
   [[nodiscard]] const Result* find(std::string_view name) const {

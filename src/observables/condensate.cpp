@@ -52,9 +52,9 @@ struct Occupation {
 
 // A mode that is fitted to some fields seems too occupied in those, and to first order just as much
 // too empty in others. So each half of the blocks gives a mode, and both are measured in all.
-class Condensate final : public FieldArchiver {
+class Condensate final : public FieldAverager {
  public:
-  using FieldArchiver::FieldArchiver;
+  using FieldAverager::FieldAverager;
 
   [[nodiscard]] std::vector<Result> digest(const Point& /*point*/,
                                            const FinishedChains& chains) const override {

@@ -1,5 +1,6 @@
 // Two-point functions of sites and of slices along each axis, and their effective masses.
 #include "observables/catalogue.hpp"
+#include "observables/standard.hpp"
 
 namespace phisweep {
 namespace {
@@ -61,7 +62,7 @@ class Correlation final : public Observable {
     const std::string if_missing =
         "effective masses are null at r = 0, and where C(r) is not positive and convex";
     const Lattice& lattice = point.lattice();
-    const Linearised disconnected = averages.mean("abs_m") * averages.mean("abs_m");
+    const Linearised disconnected = squared_order(point, averages);
     std::vector<Derived> derived;
     for (int axis = 0; axis < lattice.dimensions; ++axis) {
       const int side = lattice.side[axis];

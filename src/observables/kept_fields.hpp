@@ -2,6 +2,7 @@
 #pragma once
 
 #include "observables/catalogue.hpp"
+#include "observables/doubts.hpp"
 
 namespace phisweep {
 
@@ -31,9 +32,12 @@ struct FieldBlock {
   uint64_t first, end;
 };
 
-// At least 32 blocks where the fields allow, and an even number in each replica.
+// An even number, which gives at least 32 blocks in all.
+inline uint64_t blocks_in_replica(int replicas) { return 2 * ceil_div<uint64_t>(16, replicas); }
+
+// As many of those as the fields allow.
 inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
-  const uint64_t each = std::min<uint64_t>(2 * ceil_div(16, chains.series.replicas), chains.kept);
+  const uint64_t each = std::min(blocks_in_replica(chains.series.replicas), chains.kept);
   std::vector<FieldBlock> blocks;
   for (int replica = 0; replica < chains.series.replicas; ++replica) {
     for (uint64_t block = 0; block < each; ++block) {
@@ -42,6 +46,23 @@ inline std::vector<FieldBlock> blocks_of(const FinishedChains& chains) {
   }
   return blocks;
 }
+
+// An archiver that takes its errors from blocks_of().
+class FieldAverager : public FieldArchiver {
+ public:
+  using FieldArchiver::FieldArchiver;
+
+  // Blocks of 5 tau give an error that is 10% too small.
+  [[nodiscard]] std::vector<std::string> caveats(const Point& point,
+                                                 const Summary& summary) const override {
+    const uint64_t block =
+        std::max(summary.measurements / blocks_in_replica(point.replicas), every_);
+    if (!point.samples() || static_cast<double>(block) >= 5 * summary.slowest.tau) return {};
+    return {warning_text(doubt::short_series,
+                         "the kept fields are averaged in blocks of under 5 tau, so those errors "
+                         "may be too small; raise schedule.measurements or replicas")};
+  }
+};
 
 // The means of some numbers over independent blocks, and their errors, by Welford's recurrence.
 class BlockMeans {

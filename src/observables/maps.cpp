@@ -78,9 +78,9 @@ std::vector<double> ring_means(const Lattice& lattice, int rings, const std::vec
   return means;
 }
 
-class Maps final : public FieldArchiver {
+class Maps final : public FieldAverager {
  public:
-  using FieldArchiver::FieldArchiver;
+  using FieldAverager::FieldAverager;
 
   [[nodiscard]] std::vector<Result> digest(const Point& point,
                                            const FinishedChains& chains) const override {

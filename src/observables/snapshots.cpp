@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "observables/kept_fields.hpp"
-#include "observables/standard.hpp"
 
 namespace phisweep {
 namespace {
@@ -14,7 +13,7 @@ class Snapshots final : public FieldArchiver {
   [[nodiscard]] bool needs_whole_field() const override { return false; }
   [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& summary) const override {
-    const double tau = longest_tau(summary);
+    const double tau = summary.slowest.tau;
     // An estimate of tau is never below 0.5, so noise alone would put every = 1 under 2 tau.
     if (!point.samples() || !point.schedule().uneven.empty() ||
         !(static_cast<double>(every_) + 0.2 < 2 * tau))

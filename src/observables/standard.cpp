@@ -84,9 +84,8 @@ class Standard final : public Observable {
     if (point.shape.goal() == Goal::minimum) return {};
     const auto volume = static_cast<double>(point.lattice().volume);
     const Linearised m2 = averages.mean("m2");
-    const Linearised abs_m = averages.mean("abs_m");
     const Linearised susceptibility = volume * m2;
-    const Linearised connected = volume * (m2 - abs_m * abs_m);
+    const Linearised connected = volume * (m2 - squared_order(point, averages));
     const Linearised binder = averages.mean("m4") / (m2 * m2);
     std::vector<Derived> derived{
         {"binder", {binder}, false, "binder is null because m is always 0"},
@@ -112,8 +111,15 @@ class Standard final : public Observable {
 
   [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& /*summary*/) const override {
-    if (!point.shape.sums.tables.links) return {};
-    return {"with links, m, the lowest modes and correlations depend on the gauge"};
+    std::vector<std::string> remarks;
+    if (point.shape.sums.tables.links)
+      remarks.emplace_back("with links, m, the lowest modes and correlations depend on the gauge");
+    if (point.shape.sums.tables.field && point.samples()) {
+      remarks.emplace_back(
+          "connected results take off only the uniform part of the response to a table of the "
+          "field");
+    }
+    return remarks;
   }
 };
 
@@ -124,10 +130,10 @@ Estimate first_of(const Summary& summary, std::string_view name) {
   return result != nullptr ? result->values[0] : Estimate{};
 }
 
-double longest_tau(const Summary& summary) {
-  double tau = 0.5;
-  for (const char* name : slow_columns) tau = std::fmax(tau, first_of(summary, name).tau);
-  return tau;
+Linearised squared_order(const Point& point, const Averages& averages) {
+  // A field acts on the first component, and the means of the others vanish by symmetry.
+  const Linearised order = averages.mean(point.has_external_field() ? "m" : "abs_m");
+  return order * order;
 }
 
 Energies::Energies(const Action& action, const SumsLayout& layout, const double* sums) {

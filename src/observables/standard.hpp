@@ -4,11 +4,9 @@
 
 namespace phisweep {
 
-// The columns that relax slowest, and that neither vanish by symmetry nor flip with the field.
-inline constexpr std::array slow_columns{"m2", "energy", "phi2"};
+// What connected results take off <m2>: |<m>|^2 if a field fixes m's direction, or else <|m|>^2.
+Linearised squared_order(const Point& point, const Averages& averages);
 
-// The longest autocorrelation time among them, in measurements.
-double longest_tau(const Summary& summary);
 // A result's first value; all NaN if the summary lacks it.
 Estimate first_of(const Summary& summary, std::string_view name);
 

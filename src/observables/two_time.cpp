@@ -11,7 +11,8 @@ namespace {
 class TwoTime final : public FixedColumns {
  public:
   explicit TwoTime(const std::vector<uint64_t>& waiting_steps)
-      : FixedColumns(Reads::whole_field, {{"two_time", std::ssize(waiting_steps)}}),
+      : FixedColumns(Reads::whole_field,
+                     {{"two_time", std::ssize(waiting_steps), /*can_be_slow=*/false}}),
         waiting_steps_(waiting_steps) {}
 
   [[nodiscard]] std::string archive_name() const override { return "two_time_fields.npy"; }

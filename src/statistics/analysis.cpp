@@ -4,7 +4,6 @@
 
 #include "base/scratch_array.hpp"
 #include "observables/series_row.hpp"
-#include "statistics/gamma_method.hpp"
 #include "statistics/series_parts.hpp"
 
 namespace phisweep {
@@ -168,20 +167,24 @@ std::vector<double> Analysis::sum_blocks(std::span<const Linearised> functions,
 }
 
 Estimate Analysis::estimate(const Linearised& function, std::span<double> block_sums,
-                            double squares) const {
+                            double squares, ErrorMethod method) const {
   if (!std::isfinite(squares)) return {};
   if (block_sums.size() < 2) return {function.value};
-  const auto [variance, tau, disagree, window] = gamma_method(block_sums, series_.replicas);
+  method.slowest_tau /= static_cast<double>(block_rows_ * measurements_in_row_);
+  const auto [variance, tau, disagree, window] = gamma_method(block_sums, series_.replicas, method);
   Estimate result{function.value, std::sqrt(variance) / static_cast<double>(block_rows_), tau,
                   disagree};
   // Blocks hide the short times, but the variance of the mean is still 2 tau var/n.
   const auto count = static_cast<double>(block_sums.size());
   if (block_rows_ > 1 && squares > 0) result.tau = variance * count * count / (2 * squares);
+  // The error gains from anticorrelation, but as a measure of time tau should not.
+  if (!method.plain) result.tau = std::max(result.tau, 0.5);
   if (measurements_in_row_ > 1) result.tau = tau_before_binning(function, result.error);
   return result;
 }
 
-std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions) const {
+std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions,
+                                        ErrorMethod method) const {
   std::vector<Linearised> finite;
   std::vector<size_t> numbers;
   for (size_t number = 0; number < functions.size(); ++number) {
@@ -202,7 +205,7 @@ std::vector<Estimate> Analysis::analyse(const std::vector<Linearised>& functions
     const std::vector<double> squares = sum_blocks(group, block_sums.data());
     share_out(group.size(), [&](size_t index) {
       results[numbers[first + index]] =
-          estimate(group[index], {block_sums.data() + index * held, held}, squares[index]);
+          estimate(group[index], {block_sums.data() + index * held, held}, squares[index], method);
     });
   }
   return results;

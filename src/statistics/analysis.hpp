@@ -2,6 +2,7 @@
 
 #include "phisweep/observable.hpp"
 #include "phisweep/summary.hpp"
+#include "statistics/gamma_method.hpp"
 
 namespace phisweep {
 
@@ -22,13 +23,15 @@ class Analysis final : public Averages {
   [[nodiscard]] Linearised mean(std::string_view column, int64_t index = 0) const override;
   [[nodiscard]] Linearised variance(std::string_view column) const override;
 
-  [[nodiscard]] std::vector<Estimate> analyse(const std::vector<Linearised>& functions) const;
+  // The method's `slowest_tau` is in measurements, like the estimates' own.
+  [[nodiscard]] std::vector<Estimate> analyse(const std::vector<Linearised>& functions,
+                                              ErrorMethod method = {}) const;
 
  private:
   [[nodiscard]] double tau_before_binning(const Linearised& function, double error) const;
   std::vector<double> sum_blocks(std::span<const Linearised> functions, double* block_sums) const;
   [[nodiscard]] Estimate estimate(const Linearised& function, std::span<double> block_sums,
-                                  double squares) const;
+                                  double squares, ErrorMethod method) const;
 
   std::vector<Column> columns_;
   Series series_;

@@ -1,6 +1,7 @@
 #include "statistics/equilibrium.hpp"
 
 #include "observables/series_row.hpp"
+#include "observables/slow_columns.hpp"
 #include "statistics/gamma_method.hpp"
 #include "statistics/series_parts.hpp"
 
@@ -25,6 +26,7 @@ struct History {
   int replicas;
   uint64_t blocks;
   std::vector<double> values;  // [replica][block]
+  ErrorMethod method;
 
   // Over the blocks from `first` to before `end`, of every `stride`th replica from `replica` on.
   [[nodiscard]] Mean mean(uint64_t first, uint64_t end, int replica = 0, int stride = 1) const {
@@ -36,7 +38,8 @@ struct History {
     double shift = 0;
     for (double& value : part) shift += (value -= origin) / static_cast<double>(part.size());
     for (double& value : part) value -= shift;
-    return {origin + shift, gamma_method(part, static_cast<int>(part.size() / (end - first)))};
+    return {origin + shift,
+            gamma_method(part, static_cast<int>(part.size() / (end - first)), method)};
   }
 
   [[nodiscard]] bool starts_differ(double errors) const {
@@ -47,9 +50,10 @@ struct History {
   }
 };
 
-std::vector<History> slow_histories(const Point& point, const Series& series, uint64_t first_row) {
-  std::vector<std::string> names(slow_columns.begin(), slow_columns.end());
-  if (point.action.field != 0) names.emplace_back("m");
+std::vector<History> histories_of(const Point& point, const Series& series, uint64_t first_row,
+                                  ErrorMethod method) {
+  std::vector<std::string> names(relaxing_columns.begin(), relaxing_columns.end());
+  if (method.plain ? point.action.field != 0 : point.has_external_field()) names.emplace_back("m");
   const uint64_t most_blocks = std::clamp((1 << 20) / series.replicas, 32, 1024);
   const uint64_t block_rows = ceil_div(series.rows - first_row, most_blocks);
   const uint64_t blocks = (series.rows - first_row) / block_rows;
@@ -58,7 +62,7 @@ std::vector<History> slow_histories(const Point& point, const Series& series, ui
   histories.reserve(names.size());
   for (const std::string& name : names) {
     histories.push_back({name, place_of(columns, name), series.replicas, blocks,
-                         std::vector<double>(blocks * series.replicas)});
+                         std::vector<double>(blocks * series.replicas), method});
   }
   const int64_t width = row_width(columns);
   const SeriesParts parts(series, width, first_row, blocks, block_rows);
@@ -86,13 +90,14 @@ bool is_thermalised(const Point& point, const Series& thermalisation) {
            !whole.replicas_disagree &&
            !(point.has_hot_and_cold_starts() && history.starts_differ(allowed_in_thermalisation));
   };
-  const auto histories = slow_histories(point, thermalisation, thermalisation.rows / 2);
+  const auto histories = histories_of(point, thermalisation, thermalisation.rows / 2,
+                                      {.plain = point.shape.chain_version == 1});
   return std::all_of(histories.begin(), histories.end(), is_settled);
 }
 
 std::string why_not_thermalised(const Point& point, const Series& series) {
   if (series.rows < 20) return "";
-  for (const History& history : slow_histories(point, series, 0)) {
+  for (const History& history : histories_of(point, series, 0, {})) {
     // Geweke's test, with the variance of the early part taken from the late one, which a drift
     // does not inflate.
     const uint64_t blocks = history.blocks;

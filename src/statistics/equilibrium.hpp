@@ -1,7 +1,7 @@
 // Tests of whether chains have forgotten how they began.
 #pragma once
 
-#include "observables/standard.hpp"
+#include "phisweep/summary.hpp"
 
 namespace phisweep {
 

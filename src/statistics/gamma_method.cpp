@@ -16,9 +16,17 @@ namespace {
 // Wolff's S: how much slower than tau suggests the tail is assumed to decay.
 constexpr double tail_factor = 2;
 
+// An autocorrelation that falls this far below zero counts as oscillating.
+constexpr double deep_dip = 0.1;
+
 // The window may underestimate a variance by this factor. Without the allowance, thousands of
 // replicas would seem to disagree for that reason alone.
 constexpr double window_allowance = 1.1;
+
+// In standard deviations: the excess scatter of replicas that widens an error, and that which is a
+// reason for doubt.
+constexpr double scatter_that_widens = 2.5;
+constexpr double scatter_that_warns = 4.5;
 
 // Lags below this are summed directly. Most windows end sooner, and need no Fourier transform.
 constexpr size_t direct_lags = 128;
@@ -58,10 +66,8 @@ class Autocovariance {
   [[nodiscard]] size_t length() const { return length_; }
   [[nodiscard]] double count() const { return static_cast<double>(deviations_.size()); }
 
-  // Lags must be asked for in order, from 0.
   double at(size_t lag) {
-    if (lag == by_lag_.size() && lag < direct_lags) add_direct_lags();
-    if (lag == by_lag_.size()) transform();
+    while (lag >= by_lag_.size()) lag < direct_lags ? add_direct_lags() : transform();
     return by_lag_[lag] / static_cast<double>(replicas_ * (length_ - lag));
   }
 
@@ -98,25 +104,107 @@ class Autocovariance {
   std::vector<double> by_lag_;
 };
 
-// Sums the autocovariance plus a constant, up to a window that is chosen by Wolff's criterion.
-MeanError sum_window(Autocovariance& covariance, double constant) {
-  const double count = covariance.count();
-  const double variance = covariance.at(0) + constant;
-  if (variance == 0) return {0, 0.5};
+// The autocovariance plus a constant, over its value at lag 0.
+struct Autocorrelation {
+  Autocovariance& covariance;
+  double constant;
+  double variance = covariance.at(0) + constant;
+  double count = covariance.count();
+  size_t last_lag = covariance.length() / 2;
 
-  double tau = 0.5;
-  double window = 0;
-  for (size_t lag = 1; lag <= covariance.length() / 2; ++lag) {
-    window = static_cast<double>(lag);
-    tau += (covariance.at(lag) + constant) / variance;
-    if (tau <= 0.5) break;
-    // Stop once a longer window would add more noise than it takes away bias.
-    const double decay = tail_factor / std::log((2 * tau + 1) / (2 * tau - 1));
-    if (std::exp(-window / decay) < decay / std::sqrt(window * count)) break;
+  double operator()(size_t lag) const { return (covariance.at(lag) + constant) / variance; }
+
+  // The factor corrects for using the sample's own mean.
+  [[nodiscard]] MeanError error(double tau, double window) const {
+    tau *= 1 + (2 * window + 1) / count;
+    return {2 * tau * variance / count, tau / (1 + 1 / count), false, window};
   }
-  // Anticorrelation may not shrink the error. The factor corrects for using the sample's own mean.
-  tau = std::max(tau, 0.5) * (1 + (2 * window + 1) / count);
-  return {2 * tau * variance / count, tau / (1 + 1 / count), false, window};
+};
+
+// Wolff's criterion: whether a longer window would add more noise than it takes away bias.
+bool is_wide_enough(size_t lags, double tau, double count) {
+  if (tau <= 0.5) return true;
+  const auto window = static_cast<double>(lags);
+  const double decay = tail_factor / std::log((2 * tau + 1) / (2 * tau - 1));
+  return std::exp(-window / decay) < decay / std::sqrt(window * count);
+}
+
+MeanError plain_sum(const Autocorrelation& rho) {
+  double tau = 0.5;
+  size_t window = 0;
+  while (window < rho.last_lag) {
+    tau += rho(++window);
+    if (is_wide_enough(window, tau, rho.count)) break;
+  }
+  return rho.error(std::max(tau, 0.5), static_cast<double>(window));
+}
+
+// Wolff's window for |rho|, which an oscillation cannot close early. It is doubled for as long as
+// the lags that this would add hold a sum of three times their noise.
+size_t choose_window(const Autocorrelation& rho) {
+  double envelope = 0.5;
+  size_t window = 0;
+  while (window < rho.last_lag) {
+    const double next = rho(++window);
+    // After a plain decay, dips that are shallow or may be noise should cancel. Otherwise a short
+    // series would be summed to its end, where its own mean makes the sum vanish.
+    const double dip = std::max(deep_dip, 3 * std::sqrt(2 * envelope / rho.count));
+    envelope += envelope > 1 && next > -dip ? next : std::abs(next);
+    if (is_wide_enough(window, envelope, rho.count)) break;
+  }
+  while (window < rho.last_lag) {
+    const size_t more = std::min(window, rho.last_lag - window);
+    double sum = 0;
+    for (size_t lag = window + 1; lag <= window + more; ++lag) sum += rho(lag);
+    if (!(sum > 3 * 2 * envelope * std::sqrt(static_cast<double>(more) / rho.count))) break;
+    window += more;
+  }
+  return window;
+}
+
+double sum_to(const Autocorrelation& rho, size_t window) {
+  double tau = 0.5;
+  bool oscillates = false;
+  for (size_t lag = 1; lag <= window; ++lag) {
+    tau += rho(lag);
+    oscillates |= rho(lag) < -deep_dip;
+  }
+  // This makes it the sum of the means of neighbouring lags, in which an alternation cancels.
+  if (oscillates) tau -= rho(window) / 2;
+  // Anticorrelation shrinks an error only where it stands out from the noise.
+  const double noise = std::sqrt(static_cast<double>(window) / rho.count);
+  return tau < 0.5 - 2 * noise ? std::max(tau, 1 / std::sqrt(rho.count)) : std::max(tau, 0.5);
+}
+
+struct Tail {
+  double sum = 0;
+  double lags = 0;  // the sum of the weights that they have in it
+};
+
+// Fits the amplitude of exp(-lag/slowest) beyond the window, by least squares, and sums that curve.
+// A single lag is too noisy for this. `noise` is that of a lag, and a tail within it is left out.
+Tail fit_tail(const Autocorrelation& rho, size_t window, double slowest, double noise) {
+  if (!(static_cast<double>(window) < 3 * slowest)) return {};
+  const size_t last = std::min(window + static_cast<size_t>(4 * slowest), rho.last_lag);
+  const double memory = std::exp(-1 / slowest);
+  Tail tail;
+  double squares = 0;
+  double weight = 1 + memory;
+  for (size_t lag = window + 1; lag <= last; ++lag, weight *= memory) {
+    tail.sum += weight * rho(lag);
+    tail.lags += weight;
+    squares += weight * weight;
+  }
+  return tail.sum > noise * std::sqrt(squares) ? tail : Tail{};
+}
+
+MeanError error_of(const Autocorrelation& rho, ErrorMethod method) {
+  if (rho.variance == 0) return {0, 0.5};
+  if (method.plain) return plain_sum(rho);
+  const size_t window = choose_window(rho);
+  const double tau = sum_to(rho, window);
+  const Tail tail = fit_tail(rho, window, method.slowest_tau, 2 * tau / std::sqrt(rho.count));
+  return rho.error(tau + tail.sum, static_cast<double>(window) + tail.lags);
 }
 
 // Wilson and Hilferty's cube root makes a chi-squared variable nearly Gaussian.
@@ -126,7 +214,7 @@ double standard_deviations(double reduced_chi2, double freedom) {
 
 }  // namespace
 
-MeanError gamma_method(std::span<double> deviations, int replicas) {
+MeanError gamma_method(std::span<double> deviations, int replicas, ErrorMethod method) {
   const size_t length = deviations.size() / replicas;
   double between = 0;
   for (int replica = 0; replica < replicas; ++replica) {
@@ -139,18 +227,19 @@ MeanError gamma_method(std::span<double> deviations, int replicas) {
     between += mean * mean / replicas;
   }
   Autocovariance within(deviations, replicas);
-  MeanError result = sum_window(within, between);
+  MeanError result = error_of({within, between}, method);
   if (replicas < 2 || length < 2 || between == 0) return result;
 
   // A difference between replicas never decays, so the window may end before it is fully counted.
   const double scatter = between / (replicas - 1);
   // Taking off each replica's own mean loses the share of its variance that the window covers.
-  const MeanError own = sum_window(within, 0);
+  const MeanError own = error_of({within, 0}, method);
   const double expected =
       own.variance / std::max(1 - (2 * own.window + 1) / static_cast<double>(length), 0.25);
-  result.replicas_disagree =
-      standard_deviations(scatter / (window_allowance * expected), replicas - 1) > 4.5;
-  if (result.replicas_disagree && scatter > result.variance) {
+  const double excess = standard_deviations(scatter / (window_allowance * expected), replicas - 1);
+  result.replicas_disagree = excess > scatter_that_warns;
+  if (excess > (method.plain ? scatter_that_warns : scatter_that_widens) &&
+      scatter > result.variance) {
     result.tau *= scatter / result.variance;
     result.variance = scatter;
   }

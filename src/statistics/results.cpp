@@ -6,7 +6,7 @@
 #include <set>
 
 #include "observables/series_row.hpp"
-#include "observables/standard.hpp"
+#include "observables/slow_columns.hpp"
 #include "phisweep/errors.hpp"
 #include "statistics/analysis.hpp"
 #include "statistics/warnings.hpp"
@@ -41,13 +41,34 @@ std::vector<Derived> results_of(const Point& point, const Averages& averages) {
   return results;
 }
 
-Summary estimate_all(const std::vector<Derived>& wanted, const Analysis& analysis) {
+Slowest slowest_of(const std::vector<SlowValue>& values, const Analysis& analysis,
+                   ErrorMethod method) {
+  std::vector<Linearised> means(values.size());
+  std::ranges::transform(values, means.begin(), &SlowValue::mean);
+  const std::vector<Estimate> estimates = analysis.analyse(means, method);
+  Slowest slowest{values[0].column};
+  for (size_t number = 0; number < values.size(); ++number) {
+    if (estimates[number].tau > slowest.tau) {
+      slowest.column = values[number].column;
+      slowest.tau = estimates[number].tau;
+    }
+    if (estimates[number].replicas_disagree && slowest.disagreeing.empty())
+      slowest.disagreeing = values[number].column;
+  }
+  return slowest;
+}
+
+Summary estimate_all(const Point& point, const std::vector<Derived>& wanted,
+                     const Analysis& analysis, ErrorMethod method = {}) {
+  Summary summary{analysis.measurements(), {}, {}};
+  summary.slowest = slowest_of(
+      method.plain ? relaxing_values(analysis) : slow_values(point, analysis), analysis, method);
+  method.slowest_tau = summary.slowest.tau;
   std::vector<Linearised> functions;
   for (const Derived& each : wanted) {
     functions.insert(functions.end(), each.values.begin(), each.values.end());
   }
-  const std::vector<Estimate> estimates = analysis.analyse(functions);
-  Summary summary{analysis.measurements(), {}, {}};
+  const std::vector<Estimate> estimates = analysis.analyse(functions, method);
   auto next = estimates.begin();
   for (const Derived& each : wanted) {
     summary.results.push_back({each.name, {next, next + std::ssize(each.values)}, each.is_array});
@@ -101,9 +122,10 @@ Summary summarise(const Point& point, const Series& series) {
   if (series.rows == 0) return {};
   const Analysis analysis(series_columns(point), series, point.schedule().bin);
   const std::vector<Derived> wanted = results_of(point, analysis);
-  Summary summary = estimate_all(wanted, analysis);
+  Summary summary = estimate_all(point, wanted, analysis);
 
   check_equilibrium(summary, point, series);
+  check_direction(summary, point);
   check_acceptances(summary, point);
   check_rounding(summary, point, analysis.variance("phi2").value);
   if (series.rows * series.replicas < 2 && point.shape.goal() != Goal::minimum)
@@ -121,11 +143,13 @@ Summary summarise(const Point& point, const Series& series) {
 
 bool meets_targets(const Point& point, const Series& series) {
   const Analysis analysis(series_columns(point), series, point.schedule().bin);
-  std::set<std::string> names(slow_columns.begin(), slow_columns.end());
-  for (const auto& target : point.rules.targets) names.insert(target.result);
   std::vector<Derived> wanted = results_of(point, analysis);
-  std::erase_if(wanted, [&](const Derived& result) { return !names.contains(result.name); });
-  const Summary summary = estimate_all(wanted, analysis);
+  std::erase_if(wanted, [&](const Derived& result) {
+    return std::ranges::none_of(point.rules.targets,
+                                [&](const auto& target) { return target.result == result.name; });
+  });
+  const Summary summary =
+      estimate_all(point, wanted, analysis, {.plain = point.shape.chain_version == 1});
   return is_long_enough(summary) && !missed_target(point, summary);
 }
 

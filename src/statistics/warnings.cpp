@@ -2,33 +2,53 @@
 
 #include <fmt/core.h>
 
-#include "couplings/positivity.hpp"
+#include "observables/standard.hpp"
 #include "statistics/equilibrium.hpp"
+#include "statistics/trapping.hpp"
 
 namespace phisweep {
 namespace {
 
-// Whether the replicas could all be stuck in the same local minimum, and so agree while wrong.
-bool could_all_be_trapped(const Point& point) {
-  const Action& action = point.action;
-  const TableKinds tables = point.shape.sums.tables;
-  const bool convex = action.gamma == 0 || least_curvature(point) >= 0;
-  const bool favours_uniform =
-      action.stiffness > 0 && action.lambda >= 0 && !tables.links && !tables.field;
-  const bool starts_uniform = point.start.kind == Start::Kind::cold && point.start.amplitude != 0;
-  return !convex && !point.has_hot_and_cold_starts() && !(favours_uniform && starts_uniform);
+constexpr double least_taus_in_replica = 50;
+// Fewer rows than this, in all replicas together, give an error that is itself 15% uncertain.
+constexpr uint64_t least_rows = 25;
+
+void check_length(Summary& summary, const Series& series) {
+  if (!is_long_enough(summary)) {
+    warn(summary, doubt::short_series,
+         fmt::format("each replica is shorter than 50 tau of {}, so errors may be too small; raise "
+                     "schedule.measurements",
+                     summary.slowest.column));
+  } else if (series.rows * series.replicas < least_rows) {
+    warn(summary, doubt::short_series,
+         "there are too few bins to estimate errors from; lower schedule.bin");
+  }
+}
+
+void check_targets(Summary& summary, const Point& point, const Series& series) {
+  const auto name = missed_target(point, summary);
+  if (!name) return;
+  // Chain version 1 stops by the plain method's errors, which are often a little smaller.
+  if (point.shape.chain_version == 1 && !missed_target(point, summary, 1.15) &&
+      meets_targets(point, series)) {
+    return remark(summary, fmt::format("the error of {} is up to 15% above its target", *name));
+  }
+  warn(summary, doubt::target_missed,
+       fmt::format("the error of {} is above its target; raise schedule.measurements or replicas",
+                   *name));
 }
 
 }  // namespace
 
 bool is_long_enough(const Summary& summary) {
-  return static_cast<double>(summary.measurements) >= 50 * longest_tau(summary);
+  return static_cast<double>(summary.measurements) >= least_taus_in_replica * summary.slowest.tau;
 }
 
-std::optional<std::string> missed_target(const Point& point, const Summary& summary) {
+std::optional<std::string> missed_target(const Point& point, const Summary& summary,
+                                         double allowance) {
   for (const auto& [name, relative_error] : point.rules.targets) {
     const Estimate found = first_of(summary, name);
-    if (!(found.error <= relative_error * std::abs(found.mean))) return name;
+    if (!(found.error <= allowance * relative_error * std::abs(found.mean))) return name;
   }
   return std::nullopt;
 }
@@ -44,38 +64,33 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::not_thermalised,
          reason + "; thermalise for longer, or use a faster update");
   }
-  if (const Estimate m = first_of(summary, "m");
-      point.action.field != 0 && !point.shape.sums.tables.field &&
-      std::copysign(1.0, -point.action.field) * m.mean > 5 * m.error) {
-    warn(summary, doubt::metastable,
-         "m points against the field, which in equilibrium it never does");
-  }
-  if (could_all_be_trapped(point)) {
-    warn(
-        summary, doubt::metastable,
-        "no replica began differently, so a trapped field would not show; leave out \"start\", and "
-        "use 2 replicas or more");
-  }
-  for (const char* name : slow_columns) {
-    if (!first_of(summary, name).replicas_disagree) continue;
+  if (const std::string reason = why_maybe_trapped(point, summary); !reason.empty())
+    warn(summary, doubt::metastable, reason);
+  if (!summary.slowest.disagreeing.empty()) {
     warn(summary, doubt::replicas_disagree,
-         fmt::format("by {}, they are not thermalised, or are stuck in different states", name));
-    break;
+         fmt::format("by {}, they are not thermalised, or are stuck in different states",
+                     summary.slowest.disagreeing));
   }
-  if (!is_long_enough(summary)) {
-    warn(summary, doubt::short_series,
-         "each replica is shorter than 50 tau, so errors may be too small; raise "
-         "schedule.measurements");
-  }
+  check_length(summary, series);
   if (const Estimate virial = first_of(summary, "virial");
       std::abs(virial.mean - 1) > 5 * virial.error) {
     warn(summary, doubt::virial,
          "it is more than 5 errors from 1, so the chains are not in equilibrium");
   }
-  if (const auto name = missed_target(point, summary)) {
-    warn(summary, doubt::target_missed,
-         fmt::format("the error of {} is above its target; raise schedule.measurements or replicas",
-                     *name));
+  check_targets(summary, point, series);
+}
+
+void check_direction(Summary& summary, const Point& point) {
+  if (!point.samples() || !point.schedule().uneven.empty()) return;
+  const auto is_slow = [&](const Estimate& m) {
+    return static_cast<double>(summary.measurements) < least_taus_in_replica * m.tau ||
+           std::abs(m.mean) > 5 * m.error;
+  };
+  const std::span<const Estimate> m = summary.find("m")->values;
+  if (std::ranges::any_of(m.subspan(point.has_external_field() ? 1 : 0), is_slow)) {
+    remark(summary,
+           "m is 0 by symmetry where no field acts, but here it turns too slowly to show that; "
+           "use abs_m");
   }
 }
 

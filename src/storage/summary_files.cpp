@@ -41,6 +41,8 @@ Json entry_of(const Point& point, const Summary& summary, bool finished) {
                 {"warnings", summary.warnings},
                 {"remarks", summary.remarks}};
   for (const Result& result : summary.results) entry["observables"][result.name] = json_of(result);
+  if (!summary.slowest.column.empty())
+    entry["slowest"] = {{"column", summary.slowest.column}, {"tau", summary.slowest.tau}};
   if (!finished) set_unfinished(entry);
   return entry;
 }

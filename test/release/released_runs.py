@@ -22,6 +22,8 @@ RELATIVE, ABSOLUTE = 1e-9, 1e-12
 # Of a point's summary; errors and warnings are left free.
 FACTS = ("parameters", "finished", "replicas", "thermalisation", "measurements", "update")
 FACTS += ("thermalised", "stopped_on_target", "sampled_mass2", "tuned_mass2", "tables", "dt")
+# Stands for a mean that the release had wrong: in a field, those of the connected results.
+UNPINNED = "unpinned"
 
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -129,9 +131,12 @@ def describe_arrays(folder, by_value):
     }
 
 
-def describe_summary(summary):
+def describe_summary(summary, settings):
     facts = {key: summary[key] for key in FACTS if key in summary}
     means = {name: rounded(result["mean"]) for name, result in summary["observables"].items()}
+    targets = [coupling.get("target") for coupling in settings["couplings"]]
+    if settings["action"]["field"] or "field" in targets:
+        means |= {name: UNPINNED for name in means if name.startswith("connected_")}
     return {"summary": facts, "near": means}
 
 
@@ -145,7 +150,7 @@ def describe(out, case):
         points[name] = {
             "settings": point["settings"],
             "columns": describe_columns(out / "points" / name / "series.npy"),
-            **describe_summary(summaries[name]),
+            **describe_summary(summaries[name], point["settings"]),
         }
     return {
         "chain_version": record["chain_version"],
@@ -166,7 +171,7 @@ def differences(found, pinned, where="", near=False):
     elif isinstance(pinned, list) and isinstance(found, list) and len(found) == len(pinned):
         for index, pair in enumerate(zip(found, pinned, strict=True)):
             yield from differences(*pair, f"{where}/{index}", near)
-    elif found != pinned:
+    elif found not in (pinned, UNPINNED):
         close = near and isinstance(found, float) and isinstance(pinned, float)
         if not (close and math.isclose(found, pinned, rel_tol=RELATIVE, abs_tol=ABSOLUTE)):
             yield f"{where} is {found!r}, and was {pinned!r}"

@@ -1,5 +1,7 @@
 #include "statistics/analysis.hpp"
 
+#include <complex>
+
 #include "base/threads.hpp"
 #include "cli/text.hpp"
 #include "support.hpp"
@@ -28,6 +30,41 @@ std::vector<double> process(double tau, int rows, int replicas, std::mt19937& ra
   return values;
 }
 
+// One part of a sum of independent processes, whose autocovariance is variance Re(memory^lag).
+struct Mode {
+  double variance;
+  std::complex<double> memory;
+};
+
+// The mean of the stated variance of the mean over the exact one, for 8 replicas of 2,000 rows.
+double stated_over_exact(const std::vector<Mode>& modes, ErrorMethod method = {}) {
+  constexpr int replicas = 8;
+  constexpr int rows = 2000;
+  constexpr int trials = 100;
+  double exact = 0;
+  for (const auto& [variance, memory] : modes)
+    exact += variance * std::real((1.0 + memory) / (1.0 - memory)) / (replicas * rows);
+  std::mt19937 random(6);
+  std::normal_distribution<double> normal;
+  const auto noise = [&] { return std::complex<double>{normal(random), normal(random)}; };
+  double stated = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<double> values(size_t{2} * replicas * rows);
+    for (const auto& [variance, memory] : modes) {
+      for (int replica = 0; replica < replicas; ++replica) {
+        std::complex<double> state = noise();
+        for (size_t row = 0; row < rows; ++row) {
+          state = memory * state + std::sqrt(1 - std::norm(memory)) * noise();
+          values[2 * (row * replicas + replica) + 1] += std::sqrt(variance) * state.real();
+        }
+      }
+    }
+    const Analysis analysis(columns, Series::in_memory(values, rows, replicas));
+    stated += std::pow(analysis.analyse({analysis.mean("x")}, method)[0].error, 2) / trials;
+  }
+  return stated / exact;
+}
+
 Estimate mean_of(const std::vector<double>& values, int replicas,
                  uint64_t held = Analysis::default_values_held) {
   const Analysis analysis(
@@ -50,6 +87,26 @@ BOOST_AUTO_TEST_CASE(tau_and_errors_are_those_of_a_known_process) {
       BOOST_TEST(found.error == std::sqrt(2 * tau / 1600000), tt::tolerance(0.05));
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_alternating_autocorrelation_does_not_hide_a_slow_one) {
+  const std::vector<Mode> modes{{0.7, -0.8}, {0.3, 0.8}};
+  BOOST_TEST(stated_over_exact(modes) == 1, tt::tolerance(0.05));
+  BOOST_TEST(stated_over_exact(modes, {.plain = true}) < 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(anticorrelation_and_oscillation_shrink_the_error) {
+  BOOST_TEST(stated_over_exact({{1, -0.7}}) == 1, tt::tolerance(0.05));
+  BOOST_TEST(stated_over_exact({{1, std::polar(0.9, 1.5)}}) == 1, tt::tolerance(0.05));
+  BOOST_TEST(stated_over_exact({{1, std::polar(0.9, 0.4)}}) == 1, tt::tolerance(0.05));
+}
+
+BOOST_AUTO_TEST_CASE(a_faint_share_of_the_slowest_mode_is_counted) {
+  // The slow mode has a tau of 30 and 1% of the variance, but 37% of the variance of the mean.
+  const std::vector<Mode> modes{{0.99, 0}, {0.01, 59.0 / 61}};
+  BOOST_TEST(stated_over_exact(modes, {.slowest_tau = 30}) == 1, tt::tolerance(0.05));
+  BOOST_TEST(stated_over_exact(modes, {.plain = true}) < 0.7);
+  BOOST_TEST(stated_over_exact({{1, 0}}, {.slowest_tau = 30}) == 1, tt::tolerance(0.06));
 }
 
 BOOST_AUTO_TEST_CASE(the_number_of_threads_changes_no_bit) {

@@ -64,7 +64,7 @@ def autocorrelations_figure(point: Point) -> Figure:
     figure, panel = panels(len(SLOW_COLUMNS))
     unit = "measurements" if point.bin == 1 else f"bins of {point.bin} measurements"
     for axes, column in zip(panel, SLOW_COLUMNS, strict=True):
-        found = autocorrelation(point.column(column))
+        found = autocorrelation(point.column(column), point.slowest_tau / point.bin)
         rho = found.rho[: max(2 * found.window, 10) + 1]
         axes.axhline(0, color="0.7", linewidth=0.8)
         axes.plot(rho, ".-" if len(rho) < 80 else "-", linewidth=1)
