@@ -78,10 +78,13 @@ void File::start_sync() const {
   ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-bool File::try_lock() const {
+File::Lock File::try_lock() const {
   struct flock lock = whole_file_lock();
-  // A file system without locks should not keep a run from starting.
-  return ::fcntl(descriptor_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+  while (::fcntl(descriptor_, F_OFD_SETLK, &lock) != 0) {
+    if (errno == EAGAIN || errno == EACCES) return Lock::held_by_another;
+    if (errno != EINTR) return Lock::unsupported;
+  }
+  return Lock::taken;
 }
 
 void File::share_lock() const {
@@ -130,10 +133,17 @@ TemporaryFolder::~TemporaryFolder() {
 void sync_folder(const fs::path& folder) { File(folder, File::Mode::read).sync(); }
 
 std::string read_text(const fs::path& path) {
-  const File file(path, File::Mode::read);
-  std::string text(file.size(), '\0');
-  file.read(0, std::as_writable_bytes(std::span(text)));
-  return text;
+  // NFS does not keep a replaced file for those who have it open. Its name leads to the new one.
+  for (int retries = 5;; --retries) {
+    try {
+      const File file(path, File::Mode::read);
+      std::string text(file.size(), '\0');
+      file.read(0, std::as_writable_bytes(std::span(text)));
+      return text;
+    } catch (const std::system_error& error) {
+      if (error.code().value() != ESTALE || retries == 0) throw;
+    }
+  }
 }
 
 }  // namespace phisweep

@@ -24,6 +24,11 @@ class DamagedFile : public std::runtime_error {
  public:
   explicit DamagedFile(const fs::path& path, const char* how = "damaged")
       : std::runtime_error(path.string() + " is " + how) {}
+
+  // Says whether it is damaged or missing.
+  static DamagedFile lost(const fs::path& path) {
+    return DamagedFile(path, fs::exists(path) ? "damaged" : "missing");
+  }
 };
 
 class File {
@@ -51,7 +56,8 @@ class File {
   }
 
   // The lock lasts until the file is closed, which the system does when a process dies.
-  [[nodiscard]] bool try_lock() const;
+  enum class Lock { taken, held_by_another, unsupported };
+  [[nodiscard]] Lock try_lock() const;
   // Takes a lock that others may share, and that fails try_lock() while any of them holds it.
   void share_lock() const;
   [[nodiscard]] bool is_locked() const;
@@ -104,6 +110,7 @@ class TemporaryFolder {
 // Makes the folder's renames survive a power loss.
 void sync_folder(const fs::path& folder);
 
+// Also of a file that another node of a network file system replaces meanwhile.
 std::string read_text(const fs::path& path);
 
 }  // namespace phisweep

@@ -88,7 +88,10 @@ std::string estimate_text(const Estimate& estimate) {
 }
 
 std::string progress_text(const Progress& progress) {
-  if (progress.tuning) return fmt::format("tuning {} points", progress.points_total);
+  if (progress.tuning) {
+    return fmt::format("tuning {} point{}", progress.points_total,
+                       progress.points_total == 1 ? "" : "s");
+  }
   return fmt::format("{:5.1f}%  {}/{} points  {}  {} left", 100 * progress.fraction(),
                      progress.points_done, progress.points_total,
                      with_prefix(progress.updates_per_second, " hits/s"),

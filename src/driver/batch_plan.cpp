@@ -57,13 +57,14 @@ void add_batches(const std::vector<LadderRange>& ranges, int64_t most,
   }
 }
 
-// Rises with each step, row and check, so it orders the rungs of a ladder by their progress.
-double work_done(const PointStore* store) {
+// Rises with each step, row and check, so it orders the rungs of a ladder by their progress. Chains
+// that have started again may still differ in what has been decided for them.
+std::tuple<double, bool, uint64_t> work_done(const PointStore* store) {
   double done = awaits_check(*store) ? 0 : 0.5;
   for (const ChainState& chain : store->state.chains) {
     done += static_cast<double>(chain.position.steps + chain.position.rows);
   }
-  return done;
+  return {done, store->tuned, next_pause(*store)};
 }
 
 }  // namespace

@@ -52,8 +52,12 @@ Execution::Execution(const std::vector<const Point*>& points, const EnsembleFact
   }
   for (const Ladder& ladder : ladders_of(points_)) align_rungs(ladder);
   for (const PointStore& store : points_) {
-    if (!store.point().start.before || store.common_rows() > 0) continue;
+    const bool needed = store.common_rows() == 0;
+    if (!store.point().start.before || !(needed || fs::exists(store.start_folder() / summary_name)))
+      continue;
     starts_.emplace_back(*store.point().start.before, store.start_folder(), options_.on_notice);
+    quenches_.push_back(&store);
+    if (needed) starts_.back().require_field();
   }
   for (const auto* stores : {&starts_, &points_}) {
     for (const PointStore& store : *stores) {
@@ -68,11 +72,19 @@ Execution::Execution(const std::vector<const Point*>& points, const EnsembleFact
 void Execution::count_finished_points() {
   meter_.progress.points_done =
       static_cast<int>(std::ranges::count_if(points_, &PointStore::finished));
+  // A finished quench is not done while lost files of its start are made again.
+  for (size_t number = 0; number < starts_.size(); ++number) {
+    if (quenches_[number]->finished() && !starts_[number].finished()) --meter_.progress.points_done;
+  }
 }
 
 int64_t Execution::chains_left() const {
   int64_t chains = 0;
   for (const PointStore& store : points_) chains += store.finished() ? 0 : store.point().replicas;
+  for (size_t number = 0; number < starts_.size(); ++number) {
+    if (quenches_[number]->finished() && !starts_[number].finished())
+      chains += starts_[number].point().replicas;
+  }
   return chains;
 }
 

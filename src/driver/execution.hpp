@@ -40,7 +40,8 @@ class Execution {
   std::function<void()> on_publication_;
   int threads_;
   std::vector<PointStore> points_;
-  std::vector<PointStore> starts_;  // the equilibria that quenches begin in
+  std::vector<PointStore> starts_;           // the equilibria that quenches begin in
+  std::vector<const PointStore*> quenches_;  // the point of each of those
   ProgressMeter meter_;
   Stopwatch time_;
   double next_publication_ = quiet_seconds;

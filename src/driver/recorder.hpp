@@ -115,7 +115,7 @@ class Recorder {
       whole |= observable->reads_field() && observable->needs_whole_field();
       const uint64_t number = observable->fields_kept(schedule_, row);
       if (observable->fields_kept(schedule_, row + 1) != number)
-        store_.archive_of(*observable).write(number, replica, fields_);
+        store_.keep_field(*observable, number, replica, fields_);
     }
     sample.read_values = [this, replica](int64_t first, std::span<double> values) {
       read_in_double(point_.shape.precision, fields_, replica, first, values);

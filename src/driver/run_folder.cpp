@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "config/extension.hpp"
+#include "base/checksum.hpp"
+#include "base/file_checksum.hpp"
+#include "base/mounts.hpp"
 #include "driver/stopping.hpp"
 #include "observables/series_row.hpp"
 #include "storage/stored_tables.hpp"
@@ -23,8 +25,9 @@ Json read_record(const fs::path& folder) {
   Json record = Json::parse(read_text(folder / record_name), nullptr, false);
   if (!record.is_object() || !record["format"].is_number_integer() ||
       !record["points"].is_array()) {
-    throw InputError(fmt::format("{} is not a results folder: its {} was not written by phisweep",
-                                 folder.string(), record_name));
+    throw InputError(
+        fmt::format("{} is not a results folder: its {} is damaged, or was not written by phisweep",
+                    folder.string(), record_name));
   }
   if (record["format"] > results_format) {
     throw InputError(
@@ -32,6 +35,11 @@ Json read_record(const fs::path& folder) {
                     folder.string(), record["version"].dump()));
   }
   return record;
+}
+
+std::string record_checksum(Json record) {
+  record.erase("checksum");
+  return checksum_text(checksum(record.dump()));
 }
 
 bool holds_files(const fs::path& folder) {
@@ -63,8 +71,9 @@ void require_disk(const fs::path& folder, const std::vector<Point>& points) {
       needed / 1e9, existing.string(), available / 1e9));
 }
 
-void write_record(const fs::path& folder, const Run& run, const std::vector<Point>& points,
+void write_record(const fs::path& folder, const Run& run, const Extension& extension,
                   const std::string& device) {
+  const std::vector<Point>& points = extension.points;
   AtomicFile file(folder / record_name);
   const Json head = {{"format", results_format},
                      {"version", version()},
@@ -76,10 +85,18 @@ void write_record(const fs::path& folder, const Run& run, const std::vector<Poin
     text += fmt::format("\"{}\": {},\n", key, value.dump());
   text += "\"points\": [";
   for (const Point& point : points) {
-    text += fmt::format("{}\n{{\"id\": \"{}\", \"settings\": {}}}",
+    text += fmt::format("{}\n{{\"id\": \"{}\", \"settings\": {}",
                         &point == points.data() ? "" : ",", point.id, point.settings);
+    if (const auto first = extension.began_with.find(point.id);
+        first != extension.began_with.end()) {
+      text += fmt::format(R"(, "began_with": {{"replicas": {}, "measurements": {}}})",
+                          first->second.replicas, first->second.measurements);
+    }
+    text += '}';
   }
-  file.append(text + "\n]}\n");
+  text += "\n]}\n";
+  file.append(
+      text.insert(2, fmt::format("\"checksum\": \"{}\",\n", record_checksum(Json::parse(text)))));
   file.commit();
   sync_folder(folder);
 }
@@ -99,38 +116,51 @@ double disk_bytes(const Point& point) {
 }
 
 RunFolder::RunFolder(fs::path path, const Run& run, const std::string& device)
-    : path_(std::move(path)), points_(run.points) {
+    : path_(std::move(path)), extension_{run.points} {
   // A run's folder is inspected under its lock. Any other is also inspected first, so that a
   // refusal leaves no lock file in it.
   if (!fs::exists(path_ / record_name)) {
     inspect(run);
-    require_disk(path_, points_);
+    require_disk(path_, points());
   } else {
     (void)read_record(path_);
   }
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) throw std::system_error(error, "cannot create " + path_.string());
-  if (!lock_.emplace(path_ / lock_name, File::Mode::update).try_lock()) {
+  const File::Lock lock = lock_.emplace(path_ / lock_name, File::Mode::update).try_lock();
+  if (lock == File::Lock::held_by_another) {
     throw InputError(
         fmt::format("{} is being written by another phisweep; wait for it, or give another --out",
                     path_.string()));
   }
   inspect(run);
-  if (extended_) require_disk(path_, points_);
-  if (extended_ || !resumed_) write_record(path_, run, points_, device);
+  if (extended()) require_disk(path_, points());
+  notices_ = extension_.notices;
+  if (resumed_)
+    std::ranges::move(mend_stored_tables(path_, points()), std::back_inserter(notices_));
+  if (extension_.shrinks) notices_.emplace_back("lowering an extension that had not finished");
+  if (lock == File::Lock::unsupported || has_local_locks(path_)) {
+    notices_.push_back(fmt::format(
+        "warning: the file system of {} has no locks{}, so a second run into this folder would go "
+        "unnoticed, and the two would collide",
+        path_.string(), lock == File::Lock::unsupported ? "" : " between nodes"));
+  }
+  for (const std::string& id : extension_.dropped) fs::remove_all(point_folder(path_, id));
+  if (extended() || extension_.shrinks || !resumed_) write_record(path_, run, extension_, device);
   lock_->share_lock();
-  keep_tables_in(path_, points_);
+  keep_tables_in(path_, extension_.points);
 }
 
-RunFolder::RunFolder(fs::path path, const Run& run) : path_(std::move(path)), points_(run.points) {
+RunFolder::RunFolder(fs::path path, const Run& run)
+    : path_(std::move(path)), extension_{run.points} {
   if (!fs::exists(path_ / record_name)) {
     throw InputError(
         fmt::format("--out: {} must be on a file system that all ranks share", path_.string()));
   }
   lock_.emplace(path_ / lock_name, File::Mode::update).share_lock();
   inspect(run);
-  keep_tables_in(path_, points_);
+  keep_tables_in(path_, extension_.points);
 }
 
 void RunFolder::inspect(const Run& run) {
@@ -146,10 +176,13 @@ void RunFolder::inspect(const Run& run) {
   }
   Json record = read_record(path_);
   if (record["chain_version"] > chain_version) refuse("holds a run of a later chain version");
+  if (record.contains("checksum") && record["checksum"] != record_checksum(record)) {
+    throw InputError(fmt::format(
+        R"({} is damaged, or was edited; to use it as it is, remove its line "checksum")",
+        (path_ / record_name).string()));
+  }
   try {
-    Extension extension = extend(record, run);
-    points_ = std::move(extension.points);
-    extended_ = extension.grows;
+    extension_ = extend(record, run, path_);
   } catch (const InputError& difference) {
     refuse(fmt::format("holds another run: {}", difference.what()));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/file.hpp"
+#include "config/extension.hpp"
 #include "phisweep/run.hpp"
 
 namespace phisweep {
@@ -14,19 +15,22 @@ class RunFolder {
   RunFolder(fs::path path, const Run& run);
 
   [[nodiscard]] bool resumed() const { return resumed_; }
-  [[nodiscard]] bool extended() const { return extended_; }
+  [[nodiscard]] bool extended() const { return extension_.grows; }
   // For a run that is resumed, these have the defaults that it began with.
-  [[nodiscard]] const std::vector<Point>& points() const { return points_; }
+  [[nodiscard]] const std::vector<Point>& points() const { return extension_.points; }
+  // What the user should be told about the folder.
+  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
 
   void write_progress(const Progress& progress, const std::string& device) const;
 
  private:
-  // Refuses a folder that holds anything but this run, or a smaller one that this run extends.
+  // Refuses a folder that holds anything but this run, or one that it extends or lowers again.
   void inspect(const Run& run);
 
   fs::path path_;
-  std::vector<Point> points_;
-  bool resumed_ = false, extended_ = false;
+  Extension extension_;
+  bool resumed_ = false;
+  std::vector<std::string> notices_;
   std::optional<File> lock_;
 };
 

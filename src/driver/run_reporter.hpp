@@ -15,6 +15,7 @@ class RunReporter {
       : folder_(folder), options_(options), device_(std::move(device)) {}
 
   void open(const Progress& progress) const {
+    for (const std::string& notice : folder_.notices()) options_.on_notice(notice);
     if (folder_.resumed()) {
       options_.on_notice(
           progress.points_done == progress.points_total

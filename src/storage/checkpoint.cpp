@@ -21,8 +21,8 @@ struct SectionKind {
   uint64_t version;
 };
 constexpr std::array section_kinds{SectionKind{"progress", 1}, SectionKind{"update", 1},
-                                   SectionKind{"chains", 1}, SectionKind{"bins", 1},
-                                   SectionKind{"fields", 1}};
+                                   SectionKind{"chains", 1},   SectionKind{"bins", 1},
+                                   SectionKind{"archives", 1}, SectionKind{"fields", 1}};
 
 struct DirectoryEntry {
   std::array<char, 16> tag;
@@ -57,7 +57,8 @@ std::map<std::string, std::string> encode(const PointState& state, uint64_t log_
                                       made.gave_up, made.measurements})},
           {"update", to_json(state.update).dump()},
           {"chains", packed(chains)},
-          {"bins", packed(state.open_bins)}};
+          {"bins", packed(state.open_bins)},
+          {"archives", Json(state.archived).dump()}};
 }
 
 // Calls visit(bytes) for each piece of the stored fields.
@@ -105,9 +106,9 @@ Checkpoint::Checkpoint(fs::path path, int most_replicas, const Shape& shape, int
     : path_(std::move(path)), shape_(shape) {
   const File file(path_, File::Mode::read);
   const auto format = file.read_value<uint64_t>(magic.size());
-  if (std::string_view(file.read_value<std::array<char, 8>>(0).data(), 8) != magic || format == 0)
+  if (std::string_view(file.read_value<std::array<char, 8>>(0).data(), 8) != magic)
     throw DamagedFile(path_);
-  if (format > checkpoint_format) refuse(fmt::format("format {}", format));
+  if (format == 0 || format > checkpoint_format) refuse(fmt::format("format {}", format));
   decode(format == 1 ? read_format_1(file, most_replicas, bin_width) : read_sections(file));
   state_offsets_ = {fields_start_};
   for (const ChainState& chain : state.chains)
@@ -187,6 +188,12 @@ void Checkpoint::decode(Sections sections) {
     state.chains.push_back(
         {{chains[at], chains[at + 1]}, {chains[at + 2], chains[at + 3]}, chains[at + 4]});
   state.open_bins = unpacked<double>(sections["bins"]);
+  if (!sections.contains("archives")) return;
+  try {
+    Json::parse(sections["archives"]).get_to(state.archived);
+  } catch (const Json::exception&) {
+    throw DamagedFile(path_);
+  }
 }
 
 void Checkpoint::refuse(const std::string& unknown) const {

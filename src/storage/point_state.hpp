@@ -2,6 +2,8 @@
 // step's number, so no generator's state is stored.
 #pragma once
 
+#include <map>
+
 #include "phisweep/point.hpp"
 
 namespace phisweep {
@@ -43,6 +45,8 @@ struct PointState {
   StoppingDecisions decisions;
   std::vector<ChainState> chains;
   std::vector<double> open_bins;  // with bins: each chain's unfinished row
+  // By an archive's name: the checksum of the fields that each chain has put there.
+  std::map<std::string, std::vector<uint64_t>> archived{};
 };
 
 }  // namespace phisweep

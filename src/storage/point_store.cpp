@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/file_checksum.hpp"
 #include "base/npy.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/motion_checks.hpp"
@@ -10,21 +11,14 @@
 namespace phisweep {
 namespace {
 
-constexpr const char* newest_checkpoint = "checkpoint";
-constexpr const char* previous_checkpoint = "checkpoint.previous";
-constexpr const char* field_name = "field.npy";
 constexpr const char* tuned_mass2_name = "tuned_mass2.npy";
-
-std::string field_header(const Shape& shape, int replicas) {
-  return npy_header(npy_float(bytes_of(shape.precision)),
-                    site_shape(shape.lattice(), {replicas, shape.lattice().components}));
-}
 
 }  // namespace
 
 PointStore::PointStore(const Point& point, fs::path folder,
                        std::function<void(const std::string&)> notice)
     : point_(point), folder_(std::move(folder)), notice_(std::move(notice)), rows_(folder_, point) {
+  mend_tuned_mass2();
   read_tuned_mass2();
   restore();
 }
@@ -50,155 +44,33 @@ bool PointStore::lacks_tuned_mass2() const {
 
 void PointStore::set_tuned_mass2(double mass2) {
   fs::create_directories(folder_);
-  save_array(folder_ / tuned_mass2_name, {1}, {&mass2, 1});
+  const fs::path path = folder_ / tuned_mass2_name;
+  fs::remove(checksum_path(path));
+  save_array(path, {1}, {&mass2, 1});
+  write_checksum_beside(path, File(path, File::Mode::read));
   point_.action.mass2 = mass2;
 }
 
-void PointStore::roll_back() {
-  const bool newest = fs::exists(folder_ / newest_checkpoint);
-  fs::remove(folder_ /
-             (finished_ ? summary_name : (newest ? newest_checkpoint : previous_checkpoint)));
-  restore();
-}
-
-void PointStore::restore() {
-  state = {point_.update, {}, {}, {}};
-  finished_ = tuned = false;
-  checkpoint_.reset();
-  published_rows_.reset();
+// The summary has the value too. Before there is one, the pilot finds it again.
+void PointStore::mend_tuned_mass2() {
+  if (point_.particles == 0 && !point_.start.before) return;
+  const fs::path path = folder_ / tuned_mass2_name;
+  if (fs::exists(path) && matches_checksum_beside(path, File(path, File::Mode::read))) return;
   const std::optional<StoredSummary> stored = read_stored_summary(folder_);
-  published_measurements_ = stored ? stored->measurements * stored->replicas : 0;
-  if (stored && stored->finished) {
-    reopen(*stored);
-  } else {
-    restore_checkpoint();
-  }
-  fit_state_to_replicas();
-  if (!finished_) restart_incomplete_chains();
-  if (!finished_ || point_.samples() || !has_released_summary(folder_)) return;
-  try {
-    check_released_motion();
-  } catch (const DamagedFile& error) {
-    remove_working_files();
-    notice_(fmt::format("{}, so these results cannot be checked", error.what()));
-  }
+  const std::optional<double> known = stored ? stored->tuned_mass2 : std::nullopt;
+  if (known || fs::exists(path)) report_lost(tuned_mass2_name);
+  fs::remove(path);
+  if (known) set_tuned_mass2(*known);
 }
 
-void PointStore::fit_state_to_replicas() {
-  state.chains.resize(point_.replicas);
-  state.open_bins.resize(point_.replicas * bin_width());
+void PointStore::report_lost(const std::string& name) const {
+  notice_(fmt::format("{}, so it is made again", DamagedFile::lost(folder_ / name).what()));
 }
 
-void PointStore::restore_checkpoint() {
-  for (const char* name : {newest_checkpoint, previous_checkpoint}) {
-    if (checkpoint_ || !fs::exists(folder_ / name)) continue;
-    try {
-      Checkpoint found(folder_ / name, point_.replicas, point_.shape, bin_width());
-      found.verify();
-      rows_.verify(found.log_bytes);
-      checkpoint_ = std::move(found);
-    } catch (const DamagedFile& error) {
-      notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
-      fs::remove(folder_ / name);
-    }
-  }
-  tuned = checkpoint_.has_value();
-  if (checkpoint_) state = checkpoint_->state;
-  rows_.cut_back(checkpoint_ ? checkpoint_->log_bytes : 0);
-}
-
-// Rebuilds the log and a checkpoint from a finished point's files, if it has more to do. The
-// summary says "finished" until that is done, so after a kill it is simply done again.
-void PointStore::reopen(const StoredSummary& stored) {
-  remove_working_files();
-  rows_.cut_back(0);
-  tuned = true;
-  state.update = stored.update;
-  state.decisions = stored.decisions;
-  MeasurementSchedule done = schedule();
-  finished_ = stored.replicas == point_.replicas && stored.measurements == done.measurements;
-  done.measurements = stored.measurements;
-  state.decisions.checked_rows = done.rows();
-  state.chains.assign(stored.replicas, {{done.steps(), done.rows()}});
-  if (finished_) return;
-
-  const fs::path fields = folder_ / field_name;
-  const int64_t field_bytes = point_.shape.field_bytes();
-  const uint64_t first_field = field_header(point_.shape, stored.replicas).size();
-  if (point_.shape.state_bytes() > field_bytes || !fs::exists(fields) ||
-      fs::file_size(fields) != first_field + stored.replicas * field_bytes) {
-    for (ChainState& chain : state.chains) chain.field_dropped = 1;
-  }
-  try {
-    rows_.take_back(point_, done, stored.replicas);
-  } catch (const DamagedFile& error) {
-    notice_(fmt::format("{}; repeating the steps that are lost", error.what()));
-    state.chains.clear();
-  }
-  fit_state_to_replicas();
-  save_checkpoint([&](int replica, int64_t offset, std::span<std::byte> bytes) {
-    File(fields, File::Mode::read).read(first_field + replica * field_bytes + offset, bytes);
-  });
-  mark_unfinished(folder_);
-}
-
-// Release 0.1.0 did not check what `evolve` and `relax` found. Its results gain the warnings.
-void PointStore::check_released_motion() {
-  const MeasurementSchedule done = schedule();
-  Summary summary = read_point_summary(folder_, Arrays::kept).summary;
-  if (point_.shape.goal() == Goal::real_time) {
-    rows_.take_back(point_, done, point_.replicas);
-    const std::vector<double> first = first_rows();
-    rows_.inspect(point_, done, 1, done.rows(),
-                  [&](const Series& series) { check_evolution(summary, point_, first, series); });
-    remove_working_files();
-  } else if (state.decisions.gave_up == 0) {
-    point_.saddles = fs::exists(folder_ / field_name) ? Point::Saddles::warn : Point::Saddles::keep;
-    const auto field = [&] {
-      std::vector<double> values(point_.lattice().values());
-      NpyFile(folder_ / field_name).read(0, values);
-      return values;
-    };
-    check_minimum(summary, point_, field, done.steps());
-  }
-  write_summary(std::move(summary), true);
-}
-
-// Each replica's row at step 0.
-std::vector<double> PointStore::first_rows() {
-  std::vector<double> values(point_.replicas * row_width());
-  rows_.inspect(point_, schedule(), 0, 1, [&](const Series& rows) { rows.read(0, values); });
-  return values;
-}
-
-// Chains whose last or kept fields are missing start again from step 0, and repeat the same rows.
-void PointStore::restart_incomplete_chains() {
-  const MeasurementSchedule schedule = this->schedule();
-  const std::vector<const Observable*> all_archivers = archivers();
-  std::string lacking;
-  for (int replica = 0; replica < point_.replicas; ++replica) {
-    ChainState& chain = state.chains[replica];
-    const uint64_t rows = chain.position.rows;
-    bool restart = chain.field_dropped != 0 && (point_.save_field || rows < schedule.rows());
-    if (restart) lacking = field_name;
-    for (const Observable* archiver : all_archivers) {
-      if (archive_of(*archiver).holds(archiver->fields_kept(schedule, rows), replica)) continue;
-      lacking = archiver->archive_name();
-      restart = true;
-    }
-    if (restart) chain = {};
-  }
-  if (lacking.empty()) return;
-  notice_(fmt::format("{} has no whole {}, so its chains are run again from their start",
-                      folder_.string(), lacking));
-}
-
-std::vector<const Observable*> PointStore::archivers() const {
-  std::vector<const Observable*> found;
-  for (const auto& observable : point_.observables) {
-    if (!observable->archive_name().empty()) found.push_back(observable.get());
-  }
-  return found;
+void PointStore::keep_field(const Observable& archiver, uint64_t number, int replica,
+                            const FieldSource& fields) {
+  uint64_t& sum = state.archived.at(archiver.archive_name())[replica];
+  sum = archive_of(archiver).write(number, replica, fields, sum);
 }
 
 fs::path PointStore::start_file() const {
@@ -234,8 +106,37 @@ void PointStore::save_checkpoint(const FieldSource& fields) {
   checkpoint_.emplace(folder_ / newest_checkpoint, point_.replicas, point_.shape, bin_width());
 }
 
+// Release 0.1.0 did not check what `evolve` and `relax` found. Its results gain the warnings.
+void PointStore::check_released_motion() {
+  const MeasurementSchedule done = schedule();
+  Summary summary = read_point_summary(folder_, Arrays::kept).summary;
+  if (point_.shape.goal() == Goal::real_time) {
+    rows_.take_back(point_, done, point_.replicas);
+    const std::vector<double> first = first_rows();
+    rows_.inspect(point_, done, 1, done.rows(),
+                  [&](const Series& series) { check_evolution(summary, point_, first, series); });
+    remove_working_files();
+  } else if (state.decisions.gave_up == 0) {
+    point_.saddles = fs::exists(folder_ / field_name) ? Point::Saddles::warn : Point::Saddles::keep;
+    const auto field = [&] {
+      std::vector<double> values(point_.lattice().values());
+      NpyFile(folder_ / field_name).read(0, values);
+      return values;
+    };
+    check_minimum(summary, point_, field, done.steps());
+  }
+  write_summary(std::move(summary), true);
+}
+
+// Each replica's row at step 0.
+std::vector<double> PointStore::first_rows() {
+  std::vector<double> values(point_.replicas * row_width());
+  rows_.inspect(point_, schedule(), 0, 1, [&](const Series& rows) { rows.read(0, values); });
+  return values;
+}
+
 void PointStore::add_digests(Summary& summary, const Series& series,
-                             const FieldSource& last_fields) const {
+                             const FieldSource& last_fields) {
   for (const auto& observable : point_.observables) {
     const FinishedChains chains{
         series, observable->fields_kept(schedule(), common_rows()),
@@ -244,6 +145,7 @@ void PointStore::add_digests(Summary& summary, const Series& series,
         [&](const std::string& name, const std::vector<int64_t>& shape,
             std::span<const double> values) {
           save_array(folder_ / (name + ".npy"), shape, values);
+          digest_names_.insert(name + ".npy");
         }};
     for (Result& result : observable->digest(point_, chains)) {
       remark(summary,
@@ -274,7 +176,7 @@ Summary PointStore::write_series(const FieldSource& last_fields) {
   return summary;
 }
 
-void PointStore::write_summary(Summary summary, bool finished) {
+void PointStore::write_summary(Summary summary, bool finished, const Checksums& checksums) {
   if (state.decisions.gave_up != 0 && point_.rules.residual > 0) {
     warn(summary, doubt::not_converged,
          "it has not reached a minimum within relax.tolerance; raise relax.max_steps");
@@ -292,16 +194,17 @@ void PointStore::write_summary(Summary summary, bool finished) {
   const uint64_t thermalised_rows =
       std::clamp<uint64_t>(common_rows(), 1, schedule.thermalisation_rows());
   write_point_summary(folder_, point_, state, schedule.step_of(thermalised_rows - 1), summary,
-                      finished);
+                      finished, checksums);
   published_measurements_ = summary.measurements * point_.replicas;
 }
 
 void PointStore::publish() {
   // While added replicas catch up, the files on disk hold more measurements, and are kept.
+  // So are finished ones, which the point goes back to if an extension is lowered again.
   const uint64_t measurements = schedule().measurements_in(common_rows()) * point_.replicas;
   // Each batch of a point's replicas ends here, but only the last adds rows that all of them have.
   const bool is_new = published_rows_ != common_rows();
-  if (!rows_.empty() && measurements >= published_measurements_ && is_new) {
+  if (!has_finished_files_ && !rows_.empty() && measurements >= published_measurements_ && is_new) {
     write_summary(write_series(), false);
     published_rows_ = common_rows();
   } else {
@@ -322,9 +225,22 @@ void PointStore::finish(const FieldSource& fields) {
     }
     file.commit();
   }
+  const FinishedFiles files(folder_, point_, schedule(), point_.replicas);
+  Checksums checksums;
+  // Archives may be too large to read once more.
+  for (const Observable* archiver : archivers()) {
+    const std::string name = archiver->archive_name();
+    const FieldArchive archive = archive_of(*archiver);
+    archive.cut_back(archiver->fields_kept(schedule(), common_rows()));
+    checksums[name] = checksum_text(archive.joined(state.archived.at(name)));
+  }
+  for (const std::string& name : files.standard_names()) {
+    if (!checksums.contains(name)) checksums[name] = files.checksum(name);
+  }
+  for (const std::string& name : digest_names_) checksums[name] = files.checksum(name);
   // The summary marks the point as finished, so all else must be on disk before it.
   sync_folder(folder_);
-  write_summary(std::move(summary), true);
+  write_summary(std::move(summary), true, checksums);
   sync_folder(folder_);
   finished_ = true;
   checkpoint_.reset();
@@ -336,6 +252,7 @@ void PointStore::remove_working_files() const {
   fs::remove(folder_ / newest_checkpoint);
   fs::remove(folder_ / (std::string(newest_checkpoint) + ".tmp"));
   rows_.remove_log();
+  for (const Observable* archiver : archivers()) archive_of(*archiver).drop_copy();
 }
 
 }  // namespace phisweep

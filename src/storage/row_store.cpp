@@ -7,9 +7,6 @@
 namespace phisweep {
 namespace {
 
-constexpr const char* thermalisation_name = "thermalisation.npy";
-constexpr const char* series_name = "series.npy";
-
 constexpr size_t values_worth_a_write = 1 << 13;
 constexpr uint64_t bytes_worth_a_sync = 1 << 20;
 
@@ -48,6 +45,11 @@ void RowStore::take_back(const Point& point, const MeasurementSchedule& done, ui
   copy_to_log(folder_ / thermalisation_name, point, {0, first_measured, 0, replicas}, log_);
   copy_to_log(folder_ / series_name, point,
               {first_measured, done.measurements / done.bin, 0, replicas}, log_);
+}
+
+void RowStore::remove_drafts() const {
+  for (const char* name : {thermalisation_name, series_name})
+    fs::remove(folder_ / (std::string(name) + ".tmp"));
 }
 
 void RowStore::append(const Point& point, const MeasurementSchedule& schedule,

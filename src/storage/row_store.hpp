@@ -4,6 +4,9 @@
 
 namespace phisweep {
 
+inline constexpr const char* thermalisation_name = "thermalisation.npy";
+inline constexpr const char* series_name = "series.npy";
+
 // The rows of an unfinished point. The log is what survives a kill. The series files are made from
 // it in drafts, which can also be written as the rows come, so that little is left for the end.
 // Each `schedule` is the point's, as its stopping rules have shortened it so far.
@@ -25,6 +28,8 @@ class RowStore {
   // Logs the rows of a finished point's series files again, or throws DamagedFile.
   void take_back(const Point& point, const MeasurementSchedule& done, uint64_t replicas);
   void remove_log() const { log_.remove(); }
+  // Those that a killed run has left.
+  void remove_drafts() const;
 
   void append(const Point& point, const MeasurementSchedule& schedule, const RowRange& range,
               std::span<const double> values);

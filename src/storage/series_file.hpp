@@ -21,6 +21,13 @@ inline std::string series_header(const std::vector<Column>& columns, uint64_t ro
                     {static_cast<int64_t>(rows), replicas});
 }
 
+// The length of such a file.
+inline uint64_t series_bytes(const Point& point, uint64_t rows, int replicas) {
+  const std::vector<Column> columns = series_columns(point);
+  return series_header(columns, rows, replicas).size() +
+         rows * replicas * row_width(columns) * sizeof(double);
+}
+
 // Up to `rows` of a point's stored rows from `first_row` on, filled from the log's entries in any
 // order. Without commit() it is only scratch space.
 class SeriesFile {
@@ -40,14 +47,17 @@ class SeriesFile {
     return header(rows).size() == data_offset_;
   }
 
-  // Writes those of the rows that lie in this file's range.
+  // Writes those of the rows that lie in this file's range. The log may have more replicas, from an
+  // extension that was lowered again.
   void take(const RowRange& range, std::span<const double> values) {
+    if (range.first_replica >= replicas_) return;
+    const uint64_t wanted = std::min(range.replicas, replicas_ - range.first_replica) * width_;
     const uint64_t end = std::min(end_row_, range.first_row + range.rows);
     const uint64_t per_row = range.replicas * width_;
     for (uint64_t row = std::max(first_row_, range.first_row); row < end;) {
-      const uint64_t rows = range.replicas == replicas_ ? end - row : 1;
+      const uint64_t rows = range.replicas == replicas_ && wanted == per_row ? end - row : 1;
       const auto bytes =
-          std::as_bytes(values.subspan((row - range.first_row) * per_row, rows * per_row));
+          std::as_bytes(values.subspan((row - range.first_row) * per_row, rows * wanted));
       file_.file().write(offset_of(row - first_row_, range.first_replica), bytes);
       row += rows;
     }

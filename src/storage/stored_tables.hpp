@@ -10,6 +10,11 @@ namespace phisweep {
 // Relative to the run's folder.
 std::string tables_folder(const Couplings& couplings);
 
+// Stores those of the points' tables again that are missing or damaged, and returns a notice for
+// each. Throws InputError if one does not come out as it was. It must precede keep_tables_in().
+std::vector<std::string> mend_stored_tables(const fs::path& run_folder,
+                                            const std::vector<Point>& points);
+
 // Makes the points take their tables from the run's folder, where they are put on first use.
 void keep_tables_in(const fs::path& run_folder, std::vector<Point>& points);
 

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "base/checksum.hpp"
+#include "base/file_checksum.hpp"
 #include "observables/doubts.hpp"
 #include "storage/stored_tables.hpp"
 #include "storage/update_json.hpp"
@@ -47,13 +49,24 @@ Json entry_of(const Point& point, const Summary& summary, bool finished) {
   return entry;
 }
 
+[[noreturn]] void fail_as_damaged(const fs::path& folder) {
+  throw std::runtime_error(fmt::format("{} is damaged; remove it to run that point again",
+                                       (folder / summary_name).string()));
+}
+
+// It covers all else in the entry, the other files' checksums included.
+std::string own_checksum(Json entry) {
+  entry["checksums"].erase(summary_name);
+  return checksum_text(checksum(entry.dump()));
+}
+
 // The summary in a point's folder, or null if there is none yet.
 Json stored_entry(const fs::path& folder) {
   if (!fs::exists(folder / summary_name)) return nullptr;
   Json entry = Json::parse(read_text(folder / summary_name), nullptr, false);
-  if (!entry.is_object()) {
-    throw std::runtime_error(fmt::format("{} is damaged; remove it to run that point again",
-                                         (folder / summary_name).string()));
+  for (const char* key : {"id", "parameters", "finished", "replicas", "thermalisation",
+                          "measurements", "observables", "warnings", "update"}) {
+    if (!entry.contains(key)) fail_as_damaged(folder);
   }
   if (!entry.contains("remarks")) {
     Summary released{0, {}, entry.at("warnings")};
@@ -75,7 +88,11 @@ std::string entry_text(const Json& entry, const std::string& indent = "") {
   return fmt::format("{{\n{}\n{}}}", fmt::join(lines, ",\n"), indent);
 }
 
-void write_entry(const fs::path& folder, const Json& entry) {
+void write_entry(const fs::path& folder, Json entry) {
+  if (entry.contains("checksums")) {
+    const std::string sum = own_checksum(entry);
+    entry["checksums"][summary_name] = sum;
+  }
   AtomicFile file(folder / summary_name);
   file.append(entry_text(entry) + '\n');
   file.commit();
@@ -134,7 +151,8 @@ void for_each_cell(const Json& entry, const Cell& cell) {
 }  // namespace
 
 void write_point_summary(const fs::path& folder, const Point& point, const PointState& state,
-                         uint64_t thermalisation, const Summary& summary, bool finished) {
+                         uint64_t thermalisation, const Summary& summary, bool finished,
+                         const Checksums& checksums) {
   Json entry = entry_of(point, summary, finished);
   entry["thermalisation"] = thermalisation;
   const StoppingDecisions& decisions = state.decisions;
@@ -147,13 +165,26 @@ void write_point_summary(const fs::path& folder, const Point& point, const Point
   if (point.particles > 0) entry["tuned_mass2"] = point.action.mass2;
   if (point.motion.dt > 0) entry["dt"] = point.motion.dt;
   entry["sampled_mass2"] = sampled_mass2(point.action, point.lattice(), point.shape.precision);
-  write_entry(folder, entry);
+  if (!checksums.empty()) entry["checksums"] = checksums;
+  write_entry(folder, std::move(entry));
 }
 
-void mark_unfinished(const fs::path& folder) {
+void mark_unfinished(const fs::path& folder, const Checksums& checksums, bool repeating) {
   Json entry = stored_entry(folder);
-  set_unfinished(entry);
-  write_entry(folder, entry);
+  if (entry["finished"] == true) set_unfinished(entry);
+  entry["checksums"] = checksums;
+  entry.erase("repeating");
+  if (repeating) entry["repeating"] = true;
+  write_entry(folder, std::move(entry));
+  sync_folder(folder);
+}
+
+void mark_finished(const fs::path& folder) {
+  Json entry = stored_entry(folder);
+  entry["finished"] = true;
+  entry["warnings"].erase(0);
+  entry.erase("repeating");
+  write_entry(folder, std::move(entry));
   sync_folder(folder);
 }
 
@@ -164,6 +195,10 @@ bool has_released_summary(const fs::path& folder) {
 std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
   Json entry = stored_entry(folder);
   if (entry.is_null()) return std::nullopt;
+  const Json sums = entry.value("checksums", Json());
+  if (!sums.is_null() &&
+      (!sums.contains(summary_name) || sums[summary_name] != own_checksum(entry)))
+    fail_as_damaged(folder);
   StoredSummary stored{entry.at("finished"),
                        entry.at("replicas"),
                        entry.at("measurements"),
@@ -174,6 +209,10 @@ std::optional<StoredSummary> read_stored_summary(const fs::path& folder) {
     stored.decisions.gave_up = static_cast<uint64_t>(!entry.at("thermalised").get<bool>());
   }
   if (entry.value("stopped_on_target", false)) stored.decisions.measurements = stored.measurements;
+  if (entry.contains("tuned_mass2")) stored.tuned_mass2 = entry["tuned_mass2"].get<double>();
+  if (!sums.is_null()) sums.get_to(stored.checksums);
+  stored.checksums.erase(summary_name);
+  stored.repeating = entry.contains("repeating");
   return stored;
 }
 
@@ -200,7 +239,9 @@ void write_run_summary(const fs::path& run_folder, const std::vector<Point>& poi
   // Entries are read twice rather than held, since a scan's can be large.
   const auto entry_for = [&](const Point& point) {
     Json entry = stored_entry(point_folder(run_folder, point.id));
-    return entry.is_null() ? entry_of(point, {}, false) : entry;
+    if (entry.is_null()) return entry_of(point, {}, false);
+    for (const char* key : {"checksums", "repeating"}) entry.erase(key);
+    return entry;
   };
   std::array<std::vector<std::string>, column_groups> groups;
   std::unordered_map<std::string, size_t> place;

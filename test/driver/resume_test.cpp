@@ -1,6 +1,7 @@
 // However a run is cut up, it stores the same bytes.
 #include <fstream>
 
+#include "storage/summary_files.hpp"
 #include "test_device.hpp"
 
 using namespace phisweep;
@@ -68,6 +69,12 @@ struct Folders {
       BOOST_TEST_REQUIRE(++stops < 2000);
     }
     return stops;
+  }
+
+  [[nodiscard]] bool was_told(const std::string& words) const {
+    return std::ranges::any_of(notices, [&](const std::string& notice) {
+      return notice.find(words) != std::string::npos;
+    });
   }
 
   [[nodiscard]] fs::path first_point(const std::string& name) const {
@@ -251,6 +258,132 @@ BOOST_AUTO_TEST_CASE(kept_fields_that_were_removed_are_made_again) {
   fs::remove(first_point("cut") / "snapshots.npy");
   go("cut", kinds_of_run[4]);
   expect_same_as_whole("cut", kinds_of_run[4]);
+}
+
+BOOST_AUTO_TEST_CASE(kept_fields_that_were_damaged_are_made_again) {
+  for (const auto& [kind, name] : {std::pair{4, "snapshots.npy"}, {5, "two_time_fields.npy"}}) {
+    const fs::path path = first_point("cut") / name;
+    while (!fs::exists(path) || fs::file_size(path) <= 256)
+      BOOST_TEST_REQUIRE((go("cut", kinds_of_run[kind], 2) == Outcome::stopped));
+    flip_a_byte(path, 260);
+    notices.clear();
+    go("cut", kinds_of_run[kind]);
+    BOOST_TEST(was_told(name));
+    expect_same_as_whole("cut", kinds_of_run[kind]);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(each_array_of_a_finished_run_is_made_again_if_it_is_lost) {
+  const Settings small{"replicas=2", "schedule.interval=2", "schedule.measurements=12"};
+  const Settings maps{R"(observables=[{"type": "maps", "every": 1}])"};
+  std::mt19937 random(4);
+  for (const Settings& kind : {maps + small, kinds_of_run[2] + small, kinds_of_run[5] + small}) {
+    go("whole", kind);
+    for (const auto& [name, bytes] : files_in(first_point("whole"))) {
+      if (!name.ends_with(".npy")) continue;
+      fs::copy(root.path() / "whole", root.path() / "hurt", fs::copy_options::recursive);
+      const fs::path path = first_point("hurt") / name;
+      const auto way = random() % 3;
+      if (way == 0) {
+        fs::resize_file(path, bytes.size() - 8);
+      } else if (way == 1 && path.filename() != "field.npy") {
+        fs::remove(path);
+      } else {
+        flip_a_byte(path, random() % bytes.size());
+      }
+      notices.clear();
+      go_in_pieces("hurt", kind, random);
+      BOOST_TEST(was_told(path.string()));
+      expect_same_files(root.path() / "hurt", root.path() / "whole", name);
+      fs::remove_all(root.path() / "hurt");
+    }
+    fs::remove_all(root.path() / "whole");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_extension_trusts_no_damaged_array) {
+  const Settings maps{R"(observables=[{"type": "maps", "every": 1}])", "schedule.interval=1"};
+  for (const char* name : {"map_fields.npy", "series.npy", "thermalisation.npy", "field.npy"}) {
+    go("grown", maps + Settings{"schedule.measurements=20"});
+    flip_a_byte(first_point("grown") / name, fs::file_size(first_point("grown") / name) - 2);
+    go("grown", maps);
+    expect_same_as_whole("grown", maps);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_removed_field_is_mentioned_and_costs_no_step) {
+  go("kept", {});
+  fs::remove(first_point("kept") / "field.npy");
+  const TestDevice device(100);
+  BOOST_TEST((go("kept", {}, never, device) == Outcome::finished));
+  BOOST_TEST((was_told("field.npy is missing") && device.chain_steps == 0));
+}
+
+BOOST_AUTO_TEST_CASE(finished_results_outlast_an_extension_that_is_lowered_again) {
+  for (const size_t kind : {1, 2, 4, 5}) {
+    for (const std::string slip : {"replicas=50", "schedule.measurements=80", "save_field"}) {
+      const bool fieldless = slip == "save_field";
+      const Settings first =
+          kinds_of_run[kind] + Settings{"schedule.measurements=12", "replicas=2",
+                                        fieldless ? "save_field=false" : "save_field=true"};
+      go("slip", first);
+      const auto before = files_in(first_point("slip"));
+      const Settings more{fieldless ? "schedule.measurements=80" : slip};
+      BOOST_TEST((go("slip", first + more, 3) == Outcome::stopped));
+      const auto meanwhile = files_in(first_point("slip"));
+      for (const auto& [name, bytes] : before) {
+        if (name.ends_with(".npy") && !name.starts_with("start/"))
+          BOOST_TEST(meanwhile.at(name).starts_with(bytes), name << " changed with " << slip);
+      }
+      BOOST_TEST(read_status(root.path() / "slip").points[0].summary.measurements == 12U);
+      const TestDevice device(100);
+      BOOST_TEST((go("slip", first, never, device) == Outcome::finished));
+      BOOST_TEST(device.chain_steps == 0U);
+      // The equilibrium before a quench may have finished with all the replicas.
+      if (kind == 5) {
+        BOOST_TEST(files_in(first_point("slip")).at("summary.json") == before.at("summary.json"));
+        fs::remove_all(root.path() / "slip");
+      } else {
+        expect_same_as_whole("slip", first);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_extension_can_be_lowered_to_any_size_above_the_first) {
+  const Settings first = kinds_of_run[4] + Settings{"replicas=2", "schedule.measurements=10"};
+  const Settings slip{"replicas=9", "schedule.measurements=4000", "scan.gamma=[3, 6, 60]"};
+  for (const int first_stop : {3, never}) {
+    for (const int second_stop : {2, 6, 12}) {
+      for (const Settings& meant :
+           {first, first + Settings{"replicas=4"}, first + Settings{"schedule.measurements=30"}}) {
+        go("slip", first, first_stop);
+        BOOST_TEST((go("slip", first + slip, second_stop) == Outcome::stopped));
+        BOOST_CHECK_THROW(go("slip", first + Settings{"replicas=1"}), InputError);
+        go("slip", meant);
+        expect_same_as_whole("slip", meant);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(what_an_extension_has_finished_is_never_dropped) {
+  const Settings first{"replicas=2", "schedule.measurements=5"};
+  go("slip", first);
+  const Settings slip = first + Settings{"replicas=3"};
+  const auto replicas = [&](const char* id) {
+    return read_stored_summary(root.path() / "slip/points" / id).value().replicas;
+  };
+  while (replicas("gamma=3") == 2) go("slip", slip, 2, TestDevice(1));
+  BOOST_TEST_REQUIRE(replicas("gamma=6") == 2);
+  for (int again = 0; again < 2; ++again) BOOST_TEST((go("slip", first) == Outcome::finished));
+  BOOST_TEST((replicas("gamma=3") == 3 && was_told("and keep it")));
+
+  go("slip", slip);
+  BOOST_CHECK_THROW(go("slip", first), InputError);
+  go("slip", slip + Settings{"scan.gamma=[3, 6, 9]"});
+  BOOST_CHECK_THROW(go("slip", slip), InputError);
+  BOOST_TEST(replicas("gamma=9") == 3);
 }
 
 BOOST_AUTO_TEST_CASE(rows_written_after_the_checkpoint_are_dropped) {

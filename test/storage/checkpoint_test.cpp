@@ -8,7 +8,7 @@ using namespace phisweep;
 // Two started chains of the wave equation, and one that has not started.
 struct StoredCheckpoint {
   static constexpr int64_t bin_width = 2;
-  static constexpr size_t directory_start = 24, entry_bytes = 32, sections = 5;
+  static constexpr size_t directory_start = 24, entry_bytes = 32, sections = 6;
 
   TemporaryFolder folder;
   fs::path path = folder.path() / "checkpoint";
@@ -17,7 +17,8 @@ struct StoredCheckpoint {
   PointState state{{3, 2, 0.1, 5, 1, 2, 7, 0.3},
                    {129, 128, 1, 256},
                    {{{40, 9}, {11, 2}}, {}, {{41, 10}, {12, 3}}},
-                   {1, 2, 3, 4, 5, 6}};
+                   {1, 2, 3, 4, 5, 6},
+                   {{"snapshots.npy", {UINT64_MAX, 0, 7}}}};
 
   StoredCheckpoint() {
     AtomicFile file(path);
@@ -64,7 +65,7 @@ BOOST_FIXTURE_TEST_SUITE(storage, StoredCheckpoint)
 BOOST_AUTO_TEST_CASE(a_checkpoint_gives_back_every_part) {
   const Checkpoint found = read();
   BOOST_TEST((found.log_bytes == 77 && found.state.update == state.update &&
-              found.state.open_bins == state.open_bins));
+              found.state.open_bins == state.open_bins && found.state.archived == state.archived));
   const auto& [checked_rows, thermalisation, gave_up, measurements] = found.state.decisions;
   BOOST_TEST((checked_rows == 129 && thermalisation == 128 && gave_up == 1 && measurements == 256));
   for (size_t chain = 0; chain < 3; ++chain) {
