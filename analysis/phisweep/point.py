@@ -92,7 +92,9 @@ class Point:
             return Tables()
         if "tables" not in self.summary:
             raise InputError(f"{self.id} has no tables yet: the point has not begun")
-        paths = (self.folder.parents[1] / self.summary["tables"]).glob("*.npy")
+        folder = self.folder.parents[1] / self.summary["tables"]
+        if not (paths := list(folder.glob("*.npy"))):
+            raise InputError(f"the tables in {folder} are missing; run it again to restore them")
         return Tables(**{path.stem: np.load(path, mmap_mode="r") for path in paths})
 
     @property

@@ -37,9 +37,22 @@ Json read_record(const fs::path& folder) {
   return record;
 }
 
-std::string record_checksum(Json record) {
-  record.erase("checksum");
-  return checksum_text(checksum(record.dump()));
+constexpr std::string_view checksum_key = "{\n\"checksum\": ";
+
+// The start of run.json, which covers the rest of its text.
+std::string record_start(std::string_view rest) {
+  return fmt::format("{}\"{}\",\n", checksum_key, checksum_text(checksum(rest)));
+}
+
+// It begins otherwise if release 0.1.0 wrote it, or if a user's tool has written it anew.
+void require_whole_record(const fs::path& path) {
+  const std::string text = read_text(path);
+  if (!text.starts_with(checksum_key)) return;
+  const size_t rest = std::min(record_start("").size(), text.size());
+  if (text.starts_with(record_start(std::string_view(text).substr(rest)))) return;
+  throw InputError(
+      fmt::format(R"({} is damaged, or was edited; to use it as it is, remove its line "checksum")",
+                  path.string()));
 }
 
 bool holds_files(const fs::path& folder) {
@@ -80,7 +93,7 @@ void write_record(const fs::path& folder, const Run& run, const Extension& exten
                      {"chain_version", points.at(0).shape.chain_version},
                      {"device", device},
                      {"run_file", Json::parse(run.written)}};
-  std::string text = "{\n";
+  std::string text;
   for (const auto& [key, value] : head.items())
     text += fmt::format("\"{}\": {},\n", key, value.dump());
   text += "\"points\": [";
@@ -95,8 +108,7 @@ void write_record(const fs::path& folder, const Run& run, const Extension& exten
     text += '}';
   }
   text += "\n]}\n";
-  file.append(
-      text.insert(2, fmt::format("\"checksum\": \"{}\",\n", record_checksum(Json::parse(text)))));
+  file.append(record_start(text) + text);
   file.commit();
   sync_folder(folder);
 }
@@ -176,11 +188,7 @@ void RunFolder::inspect(const Run& run) {
   }
   Json record = read_record(path_);
   if (record["chain_version"] > chain_version) refuse("holds a run of a later chain version");
-  if (record.contains("checksum") && record["checksum"] != record_checksum(record)) {
-    throw InputError(fmt::format(
-        R"({} is damaged, or was edited; to use it as it is, remove its line "checksum")",
-        (path_ / record_name).string()));
-  }
+  require_whole_record(path_ / record_name);
   try {
     extension_ = extend(record, run, path_);
   } catch (const InputError& difference) {
