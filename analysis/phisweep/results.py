@@ -248,7 +248,7 @@ def _load_search(folder: Path) -> Results:
         for point, brackets in zip(run, only_brackets(run.folder), strict=True):
             if point.finished and not brackets:
                 # What one run happened to scan says nothing about the points of the others.
-                summary = point.summary | {"parameters": {}}
+                summary: Json = point.summary | {"parameters": {}}
                 name = f"{run.folder.name}_{point.id}"
                 points.append(dataclasses.replace(point, id=name, summary=summary))
     if not points:

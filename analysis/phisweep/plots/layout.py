@@ -13,7 +13,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.lines import TICKDOWN, TICKLEFT, TICKRIGHT, Line2D
+from matplotlib.lines import Line2D
+from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation, Transform
 
@@ -59,7 +60,7 @@ class _Edge:
     """The side of a panel along which an axis runs. `mark` points away from the panel."""
 
     axes: Axes
-    mark: int
+    mark: Any
 
     def _at(self, share: Any) -> tuple[Any, Any]:
         across = np.full_like(share, self.mark == TICKRIGHT, dtype=float)[()]
@@ -71,9 +72,10 @@ class _Edge:
         return self.axes.transAxes + ScaledTranslation(*shift[self.mark], inches)
 
     def _write(self, words: str, like: Text, share: float, distance: float, **style: Any) -> Text:
-        text = Text(*self._at(share), words, rotation_mode=like.get_rotation_mode())
+        text = Text(*self._at(share), words)
         text.update_from(like)
         text.set(transform=self._moved_out(distance), visible=True, clip_on=False, **style)
+        text.set(rotation_mode=like.get_rotation_mode())
         self.axes.add_artist(text)
         return text
 
@@ -135,7 +137,7 @@ class _Panel:
         return left + GAP, right + GAP, below + GAP, above + 2 * GAP
 
     def place(self, left: float, bottom: float, width: float, height: float) -> None:
-        inches = np.tile(self.axes.figure.bbox.size / self.axes.figure.dpi, 2)
+        inches = np.tile(self.axes.figure.bbox.size, 2) / self.axes.figure.dpi
         self.axes.set_position(tuple(np.array([left, bottom, width, height]) / inches))
         if self.bar:
             box = self.axes.get_position()  # A picture's aspect may have shrunk it.
@@ -154,7 +156,7 @@ def _panels(figure: Figure) -> list[_Panel]:
     return [
         _Panel(axes, bars.get(axes), place.rowspan.start, place.colspan.start)
         for axes in figure.axes
-        if (place := axes.get_subplotspec()) and axes not in bars.values()
+        if axes not in bars.values() and (place := axes.get_subplotspec())
     ]
 
 
