@@ -40,6 +40,9 @@ install_python() {
   python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile \
     --config-settings=wheel.cmake=false --editable ".${1:+[$1]}" >&2
+  # Of all that pip installed, only what a report imports is worth compiling now.
+  env -u PYTHONDONTWRITEBYTECODE build/venv/bin/python -c \
+    'import phisweep.report_page, matplotlib.backends.backend_pdf, xarray'
   ln -sf ../../phisweep build/venv/bin/phisweep
   touch "$stamp"
 }
