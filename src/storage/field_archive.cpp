@@ -102,7 +102,7 @@ void FieldArchive::drop_copy() const { fs::remove(copy_); }
 void FieldArchive::cut_back(uint64_t count) const {
   drop_copy();
   const uint64_t end = start_of(count, 0, stored_replicas());
-  if (fs::file_size(path_) > end) fs::resize_file(path_, end);
+  if (fs::exists(path_) && fs::file_size(path_) > end) fs::resize_file(path_, end);
 }
 
 std::string FieldArchive::header(int64_t fields) const {

@@ -20,6 +20,8 @@ class FinishedFiles {
 
   // Those that every such point has. The observables' maps and spectra come on top.
   [[nodiscard]] std::vector<std::string> standard_names() const;
+  // The observable that keeps its fields in this file, or null.
+  [[nodiscard]] const Observable* archiver_of(const std::string& name) const;
   // Reads the whole file. Empty if it is missing or has the wrong length.
   [[nodiscard]] std::string checksum(const std::string& name) const;
   // Those of the standard files, as they are now.
@@ -28,7 +30,6 @@ class FinishedFiles {
   [[nodiscard]] std::vector<std::string> damaged(const Checksums& stored) const;
 
  private:
-  [[nodiscard]] const Observable* archiver_of(const std::string& name) const;
   [[nodiscard]] bool has_its_length(const std::string& name) const;
 
   fs::path folder_;

@@ -106,14 +106,17 @@ bool PointStore::stays_finished(const StoredSummary& stored) {
     return false;
   }
   const MeasurementSchedule done = schedule_of(stored);
-  std::vector<std::string> damaged =
-      FinishedFiles(folder_, point_, done, stored.replicas).damaged(stored.checksums);
-  // People remove the fields to save space, and no result depends on them.
-  const bool removed = !fs::exists(folder_ / field_name) && std::erase(damaged, field_name) > 0;
-  if (!damaged.empty()) return false;
-  if (removed) {
+  const FinishedFiles files(folder_, point_, done, stored.replicas);
+  const std::vector<std::string> damaged = files.damaged(stored.checksums);
+  // Fields that only an extension needs may be removed to save space. Snapshots are results.
+  const auto is_spare = [&](const std::string& name) {
+    const bool kept = name != "snapshots.npy" && files.archiver_of(name) != nullptr;
+    return (name == field_name || kept) && !fs::exists(folder_ / name);
+  };
+  if (!std::ranges::all_of(damaged, is_spare)) return false;
+  for (const std::string& name : damaged) {
     notice_(fmt::format("{} is missing; to make it again, remove the {} beside it",
-                        (folder_ / field_name).string(), summary_name));
+                        (folder_ / name).string(), summary_name));
   }
   if (!stored.finished) {
     remove_working_files();

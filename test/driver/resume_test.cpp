@@ -286,7 +286,7 @@ BOOST_AUTO_TEST_CASE(each_array_of_a_finished_run_is_made_again_if_it_is_lost) {
       const auto way = random() % 3;
       if (way == 0) {
         fs::resize_file(path, bytes.size() - 8);
-      } else if (way == 1 && path.filename() != "field.npy") {
+      } else if (way == 1 && name.find("field") == std::string::npos) {
         fs::remove(path);
       } else {
         flip_a_byte(path, random() % bytes.size());
@@ -311,12 +311,14 @@ BOOST_AUTO_TEST_CASE(an_extension_trusts_no_damaged_array) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_removed_field_is_mentioned_and_costs_no_step) {
-  go("kept", {});
-  fs::remove(first_point("kept") / "field.npy");
+BOOST_AUTO_TEST_CASE(removed_fields_are_mentioned_and_cost_no_step) {
+  const Settings maps{R"(observables=[{"type": "maps", "every": 1}])", "schedule.interval=1"};
+  go("kept", maps);
+  for (const char* name : {"field.npy", "map_fields.npy"}) fs::remove(first_point("kept") / name);
   const TestDevice device(100);
-  BOOST_TEST((go("kept", {}, never, device) == Outcome::finished));
-  BOOST_TEST((was_told("field.npy is missing") && device.chain_steps == 0));
+  BOOST_TEST((go("kept", maps, never, device) == Outcome::finished));
+  BOOST_TEST((was_told("/field.npy is missing") && was_told("map_fields.npy is missing")));
+  BOOST_TEST(device.chain_steps == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(finished_results_outlast_an_extension_that_is_lowered_again) {
