@@ -98,14 +98,18 @@ bool is_thermalised(const Point& point, const Series& thermalisation) {
 std::string why_not_thermalised(const Point& point, const Series& series) {
   if (series.rows < 20) return "";
   for (const History& history : histories_of(point, series, 0, {})) {
-    // Geweke's test, with the variance of the early part taken from the late one, which a drift
-    // does not inflate.
+    // Geweke's test, with the variance of the early part taken from later ones, which a drift does
+    // not inflate. The last half alone may well have missed a rare excursion.
     const uint64_t blocks = history.blocks;
     const uint64_t early_blocks = std::max<uint64_t>(blocks / 10, 2);
     const uint64_t late_blocks = blocks / 2;
     const Mean late = history.mean(blocks - late_blocks, blocks);
-    const double variance = late.error.variance * (1 + static_cast<double>(late_blocks) /
-                                                           static_cast<double>(early_blocks));
+    const uint64_t most_blocks = blocks - 2 * early_blocks;
+    const double of_a_block = std::max(
+        late.error.variance * static_cast<double>(late_blocks),
+        history.mean(2 * early_blocks, blocks).error.variance * static_cast<double>(most_blocks));
+    const double variance = of_a_block / static_cast<double>(early_blocks) +
+                            of_a_block / static_cast<double>(late_blocks);
     if (std::abs(history.mean(0, early_blocks).value - late.value) >
         allowed_in_measurements * std::sqrt(variance)) {
       return history.name + " still drifts";
