@@ -1,24 +1,25 @@
 #include "base/file_checksum.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 
 #include "base/checksum.hpp"
+#include "base/threads.hpp"
 
 namespace phisweep {
 
 uint64_t checksum_of(const File& file) {
   constexpr uint64_t piece = 1 << 18;  // The result depends on it.
   const uint64_t size = file.size();
-  std::vector<std::byte> buffer(std::min(size, piece));
-  uint64_t sum = 0;
-  for (uint64_t at = 0; at < size; at += piece) {
-    const auto bytes = std::span(buffer).first(std::min(piece, size - at));
-    file.read(at, bytes);
-    sum = checksum(bytes, sum);
-  }
-  return sum;
+  std::vector<uint64_t> of_pieces((size + piece - 1) / piece);
+  share_out(of_pieces.size(), [&](size_t number) {
+    thread_local std::vector<std::byte> buffer(piece);
+    const auto bytes = std::span(buffer).first(std::min(piece, size - number * piece));
+    file.read(number * piece, bytes);
+    of_pieces[number] = checksum(bytes, 0);
+  });
+  return checksum(std::as_bytes(std::span(of_pieces)), 0);
 }
 
 std::string checksum_text(uint64_t sum) { return fmt::format("{:016x}", sum); }
