@@ -60,11 +60,14 @@ class GpuEnsemble final : public Ensemble {
   }
 
   void fill(int chain, const Fill& fill) override {
-    const Lattice& lattice = shape_.lattice();
-    sweeper_.fill(chain, fill, {lattice, {{}, lattice.side}, lattice});
+    sweeper_.fill(chain, fill, SubdomainLayout::all_of(shape_.lattice()));
   }
 
   void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) override {
+    if (offset >= shape_.state_bytes()) {
+      return measurer_.references.write(
+          sizeof(double) * chain * shape_.sums.references + offset - shape_.state_bytes(), bytes);
+    }
     const int64_t each = shape_.field_bytes();
     (offset < each ? sweeper_.fields : updaters_.velocities)
         .write(chain * each + offset % each, bytes);
@@ -96,27 +99,54 @@ class GpuEnsemble final : public Ensemble {
     counts_download_.reserve(2 * all_frames);
     accepted_.zero(2 * all_frames);
 
-    // The host takes each group of rows only once it has given the card the next one.
+    const bool copied = one_launch_makes_all_steps();
+    const int64_t row_values = count_ * shape_.lattice().values();
+    if (copied) frames_.reserve(std::min(rows, 2 * at_once) * row_values);
+
     Samples samples;
-    int group = 0;
-    for (int row = 0; row < rows; row += at_once, ++group) {
-      const int count = std::min(at_once, rows - row);
-      const int64_t frames = int64_t{count} * count_;
-      uint64_t* const accepted = accepted_.data() + int64_t{row} * count_;
-      double* const sums = sums_.data() + row * row_sums;
+    const int groups = ceil_div(rows, at_once);
+    const auto rows_in = [&](int group) { return std::min(at_once, rows - group * at_once); };
+    const auto frames_of = [&](int group) {
+      return frames_.data() + group % 2 * at_once * row_values;
+    };
+    const auto accepted_of = [&](int row) { return accepted_.data() + int64_t{row} * count_; };
+    // Measuring copies lets a group's rows be measured at once, while the next group is swept.
+    const auto sweep_group = [&](int group, const std::function<void()>& meanwhile) {
+      const int row = group * at_once;
+      sweep_steps({steps_done + row * interval, rows_in(group), interval, frames_of(group)},
+                  accepted_of(row), meanwhile);
+    };
+    const auto measure_group = [&](int group) {
+      const int64_t frames = int64_t{rows_in(group)} * count_;
       accumulators_.zero(frames * layout.accumulators());
-      advance_and_measure(steps_done + row * interval, count, interval, accepted,
-                          accepted + all_frames);
-      if (row + count == rows) counts_download_.start(accepted_.data(), 2 * all_frames);
+      if (copied) measure(frames_of(group), frames, accumulators_.data());
+      for (int number = 0; !copied && number < rows_in(group); ++number) {
+        const int row = group * at_once + number;
+        make_steps(steps_done + row * interval, interval, accepted_of(row),
+                   accepted_of(row) + all_frames);
+        measure(view().fields, count_,
+                accumulators_.data() + number * count_ * layout.accumulators());
+      }
+      if (group + 1 == groups) counts_download_.start(accepted_.data(), 2 * all_frames);
+      double* const sums = sums_.data() + group * at_once * row_sums;
       finish_sums(layout, frames, accumulators_.data(), values_.data(), sums);
-      sums_downloads_[group % 2].start(sums, count * row_sums);
+      sums_downloads_[group % 2].start(sums, rows_in(group) * row_sums);
+    };
+    if (copied) sweep_group(0, {});
+    for (int group = 0; group < groups; ++group) {
+      if (copied && group + 1 < groups) {
+        sweep_group(group + 1, [&] { measure_group(group); });
+      } else {
+        measure_group(group);
+      }
+      // The host takes each group of rows only once it has given the card the next one.
       samples.sums.reserve(rows * row_sums);
       if (group > 0) sums_downloads_[(group - 1) % 2].append_to(samples.sums);
     }
     std::vector<uint64_t> counts;
     counts_download_.append_to(counts);
     samples.take_counts(counts);
-    sums_downloads_[(group - 1) % 2].append_to(samples.sums);
+    sums_downloads_[(groups - 1) % 2].append_to(samples.sums);
     return samples;
   }
 
@@ -138,7 +168,7 @@ class GpuEnsemble final : public Ensemble {
     constexpr int64_t most_sums = 1 << 17;
     const int64_t fit = std::min(sample_buffer_bytes / (count_ * sample_bytes(shape_)),
                                  most_sums / (count_ * shape_.sums.size()));
-    return static_cast<int>(std::clamp<int64_t>(fit, 1, rows));
+    return static_cast<int>(std::clamp<int64_t>(fit, 1, ceil_div(rows, 4)));
   }
 
   TileRange range(int first, int count) const {
@@ -157,8 +187,11 @@ class GpuEnsemble final : public Ensemble {
   }
 
   // For a sweeper by rows, or the resident kernel.
-  void sweep_steps(const ResidentRows<Real>& work, uint64_t* accepted) {
-    if (row_sweeper_) return row_sweeper_->sweep(view(), updaters_.most(), work, accepted);
+  void sweep_steps(const ResidentRows<Real>& work, uint64_t* accepted,
+                   const std::function<void()>& meanwhile = {}) {
+    if (row_sweeper_)
+      return row_sweeper_->sweep(view(), updaters_.most(), work, accepted, meanwhile);
+    if (meanwhile) meanwhile();
     sweep_resident(view(), rounds(), work, accepted);
   }
 
@@ -168,24 +201,6 @@ class GpuEnsemble final : public Ensemble {
       return sweep_steps({step, 1, steps, nullptr}, accepted);
     updaters_.make_steps({count_}, view().constants, view().fields, step, steps,
                          accepted_trajectories, [&](uint64_t number) { sweep(number, accepted); });
-  }
-
-  void advance_and_measure(uint64_t step, int rows, uint64_t interval, uint64_t* accepted,
-                           uint64_t* accepted_trajectories) {
-    if (one_launch_makes_all_steps()) {
-      // Measuring copies lets all rows be measured at once, by the whole card.
-      const int64_t frames = int64_t{rows} * count_;
-      frames_.reserve(frames * shape_.lattice().values());
-      sweep_steps({step, rows, interval, frames_.data()}, accepted);
-      measure(frames_.data(), frames, accumulators_.data());
-      return;
-    }
-    for (int64_t row = 0; row < rows; ++row) {
-      make_steps(step + row * interval, interval, accepted + row * count_,
-                 accepted_trajectories + row * count_);
-      measure(view().fields, count_,
-              accumulators_.data() + row * count_ * shape_.sums.accumulators());
-    }
   }
 
   void sweep(uint64_t step, uint64_t* accepted) {
@@ -239,6 +254,7 @@ class GpuBackend final : public Backend {
 
   std::string name() const override { return name_; }
   std::string memory_name() const override { return uuid_; }
+  void attach_thread() const override { card_.use(); }
 
   std::string kernel_for(const Shape& shape) const override {
     constexpr std::array names{"GPU tiled",   "GPU resident",
@@ -259,7 +275,8 @@ class GpuBackend final : public Backend {
     // Enough waves of blocks that the last, partly filled one costs little.
     const int64_t processors = device_attribute(cudaDevAttrMultiProcessorCount);
     return static_cast<int>(
-        std::clamp<int64_t>((processors << 21) / shape.lattice().volume, 1, processors * 128));
+        std::clamp<int64_t>((processors << 21) / shape.lattice().volume, 1,
+                            std::min<int64_t>(processors * 128, max_chains_together)));
   }
 
   double copy_bytes_per_second() const override {
@@ -282,9 +299,40 @@ class GpuBackend final : public Backend {
   }
 
  private:
+  Card card_;
   std::string name_, uuid_;
   GpuKernels allowed_;
 };
+
+std::string cuda_version(int number) {
+  return std::to_string(number / 1000) + '.' + std::to_string(number % 1000 / 10);
+}
+
+// What the user can do about a card that CUDA cannot use.
+std::string remedy_for(cudaError_t status, int driver, const cudaDeviceProp& card) {
+  const std::string built = "this build has CUDA " + cuda_version(CUDART_VERSION);
+  const std::string architecture = std::to_string(10 * card.major + card.minor);
+  switch (status) {
+    case cudaErrorInsufficientDriver:
+    case cudaErrorUnsupportedPtxVersion:
+      return built + " and the driver is for " + cuda_version(driver) +
+             ", so update the driver, or build on this machine with a toolkit that is no newer";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+      return card.major * 10 + card.minor < 75
+                 ? "phisweep needs sm_75 or later, and this card is sm_" + architecture
+                 : "build again with -DCMAKE_CUDA_ARCHITECTURES=" + architecture;
+    case cudaErrorNoDevice:
+      return "check CUDA_VISIBLE_DEVICES, and that the job or container was given a GPU";
+    case cudaErrorMemoryAllocation:
+    case cudaErrorDevicesUnavailable:
+      return "another process holds the card, which nvidia-smi names";
+    default:
+      return "see whether nvidia-smi works; after an update of the driver, restart the machine";
+  }
+}
 
 }  // namespace
 
@@ -315,7 +363,8 @@ bool has_hopper_code() {
 GpuSearch find_gpu(GpuKernels kernels, int turn) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    return {nullptr, "no NVIDIA driver is installed"};
+    return {nullptr,
+            "no NVIDIA driver is installed, or its libcuda.so.1 is not on the library path"};
   }
   cudaDeviceProp card{};
   int cards = 0;
@@ -325,7 +374,8 @@ GpuSearch find_gpu(GpuKernels kernels, int turn) {
   cudaFuncAttributes attributes{};
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, gpu::probe_kernel);
   if (status != cudaSuccess)
-    return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status)};
+    return {nullptr, std::string("CUDA says: ") + cudaGetErrorString(status) + "; " +
+                         gpu::remedy_for(status, driver, card)};
   return {std::make_unique<gpu::GpuBackend>(card, kernels), ""};
 }
 

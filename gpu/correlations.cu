@@ -163,7 +163,7 @@ void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Fra
   const int shared_bytes =
       ((groups > 1 ? 2 : 1) * staged_sites + warps * warp_distances) * pitch * sizeof(Real);
   launch(correlation_kernel<Real>,
-         {frames.count * lines.partials() * groups, warps * warp_lanes, shared_bytes}, task,
+         Grid{frames.count * lines.partials() * groups, warps * warp_lanes, shared_bytes}, task,
          frames);
 }
 

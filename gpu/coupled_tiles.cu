@@ -230,10 +230,9 @@ void sweep_coupled_tiles(const Chains<float>& chains, const TileRange& range, co
     if constexpr (Stencil::dimensions == 2 || Stencil::dimensions == 3) {
       launch(chains.tables.links ? coupled_kernel<Stencil, Coupled::by_links>
                                  : coupled_kernel<Stencil, Coupled::by_tables>,
-             {.blocks = int64_t{range.count} * chains.count,
-              .threads = threads_with(coupled_by(chains.tables)),
-              .shared_bytes = shared_bytes<Stencil>(chains.lattice.components, chains.tables),
-              .starts_early = true},
+             Grid{int64_t{range.count} * chains.count, threads_with(coupled_by(chains.tables)),
+                  shared_bytes<Stencil>(chains.lattice.components, chains.tables)}
+                 .starting_early(),
              chains, range, pass, accepted);
     }
   });

@@ -23,8 +23,7 @@ struct ChainLoop {
   template <class Work>
   void for_each(int64_t count, const Work& work) const {
     constexpr int threads = 128;
-    launch(for_each_kernel<Work>,
-           Grid{.blocks = ceil_div<int64_t>(count, threads), .threads = threads, .rows = chains},
+    launch(for_each_kernel<Work>, Grid{ceil_div<int64_t>(count, threads), threads}.in_rows(chains),
            count, work);
   }
 };

@@ -1,5 +1,4 @@
 // The kernel that runs any reduction of chain/reductions.hpp, with a warp to each bundle of lanes.
-#include "chain/reductions.hpp"
 #include "measurer.cuh"
 #include "warp_sums.cuh"
 
@@ -84,7 +83,11 @@ Measurer<Real>::Shells::Shells(const Lattice& lattice, const ShellTable& table)
 template <class Real>
 Measurer<Real>::Measurer(const Shape& shape, int most_chains)
     : shape_(shape), by_rows_(RowOrder::applies_to(shape)), actions_(most_chains) {
-  if (has_shells(shape.sums)) shells_.emplace(shape.lattice(), ShellTable(shape.lattice()));
+  if (has_sums<ShellPower>(shape.sums))
+    shells_.emplace(shape.lattice(), ShellTable(shape.lattice()));
+  if (has_sums<LensSums>(shape.sums))
+    lens_.emplace(shape.lattice(), transforms_at_once(sky_of(shape.lattice())));
+  references.zero(sizeof(double) * most_chains * shape.sums.references);
 }
 
 template <class Real>
@@ -95,12 +98,19 @@ void Measurer<Real>::set_chains(std::span<const Chain> chains) {
 template <class Real>
 void Measurer<Real>::measure(const Frames<Real>& frames, const Chains<Real>& chains,
                              const TileRange& all_tiles, const Real* velocities,
-                             const portable::Phase* waves) const {
+                             const portable::Phase* waves) {
   const SumsLayout& layout = shape_.sums;
   const Lattice& lattice = layout.lattice;
-  const MeasuredFields<Real> in{layout,          shape_.stencil(),    frames.fields,
-                                velocities,      frames.accumulators, chains.count,
-                                actions_.data(), chains.constants,    waves};
+  const MeasuredFields<Real> in{layout,
+                                shape_.stencil(),
+                                frames.fields,
+                                velocities,
+                                frames.accumulators,
+                                chains.count,
+                                actions_.data(),
+                                chains.constants,
+                                waves,
+                                reinterpret_cast<const double*>(references.data())};
   const auto run = [&](const auto& reduction) { reduce(reduction, frames.count); };
   if (by_rows_) {
     with_standard_reduction(in, run);
@@ -111,6 +121,13 @@ void Measurer<Real>::measure(const Frames<Real>& frames, const Chains<Real>& cha
   for (int axis = 0; layout.correlations && axis < lattice.dimensions; ++axis)
     sum_lines(layout, axis, Lines(lattice, axis), frames);
   for_each_extra_reduction(in, run);
+
+  for (int64_t first = 0; lens_ && first < frames.count;) {
+    const auto count = static_cast<int>(
+        std::min<int64_t>(transforms_at_once(sky_of(lattice)), frames.count - first));
+    lens_->measure({count}, in, first, [&](const auto& reduction) { reduce(reduction, count); });
+    first += count;
+  }
 
   const int64_t spectra = shells_ ? frames.count * lattice.components : 0;
   for (int64_t first = 0; first < spectra; first += shells_->at_once) {

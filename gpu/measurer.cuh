@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "chain/shells.hpp"
+#include "chain/field_lens.hpp"
 #include "device.cuh"
 #include "kernels.cuh"
 
@@ -18,7 +18,9 @@ class Measurer {
 
   // Adds to the frames' accumulators. Frame n is of chain n mod chains.count.
   void measure(const Frames<Real>& frames, const Chains<Real>& chains, const TileRange& all_tiles,
-               const Real* velocities, const portable::Phase* waves) const;
+               const Real* velocities, const portable::Phase* waves);
+
+  DeviceArray<std::byte> references;  // of each chain in turn
 
  private:
   struct Shells {
@@ -35,6 +37,7 @@ class Measurer {
   bool by_rows_;
   DeviceArray<Action> actions_;
   std::optional<Shells> shells_;
+  std::optional<LensMeasurer<Device>> lens_;
 };
 
 }  // namespace phisweep::gpu

@@ -91,15 +91,14 @@ template <class Family, class Known, class Stencil, class Real>
 void launch_resident(Stencil stencil, const Chains<Real>& chains, const Rounds& rounds,
                      const ResidentRows<Real>& work, uint64_t* accepted) {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
-  if (rounds.cells >= 1024 && chains.count * 4 <= processors && has_hopper_code()) {
-    // Clusters of 16 fit only once in each group of processors.
-    const int blocks = chains.count * 32 <= processors && processors >= 128 ? 16 : 8;
-    return launch(resident_kernel<Stencil, Real, Family, Known, 1, ClusterTeam>,
-                  {.blocks = blocks,
-                   .threads = threads_for(rounds.cells, blocks),
-                   .rows = chains.count,
-                   .cluster_blocks = blocks},
-                  stencil, chains, rounds, work, accepted);
+  for (const int blocks : {16, 8}) {
+    // Clusters of 16 fit only once in each group of processors, so they are for very few chains.
+    if (rounds.cells < 1024 || chains.count * (blocks == 16 ? 32 : 4) > processors) continue;
+    const auto kernel = resident_kernel<Stencil, Real, Family, Known, 1, ClusterTeam>;
+    const int threads = threads_for(rounds.cells, blocks);
+    if (clusters_at_once(kernel, blocks, threads, 0) == 0) continue;
+    return launch(kernel, Grid{blocks, threads}.in_rows(chains.count).as_clusters(), stencil,
+                  chains, rounds, work, accepted);
   }
   const int shared_bytes = static_cast<int>(chains.lattice.values() * sizeof(Real));
   constexpr int many = 16 / sizeof(Real);

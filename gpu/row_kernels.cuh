@@ -6,28 +6,50 @@
 
 namespace phisweep::gpu {
 
+// What a kernel knows of its lattice when it is compiled.
+enum class RowCase {
+  any,
+  uniform,  // one component and no tables
+  // Uniform, and a warp holds whole rows. A thread runs one lane of them, or several, which saves
+  // instructions and can fill the warp better.
+  in_ones,
+  in_twos,
+  in_threes
+};
+
+constexpr int width_of(RowCase known) {
+  return known == RowCase::in_threes ? 3 : (known == RowCase::in_twos ? 2 : 1);
+}
+
 // Calls repeat(visit), where visit() sweeps the rows that the warp holds then, and returns its
 // hits.
-template <bool Uniform, class Real, class Warp, class Repeat>
+template <RowCase Case, class Real, class Warp, class Repeat>
 __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
                                           const ChainConstants<Real>& chain,
                                           ReflectionPass<Real>& reflection, const Pass& pass,
                                           const Warp& warp, const Repeat& repeat) {
-  const RowSweep<Uniform, Real, Warp> sweep{warp.rows.layout, chain, chains.lattice.components,
-                                            warp};
+  RowLayout layout = warp.rows.layout;
+  if constexpr (Case >= RowCase::in_ones) {
+    layout.stretches = 1;
+    layout.margin = 0;
+  }
+  const RowSweep<Case != RowCase::any, Real, Warp> sweep{layout, chain, chains.lattice.components,
+                                                         warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
     reflection.start(chain.key, known);
     repeat([&] {
-      return sweep.run(RowReflection<Real, 1>(reflection, warp.origin(chain.key, known)));
+      return sweep.run(RowReflection<Real, Warp::lanes>(reflection, warp.origin(chain.key, known)));
     });
   } else if (chains.generator == Generator::hybrid_taus) {
     repeat([&] {
-      return sweep.run(RowMetropolis<Real, 1, HybridTaus<1>>(chain, warp.origin(chain.key, pass)));
+      return sweep.run(RowMetropolis<Real, Warp::lanes, HybridTaus<Warp::lanes>>(
+          chain, warp.origin(chain.key, pass)));
     });
   } else {
     repeat([&] {
-      return sweep.run(RowMetropolis<Real, 1, Philox<1>>(chain, warp.origin(chain.key, pass)));
+      return sweep.run(RowMetropolis<Real, Warp::lanes, Philox<Warp::lanes>>(
+          chain, warp.origin(chain.key, pass)));
     });
   }
 }
@@ -37,50 +59,70 @@ __device__ __forceinline__ int warp_in_block() {
   return __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
 }
 
+__device__ __forceinline__ void wait_cycles(unsigned cycles) {
+  const auto start = static_cast<unsigned>(clock());
+  while (static_cast<unsigned>(clock()) - start < cycles) {
+  }
+}
+
 // Calls visit(a group in shared memory, its row in the field, its number) for `count` rows of the
 // slab, from row `first` of shared memory on.
-template <class Real, class Visit>
+template <int Width, class Real, class Visit>
 __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int components,
                                                     int row_offset, int first, int count,
                                                     const Visit& visit) {
   const RowLayout& layout = rows.layout;
+  const int places = layout.groups / Width;
+  Group<Real>* const held = shared_buffer<Group<Real>>() + row_barrier_bytes / sizeof(Group<Real>);
+  const int2 stride{static_cast<int>(blockDim.x) % places, static_cast<int>(blockDim.x) / places};
   for (int component = 0; component < components; ++component) {
-#pragma unroll 4
-    for (int index = threadIdx.x; index < count * layout.groups; index += blockDim.x) {
-      const int held_row = first + index / layout.groups;
+    int place = threadIdx.x % places;
+    int held_row = first + threadIdx.x / places;
+#pragma unroll 2
+    for (int index = threadIdx.x; index < count * places; index += blockDim.x) {
       const int row = held_row + row_offset;
-      visit(shared_buffer<Group<Real>>()[row_barrier_bytes / sizeof(Group<Real>) +
-                                         (component * rows.held_rows + first) * layout.groups +
-                                         index],
-            component * layout.rows +
-                (row < 0 ? row + layout.rows : (row < layout.rows ? row : row - layout.rows)),
-            index % layout.groups);
+      const int wrapped =
+          row < 0 ? row + layout.rows : (row < layout.rows ? row : row - layout.rows);
+#pragma unroll
+      for (int lane = 0; lane < Width; ++lane) {
+        visit(held[((component * Width + lane) * rows.held_rows + first) * places + index],
+              component * layout.rows + wrapped, Width * place + lane);
+      }
+      place += stride.x;
+      held_row += stride.y + (place >= places ? 1 : 0);
+      if (place >= places) place -= places;
     }
   }
 }
 
-// blockIdx.x is the slab, and blockIdx.y the chain. Frames and counts are `all_chains` apart.
-template <class Stencil, bool Uniform, class Real>
-__global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
+// As many as leave each thread the registers that it needs.
+template <RowCase Case, class Real>
+inline constexpr int on_chip_threads = sizeof(Real) == 8 ? 512
+                                                         : std::array{768, 768, 1024, 640,
+                                                                      384}[static_cast<int>(Case)];
+
+// blockIdx.x is the slab, and blockIdx.y the chain. Frames and counts are `all_chains` apart. Each
+// colour has as many visits for every warp.
+template <class Stencil, RowCase Case, class Real>
+__global__ __launch_bounds__((on_chip_threads<Case, Real>)) void on_chip_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows,
     const __grid_constant__ ResidentRows<Real> work, int all_chains, uint64_t* accepted) {
   const RowLayout& layout = rows.layout;
-  const int components = Uniform ? 1 : chains.lattice.components;
+  const int components = Case == RowCase::any ? chains.lattice.components : 1;
   const ChainConstants<Real> chain = chains.constants[blockIdx.y];
   const RowTable::Slab slab = rows.slab_rows[blockIdx.x];
   const int row_offset = slab.first_row - rows.halo_rows;
   const bool aligned = layout.short_groups == 0;
   const auto write_to = [&](Real* field) {
-    for_each_held_group<Real>(rows, components, row_offset, rows.halo_rows, slab.rows,
-                              [&](const Group<Real>& values, int row, int group) {
-                                if (!aligned)
-                                  return scatter_group(layout, field, row, group, values);
-                                reinterpret_cast<Group<Real>*>(field)[row * layout.groups + group] =
-                                    values;
-                              });
+    for_each_held_group<width_of(Case), Real>(
+        rows, components, row_offset, rows.halo_rows, slab.rows,
+        [&](const Group<Real>& values, int row, int group) {
+          if (!aligned) return scatter_group(layout, field, row, group, values);
+          reinterpret_cast<Group<Real>*>(field)[row * layout.groups + group] = values;
+        });
   };
   Real* const field = chains.field(blockIdx.y);
-  for_each_held_group<Real>(
+  for_each_held_group<width_of(Case), Real>(
       rows, components, row_offset, 0, slab.rows + 2 * rows.halo_rows,
       [&](Group<Real>& values, int row, int group) {
         values = aligned ? reinterpret_cast<const Group<Real>*>(field)[row * layout.groups + group]
@@ -92,29 +134,30 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
                                  ? rows.arriving_groups[blockIdx.x * rows.colours + threadIdx.x] *
                                        components * sizeof(Group<Real>)
                                  : 0;
-  SharedWarp<Stencil, Real> warp{{rows, static_cast<int>(blockIdx.x)}, halos, row_offset};
+  SharedWarp<Stencil, Real, width_of(Case)> warp{
+      {rows, static_cast<int>(blockIdx.x)}, halos, row_offset};
   ReflectionPass<Real> reflection(chain);
   const int own_warp = warp_in_block();
   const int warps = blockDim.x / warp_lanes;
+  const unsigned delay = own_warp / 4 * rows.stagger;
   int hits = 0;
   int parity = 0;
-  // Each visit's entry is loaded ahead, so that it arrives while a barrier waits.
-  const auto prefetch = [&](int colour) {
-    warp.take_rows(min(rows.first_visit[colour] + own_warp, rows.first_visit[colour + 1] - 1));
-  };
-  prefetch(0);
+  const int visits = rows.first_visit[rows.colours];
+  warp.take_rows(own_warp);
   SlabHalos::sync_all();
   const auto all_colours = [&](const auto& sweep_rows) {
+    int visit = own_warp;
 #pragma unroll 1
-    for (warp.colour = 0; warp.colour < rows.colours; ++warp.colour) {
+    for (warp.colour = 0; visit < visits; ++warp.colour) {
       const int end = rows.first_visit[warp.colour + 1];
+      if (delay > 0) wait_cycles(delay);
 #pragma unroll 1
-      for (int visit = rows.first_visit[warp.colour] + own_warp; visit < end;) {
+      do {
         if (warp.any(warp.has_row(0))) hits += sweep_rows();
         visit += warps;
-        if (visit < end) warp.take_rows(visit);
-      }
-      prefetch(warp.colour + 1 < rows.colours ? warp.colour + 1 : 0);
+        // The next colour's entry arrives while the barrier waits.
+        warp.take_rows(visit < visits ? visit : own_warp);
+      } while (visit < end);
       if (gridDim.x > 1) halos.await(warp.colour, arriving_bytes, parity);
       __syncthreads();
     }
@@ -130,7 +173,7 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
         const bool metropolis = index < chain.local_sweeps;
         const Pass pass{step, metropolis ? Purpose::metropolis : Purpose::reflection,
                         metropolis ? index : index - chain.local_sweeps};
-        with_rule<Uniform>(chains, chain, reflection, pass, warp, all_colours);
+        with_rule<Case>(chains, chain, reflection, pass, warp, all_colours);
         if (metropolis) count_accepted(accepted + frame, std::exchange(hits, 0));
       }
     }
@@ -144,7 +187,7 @@ __global__ __launch_bounds__(on_chip_threads<Real>) void on_chip_kernel(
 }
 
 // One colour of one pass, on fields in the padded layout.
-template <class Stencil, bool Uniform, class Real>
+template <class Stencil, RowCase Case, class Real>
 __global__ __launch_bounds__(colour_threads<Real>,
                              2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
                                                    const __grid_constant__ DeviceRows rows,
@@ -161,7 +204,7 @@ __global__ __launch_bounds__(colour_threads<Real>,
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
   int hits = 0;
-  with_rule<Uniform>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
+  with_rule<Case>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
     follow_previous_kernel();
 #pragma unroll 1
     while (visit < end) {
@@ -173,35 +216,38 @@ __global__ __launch_bounds__(colour_threads<Real>,
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + blockIdx.y, hits);
 }
 
-// Calls choose(the stencil, whether it is uniform). Only float32 has kernels for the uniform case,
-// to keep the build short.
-template <class Real, class Choose>
-auto choose_row_kernel(const Shape& shape, const Choose& choose) {
+template <class Stencil, RowCase Case, class Real>
+OnChipKernel<Real> on_chip_for() {
+  return {on_chip_kernel<Stencil, Case, Real>, width_of(Case), on_chip_threads<Case, Real>};
+}
+
+template <class Stencil, RowCase Case, class Real>
+RowKernels<Real> kernels_for() {
+  return {colour_kernel<Stencil, Case, Real>, {on_chip_for<Stencil, Case, Real>()}};
+}
+
+// To keep the build short, only float32 has kernels for the uniform cases, and only three
+// dimensions have the widest.
+template <class Real>
+RowKernels<Real> row_kernels_for(const Shape& shape) {
+  const RowLayout layout(shape.lattice());
+  const bool uniform = shape.lattice().components == 1 && !shape.sums.tables.any();
   return with_stencil<2>(shape.stencil(), [&]<class Stencil>(Stencil) {
     if constexpr (sizeof(Real) == 4) {
-      if (shape.lattice().components == 1 && !shape.sums.tables.any())
-        return choose(Stencil{}, std::true_type{});
+      if (uniform && layout.stretches > 1) return kernels_for<Stencil, RowCase::uniform, Real>();
+      if (uniform) {
+        RowKernels<Real> kernels = kernels_for<Stencil, RowCase::in_ones, Real>();
+        if (layout.lanes % 2 == 0)
+          kernels.on_chip.push_back(on_chip_for<Stencil, RowCase::in_twos, Real>());
+        if constexpr (Stencil::dimensions == 3) {
+          if (layout.lanes % 3 == 0)
+            kernels.on_chip.push_back(on_chip_for<Stencil, RowCase::in_threes, Real>());
+        }
+        return kernels;
+      }
     }
-    return choose(Stencil{}, std::false_type{});
+    return kernels_for<Stencil, RowCase::any, Real>();
   });
-}
-
-template <class Real>
-OnChipKernel<Real> on_chip_kernel_for(const Shape& shape) {
-  return choose_row_kernel<Real>(
-      shape,
-      []<class Stencil, bool Uniform>(Stencil, std::bool_constant<Uniform>) -> OnChipKernel<Real> {
-        return on_chip_kernel<Stencil, Uniform, Real>;
-      });
-}
-
-template <class Real>
-ColourKernel<Real> colour_kernel_for(const Shape& shape) {
-  return choose_row_kernel<Real>(
-      shape,
-      []<class Stencil, bool Uniform>(Stencil, std::bool_constant<Uniform>) -> ColourKernel<Real> {
-        return colour_kernel<Stencil, Uniform, Real>;
-      });
 }
 
 }  // namespace phisweep::gpu

@@ -3,7 +3,6 @@
 
 namespace phisweep::gpu {
 
-template OnChipKernel<float> on_chip_kernel_for(const Shape&);
-template ColourKernel<float> colour_kernel_for(const Shape&);
+template RowKernels<float> row_kernels_for(const Shape&);
 
 }  // namespace phisweep::gpu

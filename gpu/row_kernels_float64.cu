@@ -3,7 +3,6 @@
 
 namespace phisweep::gpu {
 
-template OnChipKernel<double> on_chip_kernel_for(const Shape&);
-template ColourKernel<double> colour_kernel_for(const Shape&);
+template RowKernels<double> row_kernels_for(const Shape&);
 
 }  // namespace phisweep::gpu

@@ -1,7 +1,6 @@
 #include "row_sweeper.cuh"
 
-#include <numeric>
-
+#include "base/host.hpp"
 #include "base/stopwatch.hpp"
 #include "device.cuh"
 
@@ -26,100 +25,10 @@ void copy_padded(const RowLayout& layout, const Chains<Real>& chains, Group<Real
       });
 }
 
-// How many chains the card holds at a time; 0 if it cannot launch such a cluster at all.
-template <class Kernel>
-int resident_chains(Kernel kernel, int slabs, int threads, int shared_bytes) {
-  int count = 0;
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
-        "reserving shared memory");
-  if (slabs == 1) {
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, kernel, threads, shared_bytes),
-          "querying the GPU");
-    return count * device_attribute(cudaDevAttrMultiProcessorCount);
-  }
-  cudaLaunchAttribute cluster{};
-  cluster.id = cudaLaunchAttributeClusterDimension;
-  cluster.val.clusterDim = {static_cast<unsigned>(slabs), 1, 1};
-  const cudaLaunchConfig_t config{dim3(slabs), dim3(threads), static_cast<size_t>(shared_bytes),
-                                  nullptr,     &cluster,      1};
-  if (cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) ==
-          cudaSuccess &&
-      cudaOccupancyMaxActiveClusters(&count, kernel, &config) == cudaSuccess) {
-    return count;
-  }
-  cudaGetLastError();
-  return 0;
-}
-
 }  // namespace
 
 template <class Real>
-RowSweeper<Real>::Plan::Plan(const RowOrder& order, const Shape& shape, int slab_count,
-                             bool on_chip)
-    : rows{order.layout, order.colours(), slab_count, 0, 0, {}, nullptr, nullptr, nullptr} {
-  const RowTable table = order.table(slab_count);
-  const RowLayout& layout = order.layout;
-  const int size = RowEntry::size(shape.stencil());
-  const auto start = [&](int slab, int colour) {
-    return table.colour_starts[slab * rows.colours + colour];
-  };
-  for (int colour = 0; colour < rows.colours; ++colour) {
-    int most = 0;
-    for (int slab = 0; slab < slab_count; ++slab)
-      most = std::max(most, start(slab, colour + 1) - start(slab, colour));
-    rows.first_visit[colour + 1] = rows.first_visit[colour] + ceil_div(most, layout.rows_in_warp);
-  }
-  std::vector<int> numbers(table.colour_starts.back());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  // In global memory the rows go in bands along y, so that a block's rows form a compact patch.
-  const auto band_of = [&](int number) {
-    return table.entries[number * size + RowEntry::own] % shape.lattice().side[1] / 20;
-  };
-  for (int colour = 0; !on_chip && colour < rows.colours; ++colour)
-    std::ranges::stable_sort(&numbers[start(0, colour)], numbers.data() + start(0, colour + 1), {},
-                             band_of);
-  std::vector<uint16_t> padded;
-  std::vector<int> arriving(slab_count * rows.colours);
-  for (int slab = 0; slab < slab_count; ++slab) {
-    for (int colour = 0; colour < rows.colours; ++colour) {
-      const int end = start(slab, colour + 1);
-      for (int slot = 0; slot < visits_of(colour) * layout.rows_in_warp; ++slot) {
-        // An unused slot repeats the last row, so that it reads nothing that another warp writes.
-        const int number = start(slab, colour) + slot;
-        const uint16_t* given =
-            &table.entries[numbers[std::max(std::min(number, end - 1), 0)] * size];
-        for (int field = 0; field < size; ++field) {
-          const bool scaled =
-              on_chip && field != RowEntry::position && given[field] != RowEntry::none;
-          padded.push_back(field == RowEntry::position && number >= end
-                               ? RowEntry::none
-                               : given[field] * (scaled ? layout.groups : 1));
-        }
-        for (const auto& [field, side] :
-             {std::pair{RowEntry::copy_below, -1}, {RowEntry::copy_above, 1}}) {
-          if (number < end && given[field] != RowEntry::none)
-            arriving[(slab + slab_count + side) % slab_count * rows.colours + colour] +=
-                layout.groups;
-        }
-      }
-    }
-  }
-  const auto upload = [](auto& array, const auto& values) {
-    array.reserve(values.size());
-    array.write(0, values);
-    return array.data();
-  };
-  rows.halo_rows = table.halo_rows;
-  rows.held_rows =
-      std::ranges::max(table.slabs, {}, &RowTable::Slab::rows).rows + 2 * table.halo_rows;
-  rows.entries = reinterpret_cast<const uint4*>(upload(entries, padded));
-  rows.arriving_groups = upload(arriving_groups, arriving);
-  rows.slab_rows = upload(slabs, table.slabs);
-}
-
-template <class Real>
-auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::unique_ptr<Plan> {
+auto RowSweeper<Real>::plans_on_chip(int slabs) const -> Plans {
   const Lattice& lattice = shape_.lattice();
   const RowLayout& layout = order_.layout;
   const int layers = lattice.side[lattice.dimensions - 1];
@@ -129,27 +38,38 @@ auto RowSweeper<Real>::plan_on_chip(int slabs, int most_threads) const -> std::u
                                                 sizeof(Group<Real>);
   if (shape_.field_bytes() > max_on_chip_bytes ||
       bytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) ||
-      (slabs > 1 &&
-       (slabs > order_.most_slabs() || !has_hopper_code() || CUDART_VERSION < 12010))) {
-    return nullptr;
+      (slabs > 1 && (slabs > order_.most_slabs() || CUDART_VERSION < 12010))) {
+    return {};
   }
-  auto plan = std::make_unique<Plan>(order_, shape_, slabs, true);
-  int warps = 1;
-  for (int colour = 0; colour < order_.colours(); ++colour)
-    warps = std::max(warps, plan->visits_of(colour));
-  // All warps get about as many rows.
-  plan->threads = warp_lanes * ceil_div(warps, ceil_div(warps, most_threads / warp_lanes));
-  plan->shared_bytes = static_cast<int>(bytes);
-  plan->chains_at_once =
-      resident_chains(on_chip_kernel_for<Real>(shape_), slabs, plan->threads, plan->shared_bytes);
-  return plan->chains_at_once > 0 ? std::move(plan) : nullptr;
+  const RowTable table = order_.table(slabs);
+  Plans plans;
+  const AnyStencil stencil = shape_.stencil();
+  const int loads =
+      1 + RowEntry::nearest(stencil) + RowEntry::far(stencil) + RowEntry::diagonal(stencil);
+  for (const OnChipKernel<Real>& kernel : kernels_.on_chip) {
+    int most_at_once = 0;
+    for (const int share : {1, 2}) {
+      auto plan = std::make_unique<Plan>(order_, shape_, table, kernel.width,
+                                         kernel.most_threads / warp_lanes / share);
+      plan->kernel = kernel;
+      // As long as four warps load, at 128 bytes a cycle.
+      plan->rows.stagger = loads * kernel.width * static_cast<int>(sizeof(Group<Real>));
+      plan->shared_bytes = static_cast<int>(bytes);
+      plan->chains_at_once =
+          clusters_at_once(kernel.function, slabs, plan->warps * warp_lanes, plan->shared_bytes);
+      // Smaller blocks pay only if more of them fit.
+      if (plan->chains_at_once <= most_at_once) continue;
+      most_at_once = plan->chains_at_once;
+      plans.push_back(std::move(plan));
+    }
+  }
+  return plans;
 }
 
 template <class Real>
 auto RowSweeper<Real>::plan_in_global_memory() const -> std::unique_ptr<Plan> {
-  auto plan = std::make_unique<Plan>(order_, shape_, 1, false);
-  plan->blocks_at_once =
-      resident_chains(colour_kernel_for<Real>(shape_), 1, colour_threads<Real>, 0);
+  auto plan = std::make_unique<Plan>(order_, shape_, order_.table(1), 1, 0);
+  plan->blocks_at_once = clusters_at_once(kernels_.by_colour, 1, colour_threads<Real>, 0);
   // Each colour reads the whole field, so only as many chains are swept as stay in the L2 cache.
   const int64_t cache = device_attribute(cudaDevAttrL2CacheSize) * int64_t{3} / 5;
   plan->chains_at_once =
@@ -158,59 +78,81 @@ auto RowSweeper<Real>::plan_in_global_memory() const -> std::unique_ptr<Plan> {
 }
 
 template <class Real>
-RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, const Chain& example,
-                             GpuKernels allowed)
-    : shape_(shape), order_(shape), plan_(plan_in_global_memory()) {
-  if (allowed == GpuKernels::general) return;
+auto RowSweeper<Real>::plans_worth_trying(int chains) const -> Plans {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
-  std::vector<std::unique_ptr<Plan>> plans;
+  Plans plans;
   int fewest_slabs = 0;
-  for (const int slabs : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
+  for (int slabs = 1; slabs <= 16; ++slabs) {
     // More slabs than are needed pay only while they fill idle processors.
-    if (fewest_slabs > 0 && slabs > fewest_slabs + 1 && slabs * chains.count > 2 * processors)
-      break;
-    for (const int threads : {on_chip_threads<Real>, on_chip_threads<Real> / 2}) {
-      auto plan = plan_on_chip(slabs, threads);
-      if (!plan || (!plans.empty() && plans.back()->rows.slabs == slabs &&
-                    plans.back()->threads == plan->threads))
-        continue;
+    const bool needed = fewest_slabs == 0 || slabs <= fewest_slabs + 1;
+    const bool fills = slabs * chains <= 2 * processors && (slabs <= 6 || slabs % 4 == 0);
+    if (!needed && !fills) continue;
+    for (std::unique_ptr<Plan>& plan : plans_on_chip(slabs)) {
       if (fewest_slabs == 0) fewest_slabs = slabs;
       plans.push_back(std::move(plan));
     }
   }
-  if (fewest_slabs == 0) return;
-  if (fewest_slabs > 1) plans.push_back(std::move(plan_));
+  if (fewest_slabs > 1) plans.push_back(plan_in_global_memory());
+  return plans;
+}
 
-  const Update trial{.step = example.update.step, .overrelaxation = 7};
+template <class Real>
+RowSweeper<Real>::RowSweeper(const Shape& shape, RowOrder order)
+    : shape_(shape),
+      order_(std::move(order)),
+      kernels_(row_kernels_for<Real>(shape)),
+      plan_(plan_in_global_memory()) {}
+
+template <class Real>
+RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, const Chain& example,
+                             GpuKernels allowed)
+    : RowSweeper(shape, RowOrder(shape)) {
+  if (allowed == GpuKernels::general) return;
+  Plans plans = plans_worth_trying(chains.count);
+  if (plans.empty()) return;
+  if (const auto number = number_in_environment("PHISWEEP_ROW_PLAN")) {  // for tests and profilers
+    plan_ = std::move(plans[*number % plans.size()]);
+    return;
+  }
+
+  const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
+  Update trial;
+  trial.step = example.update.step;
+  trial.overrelaxation = 7;
   const DeviceArray<ChainConstants<Real>> constants(std::vector(
       chains.count, ChainConstants<Real>({example.action, trial, example.key}, shape.lattice())));
   const DeviceArray<uint64_t> accepted(chains.count);
   Chains<Real> tried = chains;
   tried.constants = constants.data();
-  std::unique_ptr<Plan> best;
   double least_seconds = HUGE_VAL;
-  for (std::unique_ptr<Plan>& plan : plans) {
-    plan_ = std::move(plan);
-    double seconds = HUGE_VAL;
-    for (int repeat = 0; plans.size() > 1 && repeat < 2; ++repeat) {
+  const auto is_fastest_yet = [&] {
+    const double before = least_seconds;
+    for (int repeat = 0; repeat < 2; ++repeat) {
       const Stopwatch watch;
       sweep(tried, trial, {0, 1, chains.count < processors ? 6U : 3U, nullptr}, accepted.data());
       Device::wait();
-      seconds = std::min(seconds, watch.seconds());
+      least_seconds = std::min(least_seconds, watch.seconds());
     }
-    if (best && seconds >= least_seconds) continue;
-    least_seconds = seconds;
-    best = std::move(plan_);
+    return least_seconds < before;
+  };
+  for (std::unique_ptr<Plan>& plan : plans) {
+    std::swap(plan_, plan);
+    if (!is_fastest_yet()) std::swap(plan_, plan);
   }
-  plan_ = std::move(best);
+  const int usual = plan_->rows.stagger;
+  for (const int stagger : {0, usual / 2, usual * 3 / 2}) {
+    const int before = std::exchange(plan_->rows.stagger, stagger);
+    if (plan_->warps <= 4 || !is_fastest_yet()) plan_->rows.stagger = before;
+  }
   check(cudaMemsetAsync(chains.fields, 0, chains.count * shape.field_bytes()),
         "clearing GPU memory");
 }
 
 template <class Real>
 void RowSweeper<Real>::sweep(const Chains<Real>& chains, const Update& most,
-                             const ResidentRows<Real>& work, uint64_t* accepted) {
-  if (is_on_chip()) return sweep_on_chip(chains, most, work, accepted);
+                             const ResidentRows<Real>& work, uint64_t* accepted,
+                             const std::function<void()>& meanwhile) {
+  if (is_on_chip()) return sweep_on_chip(chains, most, work, accepted, meanwhile);
   const int batches = ceil_div(chains.count, plan_->chains_at_once);
   for (int batch = 0; batch < batches; ++batch) {
     const int first = static_cast<int>(int64_t{chains.count} * batch / batches);
@@ -222,41 +164,50 @@ void RowSweeper<Real>::sweep(const Chains<Real>& chains, const Update& most,
 
 template <class Real>
 void RowSweeper<Real>::sweep_on_chip(const Chains<Real>& chains, const Update& most,
-                                     const ResidentRows<Real>& work, uint64_t* accepted) {
+                                     const ResidentRows<Real>& work, uint64_t* accepted,
+                                     const std::function<void()>& meanwhile) {
   const auto start = [&](int first, int count, const ResidentRows<Real>& part, int64_t first_frame,
                          cudaStream_t stream) {
     const int slabs = plan_->rows.slabs;
     ResidentRows<Real> own = part;
     if (own.frames != nullptr) own.frames += (first_frame + first) * chains.lattice.values();
-    launch(on_chip_kernel_for<Real>(shape_),
-           Grid{.blocks = slabs,
-                .threads = plan_->threads,
-                .shared_bytes = plan_->shared_bytes,
-                .rows = count,
-                .cluster_blocks = slabs,
-                .stream = stream},
+    launch(plan_->kernel.function,
+           Grid{slabs, plan_->warps * warp_lanes, plan_->shared_bytes}
+               .in_rows(count)
+               .as_clusters()
+               .in_stream(stream),
            chains.part(first, count), plan_->rows, own, chains.count,
            accepted + first_frame + first);
   };
-  if (chains.count <= plan_->chains_at_once || chains.count >= 8 * plan_->chains_at_once)
+  const bool one_launch =
+      chains.count <= plan_->chains_at_once || chains.count >= 8 * plan_->chains_at_once;
+  // Beside other work, blocks that are far from filling the card would crowd on a few processors.
+  if (one_launch && (work.frames == nullptr || 4 * chains.count < 3 * plan_->chains_at_once)) {
+    if (meanwhile) meanwhile();
     return start(0, chains.count, work, 0, nullptr);
+  }
 
   // The last wave of chains would leave much of the card idle. Short launches in several streams
   // let the next steps of other chains fill it.
   const int64_t block_updates = chains.lattice.values() / plan_->rows.slabs *
                                 std::max(most.local_sweeps + most.overrelaxation, 1);
-  const uint64_t steps_in_launch = ceil_div<int64_t>(200'000, block_updates);
-  const int parts = static_cast<int>(streams_.size());
+  const uint64_t steps_in_launch =
+      one_launch ? UINT32_MAX : ceil_div<int64_t>(200'000, block_updates);
+  const std::span streams = std::span(streams_).first(one_launch ? 1 : streams_.size());
+  const auto parts = static_cast<int>(streams.size());
   const auto start_all = [&](const ResidentRows<Real>& part, int row) {
     for (int number = 0; number < parts; ++number) {
       const int first = chains.count * number / parts;
       const int count = chains.count * (number + 1) / parts - first;
-      if (count > 0) start(first, count, part, int64_t{row} * chains.count, streams_[number].get());
+      if (count > 0) start(first, count, part, int64_t{row} * chains.count, streams[number].get());
     }
   };
-  for (const SideStream& stream : streams_) stream.wait_for_default();
-  const int rows_in_launch = static_cast<int>(
-      std::max<uint64_t>(steps_in_launch / std::max<uint64_t>(work.interval, 1), 1));
+  const auto follow_default = [&] {
+    for (const SideStream& stream : streams) stream.wait_for_default();
+  };
+  if (!meanwhile) follow_default();
+  const auto rows_in_launch = static_cast<int>(
+      std::clamp<uint64_t>(steps_in_launch / std::max<uint64_t>(work.interval, 1), 1, work.rows));
   for (int row = 0; row < work.rows; row += rows_in_launch) {
     uint64_t step = work.steps_done + row * work.interval;
     uint64_t left = work.interval;
@@ -264,37 +215,56 @@ void RowSweeper<Real>::sweep_on_chip(const Chains<Real>& chains, const Update& m
       start_all({step, 1, steps_in_launch, nullptr}, row);
     start_all({step, std::min(rows_in_launch, work.rows - row), left, work.frames}, row);
   }
-  for (const SideStream& stream : streams_) stream.make_default_wait();
+  if (meanwhile) {
+    meanwhile();
+    follow_default();
+  }
+  for (const SideStream& stream : streams) stream.make_default_wait();
+}
+
+template <class Real>
+template <class Work>
+void RowSweeper<Real>::in_groups(const Chains<Real>& chains, const Work& work) {
+  const RowLayout& layout = order_.layout;
+  if (layout.short_groups == 0) return work(chains);
+  padded_.reserve(int64_t{chains.count} * chains.lattice.components * layout.rows * layout.groups);
+  Chains<Real> grouped = chains;
+  grouped.fields = reinterpret_cast<Real*>(padded_.data());
+  copy_padded(layout, chains, padded_.data(), true);
+  work(grouped);
+  copy_padded(layout, chains, padded_.data(), false);
+}
+
+template <class Real>
+void RowSweeper<Real>::launch_colour(const Chains<Real>& grouped, const Pass& pass, int colour,
+                                     uint64_t* accepted) const {
+  if (plan_->visits_of(colour) == 0) return;  // A subdomain may lack a colour.
+  const int blocks = std::clamp(plan_->blocks_at_once / grouped.count, 1, plan_->visits_of(colour));
+  launch(kernels_.by_colour,
+         Grid{blocks, colour_threads<Real>}.in_rows(grouped.count).starting_early(), grouped,
+         plan_->rows, pass, colour, accepted);
+}
+
+template <class Real>
+void RowSweeper<Real>::sweep_colour(const Chains<Real>& chains, const Pass& pass, int colour,
+                                    uint64_t* accepted) {
+  in_groups(chains,
+            [&](const Chains<Real>& grouped) { launch_colour(grouped, pass, colour, accepted); });
 }
 
 template <class Real>
 void RowSweeper<Real>::sweep_by_colours(const Chains<Real>& chains, const Update& most,
                                         uint64_t first_step, uint64_t steps, uint64_t* accepted) {
-  const RowLayout& layout = order_.layout;
   if (steps == 0) return;
-  Chains<Real> swept = chains;
-  if (layout.short_groups > 0) {
-    padded_.reserve(int64_t{chains.count} * chains.lattice.components * layout.rows *
-                    layout.groups);
-    copy_padded(layout, chains, padded_.data(), true);
-    swept.fields = reinterpret_cast<Real*>(padded_.data());
-  }
-  const ColourKernel<Real> kernel = colour_kernel_for<Real>(shape_);
-  for (uint64_t step = first_step; step < first_step + steps; ++step) {
-    for_each_pass(step, true, most.local_sweeps, most.reflections_in(step), [&](const Pass& pass) {
-      for (int colour = 0; colour < order_.colours(); ++colour) {
-        const int blocks =
-            std::clamp(plan_->blocks_at_once / chains.count, 1, plan_->visits_of(colour));
-        launch(kernel,
-               Grid{.blocks = blocks,
-                    .threads = colour_threads<Real>,
-                    .rows = chains.count,
-                    .starts_early = true},
-               swept, plan_->rows, pass, colour, accepted);
-      }
-    });
-  }
-  if (layout.short_groups > 0) copy_padded(layout, chains, padded_.data(), false);
+  in_groups(chains, [&](const Chains<Real>& grouped) {
+    for (uint64_t step = first_step; step < first_step + steps; ++step) {
+      for_each_pass(step, true, most.local_sweeps, most.reflections_in(step),
+                    [&](const Pass& pass) {
+                      for (int colour = 0; colour < order_.colours(); ++colour)
+                        launch_colour(grouped, pass, colour, accepted);
+                    });
+    }
+  });
 }
 
 template class RowSweeper<float>;

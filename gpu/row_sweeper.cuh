@@ -3,39 +3,31 @@
 // each colour. All ways give the same bits, so a short timing chooses among them.
 #pragma once
 
+#include <functional>
+
 #include "chain/row_sweep.hpp"
 #include "kernels.cuh"
+#include "row_plan.cuh"
 
 namespace phisweep::gpu {
 
-inline constexpr int max_row_colours = 32;
-
-// A RowTable on the device. A visit is the rows that a warp takes at one time. Each slab has the
-// same visits, filled up with entries whose position is `none`. For shared memory, entries count
-// groups in place of rows.
-struct DeviceRows {
-  RowLayout layout;
-  int colours, slabs, halo_rows;
-  int held_rows;                                     // of one component, by one block
-  std::array<int, max_row_colours + 1> first_visit;  // of each colour, and the end
-  const uint4* entries;                              // as [slab][visit][row in the warp]
-  const int* arriving_groups;                        // in the halos, as [slab][colour]
-  const RowTable::Slab* slab_rows;
+template <class Real>
+struct OnChipKernel {
+  void (*function)(Chains<Real>, DeviceRows, ResidentRows<Real>, int, uint64_t*) = nullptr;
+  int width = 1;  // as in DeviceRows
+  int most_threads = 0;
 };
 
 template <class Real>
-using OnChipKernel = void (*)(Chains<Real>, DeviceRows, ResidentRows<Real>, int, uint64_t*);
-template <class Real>
-using ColourKernel = void (*)(Chains<Real>, DeviceRows, Pass, int, uint64_t*);
+struct RowKernels {
+  void (*by_colour)(Chains<Real>, DeviceRows, Pass, int, uint64_t*);
+  std::vector<OnChipKernel<Real>> on_chip;
+};
 
-// Both are in row_kernels.cuh.
+// All that can sweep the shape, from row_kernels.cuh.
 template <class Real>
-OnChipKernel<Real> on_chip_kernel_for(const Shape& shape);
-template <class Real>
-ColourKernel<Real> colour_kernel_for(const Shape& shape);
+RowKernels<Real> row_kernels_for(const Shape& shape);
 
-template <class Real>
-inline constexpr int on_chip_threads = sizeof(Real) == 4 ? 768 : 512;
 template <class Real>
 inline constexpr int colour_threads = sizeof(Real) == 4 ? 320 : 256;
 // Besides the field, shared memory holds a barrier for each colour.
@@ -47,37 +39,42 @@ class RowSweeper {
   // It times trial sweeps of the chains' fields, which must be zero and are left so.
   RowSweeper(const Shape& shape, const Chains<Real>& chains, const Chain& example,
              GpuKernels allowed);
+  // For sweep_colour() alone.
+  RowSweeper(const Shape& shape, RowOrder order);
 
-  [[nodiscard]] bool is_on_chip() const { return plan_->threads > 0; }
-  // Makes the local passes of some steps. `frames` may be asked for only on the chip.
+  [[nodiscard]] bool is_on_chip() const { return plan_->is_on_chip(); }
+  // Makes the local passes of some steps. `frames` may be asked for only on the chip. A call that
+  // directly follows one with frames may give `meanwhile`, whose launches may then run beside these
+  // sweeps, and end before those of the next call.
   void sweep(const Chains<Real>& chains, const Update& most, const ResidentRows<Real>& work,
-             uint64_t* accepted);
+             uint64_t* accepted, const std::function<void()>& meanwhile = {});
+  void sweep_colour(const Chains<Real>& chains, const Pass& pass, int colour, uint64_t* accepted);
 
  private:
-  struct Plan {
-    Plan(const RowOrder& order, const Shape& shape, int slab_count, bool on_chip);
-    [[nodiscard]] int visits_of(int colour) const {
-      return rows.first_visit[colour + 1] - rows.first_visit[colour];
-    }
+  struct Plan : RowPlan {
+    using RowPlan::RowPlan;
 
-    DeviceArray<uint16_t> entries;
-    DeviceArray<int> arriving_groups;
-    DeviceArray<RowTable::Slab> slabs;
-    DeviceRows rows;
-    int threads = 0, shared_bytes = 0;  // on the chip
-    int chains_at_once = 0;
-    int blocks_at_once = 0;  // in global memory
+    OnChipKernel<Real> kernel;
   };
+  using Plans = std::vector<std::unique_ptr<Plan>>;
 
-  [[nodiscard]] std::unique_ptr<Plan> plan_on_chip(int slabs, int most_threads) const;
+  [[nodiscard]] Plans plans_on_chip(int slabs) const;
   [[nodiscard]] std::unique_ptr<Plan> plan_in_global_memory() const;
+  [[nodiscard]] Plans plans_worth_trying(int chains) const;
   void sweep_on_chip(const Chains<Real>& chains, const Update& most, const ResidentRows<Real>& work,
-                     uint64_t* accepted);
+                     uint64_t* accepted, const std::function<void()>& meanwhile);
   void sweep_by_colours(const Chains<Real>& chains, const Update& most, uint64_t step,
                         uint64_t steps, uint64_t* accepted);
 
+  // Calls work(the chains, with their fields in the layout of groups).
+  template <class Work>
+  void in_groups(const Chains<Real>& chains, const Work& work);
+  void launch_colour(const Chains<Real>& grouped, const Pass& pass, int colour,
+                     uint64_t* accepted) const;
+
   Shape shape_;
   RowOrder order_;
+  RowKernels<Real> kernels_;
   std::unique_ptr<Plan> plan_;
   DeviceArray<Group<Real>> padded_;
   std::array<SideStream, 4> streams_;

@@ -7,30 +7,32 @@
 
 namespace phisweep::gpu {
 
-template <class Stencil, class Real>
+// It runs `Width` consecutive lanes of one row.
+template <class Stencil, class Real, int Width>
 class ThreadWarp {
  public:
-  static constexpr int lanes = 1;
+  static constexpr int lanes = Width;
   static constexpr bool wide = Stencil::wide;
-  using Values = std::array<Real, 1>;
+  static constexpr bool has_vote = true;
+  using Values = std::array<Real, Width>;
   using Four = Group<Real>;
 
   __device__ __forceinline__ ThreadWarp(const DeviceRows& all, int slab) : rows(all) {
     const int lane = threadIdx.x % warp_lanes;
-    const int count = rows.layout.lanes;
-    const int row_in_warp = min(lane / count, rows.layout.rows_in_warp - 1);
+    const int count = rows.row_threads;
+    const int row_in_warp = min(lane / count, rows.rows_in_warp - 1);
     // A lane beyond the last row has a place that group_of() never updates.
-    in_row_ = held(lane < rows.layout.rows_in_warp * count ? lane % count : count);
+    in_row_ = held(lane < rows.rows_in_warp * count ? lane % count : count);
     left_ = held(lane + (in_row_ == 0 ? count - 1 : -1));
     right_ = held(lane + (in_row_ == count - 1 ? 1 - count : 1));
-    first_entry_ =
-        held(slab * rows.first_visit[rows.colours] * rows.layout.rows_in_warp + row_in_warp);
+    __builtin_assume(in_row_ >= 0);
+    first_entry_ = held((slab * rows.first_visit[rows.colours] * rows.rows_in_warp + row_in_warp) *
+                        entry_loads);
   }
 
   __device__ __forceinline__ void take_rows(int visit) {
-    const uint4* own =
-        rows.entries +
-        static_cast<unsigned>(first_entry_ + visit * rows.layout.rows_in_warp) * entry_loads;
+    const uint4* own = rows.entries + static_cast<unsigned>(
+                                          first_entry_ + visit * (rows.rows_in_warp * entry_loads));
 #pragma unroll
     for (int load = 0; load < entry_loads; ++load) entry_[load] = __ldg(own + load);
   }
@@ -42,23 +44,36 @@ class ThreadWarp {
   __device__ __forceinline__ bool has_row(int) const {
     return number(RowEntry::position) != RowEntry::none;
   }
-  __device__ __forceinline__ int lane_in_row(int) const { return in_row_; }
+  __device__ __forceinline__ int lane_in_row(int lane) const { return Width * in_row_ + lane; }
   __device__ __forceinline__ Values from_left(const Values& values) const {
-    return {__shfl_sync(~0U, values[0], left_)};
+    Values moved{__shfl_sync(~0U, values[Width - 1], left_)};
+#pragma unroll
+    for (int lane = 1; lane < Width; ++lane) moved[lane] = values[lane - 1];
+    return moved;
   }
   __device__ __forceinline__ Values from_right(const Values& values) const {
-    return {__shfl_sync(~0U, values[0], right_)};
+    Values moved;
+#pragma unroll
+    for (int lane = 1; lane < Width; ++lane) moved[lane - 1] = values[lane];
+    moved[Width - 1] = __shfl_sync(~0U, values[0], right_);
+    return moved;
   }
   __device__ __forceinline__ static bool any(bool vote) { return __any_sync(~0U, vote); }
   __device__ __forceinline__ static void sync() { __syncwarp(); }
 
   __device__ __forceinline__ StreamOrigin origin(Key key, const Pass& pass) const {
-    return {key, counter_at(number(RowEntry::position) * rows.layout.lanes + in_row_, pass, 0), 1};
+    return {key,
+            counter_at(number(RowEntry::position) * rows.layout.lanes + lane_in_row(0), pass, 0),
+            1};
   }
 
   const DeviceRows& rows;
 
  protected:
+  // The group of the thread's first lane, in units of `Width`. Lanes past the last row get 0.
+  __device__ __forceinline__ int place_of(int group) const {
+    return Width == 1 ? group : (in_row_ < rows.row_threads ? in_row_ : 0);
+  }
   // Two of the entry's numbers.
   __device__ __forceinline__ unsigned pair(int which) const {
     const uint4& load = entry_[which / 8];
@@ -76,7 +91,7 @@ class ThreadWarp {
 };
 
 template <class Stencil, class Real>
-struct GlobalWarp : ThreadWarp<Stencil, Real> {
+struct GlobalWarp : ThreadWarp<Stencil, Real, 1> {
   Group<Real>* field;
   unsigned pitch = held(this->rows.layout.groups * sizeof(Group<Real>));
 
@@ -170,8 +185,10 @@ class SlabHalos {
   std::array<unsigned, 2> beside_{};
 };
 
-template <class Stencil, class Real>
-struct SharedWarp : ThreadWarp<Stencil, Real> {
+// Shared memory holds a slab as [component][lane of a thread][row][thread], so that the threads of
+// a warp load side by side.
+template <class Stencil, class Real, int Width>
+struct SharedWarp : ThreadWarp<Stencil, Real, Width> {
   static constexpr unsigned group_bytes = sizeof(Group<Real>);
   using Pieces = std::array<uint4, group_bytes / 16>;
 
@@ -179,21 +196,23 @@ struct SharedWarp : ThreadWarp<Stencil, Real> {
   int first_row;  // of the lattice, at the start of shared memory
   int colour = 0;
 
-  __device__ __forceinline__ unsigned address(int which, int component, int group) const {
+  __device__ __forceinline__ unsigned address(int lane, int which, int component, int group) const {
+    const int plane =
+        this->rows.held_rows * (Width == 1 ? this->rows.layout.groups : this->rows.row_threads);
     const unsigned column =
-        halos.field() +
-        (component * this->rows.held_rows * this->rows.layout.groups + group) * group_bytes;
+        halos.field() + (component * Width * plane + this->place_of(group)) * group_bytes;
     // One instruction picks the number from its pair, scales it and adds it.
-    return __dp2a_lo(this->pair(which), group_bytes << (which % 2 * 8), column);
+    return __dp2a_lo(this->pair(which), group_bytes << (which % 2 * 8), column) +
+           lane * plane * group_bytes;
   }
-  __device__ __forceinline__ Group<Real> load(int, int which, int component, int group) const {
+  __device__ __forceinline__ Group<Real> load(int lane, int which, int component, int group) const {
     return *static_cast<const Group<Real>*>(
-        __cvta_shared_to_generic(address(which, component, group)));
+        __cvta_shared_to_generic(address(lane, which, component, group)));
   }
-  __device__ __forceinline__ void store(int, int component, int group,
+  __device__ __forceinline__ void store(int lane, int component, int group,
                                         const Group<Real>& values) const {
-    *static_cast<Group<Real>*>(__cvta_shared_to_generic(address(RowEntry::own, component, group))) =
-        values;
+    *static_cast<Group<Real>*>(
+        __cvta_shared_to_generic(address(lane, RowEntry::own, component, group))) = values;
     if (this->pair(RowEntry::copy_below) == ~0U) return;
     const auto pieces = std::bit_cast<Pieces>(values);
 #pragma unroll
@@ -201,12 +220,12 @@ struct SharedWarp : ThreadWarp<Stencil, Real> {
       if (this->number(RowEntry::copy_below + side) == RowEntry::none) continue;
 #pragma unroll
       for (unsigned piece = 0; piece < pieces.size(); ++piece)
-        halos.send(side, address(RowEntry::copy_below + side, component, group) + 16 * piece,
+        halos.send(side, address(lane, RowEntry::copy_below + side, component, group) + 16 * piece,
                    pieces[piece], colour);
     }
   }
   __device__ __forceinline__ int lattice_row(int) const {
-    return first_row + this->number(RowEntry::own) / this->rows.layout.groups;
+    return first_row + this->number(RowEntry::own) * Width / this->rows.layout.groups;
   }
 };
 

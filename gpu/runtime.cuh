@@ -45,6 +45,8 @@ class Card {
 // Whether the card runs this build's code for sm_90 or later, which has clusters and early starts.
 bool has_hopper_code();
 
+// In a template, nvcc 12.0 silently drops a designated initialiser that follows a skipped member.
+// So gpu/ has none, which scripts/lint checks.
 struct Grid {
   int64_t blocks;
   int threads;
@@ -54,16 +56,65 @@ struct Grid {
   // Blocks may start while the kernel before is ending. They must call follow_previous_kernel().
   bool starts_early = false;
   cudaStream_t stream = nullptr;
+
+  Grid in_rows(int count) const { return with(&Grid::rows, count); }
+  // Each row of blocks is one cluster.
+  Grid as_clusters() const { return with(&Grid::cluster_blocks, static_cast<int>(blocks)); }
+  Grid starting_early() const { return with(&Grid::starts_early, true); }
+  Grid in_stream(cudaStream_t own) const { return with(&Grid::stream, own); }
+
+  template <class Value>
+  Grid with(Value Grid::*member, Value value) const {
+    Grid changed = *this;
+    changed.*member = value;
+    return changed;
+  }
 };
+
+// A kernel must ask for more than 48 KiB. It asks for all there is, since threads share the
+// setting.
+template <class Kernel>
+void allow_shared_memory(Kernel kernel, int bytes) {
+  if (bytes <= 48 << 10) return;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+  const int most = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
+                   static_cast<int>(attributes.sharedSizeBytes);
+  if (attributes.maxDynamicSharedSizeBytes == most) return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+        "reserving shared memory");
+}
+
+// How many blocks, or clusters of them, the card holds at a time; 0 if it cannot launch one at all.
+template <class Kernel>
+int clusters_at_once(Kernel kernel, int cluster_blocks, int threads, int shared_bytes) {
+  int count = 0;
+  allow_shared_memory(kernel, shared_bytes);
+  if (cluster_blocks == 1) {
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, kernel, threads, shared_bytes),
+          "querying the GPU");
+    return count * device_attribute(cudaDevAttrMultiProcessorCount);
+  }
+  if (!has_hopper_code() || device_attribute(cudaDevAttrClusterLaunch) == 0) return 0;
+  cudaLaunchAttribute cluster{};
+  cluster.id = cudaLaunchAttributeClusterDimension;
+  cluster.val.clusterDim = {static_cast<unsigned>(cluster_blocks), 1, 1};
+  const cudaLaunchConfig_t config{
+      dim3(cluster_blocks), dim3(threads), static_cast<size_t>(shared_bytes), nullptr, &cluster, 1};
+  if (cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) ==
+          cudaSuccess &&
+      cudaOccupancyMaxActiveClusters(&count, kernel, &config) == cudaSuccess) {
+    return count;
+  }
+  cudaGetLastError();
+  return 0;
+}
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
-  if (grid.blocks > INT32_MAX) throw std::runtime_error("too many blocks for one CUDA launch");
-  if (grid.shared_bytes > 48 << 10) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               grid.shared_bytes),
-          "reserving shared memory");
-  }
+  if (grid.blocks > INT32_MAX || grid.rows > UINT16_MAX)
+    throw std::runtime_error("too many blocks for one CUDA launch");
+  allow_shared_memory(kernel, grid.shared_bytes);
   if (grid.cluster_blocks > 8) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
           "allowing large clusters");
@@ -99,11 +150,11 @@ __device__ T* shared_buffer() {
   return reinterpret_cast<T*>(shared_bytes);
 }
 
-// A stream that runs beside the default one.
+// A stream that runs beside the default one, and whose blocks go first.
 class SideStream {
  public:
   SideStream() {
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+    check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, -1), "creating a stream");
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "creating an event");
   }
   SideStream(const SideStream&) = delete;

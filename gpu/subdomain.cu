@@ -1,4 +1,7 @@
 // A subdomain of a split lattice on the device, and the kernel that packs and unpacks its halos.
+#include <optional>
+
+#include "row_sweeper.cuh"
 #include "sweeper.cuh"
 
 namespace phisweep::gpu {
@@ -43,6 +46,8 @@ class GpuSubdomain final : public Subdomain {
         waves_(plan.layout.waves()) {
     accumulators_.zero(plan.chains * sums_.accumulators());
     hits_.zero(plan.chains);
+    if (sweeper_.kernel == Kernel::rows)
+      row_sweeper_.emplace(plan.shape, RowOrder(plan.shape, plan.layout));
   }
 
   bool is_on_host() const override { return false; }
@@ -71,9 +76,7 @@ class GpuSubdomain final : public Subdomain {
     card_.use();
     const int64_t rows = ceil_div<int64_t>(job.largest_volume, move_threads * values_for_a_thread);
     launch(move_kernel<Real>,
-           {.blocks = job.count,
-            .threads = move_threads,
-            .rows = static_cast<int>(std::min<int64_t>(rows, 4096))},
+           Grid{job.count, move_threads}.in_rows(static_cast<int>(std::min<int64_t>(rows, 4096))),
            job);
     copy_stream_.wait_for_default();
   }
@@ -91,14 +94,20 @@ class GpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
-    if (tiles > 0) sweeper_.sweep(range(first_tile, tiles), {}, pass, hits_.data());
+    if (row_sweeper_) {
+      for (int colour = first_tile; colour < first_tile + tiles; ++colour)
+        row_sweeper_->sweep_colour(sweeper_.view(), pass, colour, hits_.data());
+    } else if (tiles > 0) {
+      sweeper_.sweep(range(first_tile, tiles), {}, pass, hits_.data());
+    }
   }
 
   void sum_sites() override {
     const Chains<Real> chains = sweeper_.view();
     const Frames<Real> frames{chains.fields, chains.count, accumulators_.data(),
                               sums_.accumulators()};
-    const SumsLayout padded{.lattice = layout_.padded, .tables = sums_.tables};
+    SumsLayout padded{layout_.padded};
+    padded.tables = sums_.tables;
     gpu::sum_sites(padded, frames, range(0, tile_count_), waves_.data());
     if (sums_.tables.any()) sum_coupled(padded, frames, range(0, tile_count_), chains);
   }
@@ -128,6 +137,7 @@ class GpuSubdomain final : public Subdomain {
   int tile_count_;
   Coordinates largest_extent_;
   Sweeper<Real> sweeper_;
+  std::optional<RowSweeper<Real>> row_sweeper_;
   DeviceArray<Tile> tiles_;
   DeviceArray<portable::Phase> waves_;
   DeviceArray<ExactSum> accumulators_;

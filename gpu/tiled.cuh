@@ -76,13 +76,12 @@ void sweep_tiles(const Chains<Real>& chains, const TileRange& range, const Pass&
   const Lattice& lattice = chains.lattice;
   const int cells = TileCells(chains.stencil, sizeof(Real), range.largest_extent).count();
   with_tiling<Real>(chains.stencil, [&]<class Stencil>(Stencil) {
-    const Grid grid{.blocks = range.count,
-                    .threads = threads_for(cells, tile_lanes<Stencil, Real>),
-                    .shared_bytes = BufferedTile<Stencil, Real>::buffer_size(lattice.components) *
-                                    static_cast<int>(sizeof(Real)),
-                    .rows = chains.count,
-                    .starts_early = true,
-                    .stream = stream};
+    const int shared_bytes = BufferedTile<Stencil, Real>::buffer_size(lattice.components) *
+                             static_cast<int>(sizeof(Real));
+    const Grid grid = Grid{range.count, threads_for(cells, tile_lanes<Stencil, Real>), shared_bytes}
+                          .in_rows(chains.count)
+                          .starting_early()
+                          .in_stream(stream);
     with_generator(chains.generator, [&]<class Family>(Family) {
       // Long tiles are always full. Of other full ones only the commonest get kernels of their own,
       // to keep the build short.

@@ -18,12 +18,17 @@ inline std::vector<phisweep::Point> measured_points(const Settings& more = {}) {
       {"components=3", "precision=float64", disorder},
       {"components=2", "lattice.spacing=0.7", "observables=[" + of_psi + "]"},
       {"components=2", "precision=float64", "lambda=0",
-       R"(observables=["vortices", "correlation", "helicity"])"}};
+       R"(observables=["vortices", "correlation", "helicity"])"},
+      {"components=2", "precision=float64", R"(couplings=[{"type": "flux", "quanta": 1}])",
+       "observables=[" + of_psi + "]"},
+      {"components=2", R"(couplings=[{"type": "twist", "angle": "pi"}])",
+       R"(schedule={"thermalisation": 0, "measurements": 9, "interval": 1})",
+       R"(observables=["helicity", "vortices", {"type": "two_time", "from": [0, 1, 2, 3]}])"}};
   const std::vector<Settings> moving{
       {"components=2", "replicas=1", R"(relax={"norm": 30})", disorder,
        R"(observables=["helicity"])"},
       {"components=3", "replicas=1", "relax={}"},
-      {"components=2", R"(evolve={"duration": 1, "equation": "wave"})",
+      {"components=2", R"(evolve={"duration": 1, "dt": 0.01, "equation": "wave"})",
        R"(observables=["dynamic_structure_factor", "helicity"])"}};
   std::vector<phisweep::Point> points;
   const auto add = [&](const std::string& size, Settings settings) {
@@ -43,10 +48,12 @@ inline std::vector<phisweep::Point> measured_points(const Settings& more = {}) {
 
 inline std::vector<phisweep::Point> points_with_shells(const Settings& more = {}) {
   std::vector<phisweep::Point> points;
+  const char* const with_lens = R"(observables=["structure_factor", {"type": "lensing",
+      "strength": 0.3, "halos": [{"profile": "sis", "centre": [0.2, 0.1], "b0": 2}]}])";
   for (const char* size : {"7", "40,33", "45,45,45", "16,12,32", "6,5,4,7"}) {
     for (const Settings& kind : {Settings{"components=1"}, {"components=3", "precision=float64"}}) {
-      Settings settings{fmt::format("size=[{}]", size), "replicas=9",
-                        R"(observables=["structure_factor"])"};
+      Settings settings{fmt::format("size=[{}]", size), "replicas=9", "lattice.spacing=0.7",
+                        size[1] == 0 ? R"(observables=["structure_factor"])" : with_lens};
       for (const Settings* part : {&kind, &more})
         settings.insert(settings.end(), part->begin(), part->end());
       points.push_back(small_point(settings));
@@ -55,7 +62,15 @@ inline std::vector<phisweep::Point> points_with_shells(const Settings& more = {}
   return points;
 }
 
-// Two rows of each replica, in the same Gaussian field. Each replica has its own stiffness.
+// Stands for a field in an observable's archive: the present one, moved on by some sites.
+inline std::vector<double> earlier_field(std::span<const double> field, uint64_t number) {
+  std::vector<double> earlier(field.begin(), field.end());
+  std::rotate(earlier.begin(), earlier.begin() + static_cast<int>(2 - number), earlier.end());
+  return earlier;
+}
+
+// Two rows of each replica at step 2, in the same Gaussian field. Each replica has its own
+// stiffness.
 inline std::vector<double> rows_of_noise(phisweep::Point point, const phisweep::Backend& backend) {
   using namespace phisweep;
   point.update = {.step = 1};
@@ -76,15 +91,26 @@ inline std::vector<double> rows_of_noise(phisweep::Point point, const phisweep::
       }
       states.emplace_back(state.begin(), state.end());
     });
+    const References references{
+        0, 2, [&](uint64_t number) { return earlier_field(states.back(), number); },
+        [&](int64_t first, std::span<const double> part) {
+          ensemble->write_field(replica, point.shape.state_bytes() + 8 * first,
+                                std::as_bytes(part));
+        }};
+    for (const auto& observable : point.observables)
+      observable->set_references(point.shape.sums, references);
   }
   const Samples samples = ensemble->sample(0, 2, 0);
   std::vector<double> rows;
   for (int frame = 0; frame < 2 * point.replicas; ++frame) {
     const Chain& chain = chains[frame % point.replicas];
     const std::span<const double> state = states[frame % point.replicas];
-    Sample sample{0, &samples.sums[frame * point.shape.sums.size()], chain.tables.get()};
+    Sample sample{2, &samples.sums[frame * point.shape.sums.size()], chain.tables.get()};
     sample.read_values = [&](int64_t first, std::span<double> part) {
       std::ranges::copy(state.subspan(first, part.size()), part.begin());
+    };
+    sample.kept_field = [&](const Observable&, uint64_t number) {
+      return earlier_field(state, number);
     };
     sample.field = state.first(values);
     sample.velocity = state.subspan(values);

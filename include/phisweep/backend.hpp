@@ -78,7 +78,8 @@ class Ensemble {
 
   virtual void fill(int chain, const Fill& fill) = 0;
   // `offset` counts bytes from the start of the chain's state. No piece holds both field and
-  // velocity.
+  // velocity. The references of SumsLayout follow the state; they are only written, and are
+  // undefined after keep() or swap_fields().
   virtual void write_field(int chain, int64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const = 0;
   // No chain may be in two of the pairs.
@@ -121,6 +122,8 @@ class Backend : public EnsembleFactory {
   [[nodiscard]] virtual std::string name() const = 0;
   // Names the host or card, so that ranks can tell when they share its memory.
   [[nodiscard]] virtual std::string memory_name() const = 0;
+  // A thread must call it before it lets MPI reach the back end's memory.
+  virtual void attach_thread() const {}
   [[nodiscard]] virtual std::string kernel_for(const Shape& shape) const = 0;
   [[nodiscard]] virtual int64_t free_bytes() const = 0;
   // How many chains of this shape keep the machine busy.
@@ -140,6 +143,9 @@ class Backend : public EnsembleFactory {
   [[nodiscard]] virtual double transform_pair_seconds(const Shape& shape) const;
 };
 
+// A GPU numbers an ensemble's chains by the second index of its blocks, which ends here.
+inline constexpr int max_chains_together = UINT16_MAX;
+
 // A back end may keep this much for samples in flight, beyond one for each chain.
 inline constexpr int64_t sample_buffer_bytes = 256 << 20;
 
@@ -156,6 +162,10 @@ int chains_that_fit(const Shape& shape, int64_t free_bytes, int most);
 inline int transforms_at_once(const Lattice& lattice) {
   return static_cast<int>(std::clamp<int64_t>((1 << 19) / lattice.volume, 1, 512));
 }
+
+// The most that cuFFT takes for the plan of so many transforms in double. By its manual, that is
+// one complex array, or up to eight where a large prime factor needs Bluestein's algorithm.
+int64_t transform_plan_bytes(const Lattice& lattice, int transforms);
 
 enum class InstructionSet { portable, avx2, avx512 };
 InstructionSet best_instruction_set();

@@ -43,6 +43,13 @@ struct FinishedChains {
       save;
 };
 
+// Lets an observable set one chain's references, the values that its sums compare the field with.
+struct References {
+  uint64_t first_kept, end_kept;  // the fields in its archive that the chain does not have yet
+  std::function<std::vector<double>(uint64_t number)> kept_field;
+  std::function<void(int64_t first, std::span<const double> values)> write;
+};
+
 // The series' averages, for derived values to be written in.
 class Averages {
  public:
@@ -65,6 +72,8 @@ class Observable {
 
   // Asks for sums beyond those that are always made.
   virtual void request(SumsLayout& /*layout*/) const {}
+  // Called before a chain's first row, and again whenever the observable has kept a field.
+  virtual void set_references(const SumsLayout& /*layout*/, const References& /*chain*/) const {}
   // Asks for the field itself, which is then copied to the host for each row.
   [[nodiscard]] virtual bool reads_field() const { return false; }
   // Whether it must hold all of a field at once, which no rank of a split lattice can.

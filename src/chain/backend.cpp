@@ -1,14 +1,26 @@
 // What all back ends have in common: above all, how much memory chains need.
-#include "chain/reductions.hpp"
+#include "chain/field_lens.hpp"
 #include "chain/tasks.hpp"
 #include "chain/updater.hpp"
 
 namespace phisweep {
 
+int64_t transform_plan_bytes(const Lattice& lattice, int transforms) {
+  const auto has_large_factor = [](int side) {
+    for (int factor = 2; factor <= 127; ++factor) {
+      while (side % factor == 0) side /= factor;
+    }
+    return side > 1;
+  };
+  return (std::ranges::any_of(lattice.side, has_large_factor) ? 8 : 1) * 16 * lattice.volume *
+         transforms;
+}
+
 int64_t sample_bytes(const Shape& shape) {
   const bool copied = SweepOrder::is_whole(shape.lattice(), shape.precision) ||
                       (RowOrder::applies_to(shape) && shape.field_bytes() <= max_on_chip_bytes);
-  return (copied ? shape.field_bytes() : 0) +
+  // One copy is measured while the next is made.
+  return (copied ? 2 * shape.field_bytes() : 0) +
          shape.sums.accumulators() * int64_t{sizeof(ExactSum) + sizeof(double)} +
          shape.sums.size() * int64_t{sizeof(double)};
 }
@@ -18,18 +30,26 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
   int64_t shared =
       SweepOrder::tile_count(lattice, shape.stencil(), shape.precision) * int64_t{sizeof(Tile)};
   for (const int side : lattice.sides()) shared += side * int64_t{sizeof(portable::Phase)};
-  int64_t each = shape.field_bytes() + sample_bytes(shape);
+  int64_t each = shape.field_bytes() + sample_bytes(shape) + int64_t{8} * shape.sums.references;
   // Chains of different points may each have tables of their own, and a GPU may hold links twice.
   each += (shape.sums.tables.links ? 2 : 1) * lattice.volume * bytes_of(shape.precision) *
           shape.sums.tables.values_per_site(lattice);
-  if (RowOrder::applies_to(shape) && lattice.side[0] % 4 != 0)  // It is swept in a padded copy.
+  if (RowOrder::applies_to(shape) && lattice.side[0] % 4 != 0)  // A GPU may sweep a padded copy.
     each += shape.field_bytes() / lattice.side[0] * 4 * RowLayout(lattice).groups;
-  if (has_shells(shape.sums)) {
+  if (has_sums<ShellPower>(shape.sums)) {
     // A CPU transforms one component of each chain at a time. A GPU transforms a batch of them, and
     // needs a second array of modes in 4D, and work space for its plan.
     const int64_t modes = half_spectrum(lattice).volume;
     each += 8 * lattice.volume + 16 * modes;
-    shared += spectra_at_once(lattice) * (8 * lattice.volume + 48 * modes) + 4 * modes;
+    shared += spectra_at_once(lattice) * (8 * lattice.volume + 32 * modes) + 4 * modes +
+              transform_plan_bytes(lattice, spectra_at_once(lattice));
+  }
+  if (has_sums<LensSums>(shape.sums)) {
+    // Two maps and their modes: a CPU has them for each chain, and a GPU for a batch of transforms.
+    const Lattice sky = sky_of(lattice);
+    each += 32 * sky.volume;
+    shared += 32 * sky.volume * transforms_at_once(sky) +
+              2 * transform_plan_bytes(sky, transforms_at_once(sky));
   }
   for (const Updater& updater : updaters()) {
     if (updater.equation != shape.equation || updater.memory == nullptr) continue;
@@ -43,7 +63,8 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
 int chains_that_fit(const Shape& shape, int64_t free_bytes, int most) {
   const int64_t shared = ensemble_bytes(shape, 0);
   const int64_t room = free_bytes - sample_buffer_bytes - shared;
-  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - shared), 1, most));
+  return static_cast<int>(std::clamp<int64_t>(room / (ensemble_bytes(shape, 1) - shared), 1,
+                                              std::min(most, max_chains_together)));
 }
 
 int Backend::chains_at_once(const Shape& shape) const {

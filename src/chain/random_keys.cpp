@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/checksum.hpp"
 #include "phisweep/errors.hpp"

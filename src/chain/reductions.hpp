@@ -21,6 +21,12 @@ inline constexpr int max_bundles = 8;
 // Reductions number the sites with an int.
 inline constexpr int64_t max_reduced_volume = 1 << 30;
 
+PHISWEEP_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // Fields that lie one after another. Frame n is of chain n mod `chains`.
 template <class Real>
 struct MeasuredFields {
@@ -33,10 +39,14 @@ struct MeasuredFields {
   const Action* actions;
   const ChainConstants<Real>* constants;
   const portable::Phase* waves;
+  const double* references;
   int64_t accumulators_each = layout.accumulators();
 
   [[nodiscard]] PHISWEEP_INLINE const Real* values(int64_t frame, int component) const {
     return fields + (frame * layout.lattice.components + component) * layout.lattice.volume;
+  }
+  [[nodiscard]] PHISWEEP_INLINE const double* references_of(int64_t frame, int kind) const {
+    return references + frame % chains * layout.references + layout.extras[kind].first_reference;
   }
   [[nodiscard]] PHISWEEP_INLINE ExactSum& total(int64_t frame, int64_t place) const {
     return accumulators[frame * accumulators_each + place];
@@ -177,35 +187,51 @@ struct StandardReduction {
     const Real* const line = in.values(frame, component) + stretch.place;
     Sums sums{};
     if (!stretch.exists) return sums;
+    // Each lane fetches one layer of the bundle, so that the whole stretch is on its way at once.
+    prefetch(line - lane + std::min(stretch.begin + lane, stretch.end - 1) * order.layer);
+    std::array<std::array<const Real*, 2>, last_axis> lines_beside;
+    PHISWEEP_UNROLL
+    for (int axis = 0; axis < last_axis; ++axis)
+      lines_beside[axis] = {line + stretch.hops[axis][0], line + stretch.hops[axis][1]};
+    const portable::Phase* const own_waves = waves(last_axis);
     double behind = line[order.layer_at(stretch.begin - 1)];
     double phi = line[order.layer_at(stretch.begin)];
+    const auto load = [&](int t, int layer_ahead) {
+      Beside beside;
+      beside[last_axis][0] = line[layer_ahead];
+      PHISWEEP_UNROLL
+      for (int axis = 0; axis < last_axis; ++axis)
+        beside[axis] = {lines_beside[axis][0][t * order.layer],
+                        lines_beside[axis][1][t * order.layer]};
+      return beside;
+    };
+    const auto add = [&](int t, const Beside& loaded) {
+      std::array<std::array<double, 2>, Dimensions> beside;
+      PHISWEEP_UNROLL
+      for (int axis = 0; axis < last_axis; ++axis)
+        beside[axis] = {loaded[axis][0], loaded[axis][1]};
+      beside[last_axis] = {loaded[last_axis][0], behind};
+      add_site(sums, phi, beside, own_waves[t]);
+      behind = phi;
+      phi = beside[last_axis][0];
+    };
     // The loads of several sites come first, so that they are in flight together.
     constexpr int at_once = 4;
-    for (int first = stretch.begin; first < stretch.end; first += at_once) {
+    int next = stretch.begin;
+    PHISWEEP_ROLLED
+    for (; next + at_once <= stretch.end; next += at_once) {
       std::array<Beside, at_once> loaded;
       PHISWEEP_UNROLL
       for (int number = 0; number < at_once; ++number) {
-        const int t = std::min(first + number, stretch.end - 1);
-        loaded[number][last_axis][0] = line[t + 1 < order.length ? (t + 1) * order.layer : 0];
-        PHISWEEP_UNROLL
-        for (int axis = 0; axis < last_axis; ++axis) {
-          loaded[number][axis] = {line[t * order.layer + stretch.hops[axis][0]],
-                                  line[t * order.layer + stretch.hops[axis][1]]};
-        }
+        const int t = next + number;
+        loaded[number] =
+            load(t, number + 1 < at_once ? (t + 1) * order.layer : order.layer_at(t + 1));
       }
       PHISWEEP_UNROLL
-      for (int number = 0; number < at_once; ++number) {
-        if (first + number >= stretch.end) break;
-        std::array<std::array<double, 2>, Dimensions> beside;
-        PHISWEEP_UNROLL
-        for (int axis = 0; axis < last_axis; ++axis)
-          beside[axis] = {loaded[number][axis][0], loaded[number][axis][1]};
-        beside[last_axis] = {loaded[number][last_axis][0], behind};
-        add_site(sums, phi, beside, waves(last_axis)[first + number]);
-        behind = phi;
-        phi = beside[last_axis][0];
-      }
+      for (int number = 0; number < at_once; ++number) add(next + number, loaded[number]);
     }
+    PHISWEEP_ROLLED
+    for (; next < stretch.end; ++next) add(next, load(next, order.layer_at(next + 1)));
     PHISWEEP_UNROLL
     for (int axis = 0; axis < last_axis; ++axis) add_other_mode(sums, axis, stretch.x[axis]);
     const Lattice& lattice = in.layout.lattice;
@@ -235,10 +261,10 @@ struct StandardReduction {
 };
 
 // A site of a back end's field, as site_functions.hpp describes it.
-template <int Dimensions, class Real>
+template <int Dimensions, bool Linked, class Real>
 struct StretchSite {
   static constexpr int dimensions = Dimensions;
-  static constexpr bool may_have_links = false;
+  static constexpr bool may_have_links = Linked;
 
   const MeasuredFields<Real>& in;
   const ChainConstants<Real>& chain;
@@ -256,24 +282,36 @@ struct StretchSite {
   [[nodiscard]] PHISWEEP_INLINE int centred(int axis) const {
     return stretch.x[axis] - in.layout.lattice.side[axis] / 2;
   }
-  [[nodiscard]] PHISWEEP_INLINE Complex<double> psi(const Coordinates& offset = {}) const {
+  [[nodiscard]] PHISWEEP_INLINE int at(const Coordinates& offset) const {
     int site = index;
     PHISWEEP_UNROLL
     for (int axis = 0; axis < Dimensions; ++axis) {
       if (offset[axis] != 0) site += stretch.hops[axis][offset[axis] > 0 ? 0 : 1];
     }
+    return site;
+  }
+  [[nodiscard]] PHISWEEP_INLINE Complex<double> psi(const Coordinates& offset = {}) const {
     const Real* const real = in.fields + first_value;
-    return {real[site], (real + in.layout.lattice.volume)[site]};
+    return {real[at(offset)], (real + in.layout.lattice.volume)[at(offset)]};
+  }
+  [[nodiscard]] PHISWEEP_INLINE Complex<double> link(const Coordinates& offset, int axis) const {
+    const auto [re, im] = chain.tables.links[axis * in.layout.lattice.volume + at(offset)];
+    return {re, im};
   }
   [[nodiscard]] PHISWEEP_INLINE Complex<double> transported(int axis, int sign) const {
-    return psi(moved({}, axis, sign));
+    const Coordinates other = moved({}, axis, sign);
+    if constexpr (Linked)
+      return (sign > 0 ? link({}, axis) : link(other, axis).conjugate()) * psi(other);
+    else
+      return psi(other);
   }
-  [[nodiscard]] PHISWEEP_INLINE double angle(const Coordinates& /*offset*/, int /*axis*/) const {
-    return 0;
+  [[nodiscard]] PHISWEEP_INLINE double angle(const Coordinates& offset, int axis) const {
+    return Linked ? -std::atan2(link(offset, axis).im, link(offset, axis).re) : 0;
   }
-  // The way round the square |re| + |im| = 1, which needs no arc tangent.
   [[nodiscard]] PHISWEEP_INLINE double phase(const Coordinates& offset) const {
     const auto [re, im] = psi(offset);
+    if (Linked) return std::atan2(im, re);
+    // The way round the square |re| + |im| = 1, which needs no arc tangent.
     const double size = std::abs(re) + std::abs(im);
     return std::copysign(std::numbers::pi / 2 * (size > 0 ? 1 - re / size : 0), im);
   }
@@ -294,7 +332,7 @@ struct StretchSite {
 };
 
 // One pass of a site function over the lattice.
-template <class Function, int Dimensions, class Real>
+template <class Function, int Dimensions, bool Linked, class Real>
 struct SiteReduction {
   static constexpr int count = Function::count(Dimensions);
   using Sums = std::array<double, count>;
@@ -310,8 +348,9 @@ struct SiteReduction {
   [[nodiscard]] PHISWEEP_INLINE Sums lane(int64_t frame, int partial, int bundle, int lane) const {
     const Lattice& lattice = in.layout.lattice;
     const int64_t chain = frame % in.chains;
-    StretchSite<Dimensions, Real> site{in, in.constants[chain], frame * lattice.values(),
-                                       Stretch<Dimensions>(lattice, order, partial, bundle, lane)};
+    StretchSite<Dimensions, Linked, Real> site{
+        in, in.constants[chain], frame * lattice.values(),
+        Stretch<Dimensions>(lattice, order, partial, bundle, lane)};
     Sums sums{};
     if (!site.stretch.exists) return sums;
     const Action action = in.actions[chain];
@@ -357,6 +396,35 @@ struct ProfileReduction {
   }
 };
 
+// A partial is consecutive values of the field and of one reference, dealt to the lanes in turn.
+template <class Real>
+struct OverlapReduction {
+  using Sums = std::array<double, 1>;
+  static constexpr int bundles = 4;
+
+  MeasuredFields<Real> in;
+  int64_t first_place = in.layout.extra(kind_of<Overlaps>);
+  int count = in.layout.extras[kind_of<Overlaps>].count;
+  int values = static_cast<int>(in.layout.lattice.values());
+  int partials = count * ceil_div(values, bundles* partial_sites);
+
+  [[nodiscard]] PHISWEEP_INLINE Sums lane(int64_t frame, int partial, int bundle, int lane) const {
+    const Real* const now = in.values(frame, 0);
+    const double* const then =
+        in.references_of(frame, kind_of<Overlaps>) + partial % count * values;
+    const int first = (partial / count * bundles + bundle) * partial_sites;
+    const int end = std::min(first + partial_sites, values);
+    double sum = 0;
+    for (int at = first + lane; at < end; at += partial_lanes)
+      sum = fma(double{now[at]}, then[at], sum);
+    return {sum};
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE ExactSum& total(int64_t frame, int partial, int /*number*/) const {
+    return in.total(frame, first_place + partial % count);
+  }
+};
+
 // Its frames are the half spectra of consecutive components, the first of which is number
 // `first_spectrum` among those of all the fields.
 template <class Real>
@@ -372,6 +440,7 @@ struct ShellReduction {
   int partials;
   int64_t modes_each = half_spectrum(in.layout.lattice).volume;
   int64_t first_place = in.layout.extra(kind_of<ShellPower>);
+  int spectra_in_frame = in.layout.lattice.components;
 
   [[nodiscard]] PHISWEEP_INLINE Sums lane(int64_t spectrum, int partial, int /*bundle*/,
                                           int lane) const {
@@ -389,7 +458,7 @@ struct ShellReduction {
 
   [[nodiscard]] PHISWEEP_INLINE ExactSum& total(int64_t spectrum, int partial,
                                                 int /*number*/) const {
-    return in.total((first_spectrum + spectrum) / in.layout.lattice.components,
+    return in.total((first_spectrum + spectrum) / spectra_in_frame,
                     first_place + table[partial].shell);
   }
 };
@@ -402,25 +471,32 @@ void with_standard_reduction(const MeasuredFields<Real>& in, const Run& run) {
   });
 }
 
+template <class Function, bool Linked, class Real, class Run>
+void for_each_pass_of(const MeasuredFields<Real>& in, const Run& run) {
+  const int count = in.layout.extras[kind_of<Function>].count;
+  with_dimensions(in.layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
+    if constexpr (Dimensions >= Function::least_dimensions &&
+                  (!Function::only_in_motion || std::is_same_v<Real, double>)) {
+      for (int pass = 0; pass * Function::count(Dimensions) < count; ++pass)
+        run(SiteReduction<Function, Dimensions, Linked, Real>{in, pass});
+    }
+  });
+}
+
 template <class Kind, class Real, class Run>
 void for_each_reduction_of(const MeasuredFields<Real>& in, const Run& run) {
-  const int count = in.layout.extras[kind_of<Kind>].count;
-  if (count == 0) return;
+  if (in.layout.extras[kind_of<Kind>].count == 0) return;
   if constexpr (std::is_same_v<Kind, ProfileSums>) {
     run(ProfileReduction<Real>{in});
+  } else if constexpr (std::is_same_v<Kind, Overlaps>) {
+    run(OverlapReduction<Real>{in});
   } else if constexpr (std::is_base_of_v<SiteFunction, Kind>) {
-    with_dimensions(in.layout.lattice,
-                    [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
-                      if constexpr (Dimensions >= Kind::least_dimensions &&
-                                    (!Kind::only_in_motion || std::is_same_v<Real, double>)) {
-                        for (int pass = 0; pass * Kind::count(Dimensions) < count; ++pass)
-                          run(SiteReduction<Kind, Dimensions, Real>{in, pass});
-                      }
-                    });
+    if (in.layout.tables.links) return for_each_pass_of<Kind, Kind::follows_links>(in, run);
+    for_each_pass_of<Kind, false>(in, run);
   }
 }
 
-// Calls run(reduction) for all that observables have asked for, but the shells, which need a back
+// Calls run(reduction) for all that observables have asked for, but those that need a back
 // end's transforms. Each must see the sums of those before it.
 template <class Real, class Run>
 void for_each_extra_reduction(const MeasuredFields<Real>& in, const Run& run) {
@@ -429,8 +505,9 @@ void for_each_extra_reduction(const MeasuredFields<Real>& in, const Run& run) {
   }(ExtraKinds{});
 }
 
-inline bool has_shells(const SumsLayout& layout) {
-  return layout.extras[kind_of<ShellPower>].count > 0;
+template <class Kind>
+bool has_sums(const SumsLayout& layout) {
+  return layout.extras[kind_of<Kind>].count > 0;
 }
 
 }  // namespace phisweep

@@ -87,6 +87,25 @@ void spread_rows_over_banks(std::vector<int>& rows) {
   for (size_t place = 0; place < rows.size(); ++place) rows[place] = ranked[place][2];
 }
 
+Lattice rows_of(const Lattice& lattice) {
+  const std::vector<int> sides = lattice.sides();
+  return {{sides.begin() + 1, sides.end()}, 1};
+}
+
+// The rows of each colour, in the order of a sweep.
+std::vector<std::vector<int>> coloured_rows(const Lattice& rows, AnyStencil stencil) {
+  const std::vector<Coordinates> offsets = neighbour_offsets(stencil);
+  std::vector<int> colours = colours_by_wave(rows, offsets);
+  const std::vector<int> first_fit = colours_by_first_fit(rows, offsets);
+  if (colours.empty() || std::ranges::max(first_fit) < std::ranges::max(colours))
+    colours = first_fit;
+  std::vector<std::vector<int>> by_colour(std::ranges::max(colours) + 1);
+  for (int row = 0; row < rows.volume; ++row) by_colour[colours[row]].push_back(row);
+  std::erase(by_colour, std::vector<int>{});
+  for (std::vector<int>& colour : by_colour) spread_rows_over_banks(colour);
+  return by_colour;
+}
+
 }  // namespace
 
 RowLayout::RowLayout(const Lattice& lattice)
@@ -124,18 +143,34 @@ bool RowOrder::applies_to(const Shape& shape) {
          !shape.sums.tables.links && lattice.dimensions > 1 && fits && pays;
 }
 
-RowOrder::RowOrder(const Shape& shape) : layout(shape.lattice()), stencil_(shape.stencil()) {
-  const std::vector<int> sides = shape.lattice().sides();
-  rows_ = Lattice({sides.begin() + 1, sides.end()}, 1);
-  const std::vector<Coordinates> offsets = neighbour_offsets(stencil_);
-  std::vector<int> colours = colours_by_wave(rows_, offsets);
-  const std::vector<int> first_fit = colours_by_first_fit(rows_, offsets);
-  if (colours.empty() || std::ranges::max(first_fit) < std::ranges::max(colours))
-    colours = first_fit;
-  rows_by_colour_.resize(std::ranges::max(colours) + 1);
-  for (int row = 0; row < layout.rows; ++row) rows_by_colour_[colours[row]].push_back(row);
-  std::erase(rows_by_colour_, std::vector<int>{});
-  for (std::vector<int>& rows : rows_by_colour_) spread_rows_over_banks(rows);
+RowOrder::RowOrder(const Shape& shape)
+    : RowOrder(shape, SubdomainLayout::all_of(shape.lattice())) {}
+
+RowOrder::RowOrder(const Shape& shape, const SubdomainLayout& subdomain)
+    : layout(subdomain.padded), stencil_(shape.stencil()), rows_(rows_of(subdomain.padded)) {
+  int position = 0;
+  for (const std::vector<int>& colour : coloured_rows(rows_of(subdomain.whole), stencil_)) {
+    std::vector<Row>& own = rows_by_colour_.emplace_back();
+    for (const int row : colour) {
+      Coordinates x = subdomain.whole.coordinates(int64_t{row} * layout.length);
+      if (subdomain.box.overlap({x, {1, 1, 1, 1}}).volume() > 0) {
+        for (int axis = 0; axis < max_dimensions; ++axis) x[axis] -= subdomain.box.origin[axis];
+        own.push_back({static_cast<int>(subdomain.padded.index(x) / layout.length), position});
+      }
+      ++position;
+    }
+  }
+}
+
+std::vector<Tile> RowOrder::rows_as_tiles(int colour) const {
+  std::vector<Tile> tiles;
+  for (const Row& row : rows_by_colour_[colour]) {
+    const Coordinates x = rows_.coordinates(row.number);
+    Tile& tile = tiles.emplace_back();
+    tile.origin = {0, x[0], x[1], x[2]};
+    tile.extent = {layout.length, 1, 1, 1};
+  }
+  return tiles;
 }
 
 int RowOrder::most_slabs() const { return rows_.side[rows_.dimensions - 1] / stencil_.reach(); }
@@ -155,12 +190,10 @@ RowTable RowOrder::table(int slabs) const {
     const auto [first_row, rows] = table.slabs[slab];
     const int rows_below = table.slabs[(slab + slabs - 1) % slabs].rows;
     const int halo = table.halo_rows;
-    int position = -1;
-    for (const std::vector<int>& colour : rows_by_colour_) {
+    for (const std::vector<Row>& colour : rows_by_colour_) {
       table.colour_starts.push_back(static_cast<int>(table.entries.size()) /
                                     RowEntry::size(stencil_));
-      for (const int row : colour) {
-        ++position;
+      for (const auto [row, position] : colour) {
         const int inside = row - first_row;
         if (inside < 0 || inside >= rows) continue;
         std::vector<int> entry{halo + inside, position,

@@ -85,17 +85,24 @@ class RowOrder {
   static bool applies_to(const Shape& shape);
 
   explicit RowOrder(const Shape& shape);
+  // The rows of a subdomain, which must be whole along x, as they lie in its padded lattice.
+  RowOrder(const Shape& shape, const SubdomainLayout& subdomain);
 
   [[nodiscard]] int colours() const { return static_cast<int>(rows_by_colour_.size()); }
+  [[nodiscard]] std::vector<Tile> rows_as_tiles(int colour) const;
   [[nodiscard]] int most_slabs() const;
   [[nodiscard]] RowTable table(int slabs) const;
 
   const RowLayout layout;
 
  private:
+  struct Row {
+    int number, position;  // as `own` and `position` of a RowEntry
+  };
+
   AnyStencil stencil_;
   Lattice rows_;  // the axes but x
-  std::vector<std::vector<int>> rows_by_colour_;
+  std::vector<std::vector<Row>> rows_by_colour_;
 };
 
 }  // namespace phisweep

@@ -1,5 +1,5 @@
-// How the lanes of a warp update their rows, written once for both devices. A GPU thread is one
-// lane; a CPU thread runs all 32 in its vectors.
+// How the lanes of a warp update their rows, written once for both devices. A GPU thread runs one
+// lane or a few; a CPU thread runs several rows in its vectors.
 #pragma once
 
 #include "chain/row_order.hpp"
@@ -64,7 +64,7 @@ struct GroupLanes {
 // lane_in_row(lane) and has_row(lane); load(lane, a RowEntry::Field, component, group) and
 // store(lane, component, group, values); and lattice_row(lane) for the tables. from_left() and
 // from_right() move values between the lanes of a row, sync() orders their loads and stores, and
-// with_stencil(work) calls work(its FixedStencil). A warp of single lanes also has the vote any().
+// with_stencil(work) calls work(its FixedStencil). A GPU's warp also `has_vote`, any().
 //
 // `Uniform` promises that the field has one component and no tables.
 template <bool Uniform, class Real, class Warp>
@@ -104,7 +104,7 @@ class RowSweep {
   template <class Rule>
   PHISWEEP_INLINE int load_and_update(GroupLanes<Real, lanes>& groups, int stretch, int component,
                                       Rule& rule) const {
-    if constexpr (lanes == 1) {
+    if constexpr (Warp::has_vote) {
       const Rule before = rule;
       load(groups, stretch, component);
       RowTest<Real, lanes, false> quick;

@@ -86,9 +86,11 @@ struct RowTest {
     if constexpr (Exact) {
       test_moves(change, words, streams, excess);
     } else {
-      excess[0] =
-          fma(static_cast<float>(words[0]), 0x1p-32F, -rough_exp2(-static_cast<float>(change[0])));
-      closest = std::fmin(closest, std::abs(excess[0]));
+      PHISWEEP_EACH_LANE
+      for (int lane = 0; lane < Lanes; ++lane) {
+        excess[lane] = rough_excess(change[lane], words[lane]);
+        closest = std::fmin(closest, std::abs(excess[lane]));
+      }
     }
     int accepted = 0;
     PHISWEEP_EACH_LANE

@@ -7,7 +7,7 @@
 //   centred(axis)              the coordinate, from the lattice's centre
 //   psi()
 //   transported(axis, sign)    psi of a nearest neighbour, parallel-transported to the site
-//   may_have_links             a constant. Only the host's sites follow links
+//   may_have_links             a constant
 //   angle(offset, axis)        the angle of the link that leaves a site nearby
 //   phase(offset)              the phase of psi there, from -pi to pi. Without links it may be any
 //                              rising function of the phase that keeps opposite values pi apart
@@ -192,12 +192,18 @@ struct RelaxationSums : SiteFunction {
   }
 };
 
-// Two kinds of sums that are sorted into many bins, and have reductions of their own.
+// Kinds of sums that have reductions of their own.
 struct ShellPower {};   // the structure factor in each shell of |k|
 struct ProfileSums {};  // the sum of each component at each x
+struct Overlaps {};     // of the field with each of the chain's reference fields
+// Over the maps of a lens, whose halos' part is the chain's references; then the shells of kappa.
+struct LensSums {
+  enum Sum { convergence, convergence2, deflection2, shear2, shells };
+  enum Option { weight, spacing };
+};
 
-using ExtraKinds = std::tuple<ShellPower, ProfileSums, VortexSums, TwistSums, AngularMomentumSum,
-                              SpeedSum, RelaxationSums>;
+using ExtraKinds = std::tuple<ShellPower, ProfileSums, Overlaps, LensSums, VortexSums, TwistSums,
+                              AngularMomentumSum, SpeedSum, RelaxationSums>;
 static_assert(std::tuple_size_v<ExtraKinds> <= SumsLayout::extra_kinds);
 
 // The index of SumsLayout::extras.

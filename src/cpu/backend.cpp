@@ -1,5 +1,5 @@
 // The CPU back end: threads take whole chains where there are enough, and tiles otherwise.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <cstring>
@@ -27,14 +27,14 @@ class CpuEnsemble final : public Ensemble {
       : shape_(shape),
         order_(shape.lattice(), shape.stencil(), shape.precision),
         measurer_(shape, order_.tiles(), instructions),
-        reducer_(shape),
+        reducer_(shape, static_cast<int>(chains.size())),
         updaters_(shape, static_cast<int>(chains.size())),
         threads_(threads),
         instructions_(instructions),
         count_(static_cast<int>(chains.size())),
-        fields_(count_ * shape.lattice().values()),
+        fields_(count_ * shape.lattice().values() + RowSweeper<Real>::spare_values),
         accumulators_(count_ * shape.sums.accumulators()) {
-    if (RowOrder::applies_to(shape)) row_sweeper_.emplace(shape, count_);
+    if (RowOrder::applies_to(shape)) row_sweeper_.emplace(shape, RowOrder(shape));
     set_chains(chains);
   }
 
@@ -104,6 +104,11 @@ class CpuEnsemble final : public Ensemble {
 
  private:
   std::byte* state_at(int chain, int64_t offset) {
+    if (offset >= shape_.state_bytes()) {
+      const auto references =
+          std::span(reducer_.references).subspan(int64_t{chain} * shape_.sums.references);
+      return &std::as_writable_bytes(references)[offset - shape_.state_bytes()];
+    }
     const int64_t each = shape_.field_bytes();
     const auto all = offset < each ? std::as_writable_bytes(std::span(fields_))
                                    : std::span(updaters_.velocities);

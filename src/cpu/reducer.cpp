@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "chain/reductions.hpp"
-
 namespace phisweep::cpu {
 namespace {
 
@@ -182,9 +180,13 @@ void reduce(Team team, const Reduction& reduction) {
 
 }  // namespace
 
-Reducer::Reducer(const Shape& shape) : shape_(shape), by_rows_(RowOrder::applies_to(shape)) {
+Reducer::Reducer(const Shape& shape, int most_chains)
+    : references(int64_t{most_chains} * shape.sums.references),
+      shape_(shape),
+      by_rows_(RowOrder::applies_to(shape)) {
   if (by_rows_) waves_ = lowest_waves(shape.lattice());
-  if (!has_shells(shape.sums)) return;
+  if (has_sums<LensSums>(shape.sums)) lens_.emplace(shape.lattice(), most_chains);
+  if (!has_sums<ShellPower>(shape.sums)) return;
   shells_.emplace(shape.lattice());
   transform_.emplace(shape.lattice().sides());
 }
@@ -193,11 +195,12 @@ void Reducer::set_chains(std::span<const Chain> chains) { actions_ = actions_of(
 
 template <class Real>
 void Reducer::run(Team team, const Real* fields, const Real* velocities,
-                  const ChainConstants<Real>* constants, ExactSum* accumulators) const {
-  const MeasuredFields<Real> in{
-      shape_.sums,     shape_.stencil(), fields,
-      velocities,      accumulators,     static_cast<int>(actions_.size()),
-      actions_.data(), constants,        waves_.data()};
+                  const ChainConstants<Real>* constants, ExactSum* accumulators) {
+  const MeasuredFields<Real> in{shape_.sums,     shape_.stencil(),
+                                fields,          velocities,
+                                accumulators,    static_cast<int>(actions_.size()),
+                                actions_.data(), constants,
+                                waves_.data(),   references.data()};
   if (by_rows_) {
     with_standard_reduction(in, [&](const auto& reduction) {
       reduce(team, reduction, [&](int64_t chain, int partial, int bundle, auto& totals) {
@@ -209,7 +212,9 @@ void Reducer::run(Team team, const Real* fields, const Real* velocities,
       });
     });
   }
-  for_each_extra_reduction(in, [&](const auto& reduction) { reduce(team, reduction); });
+  const auto run = [&](const auto& reduction) { reduce(team, reduction); };
+  for_each_extra_reduction(in, run);
+  if (lens_) lens_->measure(team, in, 0, run);
   if (!shells_) return;
 
   const Lattice& lattice = shape_.lattice();
@@ -228,8 +233,8 @@ void Reducer::run(Team team, const Real* fields, const Real* velocities,
 }
 
 template void Reducer::run(Team, const float*, const float*, const ChainConstants<float>*,
-                           ExactSum*) const;
+                           ExactSum*);
 template void Reducer::run(Team, const double*, const double*, const ChainConstants<double>*,
-                           ExactSum*) const;
+                           ExactSum*);
 
 }  // namespace phisweep::cpu

@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "base/fourier.hpp"
-#include "chain/shells.hpp"
-#include "cpu/team.hpp"
+#include "chain/field_lens.hpp"
+#include "cpu/device.hpp"
 
 namespace phisweep::cpu {
 
@@ -12,14 +11,16 @@ namespace phisweep::cpu {
 // time, each on its own chains.
 class Reducer {
  public:
-  explicit Reducer(const Shape& shape);
+  Reducer(const Shape& shape, int most_chains);
 
   void set_chains(std::span<const Chain> chains);
 
   // Adds to the accumulators of the team's chains. The arrays are those of all chains.
   template <class Real>
   void run(Team team, const Real* fields, const Real* velocities,
-           const ChainConstants<Real>* constants, ExactSum* accumulators) const;
+           const ChainConstants<Real>* constants, ExactSum* accumulators);
+
+  std::vector<double> references;  // of each chain in turn
 
  private:
   Shape shape_;
@@ -28,6 +29,7 @@ class Reducer {
   std::vector<Action> actions_;
   std::optional<ShellTable> shells_;
   std::optional<RealTransform> transform_;
+  std::optional<LensMeasurer<Device>> lens_;
 };
 
 }  // namespace phisweep::cpu

@@ -1,9 +1,11 @@
 #include "cpu/device.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "cpu/measure.hpp"
+#include "cpu/row_sweeper.hpp"
 #include "cpu/sweep.hpp"
 
 namespace phisweep::cpu {
@@ -32,9 +34,12 @@ class CpuSubdomain final : public Subdomain {
       : plan_(plan),
         measurer_(plan_.shape.sums, plan_.layout, plan_.tiles, instructions),
         team_{0, plan.chains, threads, instructions},
-        fields_(plan.chains * plan.layout.padded.values()),
+        fields_(plan.chains * plan.layout.padded.values() + RowSweeper<Real>::spare_values),
         accumulators_(plan.chains * plan.shape.sums.accumulators()),
-        hits_(plan.chains) {}
+        hits_(plan.chains) {
+    if (RowOrder::applies_to(plan.shape))
+      row_sweeper_.emplace(plan.shape, RowOrder(plan.shape, plan.layout));
+  }
 
   [[nodiscard]] bool is_on_host() const override { return true; }
   [[nodiscard]] Memory allocate(int64_t bytes) const override {
@@ -71,6 +76,11 @@ class CpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
+    if (row_sweeper_) {
+      for (int colour = first_tile; colour < first_tile + tiles; ++colour)
+        row_sweeper_->sweep_colour(team_, constants_.data(), field(0), pass, colour, hits_.data());
+      return;
+    }
     const Rounds none;
     team_.share(tiles, [&](int64_t chain, int64_t tile) {
       const uint64_t hits =
@@ -108,6 +118,7 @@ class CpuSubdomain final : public Subdomain {
   SubdomainPlan plan_;
   Measurer measurer_;
   Team team_;
+  std::optional<RowSweeper<Real>> row_sweeper_;
   TableCopies<Real> tables_;
   std::vector<ChainConstants<Real>> constants_;
   std::vector<Real> fields_;

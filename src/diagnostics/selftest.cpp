@@ -1,8 +1,8 @@
 #include "diagnostics/selftest.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "chain/row_order.hpp"
 #include "parallel/split_ensemble.hpp"
 #include "phisweep/run.hpp"
 #include "storage/stored_tables.hpp"
@@ -222,15 +222,14 @@ std::vector<SplitCase> split_cases(bool thorough) {
   std::vector<SplitCase> cases;
   size_t number = 0;
   for (auto& [point, split] : whole_cases(thorough, true)) {
-    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision) ||
-        RowOrder::applies_to(point.shape))
-      continue;
+    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision)) continue;
     if (point.couplings && !thorough && ++number % 9 != 0) continue;
     point.update.cluster = 0;
     const Coordinates& grid = grids[cases.size() % grids.size()];
     const Coordinates most = most_ranks(point.shape);
     for (int axis = 0; axis < max_dimensions; ++axis)
       split.ranks[axis] = std::min(grid[axis], most[axis]);
+    split = granted_split(point.shape, split).value_or(Split{});
     split.ghosts_everywhere = split.count() == 1 || cases.size() % 5 == 0;
     cases.push_back({std::move(point), split});
   }

@@ -47,6 +47,7 @@ Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, i
       }
     }
   }
+  set_references();
   if (std::ranges::any_of(ranges_, is_on_ladder)) last_sums_ = measure_now();
 }
 
@@ -59,6 +60,28 @@ void Batch::list_chains() {
     std::ranges::copy(chains_of(store->point(), store->state.update, first_replica, replicas),
                       std::back_inserter(chains_));
     pause_ = std::min(pause_, next_pause(*store));
+  }
+}
+
+void Batch::set_references(std::optional<uint64_t> rows_at_last_call) {
+  if (shape().sums.references == 0) return;
+  for (const ReplicaRange& range : ranges_) {
+    const MeasurementSchedule schedule = range.store->schedule();
+    for (const auto& observable : range.point().observables) {
+      const uint64_t first = observable->fields_kept(schedule, rows_at_last_call.value_or(0));
+      const uint64_t end = observable->fields_kept(schedule, position_.rows);
+      if (rows_at_last_call && first == end) continue;
+      for (int index = 0; index < range.replicas; ++index) {
+        const auto kept_field = [&](uint64_t number) {
+          return range.store->archive_of(*observable).field(number, range.first_replica + index);
+        };
+        const auto write = [&](int64_t place, std::span<const double> values) {
+          ensemble_->write_field(range.first_chain + index, shape().state_bytes() + 8 * place,
+                                 std::as_bytes(values));
+        };
+        observable->set_references(shape().sums, {first, end, kept_field, write});
+      }
+    }
   }
 }
 
@@ -78,6 +101,7 @@ void Batch::drop_paused_ranges() {
   if (dropped == 0 || ranges_.empty()) return;
   ensemble_->keep(kept);
   ensemble_->set_chains(chains_);
+  set_references();
   if (has_ladder()) last_sums_ = measure_now();
 }
 
@@ -140,7 +164,9 @@ void Batch::exchange_replicas() {
         pairs.push_back({chain, ranges_[range + 1].first_chain + index});
     }
   }
-  if (!pairs.empty()) ensemble_->swap_fields(pairs);
+  if (pairs.empty()) return;
+  ensemble_->swap_fields(pairs);
+  set_references();
 }
 
 void Batch::set_tables_at(double step) {
@@ -191,6 +217,7 @@ uint64_t Batch::advance(uint64_t steps) {
   }
   position_.steps += segment.rows * segment.interval;
   position_.rows += segment.recorded ? segment.rows : 0;
+  if (segment.needs_fields) set_references(segment.from.rows);
   return segment.rows * segment.interval;
 }
 

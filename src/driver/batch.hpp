@@ -41,6 +41,7 @@ class Batch {
   [[nodiscard]] bool has_ladder() const { return !last_sums_.empty(); }
   std::vector<double> measure_now() { return ensemble_->sample(position_.steps, 1, 0).sums; }
   void list_chains();
+  void set_references(std::optional<uint64_t> rows_at_last_call = {});
   [[nodiscard]] Segment next_segment(uint64_t steps) const;
   void end_at_fields(Segment& segment) const;
   void set_tables_at(double step);

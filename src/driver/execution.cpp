@@ -1,6 +1,6 @@
 #include "driver/execution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <set>

@@ -1,6 +1,7 @@
 #include "driver/fit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/grouping.hpp"
 #include "phisweep/run.hpp"

@@ -1,7 +1,7 @@
 // Turns what a back end measured into a point's stored rows and kept fields.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // What a run as a whole tells its user, and writes at the top of its folder.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/stopwatch.hpp"
 #include "driver/run_folder.hpp"

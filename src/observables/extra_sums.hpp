@@ -9,15 +9,17 @@
 namespace phisweep {
 
 // Chain version 1 keeps the host's order of additions. Each sum also takes 128 bytes for each
-// frame, so very many of them would outgrow the field.
-inline bool back_end_can_sum(const Shape& shape, int64_t count) {
+// frame, so very many of them would outgrow the field, as would very many references.
+inline bool back_end_can_sum(const Shape& shape, int64_t count, int64_t references = 0) {
   return shape.chain_version >= 2 && shape.lattice().volume <= max_reduced_volume &&
-         count <= 1 << 16;
+         count <= 1 << 16 && references <= 1 << 27;
 }
 
 template <class Kind>
-void request_sums(SumsLayout& layout, int count, const SumOptions& options = {}) {
-  layout.extras[kind_of<Kind>] = {layout.extra_count, count, options};
+void request_sums(SumsLayout& layout, int count, const SumOptions& options = {},
+                  int64_t references = 0) {
+  layout.extras[kind_of<Kind>] = {layout.extra_count, count, options, layout.references};
+  layout.references += static_cast<int>(references);
   layout.extra_count += count;
 }
 
@@ -70,11 +72,11 @@ class SiteObservable : public FixedColumns {
   virtual void append(const Point& point, std::span<const double> sums,
                       std::vector<double>& row) const = 0;
 
-  // A lattice that is sampled by tiles may be split, and has the same series if it is not.
+  // A split lattice is gathered on one rank for the back end's sums, which a huge one must not
+  // need.
   static bool is_for_back_end(const Shape& shape) {
     return back_end_can_sum(shape, Function::count(max_dimensions)) &&
-           !(Function::follows_links && shape.sums.tables.links) &&
-           (shape.equation != Equation::sampling || RowOrder::applies_to(shape));
+           (shape.equation != Equation::sampling || shape.field_bytes() <= 1 << 30);
   }
 
   [[nodiscard]] std::vector<double> sums_on_host(const Point& point, const Sample& sample) const {

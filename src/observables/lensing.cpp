@@ -2,8 +2,9 @@
 // the integral of |phi|^2 along the line of sight; the sky is the x-y plane.
 #include <numeric>
 
+#include "chain/field_lens.hpp"
 #include "couplings/halos.hpp"
-#include "observables/catalogue.hpp"
+#include "observables/extra_sums.hpp"
 #include "observables/spectrum.hpp"
 
 namespace phisweep {
@@ -12,21 +13,42 @@ namespace {
 class FieldLens final : public FixedColumns {
  public:
   FieldLens(const Point& point, const Lattice& sky, double strength, HaloList list)
-      : FixedColumns(Reads::whole_field, {{"convergence"},
-                                          {"convergence2"},
-                                          {"deflection2"},
-                                          {"shear2"},
-                                          {"convergence_spectrum", shells_of(sky)}}),
+      : FixedColumns(back_end_can_sum(point.shape, shells_of(sky), Lensing::count * sky.volume)
+                         ? Reads::sums
+                         : Reads::whole_field,
+                     {{"convergence"},
+                      {"convergence2"},
+                      {"deflection2"},
+                      {"shear2"},
+                      {"convergence_spectrum", shells_of(sky)}}),
         sky_(sky),
         spacing_(point.spacing),
-        strength_(strength),
+        weight_(strength * std::pow(spacing_, point.lattice().dimensions - 2)),
         halos_(std::move(list.halos)),
         notes_(std::move(list.notes)),
         spectrum_(sky_) {}
 
+  [[nodiscard]] bool needs_whole_field() const override { return true; }
+
+  void request(SumsLayout& layout) const override {
+    if (reads_field()) return;
+    request_sums<LensSums>(layout, LensSums::shells + shells_of(sky_), {weight_, spacing_},
+                           Lensing::count * sky_.volume);
+  }
+
+  void set_references(const SumsLayout& layout, const References& chain) const override {
+    if (!reads_field()) chain.write(layout.extras[kind_of<LensSums>].first_reference, halo_maps());
+  }
+
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
-    const std::vector<double> maps = maps_of(point.lattice(), sample.field);
     const auto pixels = static_cast<double>(sky_.volume);
+    if (!reads_field()) {
+      const std::span sums = requested_sums<LensSums>(point, sample);
+      for (const double sum : sums.first(LensSums::shells)) row.push_back(sum / pixels);
+      row.insert(row.end(), sums.begin() + LensSums::shells, sums.end());
+      return;
+    }
+    const std::vector<double> maps = maps_of(point.lattice(), sample.field);
     const auto map = [&](int quantity) {
       return std::span(maps).subspan(quantity * sky_.volume, sky_.volume);
     };
@@ -81,17 +103,13 @@ class FieldLens final : public FixedColumns {
     return halo_maps_;
   }
 
-  // Solves Laplacian psi = 2 (kappa - its mean) for psi, with lengths in pixels.
   [[nodiscard]] std::vector<double> potential_from(std::vector<double> values) const {
     const Lattice half = half_spectrum(sky_);
     const std::vector<portable::Phase> waves = lowest_waves(sky_);
     std::vector<std::complex<double>> modes(half.volume);
     spectrum_.transform().forward(values.data(), modes.data());
-    modes[0] = 0;
-    for (int64_t mode = 1; mode < half.volume; ++mode) {
-      modes[mode] *= -2 / (wave_number2(sky_, waves.data(), half.coordinates(mode)) *
-                           static_cast<double>(sky_.volume));
-    }
+    for (int64_t mode = 0; mode < half.volume; ++mode)
+      modes[mode] *= potential_per_convergence(sky_, waves.data(), half.coordinates(mode));
     spectrum_.transform().backward(modes.data(), values.data());
     return values;
   }
@@ -100,29 +118,20 @@ class FieldLens final : public FixedColumns {
   [[nodiscard]] std::vector<double> maps_of(const Lattice& lattice,
                                             std::span<const double> field) const {
     std::vector<double> kappa(sky_.volume);
-    const double weight = strength_ * std::pow(spacing_, lattice.dimensions - 2);
-    for (int64_t index = 0; index < lattice.values(); ++index)
-      kappa[index % sky_.volume] += weight * field[index] * field[index];
+    for (int64_t pixel = 0; pixel < sky_.volume; ++pixel)
+      kappa[pixel] = convergence_at(field.data(), lattice.values(), sky_.volume, pixel, weight_);
     const std::vector<double> psi = potential_from(kappa);
     std::vector<double> maps = halo_maps();
     for (int64_t pixel = 0; pixel < sky_.volume; ++pixel) {
-      const auto hop = sky_.hops_from(sky_.coordinates(pixel));
-      const auto at = [&](int x, int y) { return psi[pixel + hop(0, x) + hop(1, y)]; };
-      const auto add = [&](int quantity, double value) {
-        maps[quantity * sky_.volume + pixel] += value;
-      };
-      add(Lensing::psi, at(0, 0) * spacing_ * spacing_);
-      add(Lensing::alpha_x, (at(1, 0) - at(-1, 0)) / 2 * spacing_);
-      add(Lensing::alpha_y, (at(0, 1) - at(0, -1)) / 2 * spacing_);
-      add(Lensing::kappa, kappa[pixel]);
-      add(Lensing::gamma1, (at(1, 0) + at(-1, 0) - at(0, 1) - at(0, -1)) / 2);
-      add(Lensing::gamma2, at(1, 1) - at(1, 0) - at(0, 1) + at(0, 0));
+      const auto values = lensing_of_potential(sky_, psi.data(), pixel, kappa[pixel], spacing_);
+      for (int quantity = 0; quantity < Lensing::count; ++quantity)
+        maps[quantity * sky_.volume + pixel] += values[quantity];
     }
     return maps;
   }
 
   Lattice sky_;
-  double spacing_, strength_;
+  double spacing_, weight_;
   std::vector<Halo> halos_;
   Names notes_;
   Spectrum spectrum_;
@@ -148,8 +157,7 @@ ObservablePointer make_lensing(const Section& options, const Point& point) {
           "or its corner; move it a little, or give it a core");
     }
   }
-  const Lattice sky({point.lattice().side[0], point.lattice().side[1]}, 1);
-  return std::make_shared<FieldLens>(point, sky, strength, std::move(all));
+  return std::make_shared<FieldLens>(point, sky_of(point.lattice()), strength, std::move(all));
 }
 
 }  // namespace phisweep

@@ -1,5 +1,5 @@
 // Stores fields for the user, and computes nothing from them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "observables/kept_fields.hpp"
 

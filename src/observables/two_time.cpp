@@ -1,19 +1,37 @@
 // The overlap of the field with what it was at earlier steps, which shows ageing after a quench.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 
-#include "observables/catalogue.hpp"
+#include "observables/extra_sums.hpp"
 
 namespace phisweep {
 namespace {
 
 class TwoTime final : public FixedColumns {
  public:
-  explicit TwoTime(const std::vector<uint64_t>& waiting_steps)
-      : FixedColumns(Reads::whole_field,
+  TwoTime(const Shape& shape, const std::vector<uint64_t>& waiting_steps)
+      : FixedColumns(back_end_can_sum(shape, std::ssize(waiting_steps),
+                                      std::ssize(waiting_steps) * shape.lattice().values())
+                         ? Reads::sums
+                         : Reads::whole_field,
                      {{"two_time", std::ssize(waiting_steps), /*can_be_slow=*/false}}),
         waiting_steps_(waiting_steps) {}
+
+  [[nodiscard]] bool needs_whole_field() const override { return true; }
+
+  void request(SumsLayout& layout) const override {
+    const auto count = static_cast<int>(waiting_steps_.size());
+    if (!reads_field()) request_sums<Overlaps>(layout, count, {}, count * layout.lattice.values());
+  }
+
+  void set_references(const SumsLayout& layout, const References& chain) const override {
+    for (uint64_t number = chain.first_kept; !reads_field() && number < chain.end_kept; ++number) {
+      chain.write(layout.extras[kind_of<Overlaps>].first_reference +
+                      static_cast<int64_t>(number) * layout.lattice.values(),
+                  chain.kept_field(number));
+    }
+  }
 
   [[nodiscard]] std::string archive_name() const override { return "two_time_fields.npy"; }
   [[nodiscard]] uint64_t fields_kept(const MeasurementSchedule& schedule,
@@ -23,11 +41,9 @@ class TwoTime final : public FixedColumns {
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
     const uint64_t reached = reached_by(sample.step);
-    for (uint64_t number = 0; number < reached; ++number) {
-      const std::vector<double> then = sample.kept_field(*this, number);
-      row.push_back(std::inner_product(then.begin(), then.end(), sample.field.begin(), 0.0) /
+    for (uint64_t number = 0; number < reached; ++number)
+      row.push_back(overlap_with(number, point, sample) /
                     static_cast<double>(point.lattice().volume));
-    }
     row.insert(row.end(), waiting_steps_.size() - reached, 0);
   }
 
@@ -38,6 +54,17 @@ class TwoTime final : public FixedColumns {
   }
 
  private:
+  [[nodiscard]] double overlap_with(uint64_t number, const Point& point,
+                                    const Sample& sample) const {
+    if (reads_field()) {
+      const std::vector<double> then = sample.kept_field(*this, number);
+      return std::inner_product(then.begin(), then.end(), sample.field.begin(), 0.0);
+    }
+    // The back end gets a field as a reference only after the row that keeps it.
+    return sample.step == waiting_steps_[number] ? sample.sums[SumsLayout::phi2]
+                                                 : requested_sums<Overlaps>(point, sample)[number];
+  }
+
   // How many of the waiting steps have come by this one.
   [[nodiscard]] uint64_t reached_by(uint64_t step) const {
     return std::upper_bound(waiting_steps_.begin(), waiting_steps_.end(), step) -
@@ -69,7 +96,7 @@ ObservablePointer make_two_time(const Section& options, const Point& point) {
     if (!steps.empty() && step <= steps.back()) value.fail("must be above the step before it");
     require_row_at(steps.emplace_back(step), value, point.schedule());
   }
-  return std::make_shared<TwoTime>(steps);
+  return std::make_shared<TwoTime>(point.shape, steps);
 }
 
 }  // namespace phisweep

@@ -1,6 +1,6 @@
 #include "parallel/messages.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "phisweep/errors.hpp"
 

@@ -1,11 +1,11 @@
 #include "parallel/placement.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <map>
 
-#include "chain/row_order.hpp"
 #include "driver/fit.hpp"
 
 namespace phisweep {
@@ -44,17 +44,14 @@ Resources resources_of(const Backend& backend, Communicator& communicator, const
 }
 
 Placement place(const Point& point, const Resources& resources) {
-  // Subdomains are swept by tiles only.
-  const bool by_rows = RowOrder::applies_to(point.shape);
-  const bool asked =
-      !by_rows && resources.asked.count() > 1 && can_split(point.shape, resources.asked);
+  const std::optional<Split> asked =
+      resources.asked.count() > 1 ? granted_split(point.shape, resources.asked) : std::nullopt;
   const int64_t unsplit = least_bytes(point, ceil_div(point.rung.count, resources.ranks));
   if (!asked && unsplit <= resources.bytes) {
     return {std::nullopt, least_bytes(point, point.rung.count) > resources.bytes};
   }
-  const std::optional<Split> split =
-      asked ? resources.asked : best_split(point.shape, resources.ranks);
-  if (resources.ranks == 1 || !split || by_rows)
+  const std::optional<Split> split = asked ? asked : best_split(point.shape, resources.ranks);
+  if (resources.ranks == 1 || !split)
     refuse_as_too_large(point, unsplit, resources.device, resources.bytes);
   if (!point.unsplittable.empty()) {
     throw InputError(fmt::format(

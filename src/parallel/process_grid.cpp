@@ -1,6 +1,33 @@
 #include "parallel/process_grid.hpp"
 
+#include "chain/row_order.hpp"
+
 namespace phisweep {
+namespace {
+
+// The places along an axis where subdomains may meet, with both its ends.
+std::vector<int> seams_of(const Shape& shape, int axis) {
+  const int side = shape.lattice().side[axis];
+  std::vector<int> seams;
+  if (RowOrder::applies_to(shape)) {
+    const int pieces = axis == 0 ? 1 : std::max(side / 2, 1);  // None is thinner than a halo.
+    for (int piece = 0; piece <= pieces; ++piece) seams.push_back(side * int64_t{piece} / pieces);
+  } else {
+    const AxisCut tiles(shape.lattice(), shape.stencil(), shape.precision, axis);
+    for (int piece = 0; piece <= tiles.pieces(); ++piece) seams.push_back(tiles.boundary(piece));
+  }
+  return seams;
+}
+
+bool has_grid(const Shape& shape, const Split& split) {
+  if (!RowOrder::applies_to(shape)) return can_split(shape, split);
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    if (split.ranks[axis] >= std::ssize(seams_of(shape, axis))) return false;
+  }
+  return RowLayout(ProcessGrid(shape, split).largest_padded()).rows < RowEntry::none;
+}
+
+}  // namespace
 
 Coordinates most_ranks(const Shape& shape) {
   Coordinates most{1, 1, 1, 1};
@@ -21,16 +48,26 @@ bool can_split(const Shape& shape, const Split& split) {
   return std::equal(split.ranks.begin(), split.ranks.end(), most.begin(), std::less_equal<>());
 }
 
+std::optional<Split> granted_split(const Shape& shape, const Split& asked) {
+  if (!can_split(shape, asked)) return std::nullopt;
+  return has_grid(shape, asked) ? asked : best_split(shape, static_cast<int>(asked.count()));
+}
+
+bool is_measured_whole(const Shape& shape) {
+  return RowOrder::applies_to(shape) || shape.sums.extra_count > 0;
+}
+
 ProcessGrid::ProcessGrid(const Shape& shape, const Split& split)
     : whole_(shape.lattice()), grid_({split.ranks.begin(), split.ranks.end()}, 1) {
   const Coordinates most = most_ranks(shape);
   for (int axis = 0; axis < max_dimensions; ++axis) {
     const int64_t count = split.ranks[axis];
-    has_ghosts_[axis] = count > 1 || (split.ghosts_everywhere && most[axis] > 1);
-    const AxisCut tiles(whole_, shape.stencil(), shape.precision, axis);
-    edges_[axis] = {tiles.boundary(0)};
+    const std::vector<int> seams = seams_of(shape, axis);
+    const int64_t pieces = std::ssize(seams) - 1;
+    has_ghosts_[axis] = count > 1 || (split.ghosts_everywhere && most[axis] > 1 && pieces > 1);
+    edges_[axis] = {seams.front()};
     for (int64_t place = 1; place <= count; ++place) {
-      const int edge = tiles.boundary(static_cast<int>(tiles.pieces() * place / count));
+      const int edge = seams[pieces * place / count];
       largest_extent_[axis] = std::max(largest_extent_[axis], edge - edges_[axis].back());
       edges_[axis].push_back(edge);
     }
@@ -83,7 +120,9 @@ int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains) {
                                   std::min<int64_t>(along.count, partial_lanes));
     }
   }
-  return ensemble_bytes(subdomain, chains) + chains * (halos + sample_bytes(shape)) + lines;
+  const int64_t gathered =
+      is_measured_whole(shape) ? shape.field_bytes() + ensemble_bytes(shape, 1) : lines;
+  return ensemble_bytes(subdomain, chains) + chains * (halos + sample_bytes(shape)) + gathered;
 }
 
 std::optional<Split> best_split(const Shape& shape, int ranks) {
@@ -94,7 +133,7 @@ std::optional<Split> best_split(const Shape& shape, int ranks) {
       for (int& count = split.ranks[axis]; count <= left; ++count) {
         if (left % count == 0) self(self, split, axis + 1, left / count);
       }
-    } else if (left == 1 && can_split(shape, split)) {
+    } else if (left == 1 && has_grid(shape, split)) {
       // Least memory also means least work: it counts the largest subdomain and its halos, and
       // most of all those across x, which are slow to pack.
       const int64_t bytes = subdomain_bytes(shape, split, 1);

@@ -1,4 +1,5 @@
-// How a lattice is cut into one subdomain for each rank, along the edges of its tiles.
+// How a lattice is cut into one subdomain for each rank, along the edges of its tiles, or
+// between its rows.
 #pragma once
 
 #include <optional>
@@ -20,6 +21,14 @@ struct Split {
 // The most ranks along each axis: its number of tiles, with or without lambda, whichever is less.
 Coordinates most_ranks(const Shape& shape);
 bool can_split(const Shape& shape, const Split& split);
+
+// The grid that a lattice gets when this one is asked for; none if it stays whole. Rows are never
+// cut, so a lattice that is swept by them may get another grid of as many ranks.
+std::optional<Split> granted_split(const Shape& shape, const Split& asked);
+
+// Whether its sums come in an order that subdomains cannot follow, so that each field is gathered
+// on one rank to be measured.
+bool is_measured_whole(const Shape& shape);
 
 class ProcessGrid {
  public:

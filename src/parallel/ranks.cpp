@@ -64,13 +64,16 @@ void announce_splits(const std::vector<Job>& jobs, const std::vector<Point>& poi
                      const Resources& resources, const RunOptions& options) {
   std::set<std::vector<int>> told;
   for (const Job& job : jobs) {
-    const Lattice& lattice = points[job.points[0]].lattice();
+    const Shape& shape = points[job.points[0]].shape;
+    const Lattice& lattice = shape.lattice();
     const std::optional<Split>& split = job.placement.split;
     if (split.value_or(Split{}) == resources.asked || !told.insert(lattice.sides()).second)
       continue;
     const std::string size = split_text(lattice.side, lattice.dimensions);
+    const bool regridded = resources.asked.count() > 1 && can_split(shape, resources.asked);
     options.on_notice(
-        split ? fmt::format("{} does not fit on one rank, so it is split {}", size,
+        split ? fmt::format("{} {}, so it is split {}", size,
+                            regridded ? "is swept by whole rows" : "does not fit on one rank",
                             split_text(split->ranks, lattice.dimensions))
               : fmt::format("{} has too few tiles for --split, so its chains stay whole", size));
   }
@@ -112,7 +115,11 @@ std::optional<Outcome> execute_on_ranks(const Run& run, const Backend& backend,
     reporter.open(progress);
     announce_splits(jobs, points, resources, options);
   });
-  const auto dispatch = [&] { run_dispatcher(communicator, jobs, progress, reporter); };
+  const auto dispatch = [&] {
+    // Its MPI calls also move the worker's transfers along, which may be of device memory.
+    backend.attach_thread();
+    run_dispatcher(communicator, jobs, progress, reporter);
+  };
   std::future<void> dispatcher;
   if (is_root) dispatcher = std::async(std::launch::async, dispatch);
   run_worker(communicator, points, backend, resources.bytes, options);

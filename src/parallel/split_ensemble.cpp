@@ -1,5 +1,8 @@
 #include "parallel/split_ensemble.hpp"
 
+#include <numeric>
+
+#include "chain/row_order.hpp"
 #include "cpu/measure.hpp"
 #include "storage/stored_tables.hpp"
 
@@ -30,39 +33,61 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
     : shape_(shape),
       grid_(shape, split),
       layout_(grid_.layout_of(communicator.rank)),
-      communicator_(communicator) {
-  const SweepOrder order(shape.lattice(), shape.stencil(), shape.precision);
+      communicator_(communicator),
+      slots_(chains.size()) {
+  std::iota(slots_.begin(), slots_.end(), 0);
+  RowOrder::applies_to(shape) ? plan_rows(backend) : plan_tiles(backend);
+  if (is_measured_whole(shape)) whole_measurer_.emplace(shape, grid_, backend, *buffers_);
+  set_chains(chains);
+}
+
+void SplitEnsemble::create_subdomain(const Backend& backend, std::vector<Tile> tiles) {
+  subdomain_ =
+      backend.create_block({shape_, layout_, std::move(tiles), static_cast<int>(slots_.size())});
+  buffers_.emplace(TransferBuffers{*subdomain_, communicator_, bytes_of(shape_.precision)});
+}
+
+void SplitEnsemble::plan_tiles(const Backend& backend) {
+  const SweepOrder order(shape_.lattice(), shape_.stencil(), shape_.precision);
   const auto tiles_of = [&](int phase) {
     return std::span(order.tiles()).subspan(order.first_tile(phase), order.tiles_in(phase));
   };
-  SubdomainPlan plan{shape, layout_, {}, static_cast<int>(chains.size())};
+  std::vector<Tile> own;
   std::vector<int> ends{0};
   for (int phase = 0; phase < order.phases(); ++phase) {
     for (const bool on_boundary : {true, false}) {
       for (Tile tile : tiles_of(phase)) {
         if (layout_.box.overlap({tile.origin, tile.extent}).volume() == 0 ||
-            touches_halo(grid_, layout_.box, tile, shape.stencil().reach()) != on_boundary)
+            touches_halo(grid_, layout_.box, tile, shape_.stencil().reach()) != on_boundary)
           continue;
         for (int axis = 0; axis < max_dimensions; ++axis)
           tile.origin[axis] -= layout_.box.origin[axis];
-        plan.tiles.push_back(tile);
+        own.push_back(tile);
       }
-      ends.push_back(static_cast<int>(plan.tiles.size()));
+      ends.push_back(static_cast<int>(own.size()));
     }
   }
-  subdomain_ = backend.create_block(plan);
-  buffers_.emplace(TransferBuffers{*subdomain_, communicator, bytes_of(shape.precision)});
+  create_subdomain(backend, std::move(own));
   for (int phase = 0; phase < order.phases(); ++phase) {
     const int* end = &ends[2 * phase];
     phases_.push_back({end[0], end[1] - end[0], end[2] - end[1],
-                       Transfer(*buffers_, halo_lists(grid_, communicator.rank, shape.stencil(),
+                       Transfer(*buffers_, halo_lists(grid_, communicator_.rank, shape_.stencil(),
                                                       tiles_of(phase)))});
   }
-  for (int chain = 0; chain < plan.chains; ++chain) slots_.push_back(chain);
-  set_chains(chains);
+}
+
+void SplitEnsemble::plan_rows(const Backend& backend) {
+  create_subdomain(backend, {});
+  const RowOrder order(shape_);
+  for (int colour = 0; colour < order.colours(); ++colour) {
+    phases_.push_back({colour, 1, 0,
+                       Transfer(*buffers_, halo_lists(grid_, communicator_.rank, shape_.stencil(),
+                                                      order.rows_as_tiles(colour)))});
+  }
 }
 
 void SplitEnsemble::set_chains(std::span<const Chain> chains) {
+  if (whole_measurer_) whole_measurer_->set_chains(chains);
   chains_.assign(chains.begin(), chains.end());
   for (Chain& chain : chains_) {
     if (!chain.tables) continue;
@@ -178,19 +203,25 @@ void SplitEnsemble::sum_lines(int axis) {
 
 void SplitEnsemble::add_row(Samples& samples, bool measured) {
   const SumsLayout& sums = shape_.sums;
-  if (measured) {
+  const bool in_parts = measured && !whole_measurer_;
+  if (in_parts) {
     subdomain_->sum_sites();
     for (int axis = 0; sums.correlations && axis < sums.lattice.dimensions; ++axis) sum_lines(axis);
   }
   std::vector<ExactSum> accumulators(slots_.size() * sums.accumulators());
   std::vector<uint64_t> hits(slots_.size());
   subdomain_->take_sums(accumulators, hits);
-  if (measured) add_over_ranks(communicator_, accumulators);
+  if (in_parts) add_over_ranks(communicator_, accumulators);
   add_over_ranks(communicator_, hits);
+  if (measured && whole_measurer_) {
+    std::vector<std::byte*> fields;
+    for (const int slot : slots_) fields.push_back(field_in(slot));
+    whole_measurer_->append_sums(fields, samples.sums);
+  }
   if (communicator_.rank != 0) return;
   for (const int slot : slots_) {
     samples.accepted.push_back({hits[slot], 0});
-    if (!measured) continue;
+    if (!in_parts) continue;
     samples.sums.resize(samples.sums.size() + sums.size());
     cpu::finish_sample(sums, best_instruction_set(), &accumulators[slot * sums.accumulators()],
                        &samples.sums[samples.sums.size() - sums.size()]);
@@ -199,12 +230,13 @@ void SplitEnsemble::add_row(Samples& samples, bool measured) {
 
 Samples SplitEnsemble::finish_rows(const RowRequest& request) {
   Samples samples;
+  const bool by_rows = RowOrder::applies_to(shape_);
   uint64_t step = request.steps_done;
   for (int row = 0; row < request.rows; ++row) {
     if (ghosts_are_stale_) exchange_halos();
     for (const uint64_t end = step + request.interval; step < end; ++step) {
       const int reflections = most_.reflections_in(step);
-      for_each_pass(step, false, most_.local_sweeps, reflections, [&](const Pass& pass) {
+      for_each_pass(step, by_rows, most_.local_sweeps, reflections, [&](const Pass& pass) {
         for (Phase& phase : phases_) sweep(pass, phase);
       });
     }

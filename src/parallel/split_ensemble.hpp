@@ -6,6 +6,7 @@
 
 #include "parallel/parallel_ensemble.hpp"
 #include "parallel/transfer.hpp"
+#include "parallel/whole_measurer.hpp"
 
 namespace phisweep {
 
@@ -31,7 +32,8 @@ class SplitEnsemble final : public ParallelEnsemble {
   int64_t exchange_halos();
 
  private:
-  // Tiles that are swept together. Those on the subdomain's boundary come first.
+  // Tiles that are swept together, or a colour of rows. Those on the subdomain's boundary come
+  // first.
   struct Phase {
     int first_tile, boundary_tiles, inner_tiles;
     Transfer halos;
@@ -47,6 +49,9 @@ class SplitEnsemble final : public ParallelEnsemble {
   // Copies a piece of a chain's field from rank 0's `source`, or else to its `target`.
   void copy_piece(int chain, int64_t offset, int64_t bytes, const std::byte* source,
                   std::byte* target) const;
+  void create_subdomain(const Backend& backend, std::vector<Tile> tiles);
+  void plan_tiles(const Backend& backend);
+  void plan_rows(const Backend& backend);
   void set_subdomain_chains();
   void sweep(const Pass& pass, Phase& phase);
   void sum_lines(int axis);
@@ -58,6 +63,7 @@ class SplitEnsemble final : public ParallelEnsemble {
   Communicator& communicator_;
   std::unique_ptr<Subdomain> subdomain_;
   mutable std::optional<TransferBuffers> buffers_;
+  std::optional<WholeMeasurer> whole_measurer_;
   std::vector<Phase> phases_;
   std::vector<Chain> chains_;  // with the subdomain's tables
   std::vector<int> slots_;     // each chain's place among the subdomain's fields

@@ -27,8 +27,9 @@ class WorkGroup final : public EnsembleFactory {
     if (!splits(shape)) return ranks() * chains_that_fit(shape, bytes_, to_fill);
     const int64_t tables = subdomain_bytes(shape, *placement_.split, 0);
     const int64_t each = subdomain_bytes(shape, *placement_.split, 1) - tables;
-    return static_cast<int>(std::clamp<int64_t>((bytes_ - sample_buffer_bytes - tables) / each, 1,
-                                                int64_t{ranks()} * to_fill));
+    return static_cast<int>(
+        std::clamp<int64_t>((bytes_ - sample_buffer_bytes - tables) / each, 1,
+                            std::min<int64_t>(int64_t{ranks()} * to_fill, max_chains_together)));
   }
 
   [[nodiscard]] std::unique_ptr<Ensemble> create(const Shape& shape,

@@ -1,5 +1,5 @@
 // What every rank does during a run: it leads a job, or helps with one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "driver/execution.hpp"
 #include "parallel/ranks.hpp"

@@ -31,9 +31,9 @@ BOOST_AUTO_TEST_CASE(neither_threads_nor_vectors_change_a_bit) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_lattice_that_may_be_split_stays_on_the_host) {
+BOOST_AUTO_TEST_CASE(a_lattice_too_large_to_gather_on_one_rank_stays_on_the_host) {
   const Point point =
-      small_point({"size=[256,256,256]", "components=2", R"(observables=["vortices"])"});
+      small_point({"size=[512,512,516]", "components=2", R"(observables=["vortices"])"});
   BOOST_TEST(point.observables.back()->reads_field());
   BOOST_TEST(point.unsplittable.empty());
 }

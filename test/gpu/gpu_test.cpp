@@ -173,6 +173,26 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(so_does_each_way_to_sweep_rows_that_a_timing_might_choose) {
+  const auto gpu = find_gpu().backend;
+  for (const Settings& shape : std::vector<Settings>{{"size=[24,13,17]"},
+                                                     {"size=[45,9,12]", "lambda=0", "rng=philox"},
+                                                     {"size=[6,7,8]"},
+                                                     {"size=[126,33]"},
+                                                     {"size=[39,20]", "lambda=0"},
+                                                     {"size=[14,5,6,9]"},
+                                                     {"size=[8,5,6,9]", "lambda=0"}}) {
+    Settings settings{"lambda=0.5", "replicas=3", R"(update={"step": 1, "overrelaxation": 2})"};
+    settings.insert(settings.end(), shape.begin(), shape.end());
+    const Point point = small_point(settings);
+    for (int plan = 0; plan < 32; ++plan) {
+      setenv("PHISWEEP_ROW_PLAN", std::to_string(plan).c_str(), 1);
+      BOOST_TEST(difference_between(point, *cpu_backend(1), *gpu) == "", plan << point.settings);
+    }
+  }
+  unsetenv("PHISWEEP_ROW_PLAN");
+}
+
 BOOST_AUTO_TEST_CASE(so_do_whole_runs_that_change_their_device_at_every_stop) {
   const TemporaryFolder root;
   const std::array backends{find_gpu().backend, cpu_backend()};
@@ -190,9 +210,10 @@ BOOST_AUTO_TEST_CASE(so_do_whole_runs_that_change_their_device_at_every_stop) {
     expect_same_files(options.folder, root.path() / size / "cpu", size);
     options.folder = root.path() / size / "both";
     int asked = 0;
-    options.should_stop = [&] { return ++asked % 150 == 0; };
     int stops = 0;
-    while (execute(run, *backends[stops % 2], options) == Outcome::stopped) ++stops;
+    // Each turn is longer than the last, so that one outlasts a pilot, which starts anew.
+    options.should_stop = [&] { return ++asked > 3 * (stops + 1); };
+    for (; execute(run, *backends[stops % 2], options) == Outcome::stopped; asked = 0) ++stops;
     BOOST_TEST(stops >= 2);
     expect_same_files(options.folder, root.path() / size / "cpu", size);
   }

@@ -58,6 +58,25 @@ BOOST_AUTO_TEST_CASE(many_groups_of_rows_arrive_in_order) {
   BOOST_TEST((found.accepted == expected.accepted));
 }
 
+BOOST_AUTO_TEST_CASE(rows_that_are_measured_beside_the_next_sweeps_are_those_of_the_cpu) {
+  // On an H100 these make one launch that fills the card, and short ones in several streams.
+  for (const char* replicas : {"replicas=120", "replicas=150"}) {
+    const Point point =
+        small_point({"size=[32,32,32]", "lambda=1", replicas, R"(update={"step": 1, "hits": 1})"});
+    const auto samples_on = [&](const Backend& backend) {
+      const auto ensemble = backend.create(point.shape, chains_of(point, point.update));
+      for (int replica = 0; replica < point.replicas; ++replica)
+        ensemble->fill(replica, {.deviation = 1});
+      ensemble->sample(0, 5, 1);
+      return ensemble->sample(5, 31, 1);
+    };
+    const Samples found = samples_on(*find_gpu().backend);
+    const Samples expected = samples_on(*cpu_backend());
+    BOOST_TEST((found.sums == expected.sums));
+    BOOST_TEST((found.accepted == expected.accepted));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(hmc_follows_the_cpu_on_an_odd_volume) {
   const Point point =
       small_point({"size=[45,45,45]", "replicas=7", "precision=float64",

@@ -62,7 +62,9 @@ MemoryNeed hmc_memory(const Shape& shape) {
   if (!shape.hmc) return {};
   const Lattice& lattice = shape.lattice();
   const int64_t component = 24 * lattice.volume + 32 * half_spectrum(lattice).volume;
-  return {component * lattice.components, 2 * component * transforms_at_once(lattice)};
+  const int at_once = transforms_at_once(lattice);
+  return {component * lattice.components,
+          component * at_once + 2 * transform_plan_bytes(lattice, at_once)};
 }
 
 }  // namespace

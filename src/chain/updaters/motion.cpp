@@ -1,6 +1,6 @@
 #include "chain/updaters/motion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/section.hpp"
 #include "chain/updaters/time_scales.hpp"
@@ -116,7 +116,10 @@ void read_evolve(const Section& run, Point& point) {
 }
 
 MemoryNeed motion_memory(const Shape& shape) {
-  return {2 * shape.field_bytes(), 2 * shape.field_bytes() * transforms_at_once(shape.lattice())};
+  const int at_once = transforms_at_once(shape.lattice());
+  const int64_t plan =
+      shape.equation == Equation::schroedinger ? transform_plan_bytes(shape.lattice(), at_once) : 0;
+  return {2 * shape.field_bytes(), shape.field_bytes() * at_once + plan};
 }
 
 }  // namespace

@@ -40,6 +40,12 @@ PHISWEEP_INLINE bool accepts(double change, uint32_t word, uint32_t spare) {
   return change < 60 && (number + 0.5) * 0x1p-48 < portable::exp2(-change);
 }
 
+// The uniform number less the acceptance probability, both roughly.
+template <class Real>
+PHISWEEP_INLINE float rough_excess(Real change, uint32_t word) {
+  return fma(static_cast<float>(word), 0x1p-32F, -rough_exp2(-static_cast<float>(change)));
+}
+
 // Tests one move in each lane. excess[lane] is the uniform number less the acceptance probability,
 // and is negative exactly where accepts() holds.
 template <class Real, size_t Lanes, class Streams>
@@ -49,8 +55,7 @@ PHISWEEP_INLINE void test_moves(const std::array<Real, Lanes>& change,
   int ties = 0;
   PHISWEEP_EACH_LANE
   for (size_t lane = 0; lane < Lanes; ++lane) {
-    excess[lane] = fma(static_cast<float>(words[lane]), 0x1p-32F,
-                       -rough_exp2(-static_cast<float>(change[lane])));
+    excess[lane] = rough_excess(change[lane], words[lane]);
     ties |= static_cast<int>(std::abs(excess[lane]) < near_tie);
   }
   if (ties == 0) [[likely]] {

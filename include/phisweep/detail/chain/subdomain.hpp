@@ -42,6 +42,10 @@ struct SubdomainLayout {
   Box box;
   Lattice padded;
 
+  static SubdomainLayout all_of(const Lattice& lattice) {
+    return {lattice, {{}, lattice.side}, lattice};
+  }
+
   [[nodiscard]] PHISWEEP_INLINE int in_whole(int axis, int x) const {
     const bool below = 2 * int64_t{x} >= int64_t{box.extent[axis]} + padded.side[axis];
     const int side = whole.side[axis];
@@ -127,7 +131,8 @@ class Subdomain {
   // At most as many chains as in its plan. Their tables are those of the padded lattice.
   virtual void set_chains(std::span<const Chain> chains) = 0;
   virtual void fill(int chain, const Fill& fill) = 0;
-  // The tiles are numbered as in its plan.
+  // The tiles are numbered as in its plan. A lattice that is swept by rows has colours in their
+  // place.
   virtual void sweep(const Pass& pass, int first_tile, int tiles) = 0;
 
   virtual void sum_sites() = 0;

@@ -35,6 +35,7 @@ struct SumsLayout {
   struct Extra {
     int first = 0, count = 0;  // among all extra sums
     std::array<double, 2> options{};
+    int first_reference = 0;
 
     bool operator==(const Extra&) const = default;
   };
@@ -46,6 +47,8 @@ struct SumsLayout {
   TableKinds tables{};
   std::array<Extra, extra_kinds> extras{};
   int extra_count = 0;
+  // Values that each chain holds for its extra sums to compare the field with, as doubles.
+  int references = 0;
 
   // For each component: the sum of phi, then its lowest cosine and sine mode along each axis.
   [[nodiscard]] constexpr int per_component() const { return 1 + 2 * lattice.dimensions; }

@@ -29,14 +29,13 @@ struct Action {
 
 // Their keys in a run file. They are hashed in this order into a chain's random key, so a new one
 // goes last.
-inline constexpr auto action_parameters =
-    std::to_array<std::pair<std::string_view, double Action::*>>(
-        {{"stiffness", &Action::stiffness},
-         {"mass2", &Action::mass2},
-         {"gamma", &Action::gamma},
-         {"lambda", &Action::lambda},
-         {"field", &Action::field},
-         {"temperature", &Action::temperature}});
+inline constexpr std::array<std::pair<std::string_view, double Action::*>, 6> action_parameters{
+    {{"stiffness", &Action::stiffness},
+     {"mass2", &Action::mass2},
+     {"gamma", &Action::gamma},
+     {"lambda", &Action::lambda},
+     {"field", &Action::field},
+     {"temperature", &Action::temperature}}};
 
 // The least dispersion among the lattice's plane waves.
 double softest_mode(const Action& action, const Lattice& lattice);
