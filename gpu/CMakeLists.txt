@@ -17,8 +17,8 @@ if(NOT with_cuda)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code for the H100, and PTX that the driver compiles for any other card from sm_75 up.
-  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "CUDA architectures")
+  include(${PROJECT_SOURCE_DIR}/cmake/cuda_architectures.cmake)
+  set(CMAKE_CUDA_ARCHITECTURES ${default_architectures} CACHE STRING "CUDA architectures")
 endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
@@ -39,5 +39,6 @@ set(PHISWEEP_WITH_CUDA TRUE PARENT_SCOPE)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
 set(PHISWEEP_CUDA_ROOT ${toolkit} PARENT_SCOPE)
 target_compile_options(phisweep_gpu PRIVATE
-  --fmad=false --expt-relaxed-constexpr --extended-lambda -Xcompiler=-Wall,-Wextra,-ffp-contract=off
+  --fmad=false --expt-relaxed-constexpr --extended-lambda -Xfatbin=-compress-all
+  -Xcompiler=-Wall,-Wextra,-ffp-contract=off
   $<$<BOOL:${PHISWEEP_WERROR}>:--Werror=all-warnings -Xcompiler=-Werror>)

@@ -3,6 +3,11 @@
 build_packages=(g++ cmake ninja-build libboost-program-options-dev nlohmann-json3-dev libfmt-dev
   librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev libopenmpi-dev openmpi-bin)
 
+# For a build that is only run here: without a card, machine code for every kind would be wasted.
+skip_absent_cards() {
+  [[ -e /dev/nvidiactl ]] || export CUDAARCHS=${CUDAARCHS:-"75-virtual;90-real"}
+}
+
 has_apt() { command -v apt-get >/dev/null; }
 
 as_root() { if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi; }
@@ -38,8 +43,8 @@ install_python() {
   install_missing python3-venv
   echo "Installing the Python package and its libraries with pip, into build/venv" >&2
   python3 -m venv build/venv
-  build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile \
-    --config-settings=wheel.cmake=false --editable ".${1:+[$1]}" >&2
+  SKBUILD_WHEEL_CMAKE=false build/venv/bin/pip install --quiet --disable-pip-version-check \
+    --no-compile --editable ".${1:+[$1]}" >&2
   # Of all that pip installed, only what a report imports is worth compiling now.
   env -u PYTHONDONTWRITEBYTECODE build/venv/bin/python -c \
     'import phisweep.report_page, matplotlib.backends.backend_pdf, xarray'

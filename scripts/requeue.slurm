@@ -14,9 +14,11 @@ set -u
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-$(nproc)}
 launcher=()
-if [[ ${SLURM_NTASKS:-1} -gt 1 ]]; then
+# Not every version of Slurm sets SLURM_NTASKS for a job that gives only --ntasks-per-node.
+tasks=${SLURM_NTASKS:-$((${SLURM_JOB_NUM_NODES:-1} * ${SLURM_NTASKS_PER_NODE:-1}))}
+if [[ $tasks -gt 1 ]]; then
   # Killed at rank 0's exit 75, a rank that is still leaving would hide it behind a status of its own.
-  launcher=(srun --kill-on-bad-exit=0 --wait=120 --cpus-per-task="$OMP_NUM_THREADS")
+  launcher=(srun --ntasks="$tasks" --kill-on-bad-exit=0 --wait=120 --cpus-per-task="$OMP_NUM_THREADS")
 fi
 "${launcher[@]}" phisweep run "$@" &
 program=$!

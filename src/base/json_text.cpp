@@ -1,6 +1,7 @@
 #include "base/json_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iconv.h>
 
 #include <algorithm>

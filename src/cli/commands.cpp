@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <atomic>
 #include <csignal>
@@ -20,7 +21,8 @@ namespace {
 
 // `check` only plans, so it accepts a split without the ranks for it.
 std::unique_ptr<Communicator> join_ranks(const Arguments& arguments, bool only_planning) {
-  const int ranks = launched().ranks;
+  auto communicator = launched().ranks == 1 ? self_communicator() : join_launched_ranks();
+  const int ranks = communicator->ranks;
   if (launched_by_srun_without_mpi() && !arguments.quiet) {
     fmt::print(stderr,
                "srun started this task without MPI, so it runs alone; to join the tasks as ranks, "
@@ -32,7 +34,7 @@ std::unique_ptr<Communicator> join_ranks(const Arguments& arguments, bool only_p
         fmt::format("--split {}: needs {} rank{}, and this run has {}; start it with mpirun -n {}",
                     arguments.split, needed, needed == 1 ? "" : "s", ranks, needed));
   }
-  return ranks > 1 ? join_launched_ranks() : self_communicator();
+  return communicator;
 }
 
 std::atomic<bool> stop_requested = false;
@@ -80,6 +82,7 @@ ExitStatus run(const Arguments& arguments) {
   options.on_notice = [&](const std::string& notice) { bar.say(notice); };
   if (!arguments.quiet && communicator->rank == 0) bar.say("device: " + device.described());
 
+  stop_on(SIGUSR1);  // MPICH has put in a handler of its own.
   stop_on(SIGTERM);
   stop_on(SIGINT);
   // A file-size limit should be a write error like any other.

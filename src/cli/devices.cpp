@@ -1,10 +1,11 @@
 #include "cli/devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <set>
 
+#include "base/host.hpp"
 #include "base/json_text.hpp"
 
 namespace phisweep::cli {
@@ -46,6 +47,7 @@ class Devices {
       }
     }
     require_fit(run, device.resources);
+    device.leaves_gpu_idle = wanted_ != "cpu" && has_nvidia_card();
     return device;
   }
 
@@ -83,6 +85,15 @@ class Devices {
   Device cpu_;
   std::optional<Device> gpu_;
 };
+
+// Even --quiet shows it: the CPU may take a hundred times as long.
+void warn_of_idle_gpu(const Device& device) {
+  if (!device.leaves_gpu_idle) return;
+  fmt::print(stderr,
+             "warning: this machine has an NVIDIA GPU, but phisweep uses the CPU, {}. To use the "
+             "CPU without this warning, give --device cpu\n",
+             device.reason);
+}
 
 // `relax` and `evolve` add an empty section of their name to a run file that lacks it.
 std::vector<std::string> overrides_for(const Arguments& arguments) {
@@ -135,11 +146,14 @@ std::pair<Run, Device> load_run_and_device(const Arguments& arguments, Communica
     loaded.second = devices.choose(loaded.first);
   });
   if (communicator.rank == 0) print_notes(loaded.first);
+  if (communicator.rank == 0) warn_of_idle_gpu(loaded.second);
   return loaded;
 }
 
 Device lone_device(const Arguments& arguments) {
-  return Devices(arguments, *self_communicator()).choose({});
+  Device device = Devices(arguments, *self_communicator()).choose({});
+  warn_of_idle_gpu(device);
+  return device;
 }
 
 }  // namespace phisweep::cli

@@ -10,7 +10,8 @@ struct Device {
   std::shared_ptr<const Backend> backend;
   Resources resources;
   bool is_gpu = false;
-  std::string reason;  // why it was chosen
+  std::string reason;            // why it was chosen
+  bool leaves_gpu_idle = false;  // though the user did not ask for that
 
   [[nodiscard]] std::string described() const;
 };

@@ -1,5 +1,6 @@
 // phisweep lens: the gravitational lensing by dark-matter halos, at listed points or on a grid.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/npy.hpp"
 #include "chain/tasks.hpp"

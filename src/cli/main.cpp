@@ -1,5 +1,5 @@
 // The command line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/program_options.hpp>
 #include <iostream>

@@ -1,7 +1,7 @@
 // On a terminal, one line of stderr that is redrawn; elsewhere, plain lines at growing intervals.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "cli/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/grouping.hpp"
 #include "observables/doubts.hpp"

@@ -1,6 +1,6 @@
 #include "config/scan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

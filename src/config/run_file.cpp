@@ -1,5 +1,6 @@
 // From the text of a run file to its points.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_map>
 #include <unordered_set>

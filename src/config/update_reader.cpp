@@ -1,6 +1,6 @@
 #include "config/readers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace phisweep {
 namespace {

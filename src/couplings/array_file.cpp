@@ -1,5 +1,5 @@
 // A coupling whose values, site by site, come from a .npy file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/npy.hpp"
 #include "couplings/coupling.hpp"

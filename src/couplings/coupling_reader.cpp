@@ -1,6 +1,7 @@
 #include "couplings/coupling_reader.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <omp.h>
 
 #include "base/host.hpp"
@@ -143,7 +144,8 @@ void require_host_memory(const Value& list, const Lattice& lattice, TableKinds k
   const double needed = 8.0 * kinds.values_per_site(lattice) * static_cast<double>(lattice.volume);
   if (needed < 1e8) return;
   const auto free = static_cast<double>(host_free_bytes());
-  if (needed <= free * launched().ranks) return;  // Ranks may split the lattice.
+  // Ranks may split the lattice.
+  if (needed <= free * launched().ranks.value_or(INT32_MAX)) return;
   list.fail(
       fmt::format("their tables need {:.3g} GB of the host's memory, which has {:.3g} GB free; use "
                   "a smaller lattice",

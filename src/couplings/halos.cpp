@@ -1,7 +1,7 @@
 // Reads the mass halos of a gravitational lens, and makes a coupling of them.
 #include "couplings/halos.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/checksum.hpp"
 #include "base/file.hpp"

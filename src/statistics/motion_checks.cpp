@@ -1,6 +1,6 @@
 #include "statistics/motion_checks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "chain/pilot_chains.hpp"
 #include "chain/updaters/time_scales.hpp"

@@ -1,7 +1,7 @@
 // A point's results as functions of its series' averages, with their errors and warnings.
 #include "statistics/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

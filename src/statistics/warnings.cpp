@@ -1,6 +1,6 @@
 #include "statistics/warnings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "observables/standard.hpp"
 #include "statistics/equilibrium.hpp"

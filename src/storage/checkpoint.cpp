@@ -1,6 +1,6 @@
 #include "storage/checkpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "storage/point_store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file_checksum.hpp"
 #include "base/npy.hpp"

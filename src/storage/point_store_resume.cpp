@@ -1,5 +1,5 @@
 // How a point's store finds the state to go on from.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "storage/point_store.hpp"
 

@@ -1,6 +1,6 @@
 #include "storage/stored_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

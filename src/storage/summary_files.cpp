@@ -1,6 +1,7 @@
 #include "storage/summary_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_map>
 

@@ -15,9 +15,10 @@ SRUN = """
 kills=true
 while [[ $1 == --* ]]; do
   [[ $1 == --kill-on-bad-exit=0 ]] && kills=false
+  [[ $1 == --ntasks=* ]] && tasks=${1#*=}
   shift
 done
-mpirun -n "$SLURM_NTASKS" "$@" &
+mpirun -n "$tasks" "$@" &
 trap 'pkill -USR1 -P $!' USR1
 wait $! || wait $!
 status=$?

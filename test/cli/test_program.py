@@ -164,7 +164,7 @@ def test_a_start_file_is_read_in_any_layout(run_file, tmp_path, layout):
     [
         (np.zeros((2, 6, 5, 4)), "(2, 4, 5, 6)"),
         (np.full((2, 4, 5, 6), np.nan), "finite"),
-        (np.zeros((2, 4, 5, 6), complex), "floating-point"),
+        (np.zeros((2, 4, 5, 6), int), "floating-point"),
     ],
 )
 def test_a_bad_start_file_is_refused(run_file, tmp_path, field, word):

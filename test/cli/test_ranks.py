@@ -45,7 +45,6 @@ MODELS = {
     "observables": ["correlation", "helicity", "vortices", "angular_momentum", "snapshots"],
 }
 LADDER = {
-    "chain_version": 1,
     "lattice": {"size": [40, 34, 26]},
     "action": {"gamma": 6, "lambda": 0.3},
     "scan": {"mass2": [-0.5, -0.499, -0.498]},
@@ -137,12 +136,21 @@ def test_any_ranks_give_the_bytes_of_one_process(alone, tmp_path, ranks, split):
     assert output == table
 
 
-@pytest.mark.parametrize("words", [[], ["--split", "2x2x1"]], ids=["chains", "split"])
-def test_so_does_chain_version_2_whose_lattices_of_rows_stay_whole(alone, tmp_path, words):
+@pytest.mark.parametrize("split", [None, "2x2x1", "1x2x2"])
+def test_so_does_chain_version_2_whose_rows_are_never_cut(alone, tmp_path, split):
     run_file, expected, _ = alone(MODELS | {"chain_version": 2})
-    _, errors = finish(start(4, run_file, tmp_path, *words))
+    _, errors = finish(start(4, run_file, tmp_path, *(["--split", split] if split else [])))
     assert_same(tmp_path, expected)
-    assert ("70x34x12 has too few tiles for --split" in errors) == bool(words)
+    assert ("70x34x12 is swept by whole rows, so it is split 1x" in errors) == (split == "2x2x1")
+    assert "stay whole" not in errors
+
+
+def test_a_ladder_on_several_ranks_compares_each_rung_with_its_own_past(alone, tmp_path):
+    observables = [{"type": "two_time", "from": [0, 10]}]
+    small = {"lattice": {"size": [12, 10, 6]}, "observables": observables}
+    run_file, expected, _ = alone(LADDER | small)
+    finish(start(3, run_file, tmp_path))
+    assert_same(tmp_path, expected)
 
 
 @pytest.mark.parametrize("words", [[], ["--split", "3"]], ids=["chains", "split"])
@@ -184,9 +192,15 @@ def test_a_signal_to_one_rank_stops_all_of_them(alone, tmp_path, words):
     assert_same(tmp_path, expected)
 
 
-@pytest.mark.parametrize("script", ["chains", "split"])
-def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script):
-    slurm = Slurm(tmp_path, ENVIRONMENT | {"SLURM_NTASKS": "8", "SLURM_CPUS_PER_TASK": "1"})
+@pytest.mark.parametrize(
+    ("script", "tasks"),
+    [
+        ("chains", {"SLURM_NTASKS": "8"}),
+        ("split", {"SLURM_JOB_NUM_NODES": "2", "SLURM_NTASKS_PER_NODE": "4"}),
+    ],
+)
+def test_the_slurm_scripts_stop_all_ranks_and_requeue(alone, tmp_path, script, tasks):
+    slurm = Slurm(tmp_path, ENVIRONMENT | tasks | {"SLURM_CPUS_PER_TASK": "1"})
     out = tmp_path / "out"
     words = [alone(LADDER)[0], "--out", out, "--device", DEVICE]
     words += sets("schedule.measurements=100000")
@@ -201,6 +215,14 @@ def test_tasks_that_srun_starts_without_mpi_say_that_they_run_alone(alone, tasks
     environment = ENVIRONMENT | {"SLURM_STEP_NUM_TASKS": str(tasks)}
     errors = phisweep("check", alone(LADDER)[0], env=environment).stderr
     assert ("SLURM_MPI_TYPE=pmix" in errors) == (tasks > 1)
+
+
+def test_ranks_join_though_their_launcher_gives_no_size(alone, tmp_path):
+    run_file, expected, _ = alone(MODELS)
+    without_size = ["env", "-u", "OMPI_COMM_WORLD_SIZE", "-u", "OMPI_COMM_WORLD_RANK"]
+    _, errors = finish(start(2, run_file, tmp_path, wrapper=without_size))
+    assert "2 ranks of" in errors
+    assert_same(tmp_path, expected)
 
 
 def test_a_failure_on_one_rank_ends_the_job_with_one_message(alone, tmp_path):

@@ -1,4 +1,6 @@
 // Properties of the expansion, on scans drawn from fixed seeds.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>

@@ -1,4 +1,6 @@
 // However a run is cut up, it stores the same bytes.
+#include <fmt/ranges.h>
+
 #include <fstream>
 
 #include "storage/summary_files.hpp"

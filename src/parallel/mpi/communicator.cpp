@@ -21,7 +21,9 @@ std::mutex mpi_mutex;
 
 bool is_cuda_aware() {
   if (const auto forced = number_in_environment("PHISWEEP_CUDA_AWARE_MPI")) return *forced != 0;
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+    // Before version 5, the query only tells how Open MPI was built, not what its transports can
+    // do.
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT && OMPI_MAJOR_VERSION >= 5
   return MPIX_Query_cuda_support() != 0;
 #else
   return false;
@@ -79,10 +81,13 @@ class MpiCommunicator final : public Communicator {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (provided < MPI_THREAD_SERIALIZED)
       finalize_and_throw("this MPI does not offer MPI_THREAD_SERIALIZED; use one that does");
-    if (ranks != launched().ranks)
-      finalize_and_throw(
-          "the launcher does not suit the MPI that this was built with; use that MPI's mpirun, or "
-          "srun --mpi=pmix");
+    const Launch launch = launched();
+    const char* const unsuited =
+        "the launcher does not suit the MPI that this was built with; use that MPI's mpirun, or "
+        "srun --mpi=pmix";
+    // Told of no size, rank 0 cannot notice, so the others must speak.
+    if (!launch.ranks && launch.rank != rank) abort(unsuited);
+    if (ranks != launch.ranks.value_or(ranks)) finalize_and_throw(unsuited);
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &local_rank);
