@@ -54,6 +54,7 @@ struct HaloFixture {
   SendLists lists;
 };
 
+// In chain version 1 even these small lattices have tiles, and so can be cut along x.
 template <class Check>
 void for_each_halo_case(const Check& check) {
   for (const auto& [size, grid] : {std::pair{"[40,50,35]", "1x1x1"},
@@ -65,8 +66,8 @@ void for_each_halo_case(const Check& check) {
     for (const char* lambda : {"lambda=0", "lambda=1"}) {
       for (const bool everywhere : {false, true}) {
         BOOST_TEST_CONTEXT(size << " " << grid << " " << lambda << " " << everywhere) {
-          check(small_point(
-                    {std::string("size=") + size, lambda, "components=2", "precision=float64"}),
+          check(small_point({std::string("size=") + size, lambda, "components=2",
+                             "precision=float64", "chain_version=1"}),
                 Split{parse_split(grid).ranks, everywhere});
         }
       }
@@ -136,7 +137,8 @@ BOOST_AUTO_TEST_CASE(the_chosen_grid_cuts_x_last_and_may_be_odd) {
   BOOST_TEST(chosen("size=[1024,1024,1024]", 2) == "1x1x2");
   BOOST_TEST(chosen("size=[4096,4096,4096]", 8) == "1x2x4");
   BOOST_TEST(chosen("size=[4096,64,64]", 7) == "7x1x1");
-  BOOST_TEST(chosen("size=[64,64,64]", 7) == "none");
+  BOOST_TEST(chosen("size=[64,64,64]", 7) == "1x1x7");
+  BOOST_TEST(chosen("size=[64,64,64]", 37) == "none");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
