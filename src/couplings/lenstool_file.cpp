@@ -74,7 +74,7 @@ std::vector<Block> blocks_of(const std::vector<Line>& lines) {
     }
     if (line->words[0] == "end") continue;
     Block& block = blocks.emplace_back(Block{*line});
-    while (++line != lines.end() && line->words[0] != "end" && !begins_potential(*line))
+    for (++line; line != lines.end() && line->words[0] != "end" && !begins_potential(*line); ++line)
       block.lines.push_back(*line);
     if (line == lines.end() || line->words[0] != "end")
       block.head.fail(R"(begins a section that has no "end")");

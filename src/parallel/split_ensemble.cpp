@@ -215,6 +215,7 @@ void SplitEnsemble::add_row(Samples& samples, bool measured) {
   add_over_ranks(communicator_, hits);
   if (measured && whole_measurer_) {
     std::vector<std::byte*> fields;
+    fields.reserve(slots_.size());
     for (const int slot : slots_) fields.push_back(field_in(slot));
     whole_measurer_->append_sums(fields, samples.sums);
   }
