@@ -37,7 +37,11 @@ class GpuEnsemble final : public Ensemble {
         measurer_(shape, count_),
         updaters_(shape, count_) {
     set_chains(chains);
-    if (sweeper_.kernel == Kernel::rows) row_sweeper_.emplace(shape, view(), chains[0], allowed);
+    if (sweeper_.kernel != Kernel::rows) return;
+    row_sweeper_.emplace(shape, RowOrder(shape));
+    // An ensemble that only measures has no passes to make.
+    if (allowed == GpuKernels::tuned && chains[0].update.updates_per_step() > 0)
+      row_sweeper_->choose_plan(view(), sweeper_.first_constants());
   }
 
   void set_chains(std::span<const Chain> chains) override {

@@ -112,7 +112,7 @@ __device__ __forceinline__ void join_in_block(uint32_t* parents, uint32_t one, u
   }
 }
 
-// The commonest case has one component, nearest neighbours alone and no external field. It gives
+// The commonest case has one component, nearest neighbours alone and no further terms. It gives
 // the bits of ClusterUpdate::bonds_at(), from constants in registers and with 32-bit indices.
 template <int Dimensions, class Real>
 struct PlainBonds {
@@ -124,7 +124,8 @@ struct PlainBonds {
   __device__ static bool suffice(const ClusterUpdate<Real>& update) {
     const ChainConstants<Real>& chain = update.chains[blockIdx.y];
     return update.lattice.components == 1 && update.bonds.count == Dimensions &&
-           chain.couplings.field == 0 && chain.tables.field == nullptr;
+           chain.couplings.field == 0 && chain.tables.field == nullptr &&
+           chain.tables.terms == nullptr;
   }
 
   __device__ uint32_t operator()(const Coordinates& x) const {

@@ -25,6 +25,7 @@ struct Task {
   int64_t slices;       // the place of component 0
   int components;
   int staged_sites;  // the most at a time, as a multiple of warp_distances
+  int seam;          // the factor of a pair that crosses the boundary
 };
 
 // Copies `count` positions from `first` on, periodically, to staged[position][line]. Lines past the
@@ -65,6 +66,16 @@ __device__ void stage(const Lines& lines, const Real* values, int64_t first_line
     x += advance;
     if (x >= lines.length) x -= lines.length;
   }
+}
+
+// Gives the staged positions past the end of the lines the factor of the boundary.
+template <class Real>
+__device__ void cross_seam(const Task& task, int first, int count, Real* staged) {
+  const int inside = max(task.lines.length - first, 0);
+  for (int at = inside * pitch + threadIdx.x; at < count * pitch; at += blockDim.x) {
+    if (at % pitch < partial_lanes) staged[at] *= task.seam;
+  }
+  __syncthreads();
 }
 
 // sums[r] += here[x] * ahead[x + r] for x below `count`. Both are read on to the next multiple of
@@ -128,6 +139,10 @@ __global__ __launch_bounds__(max_warps* warp_lanes,
       __pipeline_commit();
       __pipeline_wait_prior(0);
       __syncthreads();
+      if (task.seam != 1) {
+        cross_seam(task, first + first_distance, count + block_distances - (first_distance == 1),
+                   ahead);
+      }
       add_products(here + lane, ahead + warp * warp_distances * pitch + lane, valid, sums);
 
       if (first_distance > 1) continue;
@@ -158,7 +173,8 @@ void sum_lines(const SumsLayout& layout, int axis, const Lines& lines, const Fra
                   layout.products(axis, 1),
                   layout.slices(axis, 0),
                   layout.lattice.components,
-                  staged_sites};
+                  staged_sites,
+                  layout.lattice.ends[axis].seam()};
   // Short lines take little memory, so that many of their small blocks run at once.
   const int shared_bytes =
       ((groups > 1 ? 2 : 1) * staged_sites + warps * warp_distances) * pitch * sizeof(Real);

@@ -44,6 +44,7 @@ class FftPlan {
 
 struct Device {
   using Loop = ChainLoop;
+  static constexpr bool has_wide_loads = true;
 
   template <class T>
   using Array = DeviceArray<T>;

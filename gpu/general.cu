@@ -1,5 +1,5 @@
 // Runs any sweep in global memory: for cards whose shared memory is too small for a shape, and
-// for couplings that have no kernel of their own.
+// for couplings and extended models that have no kernel of their own.
 #include "phisweep/detail/chain/coupled_regions.hpp"
 #include "team_sweep.cuh"
 
@@ -43,8 +43,9 @@ void sweep_general(const Chains<Real>& chains, const TileRange& range, const Rou
     };
     const std::array kernels{kernel.template operator()<Coupled::no>(),
                              kernel.template operator()<Coupled::by_tables>(),
-                             kernel.template operator()<Coupled::by_links>()};
-    launch(kernels[static_cast<int>(coupled_by(chains.tables))],
+                             kernel.template operator()<Coupled::by_links>(),
+                             kernel.template operator()<Coupled::extended>()};
+    launch(kernels[static_cast<int>(coupled_by(chains.tables, chains.extended))],
            {int64_t{range.count} * chains.count, threads}, chains, range, rounds, pass, accepted);
   });
 }

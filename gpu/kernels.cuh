@@ -16,11 +16,12 @@ struct Chains {
   const ChainConstants<Real>* constants;
   Real* fields;
   TableKinds tables;
+  bool extended;
 
   Chains part(int first, int chains) const {
     return {lattice, stencil,           generator,
             chains,  constants + first, fields + first * lattice.values(),
-            tables};
+            tables,  extended};
   }
 
   __device__ Real* field(int chain) const { return fields + chain * lattice.values(); }
@@ -70,7 +71,7 @@ struct Frames {
 template <class Real>
 void sum_sites(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                const portable::Phase* waves);
-// Frame n is of chain n mod chains.count.
+// Any sums of tables, and any MoreSums. Frame n is of chain n mod chains.count.
 template <class Real>
 void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                  const Chains<Real>& chains);

@@ -117,7 +117,7 @@ void Measurer<Real>::measure(const Frames<Real>& frames, const Chains<Real>& cha
   } else {
     sum_sites(layout, frames, all_tiles, waves);
   }
-  if (layout.tables.any()) sum_coupled(layout, frames, all_tiles, chains);
+  sum_coupled(layout, frames, all_tiles, chains);
   for (int axis = 0; layout.correlations && axis < lattice.dimensions; ++axis)
     sum_lines(layout, axis, Lines(lattice, axis), frames);
   for_each_extra_reduction(in, run);

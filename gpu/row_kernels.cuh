@@ -9,7 +9,7 @@ namespace phisweep::gpu {
 // What a kernel knows of its lattice when it is compiled.
 enum class RowCase {
   any,
-  uniform,  // one component and no tables
+  uniform,  // as in RowModel
   // Uniform, and a warp holds whole rows. A thread runs one lane of them, or several, which saves
   // instructions and can fill the warp better.
   in_ones,
@@ -23,7 +23,7 @@ constexpr int width_of(RowCase known) {
 
 // Calls repeat(visit), where visit() sweeps the rows that the warp holds then, and returns its
 // hits.
-template <RowCase Case, class Real, class Warp, class Repeat>
+template <RowCase Case, bool Extended, class Real, class Warp, class Repeat>
 __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
                                           const ChainConstants<Real>& chain,
                                           ReflectionPass<Real>& reflection, const Pass& pass,
@@ -33,8 +33,8 @@ __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
     layout.stretches = 1;
     layout.margin = 0;
   }
-  const RowSweep<Case != RowCase::any, Real, Warp> sweep{layout, chain, chains.lattice.components,
-                                                         warp};
+  const RowSweep<Case != RowCase::any, Extended, Real, Warp> sweep{
+      layout, chain, chains.lattice.components, chains.lattice.ends[0].boundary, warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
     reflection.start(chain.key, known);
@@ -96,15 +96,24 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 }
 
 // As many as leave each thread the registers that it needs.
-template <RowCase Case, class Real>
-inline constexpr int on_chip_threads = sizeof(Real) == 8 ? 512
-                                                         : std::array{768, 768, 1024, 640,
-                                                                      384}[static_cast<int>(Case)];
+template <RowCase Case, bool Extended, class Real>
+constexpr int on_chip_threads() {
+  if (sizeof(Real) == 8) return Extended ? 384 : 512;
+  return (Extended ? std::array{512, 768, 768, 512, 384}
+                   : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+}
+
+// The same for two blocks on a processor.
+template <RowCase Case, bool Extended, class Real>
+constexpr int colour_threads() {
+  if (sizeof(Real) == 8) return Extended ? 192 : 256;
+  return std::min(320, on_chip_threads<Case, Extended, Real>() / 2);
+}
 
 // blockIdx.x is the slab, and blockIdx.y the chain. Frames and counts are `all_chains` apart. Each
 // colour has as many visits for every warp.
-template <class Stencil, RowCase Case, class Real>
-__global__ __launch_bounds__((on_chip_threads<Case, Real>)) void on_chip_kernel(
+template <class Stencil, RowCase Case, bool Extended, class Real>
+__global__ __launch_bounds__((on_chip_threads<Case, Extended, Real>())) void on_chip_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows,
     const __grid_constant__ ResidentRows<Real> work, int all_chains, uint64_t* accepted) {
   const RowLayout& layout = rows.layout;
@@ -173,7 +182,7 @@ __global__ __launch_bounds__((on_chip_threads<Case, Real>)) void on_chip_kernel(
         const bool metropolis = index < chain.local_sweeps;
         const Pass pass{step, metropolis ? Purpose::metropolis : Purpose::reflection,
                         metropolis ? index : index - chain.local_sweeps};
-        with_rule<Case>(chains, chain, reflection, pass, warp, all_colours);
+        with_rule<Case, Extended>(chains, chain, reflection, pass, warp, all_colours);
         if (metropolis) count_accepted(accepted + frame, std::exchange(hits, 0));
       }
     }
@@ -187,14 +196,14 @@ __global__ __launch_bounds__((on_chip_threads<Case, Real>)) void on_chip_kernel(
 }
 
 // One colour of one pass, on fields in the padded layout.
-template <class Stencil, RowCase Case, class Real>
-__global__ __launch_bounds__(colour_threads<Real>,
+template <class Stencil, RowCase Case, bool Extended, class Real>
+__global__ __launch_bounds__((colour_threads<Case, Extended, Real>()),
                              2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
                                                    const __grid_constant__ DeviceRows rows,
                                                    Pass pass, int colour, uint64_t* accepted) {
   const ChainConstants<Real> chain = chains.constants[blockIdx.y];
   const int64_t groups = int64_t{chains.lattice.components} * rows.layout.rows * rows.layout.groups;
-  GlobalWarp<Stencil, Real> warp{
+  GlobalWarp<Stencil, Real, width_of(Case)> warp{
       {rows, 0}, reinterpret_cast<Group<Real>*>(chains.fields) + blockIdx.y * groups};
   // A block takes consecutive rows, whose neighbours then meet in its cache.
   const int visits = rows.first_visit[colour + 1] - rows.first_visit[colour];
@@ -204,49 +213,54 @@ __global__ __launch_bounds__(colour_threads<Real>,
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
   int hits = 0;
-  with_rule<Case>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
+  with_rule<Case, Extended>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
     follow_previous_kernel();
 #pragma unroll 1
     while (visit < end) {
       hits += sweep_rows();
-      visit += colour_threads<Real> / warp_lanes;
+      visit += blockDim.x / warp_lanes;
       if (visit < end) warp.take_rows(visit);
     }
   });
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + blockIdx.y, hits);
 }
 
-template <class Stencil, RowCase Case, class Real>
-OnChipKernel<Real> on_chip_for() {
-  return {on_chip_kernel<Stencil, Case, Real>, width_of(Case), on_chip_threads<Case, Real>};
+// Only three dimensions have wide threads in global memory.
+template <class Stencil, RowCase Case, bool Extended, class Real>
+RowKernel<Real> kernel_for() {
+  RowKernel<Real> kernel{on_chip_kernel<Stencil, Case, Extended, Real>, nullptr, width_of(Case),
+                         on_chip_threads<Case, Extended, Real>(),
+                         colour_threads<Case, Extended, Real>()};
+  if constexpr (width_of(Case) == 1 || Stencil::dimensions == 3)
+    kernel.by_colour = colour_kernel<Stencil, Case, Extended, Real>;
+  return kernel;
 }
 
-template <class Stencil, RowCase Case, class Real>
-RowKernels<Real> kernels_for() {
-  return {colour_kernel<Stencil, Case, Real>, {on_chip_for<Stencil, Case, Real>()}};
-}
-
-// To keep the build short, only float32 has kernels for the uniform cases, and only three
-// dimensions have the widest.
-template <class Real>
-RowKernels<Real> row_kernels_for(const Shape& shape) {
-  const RowLayout layout(shape.lattice());
-  const bool uniform = shape.lattice().components == 1 && !shape.sums.tables.any();
+// To keep the build short, only three dimensions have the widest.
+template <bool Extended>
+RowKernels<float> uniform_row_kernels(const Shape& shape) {
+  const RowLayout layout(shape, shape.lattice());
   return with_stencil<2>(shape.stencil(), [&]<class Stencil>(Stencil) {
-    if constexpr (sizeof(Real) == 4) {
-      if (uniform && layout.stretches > 1) return kernels_for<Stencil, RowCase::uniform, Real>();
-      if (uniform) {
-        RowKernels<Real> kernels = kernels_for<Stencil, RowCase::in_ones, Real>();
-        if (layout.lanes % 2 == 0)
-          kernels.on_chip.push_back(on_chip_for<Stencil, RowCase::in_twos, Real>());
-        if constexpr (Stencil::dimensions == 3) {
-          if (layout.lanes % 3 == 0)
-            kernels.on_chip.push_back(on_chip_for<Stencil, RowCase::in_threes, Real>());
-        }
-        return kernels;
-      }
+    RowKernels<float> kernels;
+    if constexpr (!Extended || Stencil::dimensions < 4) {
+      if (layout.stretches > 1)
+        return RowKernels<float>{kernel_for<Stencil, RowCase::uniform, Extended, float>()};
+      kernels.push_back(kernel_for<Stencil, RowCase::in_ones, Extended, float>());
+      if (layout.lanes % 2 == 0)
+        kernels.push_back(kernel_for<Stencil, RowCase::in_twos, Extended, float>());
     }
-    return kernels_for<Stencil, RowCase::any, Real>();
+    if constexpr (Stencil::dimensions == 3) {
+      if (layout.lanes % 3 == 0)
+        kernels.push_back(kernel_for<Stencil, RowCase::in_threes, Extended, float>());
+    }
+    return kernels;
+  });
+}
+
+template <bool Extended, class Real>
+RowKernels<Real> general_row_kernels(const Shape& shape) {
+  return with_stencil<2>(shape.stencil(), []<class Stencil>(Stencil) {
+    return RowKernels<Real>{kernel_for<Stencil, RowCase::any, Extended, Real>()};
   });
 }
 

@@ -32,6 +32,7 @@ RowPlan::RowPlan(const RowOrder& order, const Shape& shape, const RowTable& tabl
            {},
            nullptr,
            nullptr,
+           nullptr,
            nullptr} {
   count_visits(table, most_warps);
   const RowLayout& layout = order.layout;
@@ -41,14 +42,17 @@ RowPlan::RowPlan(const RowOrder& order, const Shape& shape, const RowTable& tabl
   };
   std::vector<int> numbers(table.colour_starts.back());
   std::iota(numbers.begin(), numbers.end(), 0);
-  // In global memory the rows go in bands along y, so that a block's rows form a compact patch.
-  const auto band_of = [&](int number) {
-    return table.entries[number * size + RowEntry::own] % shape.lattice().side[1] / 20;
+  // Rows near a boundary take longer, so they share warps, and those that start first. In global
+  // memory the rows go in bands along y, so that a block's rows form a compact patch.
+  const auto rank_of = [&](int number) {
+    const int y = table.entries[number * size + RowEntry::own] % shape.lattice().side[1];
+    return std::pair(is_on_chip() ? 0 : y / 20, table.kinds[number] == 0);
   };
-  for (int colour = 0; !is_on_chip() && colour < rows.colours; ++colour)
-    std::ranges::stable_sort(numbers.data() + start(0, colour),
-                             numbers.data() + start(0, colour + 1), {}, band_of);
+  for (int list = 0; list < rows.slabs * rows.colours; ++list)
+    std::ranges::stable_sort(numbers.data() + table.colour_starts[list],
+                             numbers.data() + table.colour_starts[list + 1], {}, rank_of);
   std::vector<uint16_t> padded;
+  std::vector<uint8_t> kinds;
   std::vector<int> arriving(rows.slabs * rows.colours);
   for (int slab = 0; slab < rows.slabs; ++slab) {
     for (int colour = 0; colour < rows.colours; ++colour) {
@@ -56,8 +60,9 @@ RowPlan::RowPlan(const RowOrder& order, const Shape& shape, const RowTable& tabl
       for (int slot = 0; slot < visits_of(colour) * rows.rows_in_warp; ++slot) {
         // An unused slot repeats the last row, so that it reads nothing that another warp writes.
         const int number = start(slab, colour) + slot;
-        const uint16_t* given =
-            &table.entries[numbers[std::max(std::min(number, end - 1), 0)] * size];
+        const int taken = numbers[std::max(std::min(number, end - 1), 0)];
+        const uint16_t* given = &table.entries[taken * size];
+        kinds.push_back(table.kinds[taken]);
         for (int field = 0; field < size; ++field) {
           const bool scaled =
               is_on_chip() && field != RowEntry::position && given[field] != RowEntry::none;
@@ -83,6 +88,7 @@ RowPlan::RowPlan(const RowOrder& order, const Shape& shape, const RowTable& tabl
   rows.held_rows =
       std::ranges::max(table.slabs, {}, &RowTable::Slab::rows).rows + 2 * table.halo_rows;
   rows.entries = reinterpret_cast<const uint4*>(upload(entries_, padded));
+  rows.kinds = upload(kinds_, kinds);
   rows.arriving_groups = upload(arriving_groups_, arriving);
   rows.slab_rows = upload(slabs_, table.slabs);
 }

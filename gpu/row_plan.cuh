@@ -19,6 +19,7 @@ struct DeviceRows {
   int held_rows;                                     // of one component, by one block
   std::array<int, max_row_colours + 1> first_visit;  // of each colour, and the end
   const uint4* entries;                              // as [slab][visit][row in the warp]
+  const uint8_t* kinds;                              // likewise
   const int* arriving_groups;                        // in the halos, as [slab][colour]
   const RowTable::Slab* slab_rows;
   // After a barrier all warps would load together and then all compute, so that each kind of unit
@@ -46,6 +47,7 @@ struct RowPlan {
   void count_visits(const RowTable& table, int most_warps);
 
   DeviceArray<uint16_t> entries_;
+  DeviceArray<uint8_t> kinds_;
   DeviceArray<int> arriving_groups_;
   DeviceArray<RowTable::Slab> slabs_;
 };

@@ -7,16 +7,32 @@
 namespace phisweep::gpu {
 namespace {
 
+// Only float32 has kernels for the uniform cases.
 template <class Real>
-void copy_padded(const RowLayout& layout, const Chains<Real>& chains, Group<Real>* padded,
+RowKernels<Real> row_kernels_for(const Shape& shape) {
+  const RowModel model(shape);
+  if constexpr (sizeof(Real) == 4) {
+    if (model.uniform)
+      return model.extended ? uniform_row_kernels<true>(shape) : uniform_row_kernels<false>(shape);
+  }
+  return model.extended ? general_row_kernels<true, Real>(shape)
+                        : general_row_kernels<false, Real>(shape);
+}
+
+// The padded layout is that of a GlobalWarp.
+template <class Real>
+void copy_padded(const DeviceRows& plan, const Chains<Real>& chains, Group<Real>* padded,
                  bool to_padded) {
+  const RowLayout layout = plan.layout;
+  const int width = plan.width;
   Real* const fields = chains.fields;
   const int rows = layout.rows * chains.lattice.components;
   ChainLoop{chains.count}.for_each(
       rows * layout.groups, [=] __device__(int64_t chain, int64_t index) {
         const int64_t row = chain * rows + static_cast<int>(index) / layout.groups;
         const int group = static_cast<int>(index) % layout.groups;
-        Group<Real>& values = padded[row * layout.groups + group];
+        Group<Real>& values =
+            padded[row * layout.groups + group % width * (layout.groups / width) + group / width];
         if (to_padded) {
           values = gather_group(layout, fields, row, group);
         } else {
@@ -46,7 +62,7 @@ auto RowSweeper<Real>::plans_on_chip(int slabs) const -> Plans {
   const AnyStencil stencil = shape_.stencil();
   const int loads =
       1 + RowEntry::nearest(stencil) + RowEntry::far(stencil) + RowEntry::diagonal(stencil);
-  for (const OnChipKernel<Real>& kernel : kernels_.on_chip) {
+  for (const RowKernel<Real>& kernel : kernels_) {
     int most_at_once = 0;
     for (const int share : {1, 2}) {
       auto plan = std::make_unique<Plan>(order_, shape_, table, kernel.width,
@@ -56,7 +72,7 @@ auto RowSweeper<Real>::plans_on_chip(int slabs) const -> Plans {
       plan->rows.stagger = loads * kernel.width * static_cast<int>(sizeof(Group<Real>));
       plan->shared_bytes = static_cast<int>(bytes);
       plan->chains_at_once =
-          clusters_at_once(kernel.function, slabs, plan->warps * warp_lanes, plan->shared_bytes);
+          clusters_at_once(kernel.on_chip, slabs, plan->warps * warp_lanes, plan->shared_bytes);
       // Smaller blocks pay only if more of them fit.
       if (plan->chains_at_once <= most_at_once) continue;
       most_at_once = plan->chains_at_once;
@@ -67,9 +83,11 @@ auto RowSweeper<Real>::plans_on_chip(int slabs) const -> Plans {
 }
 
 template <class Real>
-auto RowSweeper<Real>::plan_in_global_memory() const -> std::unique_ptr<Plan> {
-  auto plan = std::make_unique<Plan>(order_, shape_, order_.table(1), 1, 0);
-  plan->blocks_at_once = clusters_at_once(kernels_.by_colour, 1, colour_threads<Real>, 0);
+auto RowSweeper<Real>::plan_in_global_memory(const RowKernel<Real>& kernel) const
+    -> std::unique_ptr<Plan> {
+  auto plan = std::make_unique<Plan>(order_, shape_, order_.table(1), kernel.width, 0);
+  plan->kernel = kernel;
+  plan->blocks_at_once = clusters_at_once(kernel.by_colour, 1, kernel.colour_threads, 0);
   // Each colour reads the whole field, so only as many chains are swept as stay in the L2 cache.
   const int64_t cache = device_attribute(cudaDevAttrL2CacheSize) * int64_t{3} / 5;
   plan->chains_at_once =
@@ -92,7 +110,10 @@ auto RowSweeper<Real>::plans_worth_trying(int chains) const -> Plans {
       plans.push_back(std::move(plan));
     }
   }
-  if (fewest_slabs > 1) plans.push_back(plan_in_global_memory());
+  for (const RowKernel<Real>& kernel : kernels_) {
+    if (fewest_slabs != 1 && kernel.by_colour != nullptr)
+      plans.push_back(plan_in_global_memory(kernel));
+  }
   return plans;
 }
 
@@ -101,15 +122,12 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, RowOrder order)
     : shape_(shape),
       order_(std::move(order)),
       kernels_(row_kernels_for<Real>(shape)),
-      plan_(plan_in_global_memory()) {}
+      plan_(plan_in_global_memory(kernels_[0])) {}
 
 template <class Real>
-RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, const Chain& example,
-                             GpuKernels allowed)
-    : RowSweeper(shape, RowOrder(shape)) {
-  if (allowed == GpuKernels::general) return;
+void RowSweeper<Real>::choose_plan(const Chains<Real>& chains, ChainConstants<Real> example) {
   Plans plans = plans_worth_trying(chains.count);
-  if (plans.empty()) return;
+  if (plans.size() == 1 && !plans[0]->is_on_chip()) return;
   if (const auto number = number_in_environment("PHISWEEP_ROW_PLAN")) {  // for tests and profilers
     plan_ = std::move(plans[*number % plans.size()]);
     return;
@@ -117,10 +135,11 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, con
 
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
   Update trial;
-  trial.step = example.update.step;
-  trial.overrelaxation = 7;
-  const DeviceArray<ChainConstants<Real>> constants(std::vector(
-      chains.count, ChainConstants<Real>({example.action, trial, example.key}, shape.lattice())));
+  example.hits = trial.hits;
+  example.local_sweeps = trial.local_sweeps;
+  example.overrelaxation = trial.overrelaxation = 7;
+  example.overrelaxation_spread = 0;
+  const DeviceArray<ChainConstants<Real>> constants(std::vector(chains.count, example));
   const DeviceArray<uint64_t> accepted(chains.count);
   Chains<Real> tried = chains;
   tried.constants = constants.data();
@@ -144,7 +163,7 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, const Chains<Real>& chains, con
     const int before = std::exchange(plan_->rows.stagger, stagger);
     if (plan_->warps <= 4 || !is_fastest_yet()) plan_->rows.stagger = before;
   }
-  check(cudaMemsetAsync(chains.fields, 0, chains.count * shape.field_bytes()),
+  check(cudaMemsetAsync(chains.fields, 0, chains.count * shape_.field_bytes()),
         "clearing GPU memory");
 }
 
@@ -171,7 +190,7 @@ void RowSweeper<Real>::sweep_on_chip(const Chains<Real>& chains, const Update& m
     const int slabs = plan_->rows.slabs;
     ResidentRows<Real> own = part;
     if (own.frames != nullptr) own.frames += (first_frame + first) * chains.lattice.values();
-    launch(plan_->kernel.function,
+    launch(plan_->kernel.on_chip,
            Grid{slabs, plan_->warps * warp_lanes, plan_->shared_bytes}
                .in_rows(count)
                .as_clusters()
@@ -226,13 +245,13 @@ template <class Real>
 template <class Work>
 void RowSweeper<Real>::in_groups(const Chains<Real>& chains, const Work& work) {
   const RowLayout& layout = order_.layout;
-  if (layout.short_groups == 0) return work(chains);
+  if (layout.short_groups == 0 && plan_->rows.width == 1) return work(chains);
   padded_.reserve(int64_t{chains.count} * chains.lattice.components * layout.rows * layout.groups);
   Chains<Real> grouped = chains;
   grouped.fields = reinterpret_cast<Real*>(padded_.data());
-  copy_padded(layout, chains, padded_.data(), true);
+  copy_padded(plan_->rows, chains, padded_.data(), true);
   work(grouped);
-  copy_padded(layout, chains, padded_.data(), false);
+  copy_padded(plan_->rows, chains, padded_.data(), false);
 }
 
 template <class Real>
@@ -240,9 +259,9 @@ void RowSweeper<Real>::launch_colour(const Chains<Real>& grouped, const Pass& pa
                                      uint64_t* accepted) const {
   if (plan_->visits_of(colour) == 0) return;  // A subdomain may lack a colour.
   const int blocks = std::clamp(plan_->blocks_at_once / grouped.count, 1, plan_->visits_of(colour));
-  launch(kernels_.by_colour,
-         Grid{blocks, colour_threads<Real>}.in_rows(grouped.count).starting_early(), grouped,
-         plan_->rows, pass, colour, accepted);
+  launch(plan_->kernel.by_colour,
+         Grid{blocks, plan_->kernel.colour_threads}.in_rows(grouped.count).starting_early(),
+         grouped, plan_->rows, pass, colour, accepted);
 }
 
 template <class Real>

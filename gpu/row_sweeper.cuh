@@ -11,36 +11,35 @@
 
 namespace phisweep::gpu {
 
+// The two kernels whose threads have one width, as in DeviceRows.
 template <class Real>
-struct OnChipKernel {
-  void (*function)(Chains<Real>, DeviceRows, ResidentRows<Real>, int, uint64_t*) = nullptr;
-  int width = 1;  // as in DeviceRows
-  int most_threads = 0;
+struct RowKernel {
+  void (*on_chip)(Chains<Real>, DeviceRows, ResidentRows<Real>, int, uint64_t*);
+  void (*by_colour)(Chains<Real>, DeviceRows, Pass, int,
+                    uint64_t*);  // may be null unless the width is 1
+  int width;
+  int most_threads, colour_threads;  // of a block of each
 };
-
+// All that can sweep a shape, the narrowest first.
 template <class Real>
-struct RowKernels {
-  void (*by_colour)(Chains<Real>, DeviceRows, Pass, int, uint64_t*);
-  std::vector<OnChipKernel<Real>> on_chip;
-};
+using RowKernels = std::vector<RowKernel<Real>>;
 
-// All that can sweep the shape, from row_kernels.cuh.
-template <class Real>
-RowKernels<Real> row_kernels_for(const Shape& shape);
+// These are in row_kernels.cuh.
+template <bool Extended>
+RowKernels<float> uniform_row_kernels(const Shape& shape);
+template <bool Extended, class Real>
+RowKernels<Real> general_row_kernels(const Shape& shape);
 
-template <class Real>
-inline constexpr int colour_threads = sizeof(Real) == 4 ? 320 : 256;
 // Besides the field, shared memory holds a barrier for each colour.
 inline constexpr int row_barrier_bytes = 8 * max_row_colours;
 
 template <class Real>
 class RowSweeper {
  public:
-  // It times trial sweeps of the chains' fields, which must be zero and are left so.
-  RowSweeper(const Shape& shape, const Chains<Real>& chains, const Chain& example,
-             GpuKernels allowed);
-  // For sweep_colour() alone.
+  // It begins with the plan that works on any card, and for sweep_colour().
   RowSweeper(const Shape& shape, RowOrder order);
+  // Times trial sweeps of the chains' fields, which must be zero and are left so.
+  void choose_plan(const Chains<Real>& chains, ChainConstants<Real> example);
 
   [[nodiscard]] bool is_on_chip() const { return plan_->is_on_chip(); }
   // Makes the local passes of some steps. `frames` may be asked for only on the chip. A call that
@@ -54,12 +53,12 @@ class RowSweeper {
   struct Plan : RowPlan {
     using RowPlan::RowPlan;
 
-    OnChipKernel<Real> kernel;
+    RowKernel<Real> kernel;
   };
   using Plans = std::vector<std::unique_ptr<Plan>>;
 
   [[nodiscard]] Plans plans_on_chip(int slabs) const;
-  [[nodiscard]] std::unique_ptr<Plan> plan_in_global_memory() const;
+  [[nodiscard]] std::unique_ptr<Plan> plan_in_global_memory(const RowKernel<Real>& kernel) const;
   [[nodiscard]] Plans plans_worth_trying(int chains) const;
   void sweep_on_chip(const Chains<Real>& chains, const Update& most, const ResidentRows<Real>& work,
                      uint64_t* accepted, const std::function<void()>& meanwhile);

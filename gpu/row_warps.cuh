@@ -1,4 +1,4 @@
-// The `Warp` of row_sweep.hpp for a GPU thread, in global and in shared memory.
+// The `Warp` of row_loader.hpp for a GPU thread, in global and in shared memory.
 #pragma once
 
 #include <cooperative_groups.h>
@@ -31,19 +31,26 @@ class ThreadWarp {
   }
 
   __device__ __forceinline__ void take_rows(int visit) {
-    const uint4* own = rows.entries + static_cast<unsigned>(
-                                          first_entry_ + visit * (rows.rows_in_warp * entry_loads));
+    const unsigned first = first_entry_ + visit * (rows.rows_in_warp * entry_loads);
 #pragma unroll
-    for (int load = 0; load < entry_loads; ++load) entry_[load] = __ldg(own + load);
+    for (int load = 0; load < entry_loads; ++load)
+      entry_[load] = __ldg(rows.entries + first + load);
+    kind_ = rows.kinds[first / entry_loads];  // A kernel that never asks for it drops this load.
   }
 
   template <class Work>
   __device__ __forceinline__ static void with_stencil(const Work& work) {
     work(Stencil{});
   }
+  template <class Work>
+  __device__ __forceinline__ static void compiled_once(const Work& work) {
+    work();
+  }
   __device__ __forceinline__ bool has_row(int) const {
     return number(RowEntry::position) != RowEntry::none;
   }
+  __device__ __forceinline__ int row_kind(int) const { return kind_; }
+  __device__ __forceinline__ bool feels_boundary() const { return any(kind_ > 0); }
   __device__ __forceinline__ int lane_in_row(int lane) const { return Width * in_row_ + lane; }
   __device__ __forceinline__ Values from_left(const Values& values) const {
     Values moved{__shfl_sync(~0U, values[Width - 1], left_)};
@@ -87,17 +94,20 @@ class ThreadWarp {
   static constexpr int entry_loads = RowEntry::size(Stencil::any()) / 8;
 
   int in_row_, left_, right_, first_entry_;
+  int kind_ = 0;
   std::array<uint4, entry_loads> entry_{};
 };
 
-template <class Stencil, class Real>
-struct GlobalWarp : ThreadWarp<Stencil, Real, 1> {
+// A row lies as [lane of a thread][thread], so that the threads of a warp load side by side.
+template <class Stencil, class Real, int Width>
+struct GlobalWarp : ThreadWarp<Stencil, Real, Width> {
   Group<Real>* field;
   unsigned pitch = held(this->rows.layout.groups * sizeof(Group<Real>));
 
-  __device__ __forceinline__ Group<Real>& at(int which, int component, int group) const {
+  __device__ __forceinline__ Group<Real>& at(int lane, int which, int component, int group) const {
     const RowLayout& layout = this->rows.layout;
-    Group<Real>* address = field + (component * layout.rows * layout.groups + group);
+    Group<Real>* address = field + (component * layout.rows * layout.groups +
+                                    lane * this->rows.row_threads + this->place_of(group));
     // Left to itself, the compiler keeps every row's offset in two registers.
     asm volatile("mad.wide.u32 %0, %1, %2, %0;"
                  : "+l"(address)
@@ -105,12 +115,12 @@ struct GlobalWarp : ThreadWarp<Stencil, Real, 1> {
     __builtin_assume(__isGlobal(address));
     return *address;
   }
-  __device__ __forceinline__ Group<Real> load(int, int which, int component, int group) const {
-    return at(which, component, group);
+  __device__ __forceinline__ Group<Real> load(int lane, int which, int component, int group) const {
+    return at(lane, which, component, group);
   }
-  __device__ __forceinline__ void store(int, int component, int group,
+  __device__ __forceinline__ void store(int lane, int component, int group,
                                         const Group<Real>& values) const {
-    at(RowEntry::own, component, group) = values;
+    at(lane, RowEntry::own, component, group) = values;
   }
   __device__ __forceinline__ int lattice_row(int) const { return this->number(RowEntry::own); }
 };

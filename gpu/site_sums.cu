@@ -1,7 +1,9 @@
 // The sums over the sites of tiles: a warp to each partial sum.
 #include "device.cuh"
 #include "phisweep/detail/chain/coupled_sums.hpp"
+#include "phisweep/detail/chain/term_sums.hpp"
 #include "team_sweep.cuh"
+#include "warp_sums.cuh"
 
 namespace phisweep::gpu {
 namespace {
@@ -38,25 +40,58 @@ __global__ __launch_bounds__(sum_threads, 6) void site_sums_kernel(
   }
 }
 
-template <int Dimensions, class Real>
-__global__ void coupled_sums_kernel(const __grid_constant__ SumsLayout layout, Frames<Real> frames,
-                                    TileRange range, int partials_in_tile,
-                                    const ChainConstants<Real>* chains, int chain_count) {
+template <int Dimensions>
+struct CoupledLane {
+  template <class Real>
+  __device__ CoupledSums operator()(const Lattice& lattice, const ChainConstants<Real>& chain,
+                                    const Real* field, const Tile& tile, int partial,
+                                    int lane) const {
+    return sum_coupled_lane<Dimensions>(lattice, chain.tables, field, tile, partial, lane);
+  }
+};
+
+template <int Dimensions, MoreSums::Kind Kind>
+struct TermLane {
+  int first, count;
+
+  template <class Real>
+  __device__ PassSums operator()(const Lattice& lattice, const ChainConstants<Real>& chain,
+                                 const Real* field, const Tile& tile, int partial, int lane) const {
+    return TermPass<Dimensions, Real>{lattice, chain, field, tile, first, count}
+        .template lane<Kind>(partial, lane);
+  }
+};
+
+// For sums that need a chain's constants. They are added from `first_place` on.
+template <class Lane, class Real>
+__global__ void chain_sums_kernel(const __grid_constant__ Lattice lattice, Lane sum_lane,
+                                  int first_place, Frames<Real> frames, TileRange range,
+                                  int partials_in_tile, const ChainConstants<Real>* chains,
+                                  int chain_count) {
   const int64_t warp = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / warp_lanes;
   const int64_t frame = warp / partials_in_tile / range.count;
   if (frame >= frames.count) return;
   const int lane = threadIdx.x % warp_lanes;
   const Tile tile = range.tiles[warp / partials_in_tile % range.count];
-  const CoupledSums sums =
-      sum_coupled_lane<Dimensions>(layout.lattice, chains[frame % chain_count].tables,
-                                   frames.fields + frame * layout.lattice.values(), tile,
-                                   static_cast<int>(warp % partials_in_tile), lane);
-#pragma unroll
-  for (int term = 0; term < SumsLayout::coupled_terms; ++term) {
-    const double total = warp_sum(sums[term]);
-    if (lane == 0)
-      frames.accumulators[frame * frames.accumulators_each + layout.coupled(term)].add(total);
-  }
+  auto sums =
+      sum_lane(lattice, chains[frame % chain_count], frames.fields + frame * lattice.values(), tile,
+               static_cast<int>(warp % partials_in_tile), lane);
+  constexpr int lanes_each = warp_lanes / std::tuple_size_v<decltype(sums)>;
+  const double total = warp_sums(sums);
+  if (lane % lanes_each == 0 && total != 0)
+    frames.accumulators[frame * frames.accumulators_each + first_place + lane / lanes_each].add(
+        total);
+}
+
+template <class Lane, class Real>
+void sum_with_chains(const Lattice& lattice, const Lane& lane, int first_place,
+                     const Frames<Real>& frames, const TileRange& all_tiles,
+                     const Chains<Real>& chains) {
+  const int partials = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), partial_sites);
+  launch(chain_sums_kernel<Lane, Real>,
+         {ceil_div<int64_t>(frames.count * all_tiles.count * partials * warp_lanes, sum_threads),
+          sum_threads},
+         lattice, lane, first_place, frames, all_tiles, partials, chains.constants, chains.count);
 }
 
 }  // namespace
@@ -84,12 +119,15 @@ template void sum_sites(const SumsLayout&, const Frames<double>&, const TileRang
 template <class Real>
 void sum_coupled(const SumsLayout& layout, const Frames<Real>& frames, const TileRange& all_tiles,
                  const Chains<Real>& chains) {
-  const int partials = ceil_div(Tile{{}, all_tiles.largest_extent}.volume(), partial_sites);
   with_dimensions(layout.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
-    launch(coupled_sums_kernel<Dimensions, Real>,
-           {ceil_div<int64_t>(frames.count * all_tiles.count * partials * warp_lanes, sum_threads),
-            sum_threads},
-           layout, frames, all_tiles, partials, chains.constants, chains.count);
+    if (layout.tables.any()) {
+      sum_with_chains(layout.lattice, CoupledLane<Dimensions>{}, layout.coupled(0), frames,
+                      all_tiles, chains);
+    }
+    for_each_term_pass(layout.more, [&](auto kind, int pass, int first, int count) {
+      sum_with_chains(layout.lattice, TermLane<Dimensions, decltype(kind)::value>{first, count},
+                      layout.of_pass(pass), frames, all_tiles, chains);
+    });
   });
 }
 

@@ -1,6 +1,8 @@
 // A subdomain of a split lattice on the device, and the kernel that packs and unpacks its halos.
 #include <optional>
 
+#include "chain/langevin.hpp"
+#include "device.cuh"
 #include "row_sweeper.cuh"
 #include "sweeper.cuh"
 
@@ -48,6 +50,8 @@ class GpuSubdomain final : public Subdomain {
     hits_.zero(plan.chains);
     if (sweeper_.kernel == Kernel::rows)
       row_sweeper_.emplace(plan.shape, RowOrder(plan.shape, plan.layout));
+    if (plan.shape.equation != Equation::sampling)
+      langevin_.emplace(plan.shape, plan.layout, plan.chains);
   }
 
   bool is_on_host() const override { return false; }
@@ -86,7 +90,10 @@ class GpuSubdomain final : public Subdomain {
   }
 
   std::byte* fields() override { return sweeper_.fields.data(); }
-  void set_chains(std::span<const Chain> chains) override { sweeper_.set_chains(chains); }
+  void set_chains(std::span<const Chain> chains) override {
+    sweeper_.set_chains(chains);
+    if (langevin_) langevin_->set_chains(chains);
+  }
 
   void fill(int chain, const Fill& fill) override {
     sweeper_.fill(chain, fill, layout_);
@@ -94,6 +101,9 @@ class GpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
+    if (langevin_)
+      return langevin_->run_stage(
+          {sweeper_.count()}, {sweeper_.view().constants, sweeper_.view().fields, nullptr}, pass);
     if (row_sweeper_) {
       for (int colour = first_tile; colour < first_tile + tiles; ++colour)
         row_sweeper_->sweep_colour(sweeper_.view(), pass, colour, hits_.data());
@@ -108,8 +118,9 @@ class GpuSubdomain final : public Subdomain {
                               sums_.accumulators()};
     SumsLayout padded{layout_.padded};
     padded.tables = sums_.tables;
+    padded.more = sums_.more;
     gpu::sum_sites(padded, frames, range(0, tile_count_), waves_.data());
-    if (sums_.tables.any()) sum_coupled(padded, frames, range(0, tile_count_), chains);
+    sum_coupled(padded, frames, range(0, tile_count_), chains);
   }
 
   void sum_lines(int chain, int axis, const Lines& lines, const std::byte* values) override {
@@ -138,6 +149,7 @@ class GpuSubdomain final : public Subdomain {
   Coordinates largest_extent_;
   Sweeper<Real> sweeper_;
   std::optional<RowSweeper<Real>> row_sweeper_;
+  std::optional<Langevin<Device, Real>> langevin_;
   DeviceArray<Tile> tiles_;
   DeviceArray<portable::Phase> waves_;
   DeviceArray<ExactSum> accumulators_;

@@ -1,7 +1,7 @@
 // Which kernel runs a shape, and the constants that it needs on the device.
 #pragma once
 
-#include "chain/row_order.hpp"
+#include "chain/chain_store.hpp"
 #include "coupled_tiles.cuh"
 #include "phisweep/detail/chain/regions.hpp"
 
@@ -14,6 +14,7 @@ inline Kernel choose_kernel(const Shape& shape, const Lattice& memory, GpuKernel
   const bool whole = SweepOrder::is_whole(shape.lattice(), shape.precision);
   if (shape.equation != Equation::sampling) return Kernel::motion;
   if (RowOrder::applies_to(shape)) return Kernel::rows;
+  if (shape.extended) return Kernel::general;
   if (shape.sums.tables.any()) {
     const bool tuned =
         allowed == GpuKernels::tuned && !whole && has_coupled_tile_kernel(shape, memory);
@@ -46,7 +47,7 @@ class Sweeper {
   }
 
   void set_chains(std::span<const Chain> chains) {
-    host_constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
+    host_constants_ = store_.constants_for(shape_, chains);
     constants_.write(0, host_constants_);
     if constexpr (std::is_same_v<Real, float>) {
       const bool sorted = kernel == Kernel::coupled_tiles && shape_.sums.tables.links;
@@ -56,11 +57,17 @@ class Sweeper {
   }
 
   int count() const { return static_cast<int>(host_constants_.size()); }
+  const ChainConstants<Real>& first_constants() const { return host_constants_[0]; }
 
   Chains<Real> view() const {
-    return {memory_,           shape_.stencil(),  shape_.generator,
-            count(),           constants_.data(), reinterpret_cast<Real*>(fields.data()),
-            shape_.sums.tables};
+    return {memory_,
+            shape_.stencil(),
+            shape_.generator,
+            count(),
+            constants_.data(),
+            reinterpret_cast<Real*>(fields.data()),
+            shape_.sums.tables,
+            shape_.extended};
   }
 
   TileRange range(const Tile* tiles, int first, int count,
@@ -94,7 +101,7 @@ class Sweeper {
   Lattice memory_;
   std::vector<ChainConstants<Real>> host_constants_;
   DeviceArray<ChainConstants<Real>> constants_;
-  TableCopies<Real, DeviceArray> tables_;
+  ChainStore<Real, DeviceArray> store_;
   LinksByColour links_by_colour_;
   const ChainConstants<float>* coupled_constants_ = nullptr;
 };

@@ -25,6 +25,7 @@ struct Shape {
   bool hmc = false;
   Equation equation = Equation::sampling;
   int chain_version = 1;  // a run file has the newest unless it asks for another
+  bool extended = false;  // whether any of its chains may have a model that is_extended()
 
   [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
   [[nodiscard]] AnyStencil stencil() const {

@@ -29,6 +29,8 @@ struct Sample {
   std::span<const double> field{};
   std::span<const double> velocity{};  // of the wave equation
   std::function<std::vector<double>(const Observable& archiver, uint64_t number)> kept_field{};
+  // On a ramp: how far along it is, from 0 to 1, and the work that it has done on the chain.
+  double ramp_share = 0, work = 0;
 };
 
 // All that a finished point has measured, and a way to store more.

@@ -37,6 +37,8 @@ struct Start {
   double file_intensity = 0;
   // For evolve: whether it takes the mass2 that `before` has tuned to its particles.
   bool passes_on_mass2 = false;
+  std::vector<double> mean{};         // to which each component is shifted; empty for no shift
+  std::optional<double> hot_width{};  // under dynamics, where the run file gives no amplitude
 
   // An amplitude that a program sets afterwards still counts.
   [[nodiscard]] bool is_cold_at_minimum() const {
@@ -47,7 +49,9 @@ struct Start {
   [[nodiscard]] Fill fill(int replica) const {
     if (kind == Kind::zero) return {};
     const bool hot = kind == Kind::hot || (kind == Kind::alternating && replica % 2 == 0);
-    if (hot) return {.deviation = amplitude};
+    if (hot)
+      return {.deviation =
+                  amplitude == default_amplitude ? hot_width.value_or(amplitude) : amplitude};
     return {.uniform = is_cold_at_minimum() ? minimum.value_or(amplitude) : amplitude};
   }
 };
@@ -57,6 +61,24 @@ struct Rung {
   int number = 0;
   int count = 1;
   size_t bottom = 0;  // the index, among the run's points, of rung 0
+};
+
+// Couplings that move linearly over the measured steps.
+struct Ramp {
+  struct Coupling {
+    std::string key;
+    double first, last;
+  };
+
+  std::vector<Coupling> couplings;
+  Action last;
+
+  // How far along it is after so many steps, from 0 to 1.
+  static double share_at(uint64_t step, const MeasurementSchedule& schedule) {
+    if (step <= schedule.thermalisation) return 0;
+    return static_cast<double>(step - schedule.thermalisation) /
+           static_cast<double>(schedule.steps() - schedule.thermalisation);
+  }
 };
 
 struct Point {
@@ -91,6 +113,7 @@ struct Point {
   Drive drive{};
   // What relax does at a stationary field that is no minimum.
   enum class Saddles { leave, keep, warn } saddles = Saddles::leave;
+  std::shared_ptr<const Ramp> ramp{};  // `action` is its first one
 
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
   [[nodiscard]] const MeasurementSchedule& schedule() const { return timetable; }
@@ -99,9 +122,22 @@ struct Point {
     return couplings ? couplings->tables() : nullptr;
   }
   [[nodiscard]] bool samples() const { return shape.goal() == Goal::equilibrium; }
-  // In the action, or from a coupling.
+  // Whether its rows are evenly spaced samples of one equilibrium.
+  [[nodiscard]] bool is_stationary() const {
+    return samples() && timetable.uneven.empty() && !ramp;
+  }
+  [[nodiscard]] bool conserves_m() const {
+    return shape.equation == Equation::model_b && !lattice().has(Boundary::antiperiodic);
+  }
+  // Whether anything favours one sign of a component: a field, a wall or an odd monomial.
+  [[nodiscard]] bool has_field_along(int component) const {
+    return (component == 0 && shape.sums.tables.field) || breaks_sign_of(action, component);
+  }
   [[nodiscard]] bool has_external_field() const {
-    return action.field != 0 || shape.sums.tables.field;
+    for (int component = 0; component < lattice().components; ++component) {
+      if (has_field_along(component)) return true;
+    }
+    return false;
   }
   // In physical units.
   [[nodiscard]] double cell_volume() const {
@@ -131,8 +167,8 @@ void for_point_and_start(Point& point, const Change& change) {
 Key chain_key(const Point& point, int replica);
 Key pilot_key(const Point& point, int pilot);
 
-// The chains of consecutive replicas, or of all. Throws InputError if the shape lacks the stencil
-// that lambda needs.
+// The chains of consecutive replicas, or of all. Throws InputError if the shape lacks what the
+// action needs.
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count);
 inline std::vector<Chain> chains_of(const Point& point, const Update& update) {
   return chains_of(point, update, 0, point.replicas);

@@ -161,7 +161,7 @@ std::string Value::text() const {
 bool Value::is_word(const std::string& word) const {
   if (!json_.is_string()) return false;
   auto& written = json_.get_ref<std::string&>();
-  if (written != word && lower_case(boost::trim_copy(written)) != word) return false;
+  if (written != word && lower_case(boost::trim_copy(written)) != lower_case(word)) return false;
   written = word;
   return true;
 }

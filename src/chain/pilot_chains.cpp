@@ -14,6 +14,7 @@ constexpr uint64_t values_between_checks = 1 << 22;
 
 // About the standard deviation of one site, with its neighbours held.
 double site_width(const Action& action, const Lattice& lattice) {
+  if (has_higher_terms(action)) return std::sqrt(typical_site(action, lattice).variance);
   const auto couplings = site_couplings<double>(action, lattice);
   const double phi = classical_field(action);
   const double a = std::abs(couplings.a + 6 * couplings.quartic * phi * phi);
@@ -30,7 +31,14 @@ void run_stage(const PilotStage& stage, const std::vector<Tuning>& all,
     for (int& side : sides) side = std::min(side, longest);
     Shape shape = tuning.point->shape;
     shape.sums = {.lattice = Lattice(sides, shape.lattice().components),
-                  .tables = shape.sums.tables};
+                  .tables = shape.sums.tables,
+                  .more = shape.sums.more};
+    // A pilot that is cut down stands for the bulk. A free field may need its walls to be bounded.
+    const Lattice& lattice = tuning.point->lattice();
+    for (int axis = 0; axis < lattice.dimensions; ++axis) {
+      if (sides[axis] == lattice.side[axis] || !interacts(tuning.point->action))
+        shape.sums.lattice.set_boundary(axis, lattice.ends[axis].boundary);
+    }
     return shape;
   };
   for (const auto& [shape, group] : group_by(open, pilot_shape)) {
@@ -44,19 +52,6 @@ void run_stage(const PilotStage& stage, const std::vector<Tuning>& all,
 }
 
 }  // namespace
-
-double classical_field(const Action& action) {
-  const auto slope = [&](double phi) {
-    return phi * (action.mass2 + action.gamma / 6 * phi * phi) - std::abs(action.field);
-  };
-  double low = 0;
-  double high = 1;
-  while (slope(high) <= 0 && high < 1e9) high *= 2;
-  for (int halving = 0; halving < 80; ++halving) {
-    (slope((low + high) / 2) <= 0 ? low : high) = (low + high) / 2;
-  }
-  return action.field < 0 ? -low : low;
-}
 
 Pilots::Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, int stage,
                const PilotContext& context)
@@ -72,7 +67,10 @@ Pilots::Pilots(const Shape& pilot_shape, std::span<const Tuning> pilot_points, i
 
 void Pilots::start(int pilot) {
   const Action& action = chains[pilot].action;
-  ensemble_->fill(pilot, {classical_field(action), site_width(action, shape.lattice())});
+  // Only its walls hold such a field.
+  const bool unbounded = !interacts(action) && action.mass2 <= 0 && !shape.lattice().is_periodic();
+  ensemble_->fill(pilot,
+                  {unbounded ? 0 : classical_field(action), site_width(action, shape.lattice())});
 }
 
 Samples Pilots::sample(int rows, uint64_t interval) {

@@ -55,9 +55,6 @@ std::vector<Update> run_pilots(const std::vector<PilotStage>& stages,
                                const std::vector<const Point*>& points, std::vector<Update> updates,
                                const PilotContext& context);
 
-// The uniform field of least energy.
-double classical_field(const Action& action);
-
 // K of the longest wave.
 inline double least_wave_number2(const Lattice& lattice) {
   return 2 - 2 * portable::phase(1.0 / lattice.longest_side()).cos;

@@ -13,6 +13,7 @@
 #include "chain/row_order.hpp"
 #include "chain/shells.hpp"
 #include "chain/site_functions.hpp"
+#include "chain/spatial_reductions.hpp"
 #include "chain/stretch_order.hpp"
 
 namespace phisweep {
@@ -203,6 +204,10 @@ struct StretchSite {
   [[nodiscard]] PHISWEEP_INLINE int centred(int axis) const {
     return stretch.x[axis] - in.layout.lattice.side[axis] / 2;
   }
+  [[nodiscard]] PHISWEEP_INLINE const AxisEnds& ends(int axis) const {
+    return in.layout.lattice.ends[axis];
+  }
+  [[nodiscard]] PHISWEEP_INLINE int coordinate(int axis) const { return stretch.x[axis]; }
   [[nodiscard]] PHISWEEP_INLINE int at(const Coordinates& offset) const {
     int site = index;
     PHISWEEP_UNROLL
@@ -274,7 +279,7 @@ struct SiteReduction {
         Stretch<Dimensions>(lattice, order, partial, bundle, lane)};
     Sums sums{};
     if (!site.stretch.exists) return sums;
-    const Action action = in.actions[chain];
+    const Action& action = in.actions[chain];
     SumOptions own = options;
     if (pass > 0) Function::refine(own, &in.total(frame, first_place - count));
     for (int t = site.stretch.begin; t < site.stretch.end; ++t) {
@@ -411,6 +416,10 @@ void for_each_reduction_of(const MeasuredFields<Real>& in, const Run& run) {
     run(ProfileReduction<Real>{in});
   } else if constexpr (std::is_same_v<Kind, Overlaps>) {
     run(OverlapReduction<Real>{in});
+  } else if constexpr (std::is_same_v<Kind, SliceSums>) {
+    run(SliceReduction<MeasuredFields<Real>>{in});
+  } else if constexpr (std::is_same_v<Kind, ModeSums>) {
+    run(ModeReduction<MeasuredFields<Real>>{in});
   } else if constexpr (std::is_base_of_v<SiteFunction, Kind>) {
     if (in.layout.tables.links) return for_each_pass_of<Kind, Kind::follows_links>(in, run);
     for_each_pass_of<Kind, false>(in, run);

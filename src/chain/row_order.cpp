@@ -8,24 +8,6 @@ namespace {
 // A larger field does not stay in a GPU's cache from one colour to the next, so tiles are faster.
 constexpr int64_t max_field_bytes = 24 << 20;
 
-// From a row to those that hold its sites' neighbours, in the order of a RowEntry.
-std::vector<Coordinates> neighbour_offsets(AnyStencil stencil) {
-  std::vector<Coordinates> offsets;
-  for (int distance = 1; distance <= stencil.reach(); ++distance) {
-    for (int axis = 0; axis + 1 < stencil.dimensions; ++axis) {
-      for (const int sign : {1, -1}) offsets.emplace_back()[axis] = sign * distance;
-    }
-  }
-  for (int one = 0; stencil.wide && one < RowEntry::nearest(stencil); ++one) {
-    for (int other = 0; other < one / 2 * 2; ++other) {
-      Coordinates sum = offsets[one];
-      sum[other / 2] = offsets[other][other / 2];
-      offsets.push_back(sum);
-    }
-  }
-  return offsets;
-}
-
 int row_at(const Lattice& rows, Coordinates x, const Coordinates& offset) {
   for (int axis = 0; axis < rows.dimensions; ++axis)
     x[axis] = rows.wrap(axis, x[axis] + offset[axis]);
@@ -108,25 +90,89 @@ std::vector<std::vector<int>> coloured_rows(const Lattice& rows, AnyStencil sten
 
 }  // namespace
 
-RowLayout::RowLayout(const Lattice& lattice)
+std::vector<Coordinates> neighbour_offsets(AnyStencil stencil) {
+  std::vector<Coordinates> offsets;
+  for (int distance = 1; distance <= stencil.reach(); ++distance) {
+    for (int axis = 0; axis + 1 < stencil.dimensions; ++axis) {
+      for (const int sign : {1, -1}) offsets.emplace_back()[axis] = sign * distance;
+    }
+  }
+  for (int one = 0; stencil.wide && one < RowEntry::nearest(stencil); ++one) {
+    for (int other = 0; other < one / 2 * 2; ++other) {
+      Coordinates sum = offsets[one];
+      sum[other / 2] = offsets[other][other / 2];
+      offsets.push_back(sum);
+    }
+  }
+  return offsets;
+}
+
+// An extended model is taken as uniform only where the GPU has kernels for that.
+RowModel::RowModel(const Shape& shape)
+    : uniform(shape.lattice().components == 1 && !shape.sums.tables.any()),
+      extended(shape.extended) {
+  const MoreSums& more = shape.sums.more;
+  if (extended) {
+    uniform &= (more.named_terms & ~(1U << sextic_term)) == 0 &&
+               more.counts[MoreSums::monomials] == 0 && shape.precision == Precision::float32 &&
+               shape.lattice().dimensions < 4;
+  }
+}
+
+int RowKinds::count() const {
+  int kinds = 1;
+  for (int axis = 1; axis < lattice_.dimensions; ++axis)
+    kinds *= lattice_.ends[axis].is_periodic() ? 1 : places;
+  return kinds;
+}
+
+int RowKinds::kind_at(const Coordinates& x) const {
+  int kind = 0;
+  for (int axis = lattice_.dimensions - 1; axis > 0; --axis) {
+    const AxisEnds& ends = lattice_.ends[axis];
+    if (ends.is_periodic()) continue;
+    const int low = x[axis] - ends.first;
+    const int high = ends.last - x[axis];
+    kind = places * kind + (low < reach_ ? 1 + low : (high < reach_ ? 3 + high : 0));
+  }
+  return kind;
+}
+
+Coordinates RowKinds::example(int kind) const {
+  Coordinates x{reach_};
+  for (int axis = 1; axis < lattice_.dimensions; ++axis) {
+    const AxisEnds& ends = lattice_.ends[axis];
+    if (ends.is_periodic()) continue;
+    x[axis] = std::array{reach_, 0, 1, ends.last, ends.last - 1}[kind % places];
+    kind /= places;
+  }
+  return x;
+}
+
+RowLayout::RowLayout(const Shape& shape, const Lattice& lattice)
     : rows(static_cast<int>(lattice.volume / lattice.side[0])),
       length(lattice.side[0]),
-      groups(ceil_div(length, 4)),
-      short_groups(4 * groups - length),
-      lanes(groups) {
+      groups(ceil_div(length, 4)) {
+  // Where a GPU thread can run two or three lanes, several such rows fill a warp, if need be with a
+  // few more groups.
+  const bool in_few_threads = RowModel(shape).uniform && shape.precision == Precision::float32 &&
+                              lattice.dimensions == 3 && groups > 16 && groups <= 24;
+  if (in_few_threads) groups = std::array{18, 18, 20, 20, 21, 24, 24, 24}[groups - 17];
+  short_groups = 4 * groups - length;
+  lanes = groups;
   // The warp visits that 96 rows need. Each stretch counts a little more, as it makes a row slower.
   const auto cost = [](int row_lanes, int count) {
     return 96 / (row_warp_lanes / row_lanes) * count * (32 + std::min(count, 4));
   };
   for (const int width : {32, 16, 10, 8}) {
     const int count = ceil_div(groups, width - 2);
-    if (count == 1 || (lanes <= row_warp_lanes && cost(width, count) >= cost(lanes, stretches)))
+    if (count == 1 || in_few_threads ||
+        (lanes <= row_warp_lanes && cost(width, count) >= cost(lanes, stretches)))
       continue;
     lanes = width;
     stretches = count;
   }
   margin = stretches > 1 ? 1 : 0;
-  rows_in_warp = row_warp_lanes / lanes;
 }
 
 bool RowOrder::applies_to(const Shape& shape) {
@@ -135,10 +181,13 @@ bool RowOrder::applies_to(const Shape& shape) {
   const int64_t rows = lattice.volume / length;
   const std::vector<int> sides = lattice.sides();
   // A side of 2 makes a row its own neighbour, and 5 is no sum of threes and fours.
-  const bool fits = std::ranges::min(sides) > 2 && length != 5 && rows < RowEntry::none;
+  // The group at a boundary must have four sites.
+  const bool ends_fit = lattice.ends[0].is_periodic() || length % 3 != 0 || length > 9;
+  const bool fits = std::ranges::min(sides) > 2 && length != 5 && rows < RowEntry::none && ends_fit;
   // A few long rows would leave most lanes of a GPU idle.
-  const bool pays =
-      length <= std::min<int64_t>(1024, 16 * rows) && shape.field_bytes() <= max_field_bytes;
+  // An extended model has no tuned kernels for tiles.
+  const bool pays = length <= std::min<int64_t>(1024, 16 * rows) &&
+                    shape.field_bytes() <= (shape.extended ? 1 << 30 : max_field_bytes);
   return shape.chain_version >= 2 && shape.equation == Equation::sampling &&
          !shape.sums.tables.links && lattice.dimensions > 1 && fits && pays;
 }
@@ -147,15 +196,18 @@ RowOrder::RowOrder(const Shape& shape)
     : RowOrder(shape, SubdomainLayout::all_of(shape.lattice())) {}
 
 RowOrder::RowOrder(const Shape& shape, const SubdomainLayout& subdomain)
-    : layout(subdomain.padded), stencil_(shape.stencil()), rows_(rows_of(subdomain.padded)) {
+    : layout(shape, subdomain.padded), stencil_(shape.stencil()), rows_(rows_of(subdomain.padded)) {
+  const RowKinds kinds(subdomain.whole, stencil_);
   int position = 0;
   for (const std::vector<int>& colour : coloured_rows(rows_of(subdomain.whole), stencil_)) {
     std::vector<Row>& own = rows_by_colour_.emplace_back();
     for (const int row : colour) {
       Coordinates x = subdomain.whole.coordinates(int64_t{row} * layout.length);
       if (subdomain.box.overlap({x, {1, 1, 1, 1}}).volume() > 0) {
+        const int kind = kinds.kind_at(x);
         for (int axis = 0; axis < max_dimensions; ++axis) x[axis] -= subdomain.box.origin[axis];
-        own.push_back({static_cast<int>(subdomain.padded.index(x) / layout.length), position});
+        own.push_back(
+            {static_cast<int>(subdomain.padded.index(x) / layout.length), position, kind});
       }
       ++position;
     }
@@ -193,7 +245,7 @@ RowTable RowOrder::table(int slabs) const {
     for (const std::vector<Row>& colour : rows_by_colour_) {
       table.colour_starts.push_back(static_cast<int>(table.entries.size()) /
                                     RowEntry::size(stencil_));
-      for (const auto [row, position] : colour) {
+      for (const auto [row, position, kind] : colour) {
         const int inside = row - first_row;
         if (inside < 0 || inside >= rows) continue;
         std::vector<int> entry{halo + inside, position,
@@ -207,6 +259,7 @@ RowTable RowOrder::table(int slabs) const {
         }
         entry.resize(RowEntry::size(stencil_));
         table.entries.insert(table.entries.end(), entry.begin(), entry.end());
+        table.kinds.push_back(kind);
       }
     }
   }

@@ -15,6 +15,14 @@ inline constexpr int row_warp_lanes = 32;
 // A GPU may hold a field up to this size in shared memory, and then measures copies of it.
 inline constexpr int64_t max_on_chip_bytes = 3 << 20;
 
+// What the code that sweeps a shape by rows must be able to do.
+struct RowModel {
+  bool uniform;  // one component, no tables, and no term of potential.hpp but the sextic one
+  bool extended;
+
+  explicit RowModel(const Shape& shape);
+};
+
 // How the rows of a lattice are divided into groups and given to lanes.
 struct RowLayout {
   int rows, length;
@@ -24,9 +32,9 @@ struct RowLayout {
   // Its first and last lane then only read the groups on either side of the stretch.
   int stretches = 1;
   int margin;  // 1 in that case, else 0
-  int rows_in_warp;
 
-  explicit RowLayout(const Lattice& lattice);
+  // `lattice` is the shape's own, or a padded subdomain of it.
+  RowLayout(const Shape& shape, const Lattice& lattice);
 
   [[nodiscard]] constexpr int first_site(int group) const {
     return 4 * group - std::min(group, short_groups);
@@ -66,6 +74,28 @@ struct RowEntry {
   }
 };
 
+// From a row to those that hold its sites' neighbours, in the order of a RowEntry. Axis 0 is y.
+std::vector<Coordinates> neighbour_offsets(AnyStencil stencil);
+
+// Rows are of one kind if they lie alike towards the boundaries. Kind 0 feels none.
+class RowKinds {
+ public:
+  RowKinds(const Lattice& lattice, AnyStencil stencil)
+      : lattice_(lattice), reach_(stencil.reach()) {}
+
+  [[nodiscard]] int count() const;
+  [[nodiscard]] int kind_at(const Coordinates& x) const;
+  // A site of that kind, in the middle of its row, if the lattice has one.
+  [[nodiscard]] Coordinates example(int kind) const;
+
+ private:
+  // A coordinate lies inside, in one of the first two layers, or in one of the last two.
+  static constexpr int places = 5;
+
+  Lattice lattice_;
+  int reach_;
+};
+
 // The rows of a lattice that is cut into slabs along its last axis, each with a halo unless it is
 // the only one. The number of slabs changes no result.
 struct RowTable {
@@ -76,6 +106,7 @@ struct RowTable {
   std::vector<Slab> slabs;
   int halo_rows = 0;               // on each side of a slab
   std::vector<uint16_t> entries;   // by slab, then by colour
+  std::vector<uint8_t> kinds;      // of each entry's row
   std::vector<int> colour_starts;  // the first entry of each slab's each colour, and the end
 };
 
@@ -98,6 +129,7 @@ class RowOrder {
  private:
   struct Row {
     int number, position;  // as `own` and `position` of a RowEntry
+    int kind;
   };
 
   AnyStencil stencil_;

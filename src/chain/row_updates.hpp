@@ -63,6 +63,22 @@ PHISWEEP_INLINE void short_philox(std::array<uint32_t, Lanes>& first,
   }
 }
 
+// Sites of a field with one component, whose energy also has sextic phi^6.
+template <class Real, int Lanes>
+struct SexticSites : Sites<Real, Lanes> {
+  Real sextic;
+  std::array<Real, Lanes> softness;  // as in GroupTerms
+
+  [[nodiscard]] PHISWEEP_INLINE Real change(int lane, Real quartic, Real shift, Real next) const {
+    const Real present = this->phi[lane];
+    const Real square = present * present;
+    const Real next_square = next * next;
+    const Real even = fma(fma(sextic, square + next_square, quartic), square + next_square,
+                          fma(-sextic * square, next_square, this->a[lane]));
+    return shift * fma(next + present, even, -this->b[lane]);
+  }
+};
+
 // Accept tests as in accept.hpp. The quick form, for a GPU, has no branch: it decides by a word's
 // leading bits alone, and notes how close it came to a tie. A warp that came too close repeats its
 // groups in the exact form.
@@ -71,17 +87,14 @@ struct RowTest {
   float closest = 1;
 
   // Moves each site to next[lane] if the test allows it, and returns the number that moved.
-  template <class Streams>
-  PHISWEEP_INLINE int move(Sites<Real, Lanes>& sites, Real quartic,
-                           const std::array<Real, Lanes>& next, const Words<Lanes>& words,
-                           const Streams& streams) {
+  template <class AnySites, class Streams>
+  PHISWEEP_INLINE int move(AnySites& sites, Real quartic, const std::array<Real, Lanes>& next,
+                           const Words<Lanes>& words, const Streams& streams) {
     std::array<Real, Lanes> change;
     std::array<float, Lanes> excess;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
-      const Real phi = sites.phi[lane];
-      change[lane] =
-          energy_change(sites.a[lane], quartic, sites.b[lane], phi, next[lane] - phi, next[lane]);
+      change[lane] = sites.change(lane, quartic, next[lane] - sites.phi[lane], next[lane]);
     }
     if constexpr (Exact) {
       test_moves(change, words, streams, excess);
@@ -114,8 +127,8 @@ class RowMetropolis {
 
   PHISWEEP_INLINE void start_group(int /*number*/, int /*groups_of_lane*/) {}
 
-  template <bool Uniform, class Test>
-  PHISWEEP_INLINE int update(int /*j*/, Sites<Real, Lanes>& sites, Test& test) {
+  template <bool Uniform, class AnySites, class Test>
+  PHISWEEP_INLINE int update(int /*j*/, AnySites& sites, Test& test) {
     int accepted = 0;
     int hit = 0;
     PHISWEEP_ROLLED
@@ -144,7 +157,8 @@ struct ReflectionPass {
   PhiloxWords first_counter{};  // of short_philox
 
   PHISWEEP_INLINE explicit ReflectionPass(const ChainConstants<Real>& chain)
-      : quartic(chain.couplings.quartic), uniform_centre(chain.couplings.a, quartic) {}
+      : quartic(chain.couplings.quartic),
+        uniform_centre(chain.row_terms.well.a, chain.row_terms.well.quartic) {}
   PHISWEEP_INLINE void start(Key key, const Pass& pass) {
     first_counter = philox(counter_at(0, pass, 0), key);
   }
@@ -169,17 +183,21 @@ class RowReflection {
     short_philox(bits_[0], bits_[1]);
   }
 
-  template <bool Uniform, class Test>
-  PHISWEEP_INLINE int update(int j, Sites<Real, Lanes>& sites, Test& test) {
+  template <bool Uniform, class AnySites, class Test>
+  PHISWEEP_INLINE int update(int j, AnySites& sites, Test& test) {
     ++origin_.drawn;
     Words<Lanes> words;
     std::array<Real, Lanes> next;
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < Lanes; ++lane) {
       words[lane] = bits_[j / 2][lane] << (j % 2 * 16);  // The test goes by the upper half.
+      const QuarticWell<Real> well = sites.well(lane, pass_.quartic);
       const ReflectionCentre<Real> centre =
-          Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(sites.a[lane], pass_.quartic);
-      next[lane] = centre.reflected(sites.phi[lane], sites.b[lane]);
+          Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(well.a, well.quartic);
+      Real pull = sites.b[lane];
+      if constexpr (std::is_same_v<AnySites, SexticSites<Real, Lanes>>)
+        pull *= sites.softness[lane];
+      next[lane] = centre.reflected(sites.phi[lane], pull);
     }
     test.move(sites, pass_.quartic, next, words, origin_);
     return 0;

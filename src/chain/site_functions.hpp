@@ -4,9 +4,12 @@
 // Its `site` has these members, psi being phi_1 + i phi_2:
 //
 //   dimensions                 a constant
+//   ends(axis)                 the lattice's AxisEnds
+//   coordinate(axis)
 //   centred(axis)              the coordinate, from the lattice's centre
 //   psi()
-//   transported(axis, sign)    psi of a nearest neighbour, parallel-transported to the site
+//   transported(axis, sign)    psi of a nearest neighbour, parallel-transported to the site as if
+//                              the lattice were periodic
 //   may_have_links             a constant
 //   angle(offset, axis)        the angle of the link that leaves a site nearby
 //   phase(offset)              the phase of psi there, from -pi to pi. Without links it may be any
@@ -43,17 +46,30 @@ PHISWEEP_INLINE Complex<double> overlap(const Complex<double>& one, const Comple
 }
 
 template <class Site>
-PHISWEEP_INLINE Complex<double> difference_across(const Site& site, int axis) {
-  return site.transported(axis, 1) + site.transported(axis, -1) * -1.0;
+PHISWEEP_INLINE int link_factor(const Site& site, int axis, int sign) {
+  return site.ends(axis).factor(site.coordinate(axis), sign);
 }
 
+// It is 0 beyond a wall.
+template <class Site>
+PHISWEEP_INLINE Complex<double> neighbour(const Site& site, int axis, int sign) {
+  return site.transported(axis, sign) * static_cast<double>(link_factor(site, axis, sign));
+}
+
+template <class Site>
+PHISWEEP_INLINE Complex<double> difference_across(const Site& site, int axis) {
+  return neighbour(site, axis, 1) + neighbour(site, axis, -1) * -1.0;
+}
+
+// With Dirichlet ghosts of 0.
 template <class Site>
 PHISWEEP_INLINE Complex<double> covariant_laplacian(const Site& site, int dimensions) {
   Complex<double> sum{};
   PHISWEEP_UNROLL
   for (int axis = 0; axis < max_dimensions; ++axis) {
     if (axis >= dimensions) break;
-    sum = sum + (site.transported(axis, 1) + site.transported(axis, -1) + site.psi() * -2.0);
+    const double own = site.ends(axis).mirrors_at(site.coordinate(axis)) - 2;
+    sum = sum + (neighbour(site, axis, 1) + neighbour(site, axis, -1) + site.psi() * own);
   }
   return sum;
 }
@@ -78,6 +94,7 @@ struct VortexSums : SiteFunction {
     for (int other = 1; other < Site::dimensions; ++other) {
       PHISWEEP_UNROLL
       for (int one = 0; one < other; ++one) {
+        if (link_factor(site, one, 1) * link_factor(site, other, 1) == 0) continue;
         const double charge = charge_of(site, one, other);
         sums[plaquettes] += 1;
         sums[vortices] += std::abs(charge);
@@ -98,7 +115,11 @@ struct VortexSums : SiteFunction {
         return angle - turn * std::rint(angle * (1 / turn));
       }
     };
-    const auto angle = [&](const Coordinates& from, int axis) { return site.angle(from, axis); };
+    const auto angle = [&](const Coordinates& from, int axis) {
+      // The two links that a plaquette has along an axis cross its boundary together.
+      const double own = site.angle(from, axis);
+      return link_factor(site, axis, 1) < 0 ? own + std::numbers::pi : own;
+    };
     const auto phase_change = [&](const Coordinates& from, int axis) {
       return wrapped(site.phase(moved(from, axis, 1)) - site.phase(from) - angle(from, axis));
     };
@@ -119,14 +140,15 @@ struct TwistSums : SiteFunction {
   template <class Site, class Sums>
   PHISWEEP_INLINE static void add(const Site& site, const Action& action,
                                   const SumOptions& /*options*/, Sums& sums) {
-    Complex<double> response = site.psi() * (-action.stiffness / 2);
-    if (action.lambda != 0)
-      response = response + covariant_laplacian(site, Site::dimensions) * action.lambda;
+    Complex<double> of_lambda{};
+    if (action.lambda != 0) of_lambda = covariant_laplacian(site, Site::dimensions) * action.lambda;
     PHISWEEP_UNROLL
     for (int axis = 0; axis < Site::dimensions; ++axis) {
+      const Complex<double> response =
+          site.psi() * (-(action.stiffness + action.extra_stiffness[axis]) / 2) + of_lambda;
       // The derivatives of D^2 psi are -i times the first of these, and minus the second.
       const Complex<double> across = difference_across(site, axis);
-      const Complex<double> both = site.transported(axis, 1) + site.transported(axis, -1);
+      const Complex<double> both = neighbour(site, axis, 1) + neighbour(site, axis, -1);
       sums[2 * axis] += overlap(response, across).im;
       sums[2 * axis + 1] += action.lambda * overlap(across, across).re - overlap(response, both).re;
     }
@@ -196,6 +218,9 @@ struct RelaxationSums : SiteFunction {
 struct ShellPower {};   // the structure factor in each shell of |k|
 struct ProfileSums {};  // the sum of each component at each x
 struct Overlaps {};     // of the field with each of the chain's reference fields
+// Along the axis that is its option: each component's sum in each slice, then |phi|^2's, then H's.
+struct SliceSums {};
+struct ModeSums {};  // as [SumsLayout::waves][component][real or imaginary part]
 // Over the maps of a lens, whose halos' part is the chain's references; then the shells of kappa.
 struct LensSums {
   enum Sum { convergence, convergence2, deflection2, shear2, shells };
@@ -203,7 +228,7 @@ struct LensSums {
 };
 
 using ExtraKinds = std::tuple<ShellPower, ProfileSums, Overlaps, LensSums, VortexSums, TwistSums,
-                              AngularMomentumSum, SpeedSum, RelaxationSums>;
+                              AngularMomentumSum, SpeedSum, RelaxationSums, SliceSums, ModeSums>;
 static_assert(std::tuple_size_v<ExtraKinds> <= SumsLayout::extra_kinds);
 
 // The index of SumsLayout::extras.

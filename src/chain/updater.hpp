@@ -63,6 +63,8 @@ struct Updater {
   MemoryNeed (*memory)(const Shape& shape) = nullptr;
   std::optional<PilotStage> tuning{};
 
+  // Such an equation needs no statistics, and sets its own schedule.
+  [[nodiscard]] bool is_deterministic() const { return goal != Goal::equilibrium; }
   [[nodiscard]] bool is_used(const Shape& shape, const Update& update) const {
     return equation == shape.equation && (count == nullptr || update.*count > 0);
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "couplings/positivity.hpp"
-
 namespace phisweep {
 namespace {
 
@@ -38,78 +36,86 @@ bool is_hopping_form(const Section& section) {
   return section.has("kappa") || section.has("beta") || section.has("quartic");
 }
 
-// Whether H itself must have a minimum.
-bool needs_minimum(const Point& point) {
-  return point.shape.goal() != Goal::real_time && point.motion.sum_phi2 == 0;
+void read_stiffnesses(const Value& list, const Lattice& lattice, Action& action) {
+  if (std::ssize(list.json()) != lattice.dimensions) {
+    list.expected(
+        fmt::format("one number, or a list with one for each of the {} axes (several values belong "
+                    "in \"scan\")",
+                    lattice.dimensions));
+  }
+  std::vector<double> values;
+  for (const Value& value : list.list()) values.push_back(value.number());
+  action.stiffness = std::ranges::min(values);
+  for (int axis = 0; axis < lattice.dimensions; ++axis)
+    action.extra_stiffness[axis] = values[axis] - action.stiffness;
+}
+
+Powers read_powers(const Value& list, const Lattice& lattice) {
+  const std::vector<Value> values = list.list();
+  if (std::ssize(values) != lattice.components)
+    list.expected(fmt::format("a power for each of the {} components", lattice.components));
+  Powers powers;
+  for (int component = 0; component < lattice.components; ++component)
+    powers.digits |= values[component].count() << 4 * component;
+  if (powers.degree() < 1 || powers.degree() > max_degree)
+    list.fail(
+        fmt::format("add up to {}, and a monomial's degree must be from 1 to 8", powers.degree()));
+  return powers;
+}
+
+Monomials<double> read_monomials(const Value& list, const Lattice& lattice) {
+  Monomials<double> monomials;
+  for (const Value& value : list.list()) {
+    const Section section(value, rule_of("monomial"));
+    monomials.powers[monomials.count] = read_powers(section["powers"], lattice);
+    monomials.coefficients[monomials.count++] = section["coefficient"].number();
+  }
+  return monomials;
+}
+
+bool has_stiffness_list(const Section& action) {
+  return action.has("stiffness") && action["stiffness"].json().is_array();
 }
 
 }  // namespace
-
-void require_bounded(const Section& run, const Point& point) {
-  const Section section = run.section("action");
-  const Action& action = point.action;
-  const bool hopping = is_hopping_form(section);
-  const char* quartic = hopping ? "quartic" : "gamma";
-  if (action.gamma > 0 || !needs_minimum(point)) return;
-  const double softest = least_curvature(point);
-  // A mode that is positive only by rounding is a zero mode.
-  if (softest > 1e-14 * (std::abs(action.mass2) + std::abs(action.stiffness))) return;
-  if (point.couplings) {
-    if (is_positive_definite(point)) return;
-    section.fail(
-        hopping ? "kappa" : "mass2",
-        fmt::format("with {0} = 0 every mode must be positive, but with these couplings one is "
-                    "not, so H is not bounded below; raise mass2, or make {0} positive",
-                    quartic));
-  }
-  const std::string mend = hopping
-                               ? "bring kappa nearer to 0"
-                               : fmt::format("raise mass2 above {:.6g}", action.mass2 - softest);
-  section.fail(
-      hopping ? "kappa" : "mass2",
-      fmt::format("with {} = 0 every mode must be positive, but the lowest is {:.6g}, so H "
-                  "is not bounded below; {}, or make {} positive",
-                  quartic, softest, mend, quartic));
-}
-
-// The kernels multiply up to five couplings and fields together, which must stay in range.
-void require_representable(const Section& run, const Point& point) {
-  const Action& action = point.action;
-  const Shape& shape = point.shape;
-  const bool single = shape.precision == Precision::float32;
-  const double limit = single ? 1e12 : 1e30;
-  const auto couplings = site_couplings<double>(action, shape.lattice());
-  const double largest = std::max({std::abs(couplings.a), std::abs(couplings.near),
-                                   std::abs(couplings.diagonal), std::sqrt(couplings.quartic)});
-  const char* mend =
-      single ? R"(rescale the field, or set "precision": "float64")" : "rescale the field";
-  if (!(largest > 1 / limit && std::max(largest, std::abs(couplings.field)) < limit)) {
-    run.fail("action", fmt::format("the couplings over the temperature must be between {:g} and "
-                                   "{:g} in size; {}",
-                                   1 / limit, limit, mend));
-  }
-  Action sampled = action;
-  sampled.mass2 = sampled_mass2(action, shape.lattice(), shape.precision);
-  if (action.gamma == 0 && needs_minimum(point) && !point.couplings &&
-      softest_mode(sampled, shape.lattice()) <= 0) {
-    run.fail("precision", "rounding mass2 to float32 leaves H unbounded; set it to \"float64\"");
-  }
-}
 
 Action read_action(const Section& section, const Lattice& lattice, bool mass2_is_free) {
   const bool hopping = is_hopping_form(section);
   Action action = hopping ? read_hopping_form(section, lattice.dimensions) : Action{};
   if (mass2_is_free && !hopping) section.get("mass2", 0);
   for (const auto& [key, member] : action_parameters) {
-    if (!hopping || std::ranges::count(replaced_by_hopping, key) == 0)
+    if (key == "stiffness" && has_stiffness_list(section)) {
+      read_stiffnesses(section["stiffness"], lattice, action);
+    } else if (!hopping || std::ranges::count(replaced_by_hopping, key) == 0) {
       action.*member = section[std::string(key)].number();
+    }
   }
+  for (const TermFacts& term : term_facts) {
+    if (section.has(term.key)) action.*term.coupling = section[term.key].number();
+  }
+  if (section.has("monomials")) action.monomials = read_monomials(section["monomials"], lattice);
   return action;
+}
+
+// A term that is named has its column even at 0, so that it can be reweighted from there.
+MoreSums more_sums_for(const Section& action, const Lattice& lattice) {
+  MoreSums more;
+  for (int term = 0; term < potential_terms; ++term) {
+    if (!action.has(term_facts[term].key)) continue;
+    more.named_terms |= 1U << term;
+    more.counts[MoreSums::potential] = term + 1;
+  }
+  if (action.has("monomials"))
+    more.counts[MoreSums::monomials] = static_cast<int>(action["monomials"].json().size());
+  if (has_stiffness_list(action)) more.counts[MoreSums::axis_gradients] = lattice.dimensions;
+  if (!lattice.is_periodic()) more.counts[MoreSums::surface] = MoreSums::ghost_virial + 1;
+  return more;
 }
 
 Action in_lattice_units(Action action, const Point& point) {
   const double square = point.spacing * point.spacing;
   action.stiffness /= square;
+  for (double& extra : action.extra_stiffness) extra /= square;
   action.lambda /= square * square;
   action.temperature /= point.cell_volume();
   return action;

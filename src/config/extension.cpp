@@ -21,7 +21,8 @@ using PointsById = std::map<std::string, Unordered>;
 // The settings without those that an extension may raise.
 Unordered fixed_part(Unordered settings) {
   settings.erase("replicas");
-  if (equation_in(settings) != nullptr) return settings;  // Its own section fixes its rows.
+  // An equation's own section fixes its rows, and a longer ramp would be a slower one.
+  if (deterministic_equation_in(settings) != nullptr || settings.contains("ramp")) return settings;
   for (const char* key : {"measurements", "steps"}) settings["schedule"].erase(key);
   return settings;
 }

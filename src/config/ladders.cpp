@@ -33,6 +33,13 @@ void form_ladders(std::vector<Point>& points) {
             "exchange: a rotating frame depends on the stiffness, so the rungs would not share "
             "their tables");
       }
+      const Point& bottom = points[rungs[0]];
+      if (points[number].shape.sums.more != shape.sums.more ||
+          points[number].action.monomials.powers != bottom.action.monomials.powers) {
+        throw InputError(fmt::format(
+            "exchange: the values of {} must differ in their numbers alone", bottom.exchange));
+      }
+      shape.extended |= points[number].shape.extended;
       shape.wide |= points[number].shape.wide;
       shape.clusters |= points[number].shape.clusters;
     }

@@ -29,7 +29,7 @@ void read_particles(const Section& run, Point& point) {
   if (!run.has("particles")) return;
   const Value particles = run["particles"];
   const double number = particles.number();
-  if (point.action.gamma == 0 || run["action"].json().contains("quartic"))
+  if (!interacts(point.action) || run["action"].json().contains("quartic"))
     particles.fail("tunes mass2, and needs a gamma above 0");
   if (point.samples()) {
     point.particles = number;
@@ -46,7 +46,7 @@ double uniform_minimum(const Point& point) {
   if (point.particles > 0) return std::sqrt(2 * point.particles / point.volume());
   Action action = point.action;
   if (point.couplings) action.mass2 += point.couplings->least_mass2;
-  const bool has_minimum = action.gamma > 0 || action.mass2 > 0;
+  const bool has_minimum = interacts(action) || action.mass2 > 0;
   const double minimum = has_minimum ? classical_field(action) : 0;
   // A field of zero has no phase to wind.
   return minimum == 0 && !point.start.vortices.empty() ? Start::default_amplitude : minimum;
@@ -121,6 +121,16 @@ bool has_real_time(const Json& settings) {
   return equation != nullptr && equation->goal == Goal::real_time;
 }
 
+void require_consistent_model(const Section& run, const Point& point) {
+  if (point.shape.extended && point.shape.chain_version == 1)
+    run.fail("chain_version", "1 has no boundaries, and none of the further terms; leave it out");
+  const auto& extra = point.action.extra_stiffness;
+  if (point.couplings && point.couplings->rotates && (extra[0] != 0 || extra[1] != 0))
+    run.fail("action.stiffness", "a rotating frame needs the least stiffness along both x and y");
+  if (point.shape.sums.tables.links && point.action.has_wall_values())
+    run.fail("lattice.boundary", "with links, a wall's value would depend on the gauge; make it 0");
+}
+
 std::string read_exchange(const Value& value, const Json& action) {
   if (value.is_word("none")) return "";
   Names choices{"none"};
@@ -166,7 +176,7 @@ Start PointReader::read_start(const Value& value, const Point& point, const Upda
       const NpyFile field(start.file, lattice.components == 2 ? lattice.dimensions : 0);
       require_field_shape(field, start.file, point);
       if (!checksums_.contains(start.file)) checksums_[start.file] = field.checksum();
-      if (goal == Goal::real_time) {
+      if (equation != nullptr && goal != Goal::minimum) {
         const auto [known, is_new] = intensities_.try_emplace(
             fmt::format("{} {} {}", start.file.string(), lattice.components, lattice.volume));
         if (is_new) known->second = intensity_of(field, lattice);
@@ -197,7 +207,7 @@ Start PointReader::read_start(const Value& value, const Point& point, const Upda
   const Value amplitude = section["amplitude"];
   if (amplitude.is_automatic()) {
     const bool adapts = start.kind != Start::Kind::hot && point.shape.chain_version > 1;
-    if (adapts && goal == Goal::equilibrium) {
+    if ((adapts || equation != nullptr) && goal == Goal::equilibrium) {
       start.minimum = 0;  // until the point's particles are known
       return start;
     }
@@ -228,8 +238,10 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   }
   if (known.has("kappa")) before["action"].erase("beta");
   if (known.has("beta")) before["action"].erase("kappa");
-  for (const auto& item : changes.json().items())
-    before["action"][item.key()] = known[item.key()].number();
+  for (const auto& [key, change] : changes.json().items()) {
+    if (!change.is_array()) (void)known[key].number();
+    before["action"][key] = change;
+  }
   try {
     const bool evolves = has_real_time(settings);
     Point point = resolve(before, evolves ? Source::before_evolving : Source::run_file);
@@ -250,6 +262,10 @@ void PointReader::read_model(const Section& run, bool has_time, Point& point) {
   Shape& shape = point.shape;
   const Section lattice = run.section("lattice");
   shape.sums.lattice = read_lattice(lattice);
+  const WallValues<double> walls = lattice.has("boundary")
+                                       ? read_boundaries(lattice["boundary"], shape.sums.lattice)
+                                       : WallValues<double>{};
+  if (run.has("ramp")) start_ramp(run, point);
   const Section action = run.section("action");
   if (lattice.has("spacing")) {
     point.spacing = lattice["spacing"].number();
@@ -259,7 +275,10 @@ void PointReader::read_model(const Section& run, bool has_time, Point& point) {
   const bool fixed_norm = run.has("relax") && run["relax"].json().contains("norm");
   const Action physical = read_action(action, point.lattice(), run.has("particles") || fixed_norm);
   point.action = in_lattice_units(physical, point);
+  point.action.walls = walls;
   shape.wide = point.action.lambda != 0;
+  shape.extended = is_extended(point.action, point.lattice());
+  shape.sums.more = more_sums_for(action, point.lattice());
   point.couplings =
       couplings_.read(run["couplings"], {point.lattice(), point.spacing, physical.stiffness,
                                          physical.lambda, has_time, directory_, &point.notes});
@@ -270,7 +289,8 @@ Point PointReader::resolve(Json& settings, Source source) {
   const Section run({settings, ""}, rule_of("run"));
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
   const Updater* equation = equation_in(settings);
-  if (equation != nullptr) {
+  const bool deterministic = deterministic_equation_in(settings) != nullptr;
+  if (deterministic) {
     // It needs no statistics, so these three have other defaults.
     run.get("precision", "float64");
     run.get("replicas", 1);
@@ -281,9 +301,11 @@ Point PointReader::resolve(Json& settings, Source source) {
   point.directory = directory_;
   read_model(run, source == Source::before_evolving || has_real_time(settings), point);
   shape.precision = static_cast<Precision>(run["precision"].choice());
-  if (equation != nullptr && shape.precision != Precision::float64)
+  if (deterministic && shape.precision != Precision::float64)
     run.fail("precision", fmt::format("{} works in float64; leave it out", equation->key));
   shape.chain_version = run["chain_version"].small_count();
+  require_consistent_model(run, point);
+  if (run.has("ramp")) read_ramp(run, point);
   shape.generator = static_cast<Generator>(run["rng"].choice());
 
   point.replicas = run["replicas"].small_count();
@@ -294,17 +316,23 @@ Point PointReader::resolve(Json& settings, Source source) {
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices(
         {start.json()["vortices"], "start.vortices", rule_of("imprinted_vortices")}, point);
+  if (start.json().contains("mean"))
+    point.start.mean = read_components({start.json()["mean"], "start.mean"}, point.lattice());
   const Json overruled =
-      equation != nullptr && source != Source::folder ? take_schedule(run) : Json::object();
+      deterministic && source != Source::folder ? take_schedule(run) : Json::object();
+  // Whether H needs a minimum depends on the equation, while the step of dynamics depends on H.
+  if (!deterministic) require_bounded(run, point);
   read_updaters(run, point);
-  require_bounded(run, point);
+  if (deterministic) require_bounded(run, point);
   require_representable(run, point);
   read_particles(run, point);
   if (point.start.minimum) point.start.minimum = uniform_minimum(point);
   point.exchange = read_exchange(run["exchange"], settings["action"]);
-  if (!point.exchange.empty() && (equation != nullptr || point.particles > 0))
-    run.fail("exchange", "cannot be combined with particles, relax or evolve");
+  if (!point.exchange.empty() && (equation != nullptr || point.particles > 0 || point.ramp))
+    run.fail("exchange", "cannot be combined with particles, relax, evolve, dynamics or a ramp");
   read_schedule(run, point);
+  if (point.ramp && !point.rules.targets.empty())
+    run.fail("schedule.target_error", "is for equilibrium, and cannot be combined with a ramp");
   note_overruled(overruled, run, point);
 
   point.observables = read_observables(run["observables"], point);

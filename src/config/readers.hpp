@@ -9,6 +9,20 @@ namespace phisweep {
 // As the run file gives it. With `mass2_is_free` it may be left out.
 Action read_action(const Section& section, const Lattice& lattice, bool mass2_is_free);
 
+// Sets the lattice's boundaries, and returns the values of its walls.
+WallValues<double> read_boundaries(const Value& value, Lattice& lattice);
+
+// A number for the first component, or a list with one for each.
+std::vector<double> read_components(const Value& value, const Lattice& lattice);
+
+// The sums that the keys of an action, and the lattice's boundaries, ask for.
+MoreSums more_sums_for(const Section& action, const Lattice& lattice);
+
+// Gives the action the first values of the run's ramp, before it is read.
+void start_ramp(const Section& run, Point& point);
+// For a point that has its model.
+void read_ramp(const Section& run, Point& point);
+
 // The action of the same continuum model on a lattice of spacing 1.
 Action in_lattice_units(Action action, const Point& point);
 
@@ -17,6 +31,9 @@ void require_representable(const Section& run, const Point& point);
 
 // The equation of motion whose section a run file has, such as `relax`; null if it samples.
 const Updater* equation_in(const Json& settings);
+
+// The same, unless it is stochastic.
+const Updater* deterministic_equation_in(const Json& settings);
 
 // Reads that section, or else `update`, for a point that has its model and start.
 void read_updaters(const Section& run, Point& point);

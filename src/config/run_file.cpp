@@ -100,6 +100,8 @@ class ScanReader {
     if (std::ranges::count(found.scanned, "seed", &Assignments::value_type::first) > 0)
       note_shared_disorder(written, found.settings["couplings"], found.point);
     for (auto& [key, value] : found.scanned) {
+      if (found.settings.contains("ramp") && found.settings["ramp"].contains(key))
+        throw InputError(fmt::format("scan: {0} is set by the ramp; scan ramp.{0} instead", key));
       value = respelt(value, at_path(found.settings, full_path(key)));
     }
     return found;

@@ -52,8 +52,8 @@ std::vector<Json> values_of(const Value& value) {
 }
 
 std::string short_key(const std::string& key) {
-  const std::string last = key.substr(key.rfind('.') + 1);
-  return full_path(last) == key ? last : key;
+  const std::string rest = key.substr(key.find('.') + 1);
+  return full_path(rest) == key ? rest : key;
 }
 
 // A dotted path is checked where it lands.
@@ -114,8 +114,9 @@ bool is_plain(const Json& value) {
 }  // namespace
 
 std::string full_path(const std::string& key) {
+  const std::string first = key.substr(0, key.find('.'));
   for (const char* section : sections_with_short_keys) {
-    if (std::ranges::count(rule_of(section).keys, key, &KeyRule::name) > 0)
+    if (std::ranges::count(rule_of(section).keys, first, &KeyRule::name) > 0)
       return section + ('.' + key);
   }
   return key;

@@ -32,10 +32,18 @@ const Updater* equation_in(const Json& settings) {
   return found;
 }
 
+const Updater* deterministic_equation_in(const Json& settings) {
+  const Updater* equation = equation_in(settings);
+  return equation != nullptr && equation->is_deterministic() ? equation : nullptr;
+}
+
 void read_updaters(const Section& run, Point& point) {
   const Value update = run["update"];
   if (const Updater* equation = equation_in(run.json())) {
     if (!update.is_automatic()) {
+      if (!equation->is_deterministic())
+        update.fail(
+            fmt::format("cannot be combined with {}, which takes its place", equation->key));
       (void)read_update(run.section("update"));
       point.notes.push_back(
           fmt::format("update has no effect, as {} follows an equation instead", equation->key));

@@ -23,8 +23,10 @@ void combine(double a, FieldValues& one, double b, const FieldValues& other) {
     one[index] = a * one[index] + b * other[index];
 }
 
-Action without_quartic(Action action) {
+Action quadratic_part(Action action) {
   action.gamma = 0;
+  for (const TermFacts& term : term_facts) action.*term.coupling = 0;
+  action.monomials = {};
   return action;
 }
 
@@ -37,12 +39,15 @@ class Landscape {
     double linear = 0;
     for (int64_t site = 0; site < volume_; ++site) {
       const double length2 = at_site(phi_, phi_, site);
-      quartic_ += gamma_ / 24 * length2 * length2;
+      quartic_ += std::abs(gamma_ / 24 * length2 * length2);
       host_.force.at(phi_.data(), site, [&](int64_t index, const SiteEnergy& own) {
         slope_[index] = unit_ * own.slope() + gamma_ / 6 * length2 * own.phi;
         quadratic += unit_ * (own.slope() + own.source) * own.phi / 2;
         linear += unit_ * own.source * own.phi;
       });
+      if (!has_higher_) continue;
+      quartic_ += std::abs(higher_.energy(view(at(phi_, site))));
+      add_at(slope_, site, higher_slope(at(phi_, site)));
     }
     if (at_fixed_norm()) {
       mu_ = dot(slope_, phi_) / phi2_;
@@ -85,17 +90,19 @@ class Landscape {
           image[index] =
               unit_ * (own.slope() + own.source) + across * own.phi + along * phi_[index];
         });
+        if (has_higher_) add_at(image, site, higher_bend(at(phi_, site), at(move, site)));
       }
     });
   }
 
-  // The terms of third and fourth order in a move.
+  // The terms of third and fourth order in a move. The second has all beyond those too.
   [[nodiscard]] std::array<double, 2> higher_terms(const FieldValues& move) const {
     std::array<double, 2> terms{};
     for (int64_t site = 0; site < volume_; ++site) {
       const double length2 = at_site(move, move, site);
       terms[0] += gamma_ / 6 * at_site(phi_, move, site) * length2;
       terms[1] += gamma_ / 24 * length2 * length2;
+      if (has_higher_) terms[1] += higher_remainder(at(phi_, site), at(move, site));
     }
     return terms;
   }
@@ -114,7 +121,8 @@ class Landscape {
       combine(shrink * length, move, shrink - 1, phi_);
       bend(move, image);
       const auto [third, fourth] = higher_terms(move);
-      const double rounding = 1e-15 * curvature_scale() * std::sqrt(phi2_ * dot(move, move));
+      const double rounding = 1e-15 * curvature_scale() * std::sqrt(phi2_ * dot(move, move)) +
+                              (has_higher_ ? 1e-15 * scale_ : 0);
       const double gain = -(dot(slope_, move) + dot(move, image) / 2 + third + fourth) - rounding;
       if (!(gain > most)) continue;
       most = gain;
@@ -125,6 +133,48 @@ class Landscape {
   }
 
  private:
+  using Vector = std::array<double, max_components>;
+
+  [[nodiscard]] Vector at(const FieldValues& field, int64_t site) const {
+    Vector vector{};
+    for (int component = 0; component < components_; ++component)
+      vector[component] = field[component * volume_ + site];
+    return vector;
+  }
+  void add_at(FieldValues& field, int64_t site, const Vector& vector) const {
+    for (int component = 0; component < components_; ++component)
+      field[component * volume_ + site] += vector[component];
+  }
+  [[nodiscard]] SiteVector<double> view(const Vector& phi) const {
+    return {phi.data(), 1, components_};
+  }
+  static Vector plus(Vector one, double factor, const Vector& other) {
+    for (size_t index = 0; index < one.size(); ++index) one[index] += factor * other[index];
+    return one;
+  }
+
+  // Of the terms in potential.hpp, at one site.
+  [[nodiscard]] Vector higher_slope(const Vector& phi) const {
+    Vector slope{};
+    for (int component = 0; component < components_; ++component)
+      slope[component] = slope_of(higher_.in_component(component, view(phi)), phi[component]);
+    return slope;
+  }
+  // A central difference, which is good to ten digits.
+  [[nodiscard]] Vector higher_bend(const Vector& phi, const Vector& move) const {
+    const double length2 = view(move).length2_without();
+    if (length2 < 1e-200) return {};
+    const double step = 1e-5 * std::sqrt((view(phi).length2_without() + 1e-30) / length2);
+    return plus(
+        {}, 0.5 / step,
+        plus(higher_slope(plus(phi, step, move)), -1, higher_slope(plus(phi, -step, move))));
+  }
+  [[nodiscard]] double higher_remainder(const Vector& phi, const Vector& move) const {
+    const Vector known = plus(higher_slope(phi), 0.5, higher_bend(phi, move));
+    return higher_.energy(view(plus(phi, 1, move))) - higher_.energy(view(phi)) -
+           std::inner_product(known.begin(), known.end(), move.begin(), 0.0);
+  }
+
   // The product of two fields' vectors at one site.
   [[nodiscard]] double at_site(const FieldValues& one, const FieldValues& other,
                                int64_t site) const {
@@ -136,9 +186,12 @@ class Landscape {
   const Point& point_;
   const FieldValues& phi_;
   FieldValues slope_;
-  Action quadratic_ = without_quartic(point_.action);
+  Action quadratic_ = quadratic_part(point_.action);
   HostForce host_{point_, quadratic_};
   int64_t volume_ = point_.lattice().volume;
+  int components_ = point_.lattice().components;
+  bool has_higher_ = has_higher_terms(point_.action);
+  HigherPotential<double> higher_{point_.action, 1};
   double gamma_ = point_.action.gamma;
   double unit_ = point_.action.energy_unit();
   double phi2_ = dot(phi_, phi_);
@@ -209,11 +262,12 @@ std::pair<FieldValues, double> softest_direction(const Landscape& landscape, uin
 // Whether H is convex, or the field is a ground state without nodes. Where all neighbours attract,
 // that is the lowest of all, by the theorem of Perron and Frobenius.
 bool cannot_be_saddle(const Point& point, const FieldValues& field) {
-  if (point.motion.sum_phi2 == 0 && least_curvature(point) >= 0) return true;
+  if (point.motion.sum_phi2 == 0 && is_convex(point)) return true;
   const Action& action = point.action;
   const TableKinds tables = point.shape.sums.tables;
-  const bool attracts =
-      action.stiffness > 0 && action.lambda == 0 && !tables.links && !tables.field;
+  const bool attracts = action.stiffness > 0 && action.lambda == 0 && !tables.links &&
+                        !tables.field && !has_higher_terms(action) && !action.has_wall_values() &&
+                        !point.lattice().has(Boundary::antiperiodic);
   if (!attracts || point.start.kind != Start::Kind::cold || !point.start.vortices.empty())
     return false;
   const auto [least, most] = std::ranges::minmax(field);
@@ -245,7 +299,12 @@ std::optional<FieldValues> off_saddle(const Point& point, const FieldValues& fie
   // Beyond this the quartic term outweighs the curvature.
   double length = landscape.at_fixed_norm()
                       ? std::sqrt(landscape.phi2())
-                      : std::sqrt(-curvature / landscape.higher_terms(direction)[1]);
+                      : std::sqrt(-curvature / std::abs(landscape.higher_terms(direction)[1]));
+  // Higher terms may set in far sooner, or a negative gamma far later.
+  if (!landscape.at_fixed_norm() && has_higher_terms(point.action)) {
+    const double mean2 = typical_site(point.action, point.lattice()).mean2;
+    length = std::sqrt(landscape.phi2() + mean2 * static_cast<double>(point.lattice().values()));
+  }
   std::vector<double> lengths;
   for (int halving = 0; halving < 12; ++halving, length /= 2)
     lengths.insert(lengths.end(), {length, -length});

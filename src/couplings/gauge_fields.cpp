@@ -1,4 +1,5 @@
 // Couplings that set link angles: a uniform flux, a rotating frame, and a twisted boundary.
+#include "couplings/axis_key.hpp"
 #include "couplings/coupling.hpp"
 
 namespace phisweep {
@@ -48,13 +49,9 @@ Coupling make_rotation(const Section& options, const CouplingContext& context) {
 
 Coupling make_twist(const Section& options, const CouplingContext& context) {
   const Lattice lattice = context.lattice;
-  Names axes;
-  for (int axis = 0; axis < lattice.dimensions; ++axis) axes.emplace_back(1, axis_names[axis]);
-  const Value named = options["axis"];
-  const KeyRule axis_number{.least = 0, .most = axes.size() - 1};
-  if (named.json().is_number())
-    named.json() = axes[Value(named.json(), named.path(), axis_number).count()];
-  const auto axis = static_cast<int>(named.choice(axes));
+  const int axis = read_axis(options["axis"], lattice);
+  if (lattice.ends[axis].has_walls())
+    options.fail("axis", "ends at walls, so no link crosses its boundary to be twisted");
   const Value given = options["angle"];
   double angle = given.is_word("pi") ? std::numbers::pi : given.number();
   // Unless N = 2, the angle must be a multiple of pi, so one within 1e-5 of that is rounded.

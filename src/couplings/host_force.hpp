@@ -11,7 +11,9 @@ struct HostForce {
   const Action& action;
   SiteCouplings<double> couplings = site_couplings<double>(action, point.lattice());
   TableCopies<double> copies{};
-  TableView<double> tables = copies.view(point.tables(), action);
+  ExtraTerms<double> terms{action, point.lattice()};
+  TableView<double> tables =
+      copies.view(point.tables(), action).with(point.shape.extended ? &terms : nullptr);
   Force<double> force{point.lattice(), point.shape.stencil(), couplings, tables};
 };
 

@@ -15,6 +15,13 @@ double least_curvature(const Point& point) {
   return uniform + (point.couplings ? point.couplings->least_mass2 : 0);
 }
 
+bool is_convex(const Point& point) {
+  const Action& action = point.action;
+  const auto is_positive = [&](const TermFacts& term) { return action.*term.coupling >= 0; };
+  return action.gamma >= 0 && action.monomials.count == 0 &&
+         std::ranges::all_of(term_facts, is_positive) && least_curvature(point) >= 0;
+}
+
 // Runs conjugate gradients on Q x = noise, where Q is H's quadratic part. They converge if Q is
 // positive definite, and otherwise meet a direction whose curvature is not above 0.
 bool is_positive_definite(const Point& point) {

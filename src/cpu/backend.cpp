@@ -39,7 +39,7 @@ class CpuEnsemble final : public Ensemble {
   }
 
   void set_chains(std::span<const Chain> chains) override {
-    constants_ = constants_of<Real>(chains, shape_.lattice(), tables_);
+    constants_ = store_.constants_for(shape_, chains);
     updaters_.set_chains(chains);
     reducer_.set_chains(chains);
   }
@@ -155,7 +155,7 @@ class CpuEnsemble final : public Ensemble {
     reducer_.run(team, fields_.data(), reinterpret_cast<const Real*>(updaters_.velocities.data()),
                  constants_.data(), accumulators_.data());
     team.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
-      measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
+      measurer_.run<Real>(job, field(chain), constants_[chain], accumulators(chain));
     });
     team.share(1, [&](int64_t chain, int64_t) {
       finish_sample(shape_.sums, instructions_, accumulators(chain),
@@ -169,7 +169,7 @@ class CpuEnsemble final : public Ensemble {
   Measurer measurer_;
   Reducer reducer_;
   UpdaterSet<Device, Real> updaters_;
-  TableCopies<Real> tables_;
+  HostChainStore<Real> store_;
   int threads_;
   InstructionSet instructions_;
   int count_;
@@ -198,7 +198,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::string kernel_for(const Shape& shape) const override {
     if (shape.equation != Equation::sampling) return "CPU motion";
     if (RowOrder::applies_to(shape)) return "CPU rows";
-    if (shape.sums.tables.any()) return "CPU general";
+    if (shape.sums.tables.any() || shape.extended) return "CPU general";
     return SweepOrder::is_whole(shape.lattice(), shape.precision) ? "CPU whole" : "CPU tiled";
   }
 

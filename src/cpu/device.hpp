@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/fourier.hpp"
+#include "chain/chain_store.hpp"
 #include "cpu/team.hpp"
 #include "phisweep/detail/chain/cluster.hpp"
 #include "phisweep/detail/chain/hmc.hpp"
@@ -14,6 +15,8 @@ struct Device {
   // loop.for_each(count, work) calls work(chain, index) for each of its chains and each index below
   // `count`, in any order and at the same time. The next call sees all that this one has written.
   using Loop = Team;
+  // Whether it pays to compile a loop again for values that can be loaded four at a time.
+  static constexpr bool has_wide_loads = false;
 
   // Memory that a loop's work can reach.
   template <class T>
@@ -111,6 +114,9 @@ struct Device {
   // Returns once all loops so far have ended. The GPU's run behind the host.
   static void wait() {}
 };
+
+template <class Real>
+using HostChainStore = ChainStore<Real, Device::Array, HostArray>;
 
 std::unique_ptr<Subdomain> make_subdomain(const SubdomainPlan& plan, int threads,
                                           InstructionSet instructions);

@@ -5,6 +5,7 @@
 #include "chain/row_order.hpp"
 #include "cpu/vectorised.hpp"
 #include "phisweep/detail/chain/coupled_sums.hpp"
+#include "phisweep/detail/chain/term_sums.hpp"
 
 namespace phisweep::cpu {
 namespace {
@@ -39,19 +40,36 @@ void sum_sites(const SumsLayout& layout, const portable::Phase* waves, const Rea
   }
 }
 
-template <int Dimensions, class Real>
-void sum_coupled(const SumsLayout& layout, const TableView<Real>& tables, const Real* field,
-                 const Tile& tile, ExactSum* accumulators) {
+// sum_lane(partial, lane) gives the terms of consecutive accumulators.
+template <class SumLane>
+void sum_partials(InstructionSet instructions, const Tile& tile, ExactSum* accumulators,
+                  const SumLane& sum_lane) {
   for (int partial = 0; partial * partial_sites < tile.volume(); ++partial) {
-    std::array<CoupledSums, partial_lanes> lanes;
-    for (int lane = 0; lane < partial_lanes; ++lane) {
-      lanes[lane] =
-          sum_coupled_lane<Dimensions>(layout.lattice, tables, field, tile, partial, lane);
-    }
+    std::array<decltype(sum_lane(0, 0)), partial_lanes> lanes;
+    scalar(instructions, [&] {
+      for (int lane = 0; lane < partial_lanes; ++lane) lanes[lane] = sum_lane(partial, lane);
+    });
     add_lanes(lanes);
-    for (int term = 0; term < SumsLayout::coupled_terms; ++term)
-      accumulators[layout.coupled(term)].add(lanes[0][term]);
+    for (size_t term = 0; term < lanes[0].size(); ++term) accumulators[term].add(lanes[0][term]);
   }
+}
+
+// Any sums of tables, and any MoreSums.
+template <int Dimensions, class Real>
+void sum_coupled(InstructionSet instructions, const SumsLayout& layout,
+                 const ChainConstants<Real>& chain, const Real* field, const Tile& tile,
+                 ExactSum* accumulators) {
+  if (layout.tables.any()) {
+    sum_partials(instructions, tile, accumulators + layout.coupled(0), [&](int partial, int lane) {
+      return sum_coupled_lane<Dimensions>(layout.lattice, chain.tables, field, tile, partial, lane);
+    });
+  }
+  for_each_term_pass(layout.more, [&]<class Kind>(Kind, int pass, int first, int count) {
+    const TermPass<Dimensions, Real> terms{layout.lattice, chain, field, tile, first, count};
+    sum_partials(
+        instructions, tile, accumulators + layout.of_pass(pass),
+        [&](int partial, int lane) { return terms.template lane<Kind::value>(partial, lane); });
+  });
 }
 
 // One partial sum of the correlations. The vector lanes hold the lines, so each line's sums keep
@@ -105,7 +123,8 @@ class LinePartial {
   void stage(const Real* values, std::vector<Row>& staged) const {
     for (int x = 0; x < static_cast<int>(staged.size()); ++x) {
       const Real* across = values + layout_.lattice.wrap(axis_, begin_ + x) * lines_.stride;
-      for (int lane = 0; lane < used_; ++lane) staged[x][lane] = across[starts_[lane]];
+      const double factor = layout_.lattice.ends[axis_].factor(begin_, x);
+      for (int lane = 0; lane < used_; ++lane) staged[x][lane] = factor * across[starts_[lane]];
     }
   }
 
@@ -126,7 +145,9 @@ Measurer::Measurer(const Shape& shape, const std::vector<Tile>& tiles, Instructi
       instructions_(instructions),
       sums_sites_(!RowOrder::applies_to(shape)),
       waves_(lowest_waves(shape.lattice())),
-      first_job_{sums_sites_ || layout_.tables.any() ? std::ssize(tiles) : 0} {
+      first_job_{sums_sites_ || layout_.tables.any() || layout_.more.passes() > 0
+                     ? std::ssize(tiles)
+                     : 0} {
   for (int axis = 0; layout_.correlations && axis < layout_.lattice.dimensions; ++axis) {
     first_job_.push_back(first_job_.back() + Lines(layout_.lattice, axis).partials());
   }
@@ -135,27 +156,24 @@ Measurer::Measurer(const Shape& shape, const std::vector<Tile>& tiles, Instructi
 Measurer::Measurer(const SumsLayout& layout, const SubdomainLayout& subdomain,
                    const std::vector<Tile>& tiles, InstructionSet instructions)
     : layout_(layout),
-      tile_layout_{.lattice = subdomain.padded, .tables = layout.tables},
+      tile_layout_{.lattice = subdomain.padded, .tables = layout.tables, .more = layout.more},
       tiles_(tiles),
       instructions_(instructions),
       waves_(subdomain.waves()),
       first_job_{std::ssize(tiles)} {}
 
 template <class Real>
-void Measurer::run(int64_t job, const Real* field, const TableView<Real>& tables,
+void Measurer::run(int64_t job, const Real* field, const ChainConstants<Real>& chain,
                    ExactSum* accumulators) const {
   if (job < first_job_.front()) {
-    return with_dimensions(
-        layout_.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
-          vectorised(instructions_, [&] {
-            if (!sums_sites_) return;
-            sum_sites<Dimensions>(tile_layout_, waves_.data(), field, tiles_[job], accumulators);
-          });
-          if (!layout_.tables.any()) return;
-          scalar(instructions_, [&] {
-            sum_coupled<Dimensions>(tile_layout_, tables, field, tiles_[job], accumulators);
-          });
-        });
+    return with_dimensions(layout_.lattice, [&]<int Dimensions>(
+                                                std::integral_constant<int, Dimensions>) {
+      vectorised(instructions_, [&] {
+        if (!sums_sites_) return;
+        sum_sites<Dimensions>(tile_layout_, waves_.data(), field, tiles_[job], accumulators);
+      });
+      sum_coupled<Dimensions>(instructions_, tile_layout_, chain, field, tiles_[job], accumulators);
+    });
   }
   int axis = 0;
   while (job >= first_job_[axis + 1]) ++axis;
@@ -172,8 +190,8 @@ void Measurer::sum_lines(int axis, const Lines& lines, int64_t partial, const Re
 template void Measurer::sum_lines(int, const Lines&, int64_t, const float*, ExactSum*) const;
 template void Measurer::sum_lines(int, const Lines&, int64_t, const double*, ExactSum*) const;
 
-template void Measurer::run(int64_t, const float*, const TableView<float>&, ExactSum*) const;
-template void Measurer::run(int64_t, const double*, const TableView<double>&, ExactSum*) const;
+template void Measurer::run(int64_t, const float*, const ChainConstants<float>&, ExactSum*) const;
+template void Measurer::run(int64_t, const double*, const ChainConstants<double>&, ExactSum*) const;
 
 void finish_sample(const SumsLayout& layout, InstructionSet instructions, ExactSum* accumulators,
                    double* sample) {

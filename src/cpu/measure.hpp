@@ -16,7 +16,7 @@ class Measurer {
   [[nodiscard]] int64_t jobs() const { return first_job_.back(); }
 
   template <class Real>
-  void run(int64_t job, const Real* field, const TableView<Real>& tables,
+  void run(int64_t job, const Real* field, const ChainConstants<Real>& chain,
            ExactSum* accumulators) const;
 
   template <class Real>

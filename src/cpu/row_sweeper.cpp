@@ -1,6 +1,6 @@
 #include "cpu/row_sweeper.hpp"
 
-#include <cstring>
+#include "cpu/vector_warp.hpp"
 
 namespace phisweep::cpu {
 namespace {
@@ -8,154 +8,19 @@ namespace {
 // A warp of this many lanes saves an AVX2 vector where rows would leave one idle.
 constexpr int narrow_lanes = 24;
 
-using FourFloats [[gnu::vector_size(16)]] = float;
-using FourDoubles [[gnu::vector_size(32)]] = double;
-
-template <int Lanes, bool Wide, class Real>
-struct VectorWarp {
-  static constexpr bool wide = Wide;
-  static constexpr bool has_vote = false;
-  static constexpr int lanes = Lanes;
-  using Values = std::array<Real, lanes>;
-
-  // Without a vector type, GCC adds the sites one by one.
-  struct Four {
-    std::conditional_t<sizeof(Real) == 4, FourFloats, FourDoubles> sites;
-
-    Four operator+(const Four& other) const { return {sites + other.sites}; }
-  };
-
-  LaneMap map;
-  int dimensions;
-  std::array<const uint32_t*, lanes> entries;  // of each lane's row, or else of the last one
-  int rows;
-  Real* field;
-  RowLayout layout;
-
-  // Only the loads differ between dimensions, so the rest is compiled once.
-  template <class Work>
-  void with_stencil(const Work& work) const {
-    if (dimensions == 2) return work(FixedStencil<2, Wide>{});
-    if (dimensions == 3) return work(FixedStencil<3, Wide>{});
-    work(FixedStencil<4, Wide>{});
-  }
-  [[nodiscard]] bool has_row(int lane) const { return map.row[lane] < rows; }
-  [[nodiscard]] int lane_in_row(int lane) const { return map.in_row[lane]; }
-  [[nodiscard]] Real* at(int lane, int which, int component, int group) const {
-    return field + int64_t{component} * layout.rows * layout.length + layout.first_site(group) +
-           entries[lane][which];
-  }
-  [[nodiscard]] Four load(int lane, int which, int component, int group) const {
-    Four values;
-    std::memcpy(&values.sites, at(lane, which, component, group), sizeof values);
-    return values;
-  }
-  void store(int lane, int component, int group, const Four& values) const {
-    Real* const sites = at(lane, RowEntry::own, component, group);
-    if (layout.sites_in(group) == 4) {
-      std::memcpy(sites, &values.sites, 4 * sizeof(Real));
-    } else {
-      std::memcpy(sites, &values.sites, 3 * sizeof(Real));
-    }
-  }
-  [[nodiscard]] Values from_left(const Values& values) const { return moved(values, -1, 0); }
-  [[nodiscard]] Values from_right(const Values& values) const {
-    return moved(values, 1, map.row_lanes - 1);
-  }
-  [[nodiscard]] int64_t lattice_row(int lane) const {
-    return entries[lane][RowEntry::own] / layout.length;
-  }
-  static void sync() {}
-
-  // Each lane takes the value `by` lanes on, but the one at this end of its row wraps around.
-  [[nodiscard]] Values moved(const Values& values, int by, int end) const {
-    std::array<Real, 2 * lanes> twice;
-    for (int lane = 0; lane < lanes; ++lane) twice[lane] = twice[lanes + lane] = values[lane];
-    Values result;
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Real beside = twice[lane + (lanes + by) % lanes];
-      const Real wrapped = twice[lane + (lanes + by * (1 - map.row_lanes)) % lanes];
-      result[lane] = map.in_row[lane] == end ? wrapped : beside;
-    }
-    return result;
-  }
-};
-
-// One pass over consecutive rows of one colour.
-template <class Real>
-struct RowVisit {
-  const Shape& shape;
-  const RowLayout& layout;
-  const LaneMap& map;
-  const ChainConstants<Real>& chain;
-  const Pass& pass;
-  Real* field;
-  const uint32_t* entries;
-  int rows;
-  InstructionSet instructions;
-};
-
-// Calls work(RowSweep, origin of the lanes' streams) for each warp's rows.
-template <int Lanes, bool Wide, bool Uniform, class Real, class Work>
-uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
-  return vectorised(visit.instructions, [&] {
-    // Copies cannot alias the field, which the vectoriser needs to know.
-    const RowLayout layout = visit.layout;
-    const ChainConstants<Real> chain = visit.chain;
-    const int entry_size = RowEntry::size(visit.shape.stencil());
-    VectorWarp<Lanes, Wide, Real> warp{
-        visit.map, visit.shape.lattice().dimensions, {}, 0, visit.field, layout};
-    const auto position = [&](int row) {
-      return visit.entries[row * entry_size + RowEntry::position];
-    };
-    uint64_t accepted = 0;
-    for (int first = 0; first < visit.rows; first += warp.rows) {
-      warp.rows = std::min(Lanes / layout.lanes, visit.rows - first);
-      // The lanes' streams are consecutive, and a subdomain's rows may not be.
-      while (position(first + warp.rows - 1) != position(first) + warp.rows - 1) --warp.rows;
-      for (int lane = 0; lane < Lanes; ++lane)
-        warp.entries[lane] =
-            visit.entries + (first + std::min(visit.map.row[lane], warp.rows - 1)) * entry_size;
-      const uint64_t cell = uint64_t{position(first)} * layout.lanes;
-      accepted += work(
-          RowSweep<Uniform, Real, VectorWarp<Lanes, Wide, Real>>{
-              layout, chain, visit.shape.lattice().components, warp},
-          StreamOrigin{chain.key, counter_at(cell, visit.pass, 0), 1});
-    }
-    return accepted;
-  });
-}
-
-template <int Lanes, bool Wide, class Real>
-uint64_t sweep_rows(const RowVisit<Real>& visit) {
-  if (visit.pass.purpose == Purpose::metropolis) {
-    return with_generator(visit.shape.generator, [&]<class Family>(Family) {
-      return for_each_warp<Lanes, Wide, false>(
-          visit, [](const auto& sweep, const StreamOrigin& origin) {
-            using Streams = typename Family::template Streams<Lanes>;
-            return sweep.run(RowMetropolis<Real, Lanes, Streams>(sweep.chain, origin));
-          });
-    });
-  }
-  ReflectionPass<Real> shared(visit.chain);
-  shared.start(visit.chain.key, visit.pass);
-  const auto reflect = [shared](const auto& sweep, const StreamOrigin& origin) {
-    return sweep.run(RowReflection<Real, Lanes>(shared, origin));
-  };
-  const bool uniform = visit.shape.lattice().components == 1 && !visit.shape.sums.tables.any();
-  return uniform ? for_each_warp<Lanes, Wide, true>(visit, reflect)
-                 : for_each_warp<Lanes, Wide, false>(visit, reflect);
-}
-
 // Only float32 has narrow warps, to keep the build short.
 template <class Real>
 uint64_t sweep_rows_in(int lanes, const RowVisit<Real>& visit) {
-  const bool wide = visit.shape.stencil().wide;
+  if (visit.shape.extended) return sweep_extended_rows(visit);
+  const bool uniform = RowModel(visit.shape).uniform;
   if constexpr (sizeof(Real) == 4) {
-    if (lanes == narrow_lanes)
-      return wide ? sweep_rows<narrow_lanes, true>(visit) : sweep_rows<narrow_lanes, false>(visit);
+    if (lanes == narrow_lanes) {
+      return uniform ? sweep_rows<narrow_lanes, true, false>(visit)
+                     : sweep_rows<narrow_lanes, false, false>(visit);
+    }
   }
-  return wide ? sweep_rows<row_warp_lanes, true>(visit) : sweep_rows<row_warp_lanes, false>(visit);
+  return uniform ? sweep_rows<row_warp_lanes, true, false>(visit)
+                 : sweep_rows<row_warp_lanes, false, false>(visit);
 }
 
 }  // namespace
@@ -165,6 +30,7 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, const RowOrder& order)
     : shape_(shape), layout_(order.layout), map_(layout_) {
   const RowTable table = order.table(1);
   colour_starts_ = table.colour_starts;
+  kinds_ = table.kinds;
   // Each warp costs a little beyond its lanes.
   const auto cost = [&](int lanes) {
     int warps = 0;
@@ -172,7 +38,7 @@ RowSweeper<Real>::RowSweeper(const Shape& shape, const RowOrder& order)
       warps += ceil_div(colour_starts_[colour + 1] - colour_starts_[colour], lanes / layout_.lanes);
     return warps * (lanes + 4);
   };
-  if (sizeof(Real) == 4 && layout_.lanes <= narrow_lanes &&
+  if (sizeof(Real) == 4 && !shape.extended && layout_.lanes <= narrow_lanes &&
       cost(narrow_lanes) < cost(row_warp_lanes))
     lanes_ = narrow_lanes;
   entries_.assign(table.entries.begin(), table.entries.end());
@@ -211,6 +77,7 @@ void RowSweeper<Real>::sweep_colour(const Team& team, const ChainConstants<Real>
                                pass,
                                fields + chain * values,
                                &entries_[first * RowEntry::size(shape_.stencil())],
+                               &kinds_[first],
                                std::min(job_rows, end - first),
                                team.instructions};
     const uint64_t hits = sweep_rows_in(lanes_, visit);

@@ -39,6 +39,7 @@ class RowSweeper {
   LaneMap map_;
   int lanes_ = row_warp_lanes;  // of a warp
   std::vector<int> colour_starts_;
+  std::vector<uint8_t> kinds_;
   std::vector<uint32_t> entries_;  // a RowTable's, with each row as the offset of its first value
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "chain/langevin.hpp"
 #include "cpu/measure.hpp"
 #include "cpu/row_sweeper.hpp"
 #include "cpu/sweep.hpp"
@@ -39,6 +40,8 @@ class CpuSubdomain final : public Subdomain {
         hits_(plan.chains) {
     if (RowOrder::applies_to(plan.shape))
       row_sweeper_.emplace(plan.shape, RowOrder(plan.shape, plan.layout));
+    if (plan.shape.equation != Equation::sampling)
+      langevin_.emplace(plan.shape, plan.layout, plan.chains);
   }
 
   [[nodiscard]] bool is_on_host() const override { return true; }
@@ -60,7 +63,8 @@ class CpuSubdomain final : public Subdomain {
   [[nodiscard]] std::byte* fields() override { return reinterpret_cast<std::byte*>(field(0)); }
 
   void set_chains(std::span<const Chain> chains) override {
-    constants_ = constants_of<Real>(chains, plan_.layout.whole, tables_);
+    constants_ = store_.constants_for(plan_.shape, chains);
+    if (langevin_) langevin_->set_chains(chains);
     team_.chains = static_cast<int>(chains.size());
   }
 
@@ -76,6 +80,7 @@ class CpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
+    if (langevin_) return langevin_->run_stage(team_, {constants_.data(), field(0), nullptr}, pass);
     if (row_sweeper_) {
       for (int colour = first_tile; colour < first_tile + tiles; ++colour)
         row_sweeper_->sweep_colour(team_, constants_.data(), field(0), pass, colour, hits_.data());
@@ -93,7 +98,7 @@ class CpuSubdomain final : public Subdomain {
 
   void sum_sites() override {
     team_.share(measurer_.jobs(), [&](int64_t chain, int64_t job) {
-      measurer_.run<Real>(job, field(chain), constants_[chain].tables, accumulators(chain));
+      measurer_.run<Real>(job, field(chain), constants_[chain], accumulators(chain));
     });
   }
 
@@ -119,7 +124,8 @@ class CpuSubdomain final : public Subdomain {
   Measurer measurer_;
   Team team_;
   std::optional<RowSweeper<Real>> row_sweeper_;
-  TableCopies<Real> tables_;
+  std::optional<Langevin<Device, Real>> langevin_;
+  HostChainStore<Real> store_;
   std::vector<ChainConstants<Real>> constants_;
   std::vector<Real> fields_;
   std::vector<ExactSum> accumulators_;

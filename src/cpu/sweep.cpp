@@ -29,7 +29,8 @@ class CellStreams {
     });
   }
 
-  [[gnu::noinline]] int update(size_t group, Sites<Real, lanes>& sites) const {
+  template <class AnySites>
+  [[gnu::noinline]] int update(size_t group, AnySites& sites) const {
     return with_streams([&](auto& all) {
       const auto apply = [&](const auto& rule) {
         return vectorised(visit_.instructions, [&, rule] {
@@ -239,6 +240,7 @@ uint64_t sweep_tile(const TileVisit<Real>& visit) {
   const Lattice& lattice = visit.lattice;
   const int sweeps = visit.chain.sweeps_in(visit.pass, visit.whole());
   if (sweeps == 0) return 0;
+  if (visit.shape.extended) return sweep_coupled<Coupled::extended>(visit, sweeps);
   if (const TableKinds tables = visit.shape.sums.tables; tables.any()) {
     return tables.links ? sweep_coupled<Coupled::by_links>(visit, sweeps)
                         : sweep_coupled<Coupled::by_tables>(visit, sweeps);

@@ -203,6 +203,44 @@ struct Bench {
     });
   }
 
+  // Whole runs of other models, and steps of dynamics, each against the plain model.
+  void extended_models(int chains, int side) const {
+    const std::string work = fmt::format("models: {} of {}^3", chains, side);
+    const Settings lattice{cube(side), fmt::format("replicas={}", chains)};
+    if (work.find(only) == std::string::npos) return;
+    const std::string everything;
+    const std::function<void(const BenchRow&)> discard = [](const BenchRow&) {};
+    const Bench quiet{backend, everything, discard, copy_rate, register_rate};
+    const auto compare = [&](const char* name, double rate, double usual, const char* of) {
+      report({work + ", " + name, rate / 1e9, "G updates/s",
+              fmt::format("{:.0f}% of {}, {:.4g}", 100 * rate / usual, of, usual / 1e9)});
+    };
+    const double plain = quiet.ordinary_run(work, lattice);
+    for (const auto& [name, setting] :
+         {std::pair{"sextic", "sextic=30"},
+          {"walls across z", R"(boundary=["periodic", "periodic", {"dirichlet": [1, -1]}])"},
+          {"walls across x", R"(boundary=["neumann", "periodic", "periodic"])"},
+          {"walls all round", "boundary=dirichlet"},
+          {"a stiffness for each axis", "stiffness=[1,1,0.5]"}}) {
+      compare(name, quiet.ordinary_run(work, lattice + Settings{setting}), plain, "the plain run");
+    }
+    const auto seconds_per_step = [&](const Settings& settings) {
+      const Settings critical{"mass2=-0.79", "gamma=24", "lambda=1", "schedule.interval=20"};
+      const Point point = standard_run(critical + lattice + settings).points[0];
+      return Timer(point, backend).seconds_per_step();
+    };
+    const double sites = std::pow(side, 3) * chains;
+    const double reflection = (seconds_per_step({"update.overrelaxation=21"}) -
+                               seconds_per_step({"update.overrelaxation=1"})) /
+                              20;
+    for (const auto& [name, model] : {std::pair{"model A", "dynamics.model=A"},
+                                      {"model B", "dynamics.model=B"},
+                                      {"damped", "dynamics.model=damped"}}) {
+      compare(name, sites / seconds_per_step({"update=auto", model}), sites / reflection,
+              "a reflection sweep");
+    }
+  }
+
   void lens_map(const std::string& work, int side, int count) const {
     if (work.find(only) == std::string::npos) return;
     std::vector<Halo> halos;
@@ -265,6 +303,8 @@ void gpu_table(const Bench& table) {
        {64, 64, 3, ", with structure_factor", with("structure_factor")},
        {64, 128, 2, ", N = 2, with vortices", with("vortices") + Settings{"components=2"}},
        {64, 128, 2, ", N = 2, with helicity", with("helicity") + Settings{"components=2"}}});
+  table.extended_models(200, 32);
+  table.extended_models(8, 96);
   const std::string large = cube(512);
   const std::string every_10 = "schedule.interval=10";
   table.sweeps("512^3, 50 local sweeps", {large, "update.local_sweeps=50", "schedule.interval=2"});
@@ -319,6 +359,7 @@ void gpu_table(const Bench& table) {
 
 void cpu_table(const Bench& table) {
   table.ordinary_runs({{8, 12}, {8, 16}, {8, 24}, {8, 48}});
+  table.extended_models(8, 24);
   const std::string large = cube(64);
   table.sweeps("64^3, 8 hits, lambda = 2", {large, "update.hits=8", "lambda=2"});
   table.sweeps("64^3", {large});

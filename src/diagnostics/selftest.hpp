@@ -15,6 +15,8 @@ std::string difference_between(const Point& point, const Backend& one, const Bac
 std::vector<std::string> kernel_cases(bool thorough);
 // The same with couplings, and for those runs of relax and evolve that need no FFT.
 std::vector<std::string> coupled_kernel_cases(bool thorough);
+// The same for extended models, and for dynamics.
+std::vector<std::string> extended_kernel_cases(bool thorough);
 
 struct SplitCase {
   Point point;

@@ -100,6 +100,7 @@ void Batch::drop_paused_ranges() {
   list_chains();
   if (dropped == 0 || ranges_.empty()) return;
   ensemble_->keep(kept);
+  ramp_sums_.clear();
   ensemble_->set_chains(chains_);
   set_references();
   if (has_ladder()) last_sums_ = measure_now();
@@ -182,21 +183,62 @@ void Batch::set_tables_at(double step) {
   ensemble_->set_chains(chains_);
 }
 
+uint64_t Batch::steps_before_ramp() const {
+  uint64_t steps = UINT64_MAX;
+  for (const ReplicaRange& range : ranges_) {
+    if (!range.point().ramp) continue;
+    const uint64_t start = range.store->schedule().thermalisation;
+    steps = std::min(steps, start - std::min(start, position_.steps));
+  }
+  return steps;
+}
+
+// Sets the couplings of the next step. The work is what that does to H/temperature, in units of the
+// first temperature.
+void Batch::move_ramps() {
+  wait_for_rows();
+  if (ramp_sums_.empty()) ramp_sums_ = measure_now();
+  for (const auto& [store, first_replica, replicas, first_chain] : ranges_) {
+    const Point& point = store->point();
+    if (!point.ramp) continue;
+    const MeasurementSchedule schedule = store->schedule();
+    const auto action_at = [&](uint64_t step) {
+      return between(point.action, point.ramp->last, Ramp::share_at(step, schedule));
+    };
+    const Action before = action_at(position_.steps);
+    const Action after = action_at(position_.steps + 1);
+    for (int index = 0; index < replicas; ++index) {
+      const double* sums = &ramp_sums_[(first_chain + index) * shape().sums.size()];
+      const auto reduced = [&](const Action& action) {
+        return Energies(action, shape().sums, sums).total() / action.temperature;
+      };
+      store->state.chains[first_replica + index].work +=
+          point.volume() * point.action.temperature * (reduced(after) - reduced(before));
+      chains_[first_chain + index].action = after;
+    }
+  }
+  ensemble_->set_chains(chains_);
+}
+
 uint64_t Batch::advance(uint64_t steps) {
   if (has_ladder()) exchange_replicas();
+  steps = std::min(steps, std::max<uint64_t>(steps_before_ramp(), 1));
   // A driven step uses the tables of its midpoint, and is measured with those of its end.
   const bool driven = std::ranges::any_of(ranges_, is_driven);
   Segment segment = next_segment(driven ? 1 : steps);
   if (segment.recorded) end_at_fields(segment);
   const auto step = static_cast<double>(position_.steps);
   if (driven) set_tables_at(step + static_cast<double>(segment.interval) / 2);
-  Samples samples = segment.recorded && !driven
+  const bool ramps = segment.interval > 0 && steps_before_ramp() == 0;
+  if (ramps) move_ramps();
+  Samples samples = (segment.recorded && !driven) || ramps
                         ? ensemble_->sample(position_.steps, segment.rows, segment.interval)
                         : ensemble_->advance(position_.steps, segment.interval);
   if (driven && segment.recorded) {
     set_tables_at(step + static_cast<double>(segment.interval));
     samples = ensemble_->sample(position_.steps + segment.interval, 1, 0);
   }
+  if (ramps) ramp_sums_ = samples.sums;
   unmeasured_ = !segment.recorded;
   if (segment.recorded && has_ladder()) last_sums_ = samples.sums;
   if (segment.needs_fields) {

@@ -45,6 +45,8 @@ class Batch {
   [[nodiscard]] Segment next_segment(uint64_t steps) const;
   void end_at_fields(Segment& segment) const;
   void set_tables_at(double step);
+  [[nodiscard]] uint64_t steps_before_ramp() const;
+  void move_ramps();
   void exchange_replicas();
   [[nodiscard]] double swap_log_ratio_of(size_t range, int index, const double* sums) const;
   void record(const Segment& segment, const Samples& samples, int threads);
@@ -57,6 +59,7 @@ class Batch {
   uint64_t pause_ = 0;             // the number of rows at which the first range must pause
   bool unmeasured_ = false;        // whether the fields have changed since they were measured
   std::vector<double> last_sums_;  // of the last row, kept only for replica exchange
+  std::vector<double> ramp_sums_;  // of the present fields, kept only while a ramp moves
   std::unique_ptr<Ensemble> ensemble_;
   std::vector<std::vector<double>> row_buffers_;  // of each range
   JobQueue recording_;                            // last, since its jobs use the other members

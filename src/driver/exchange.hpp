@@ -13,6 +13,7 @@ inline double sampled_energy(const Point& point, const double* sums) {
   if (shape.chain_version == 1 || shape.precision == Precision::float64)
     return Energies(point.action, shape.sums, sums).total();
   const Action rounded = sampled_action(point.action, shape.lattice(), shape.precision);
+  if (!shape.sums.tables.any()) return Energies(rounded, shape.sums, sums).total();
   const double unit = rounded.energy_unit();
   const double table_error = static_cast<float>(1 / unit) * unit - 1;
   const double of_tables = Energies({.stiffness = 0}, shape.sums, sums).total();

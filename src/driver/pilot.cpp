@@ -81,7 +81,8 @@ double length_from_kinetic_energy(const Action& action, const Lattice& lattice,
 }
 
 bool has_double_well(const Point& point) {
-  return site_couplings<double>(point.action, point.lattice()).a < 0;
+  // A negative gamma digs wells beside the one at 0.
+  return site_couplings<double>(point.action, point.lattice()).a < 0 || point.action.gamma < 0;
 }
 
 // A rough estimate in sites, at most the point's longest side. `action` is the pilot's.
@@ -143,7 +144,9 @@ void choose_mixes(Pilots& pilots) {
   // A survey measures long waves, so it is given the field in which those are the soft ones.
   for (int pilot = 0; pilot < std::ssize(pilots.chains); ++pilot) {
     Action& action = pilots.chains[pilot].action;
-    if (first_version || !is_softest_at_corner(action, lattice.dimensions)) continue;
+    if (first_version || !is_softest_at_corner(action, lattice.dimensions) ||
+        !action.is_isotropic() || !lattice.is_periodic())
+      continue;
     action = staggered(action, lattice.dimensions);
     pilots.start(pilot);
   }

@@ -21,9 +21,10 @@ struct Segment {
 
 inline void require_finite(const double* sums, const Point& point, int replica, uint64_t step) {
   if (std::isfinite(sums[SumsLayout::phi4])) return;
-  throw std::runtime_error(
-      fmt::format("the field of replica {} of {} is no longer finite at step {}; {}", replica,
-                  point.id, step, point.motion.dt > 0 ? "lower evolve.dt" : "rescale the action"));
+  throw std::runtime_error(fmt::format(
+      "the field of replica {} of {} is no longer finite at step {}; {}", replica, point.id, step,
+      point.motion.dt == 0 ? "rescale the action"
+                           : (point.samples() ? "lower dynamics.dt" : "lower evolve.dt")));
 }
 
 // Records one segment for a range of replicas. Different threads may take different replicas.
@@ -45,6 +46,11 @@ class Recorder {
     const size_t size = rows_.rows * rows_.replicas * width_;
     if (buffer.size() < size) buffer.resize(size);
     values_ = std::span(buffer).first(size);
+    if (!point_.ramp || !segment.recorded) return;
+    // A segment has one row while a ramp moves, and observables see the action of that row.
+    ramp_share_ = Ramp::share_at(segment.from.steps + segment.interval, schedule_);
+    ramped_ = point_;
+    ramped_->action = between(point_.action, point_.ramp->last, ramp_share_);
   }
 
   // Moves the batch's chains from `first` to before `end`, which are all of this range, through the
@@ -57,6 +63,7 @@ class Recorder {
     std::vector<ChainState> chains(stored.begin(), stored.end());
     const int64_t sample_size = point_.shape.sums.size();
     Sample sample{segment_.from.steps, nullptr, tables_};
+    sample.ramp_share = ramp_share_;
     std::vector<double> whole_state;
     std::vector<double> measured;
     for (int number = 0; number < segment_.rows; ++number) {
@@ -77,7 +84,8 @@ class Recorder {
         measured.clear();
         const Acceptances acceptances{slot.steps, std::exchange(chain.accepted, {}),
                                       swap_probabilities[first + index]};
-        record_row(point_, store_.state.update, acceptances, sample, measured);
+        sample.work = chain.work;
+        record_row(ramped_ ? *ramped_ : point_, store_.state.update, acceptances, sample, measured);
         add_row(replica, slot, measured);
       }
     }
@@ -162,6 +170,8 @@ class Recorder {
   const Tables* tables_;
   RowRange rows_;  // that this segment completes
   std::span<double> values_;
+  double ramp_share_ = 0;
+  std::optional<Point> ramped_;
 };
 
 }  // namespace phisweep

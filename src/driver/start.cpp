@@ -1,4 +1,6 @@
 // The field, and the velocity, that a chain has at step 0.
+#include <numeric>
+
 #include "base/npy.hpp"
 #include "driver/batch.hpp"
 
@@ -17,10 +19,33 @@ Complex<double> winding(const Point& point, int64_t site) {
   return phase;
 }
 
+constexpr int64_t at_once = 1 << 18;
+
+// write(first, values) changes the field.
+template <class Write>
+void shift_to_mean(const Point& point, const FieldSource& fields, int chain, const Write& write) {
+  const int64_t volume = point.lattice().volume;
+  for (int64_t component = 0; component < std::ssize(point.start.mean); ++component) {
+    const auto each_piece = [&](const auto& visit) {
+      in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> values) {
+        read_in_double(point.shape.precision, fields, chain, component * volume + first, values);
+        visit(component * volume + first, values);
+      });
+    };
+    double sum = 0;
+    each_piece(
+        [&](int64_t, auto values) { sum = std::accumulate(values.begin(), values.end(), sum); });
+    each_piece([&](int64_t first, std::span<double> values) {
+      for (double& value : values)
+        value += point.start.mean[component] - sum / static_cast<double>(volume);
+      write(first, values);
+    });
+  }
+}
+
 }  // namespace
 
 void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int chain) {
-  constexpr int64_t at_once = 1 << 18;
   const Point& point = store.point();
   const int64_t count = point.lattice().values();
   const auto write = [&](int64_t first, std::span<const double> values) {
@@ -41,8 +66,8 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
     });
   }
 
+  const FieldSource fields = std::bind_front(&Ensemble::read_field, &ensemble);
   if (!point.start.vortices.empty()) {
-    const FieldSource fields = std::bind_front(&Ensemble::read_field, &ensemble);
     const int64_t volume = point.lattice().volume;
     in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> re) {
       std::vector<double> im(re.size());
@@ -57,6 +82,8 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
       write(volume + first, im);
     });
   }
+
+  shift_to_mean(point, fields, chain, write);
 
   if (point.start.thermal_velocities) {
     const Key key = chain_key(point, replica);

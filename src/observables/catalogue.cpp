@@ -20,6 +20,8 @@ std::map<std::string, ObservableType>& catalogue() {
       {"helicity", {make_helicity}},
       {"lensing", {make_lensing}},
       {"maps", {make_maps}},
+      {"modes", {make_modes}},
+      {"profile", {make_profile}},
       {"snapshots", {make_snapshots}},
       {"structure_factor", {make_structure_factor}},
       {"two_time", {make_two_time}},
@@ -54,7 +56,9 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
   Names types;
   for (const auto& entry : catalogue()) types.push_back(entry.first);
   std::vector<ObservablePointer> observables{make_standard()};
-  if (ObservablePointer totals = make_totals(point)) observables.push_back(std::move(totals));
+  for (const auto make : {make_totals, make_clock}) {
+    if (ObservablePointer unasked = make(point)) observables.push_back(std::move(unasked));
+  }
   std::set<size_t> seen;
   for (const Value& value : list.list()) {
     if (!value.json().is_object()) {

@@ -1,7 +1,7 @@
 // The built-in observables, and what their modules share.
 #pragma once
 
-#include "base/section.hpp"
+#include "couplings/axis_key.hpp"
 #include "phisweep/observable.hpp"
 
 namespace phisweep {
@@ -14,6 +14,8 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
 ObservablePointer make_standard();
 // Totals over the lattice, for a point with `particles`, `relax` or `evolve`. Null for any other.
 ObservablePointer make_totals(const Point& point);
+// For a point with `dynamics` or a `ramp`. Null for any other.
+ObservablePointer make_clock(const Point& point);
 
 // `options` follows the schema's definition that is named after the observable.
 ObservablePointer make_angular_momentum(const Section& options, const Point& point);
@@ -23,6 +25,8 @@ ObservablePointer make_dynamic_structure_factor(const Section& options, const Po
 ObservablePointer make_helicity(const Section& options, const Point& point);
 ObservablePointer make_lensing(const Section& options, const Point& point);
 ObservablePointer make_maps(const Section& options, const Point& point);
+ObservablePointer make_modes(const Section& options, const Point& point);
+ObservablePointer make_profile(const Section& options, const Point& point);
 ObservablePointer make_snapshots(const Section& options, const Point& point);
 ObservablePointer make_structure_factor(const Section& options, const Point& point);
 ObservablePointer make_two_time(const Section& options, const Point& point);

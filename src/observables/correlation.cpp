@@ -7,11 +7,13 @@ namespace {
 
 // arccosh((C(r-1) + C(r+1)) / 2C(r)) at index r. There is none at r = 0, nor at the last r unless
 // periodicity gives C(r+1).
-std::vector<Linearised> effective_masses(const std::vector<Linearised>& slices, int side) {
+std::vector<Linearised> effective_masses(const std::vector<Linearised>& slices,
+                                         const Lattice& lattice, int axis) {
   const auto last = static_cast<int>(slices.size()) - 1;
   std::vector<Linearised> masses{std::numeric_limits<double>::quiet_NaN()};
   for (int r = 1; r <= last; ++r) {
-    const int next = std::min(r + 1, side - r - 1);
+    const int next =
+        lattice.ends[axis].is_periodic() ? std::min(r + 1, lattice.side[axis] - r - 1) : r + 1;
     if (next > last) break;
     masses.push_back(slices[r].value > 0 ? acosh((slices[r - 1] + slices[next]) / (2 * slices[r]))
                                          : masses[0]);
@@ -44,15 +46,19 @@ class Correlation final : public Observable {
     const double* sums = sample.sums;
     const SumsLayout& layout = point.shape.sums;
     const auto volume = static_cast<double>(layout.lattice.volume);
+    const auto pairs = [&](int axis, int r) {
+      const int side = layout.lattice.side[axis];
+      return layout.lattice.ends[axis].has_walls() ? volume / side * (side - r) : volume;
+    };
     for (int axis = 0; axis < layout.lattice.dimensions; ++axis) {
       row.push_back(sums[SumsLayout::phi2] / volume);
       for (int r = 1; r <= layout.max_distance[axis]; ++r) {
-        row.push_back(sums[layout.products(axis, r)] / volume);
+        row.push_back(sums[layout.products(axis, r)] / pairs(axis, r));
       }
     }
     for (int axis = 0; axis < layout.lattice.dimensions; ++axis) {
       for (int r = 0; r <= layout.max_distance[axis]; ++r) {
-        row.push_back(sums[layout.slice_products(axis, r)] / volume);
+        row.push_back(sums[layout.slice_products(axis, r)] / pairs(axis, r));
       }
     }
   }
@@ -78,10 +84,10 @@ class Correlation final : public Observable {
       const auto add = [&](const char* name, const std::vector<Linearised>& values) {
         derived.push_back({on_axis(name, axis), values, true, if_missing});
       };
-      add("effective_mass", effective_masses(slices, side));
+      add("effective_mass", effective_masses(slices, lattice, axis));
       add("connected_correlation", connected_sites);
       add("connected_slice_correlation", connected_slices);
-      add("connected_effective_mass", effective_masses(connected_slices, side));
+      add("connected_effective_mass", effective_masses(connected_slices, lattice, axis));
     }
     return derived;
   }

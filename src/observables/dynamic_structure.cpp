@@ -144,6 +144,8 @@ ObservablePointer make_dynamic_structure_factor(const Section& options, const Po
   if (point.shape.goal() != Goal::real_time)
     options.fail("needs real time; use it with phisweep evolve");
   const Lattice& lattice = point.lattice();
+  if (!lattice.ends[0].is_periodic())
+    options.fail(R"(is of plane waves along x, which must be periodic; use "modes")");
   return std::make_shared<DynamicStructure>(point.shape,
                                             int64_t{lattice.components} * lattice.side[0]);
 }

@@ -10,9 +10,16 @@ namespace phisweep {
 
 // Chain version 1 keeps the host's order of additions. Each sum also takes 128 bytes for each
 // frame, so very many of them would outgrow the field, as would very many references.
+inline constexpr int64_t max_extra_sums = 1 << 16;
 inline bool back_end_can_sum(const Shape& shape, int64_t count, int64_t references = 0) {
   return shape.chain_version >= 2 && shape.lattice().volume <= max_reduced_volume &&
-         count <= 1 << 16 && references <= 1 << 27;
+         count <= max_extra_sums && references <= 1 << 27;
+}
+
+// For an observable that the host cannot measure in the back end's place.
+inline void require_back_end_sums(const Section& options, const Lattice& lattice, int64_t count) {
+  if (lattice.volume > max_reduced_volume) options.fail("needs a lattice of at most 2^30 sites");
+  if (count > max_extra_sums) options.fail("would have more than 65,536 values in a row");
 }
 
 template <class Kind>

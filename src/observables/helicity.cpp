@@ -15,14 +15,17 @@ class Helicity final : public SiteObservable<TwistSums> {
     const double weight = static_cast<double>(lattice.volume) / point.action.temperature;
     std::vector<Derived> derived;
     Linearised sum;
+    int axes = 0;
     for (int axis = 0; axis < lattice.dimensions; ++axis) {
+      if (lattice.ends[axis].has_walls()) continue;  // A twist between walls costs nothing.
+      ++axes;
       const Linearised helicity = point.spacing * point.spacing *
                                   (averages.mean(on_axis("twist_curvature", axis)) -
                                    weight * averages.variance(on_axis("twist_slope", axis)));
       derived.push_back({on_axis("helicity", axis), {helicity}});
       sum = sum + helicity;
     }
-    derived.push_back({"helicity", {sum / lattice.dimensions}});
+    if (axes > 0) derived.push_back({"helicity", {sum / axes}});
     return derived;
   }
 
@@ -37,6 +40,8 @@ class Helicity final : public SiteObservable<TwistSums> {
 
 ObservablePointer make_helicity(const Section& options, const Point& point) {
   require_complex_field(options, point, 1);
+  if (point.action.has_wall_values())
+    options.fail("needs a phase that is free to turn, which a wall's value fixes");
   // The first and second derivatives of H/V with respect to that angle.
   std::vector<Column> columns;
   for (int axis = 0; axis < point.lattice().dimensions; ++axis) {

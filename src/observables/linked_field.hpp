@@ -50,6 +50,8 @@ class LinkedField {
       return index + offset_of(offset, field.lattice_.hops_from(x));
     }
     [[nodiscard]] int centred(int axis) const { return x[axis] - field.lattice_.side[axis] / 2; }
+    [[nodiscard]] const AxisEnds& ends(int axis) const { return field.lattice_.ends[axis]; }
+    [[nodiscard]] int coordinate(int axis) const { return x[axis]; }
     [[nodiscard]] Complex<double> psi() const { return in_parts(field.at(index)); }
     [[nodiscard]] Complex<double> transported(int axis, int sign) const {
       const int64_t other = index + field.lattice_.hop(axis, x[axis], sign);
@@ -64,7 +66,7 @@ class LinkedField {
   }
 
   [[nodiscard]] Number transported(int64_t index, int axis, int sign) const {
-    return as_number(site(index).transported(axis, sign));
+    return as_number(neighbour(site(index), axis, sign));
   }
   [[nodiscard]] Number laplacian(int64_t index) const {
     return as_number(covariant_laplacian(site(index), lattice_.dimensions));

@@ -23,12 +23,23 @@ std::vector<MapKind> map_kinds(int64_t dimensions, int64_t n) {
           {"gradient", dimensions * n, {dimensions, n}}};
 }
 
+// The ghost beyond a wall that the site meets that way, or else 0. A Dirichlet one alone if
+// `fixed`.
+LinkedField::Number ghost(const Point& point, const LinkedField::Site& site, int component,
+                          int axis, int sign, bool fixed = false) {
+  if (link_factor(site, axis, sign) != 0) return 0;
+  if (site.ends(axis).boundary == Boundary::neumann) return fixed ? 0 : site.field.at(site.index);
+  const auto& wall = point.action.walls[axis][sign > 0 ? 1 : 0];
+  return {wall[component], point.lattice().components == 2 ? wall[1] : 0};
+}
+
 void add_maps(const Point& point, const Tables* tables, std::span<const double> field,
               double weight, double* maps) {
   const Lattice& lattice = point.lattice();
   const Action& action = point.action;
   const int n = lattice.components;
   const int parts = n == 2 ? 2 : 1;
+  const HigherPotential<double> higher(action, 1);
   for (int64_t site = 0; site < lattice.volume; ++site) {
     const auto add = [&](int plane, double value) {
       maps[plane * lattice.volume + site] += weight * value;
@@ -41,20 +52,30 @@ void add_maps(const Point& point, const Tables* tables, std::span<const double> 
     double energy = 0;
     for (int component = 0; component < n; component += parts) {
       const LinkedField psi(lattice, field, tables, component);
-      const LinkedField::Number laplacian = psi.laplacian(site);
+      const LinkedField::Site here = psi.site(site);
+      LinkedField::Number laplacian = psi.laplacian(site);
+      for (int way = 0; way < 2 * lattice.dimensions; ++way)
+        laplacian += ghost(point, here, component, way / 2, way % 2 * 2 - 1, true);
       length2 += std::norm(psi.at(site));
       energy += action.lambda / 2 * std::norm(laplacian);
       add_parts(2 + component, psi.at(site));
       add_parts(2 + n + component, laplacian / (point.spacing * point.spacing));
       for (int axis = 0; axis < lattice.dimensions; ++axis) {
-        energy += action.stiffness / 2 * std::norm(psi.transported(site, axis, 1) - psi.at(site));
+        const LinkedField::Number high = ghost(point, here, component, axis, 1);
+        const LinkedField::Number low = ghost(point, here, component, axis, -1);
+        // As in SiteTerms, a site has the link ahead of it, and that to a low wall.
+        const double gradient2 =
+            std::norm(psi.transported(site, axis, 1) + high - psi.at(site)) +
+            (link_factor(here, axis, -1) == 0 ? std::norm(low - psi.at(site)) : 0);
+        energy += (action.stiffness + action.extra_stiffness[axis]) / 2 * gradient2;
         add_parts(2 + (2 + axis) * n + component,
-                  psi.central_difference(site, axis) / point.spacing);
+                  (psi.central_difference(site, axis) + (high - low) / 2.0) / point.spacing);
       }
     }
     const TableKinds kinds = point.shape.sums.tables;
     const double mass2 = action.mass2 + (kinds.mass2 ? tables->mass2[site] : 0);
     const double source = action.field + (kinds.field ? tables->field[site] : 0);
+    energy += higher.energy(SiteVector<double>{&field[site], lattice.volume, n});
     add(0, length2);
     add(1, energy + (mass2 / 2 + action.gamma / 24 * length2) * length2 - source * field[site]);
   }

@@ -20,7 +20,7 @@ void add_column(const Column& column, const Averages& averages, std::vector<Slow
 }  // namespace
 
 std::vector<SlowValue> slow_values(const Point& point, const Averages& averages) {
-  if (!point.samples() || !point.schedule().uneven.empty()) return relaxing_values(averages);
+  if (!point.is_stationary()) return relaxing_values(point, averages);
   std::vector<SlowValue> values;
   for (const auto& observable : point.observables) {
     for (const Column& column : observable->columns(point)) {
@@ -28,14 +28,27 @@ std::vector<SlowValue> slow_values(const Point& point, const Averages& averages)
     }
   }
   // Where no field acts m may take for ever to turn, but by symmetry nothing else feels that.
-  if (point.has_external_field()) values.push_back({"m", averages.mean("m")});
+  for (int component = 0; component < point.lattice().components; ++component) {
+    if (point.has_field_along(component) && !point.conserves_m())
+      values.push_back({"m", averages.mean("m", component)});
+  }
   return values;
 }
 
-std::vector<SlowValue> relaxing_values(const Averages& averages) {
+std::vector<std::string> relaxing_columns(const Point& point) {
+  if (!point.conserves_m()) return {"m2", "energy", "phi2"};
+  // The longest waves take the place of m.
+  std::vector<std::string> names{"energy", "phi2"};
+  for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
+    if (point.lattice().ends[axis].is_periodic()) names.push_back(on_axis("lowest_mode", axis));
+  }
+  return names;
+}
+
+std::vector<SlowValue> relaxing_values(const Point& point, const Averages& averages) {
   std::vector<SlowValue> values;
-  values.reserve(relaxing_columns.size());
-  for (const char* name : relaxing_columns) values.push_back({name, averages.mean(name)});
+  for (const std::string& name : relaxing_columns(point))
+    values.push_back({name, averages.mean(name)});
   return values;
 }
 

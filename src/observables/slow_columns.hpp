@@ -5,9 +5,9 @@
 
 namespace phisweep {
 
-// The columns that every point has, and that show a relaxation best. They neither vanish by
-// symmetry nor flip with the field.
-inline constexpr std::array relaxing_columns{"m2", "energy", "phi2"};
+// The standard columns that show a relaxation best. They neither vanish by symmetry nor flip with
+// the field.
+std::vector<std::string> relaxing_columns(const Point& point);
 
 struct SlowValue {
   std::string column;
@@ -17,7 +17,7 @@ struct SlowValue {
 // Every single number that can be slow, and of each such array the last value and the largest.
 std::vector<SlowValue> slow_values(const Point& point, const Averages& averages);
 
-// Those of `relaxing_columns` alone.
-std::vector<SlowValue> relaxing_values(const Averages& averages);
+// Those of relaxing_columns() alone.
+std::vector<SlowValue> relaxing_values(const Point& point, const Averages& averages);
 
 }  // namespace phisweep

@@ -15,9 +15,7 @@ class Snapshots final : public FieldArchiver {
                                                  const Summary& summary) const override {
     const double tau = summary.slowest.tau;
     // An estimate of tau is never below 0.5, so noise alone would put every = 1 under 2 tau.
-    if (!point.samples() || !point.schedule().uneven.empty() ||
-        !(static_cast<double>(every_) + 0.2 < 2 * tau))
-      return {};
+    if (!point.is_stationary() || !(static_cast<double>(every_) + 0.2 < 2 * tau)) return {};
     return {fmt::format(
         "snapshots are under 2 tau apart, and so are correlated; raise their \"every\" to {}",
         std::ceil(2 * tau))};

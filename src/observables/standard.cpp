@@ -6,6 +6,15 @@
 namespace phisweep {
 namespace {
 
+// Only these have a lowest mode and a correlation length.
+std::vector<int> periodic_axes(const Lattice& lattice) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+    if (lattice.ends[axis].is_periodic()) axes.push_back(axis);
+  }
+  return axes;
+}
+
 // Adds the second-moment correlation length along each axis, and for the longest axes together. It
 // follows from the susceptibility and the power of the lowest mode.
 void add_correlation_lengths(const std::string& name, const Linearised& susceptibility,
@@ -20,33 +29,65 @@ void add_correlation_lengths(const std::string& name, const Linearised& suscepti
   };
   Linearised longest_modes;
   int longest_axes = 0;
-  for (int axis = 0; axis < lattice.dimensions; ++axis) {
+  const std::vector<int> axes = periodic_axes(lattice);
+  if (axes.empty()) return;
+  int longest = 0;
+  for (const int axis : axes) longest = std::max(longest, lattice.side[axis]);
+  for (const int axis : axes) {
     const Linearised mode = averages.mean(on_axis("lowest_mode", axis));
     add(on_axis(name, axis), mode, lattice.side[axis]);
-    if (lattice.side[axis] != lattice.longest_side()) continue;
+    if (lattice.side[axis] != longest) continue;
     longest_modes = longest_modes + mode;
     ++longest_axes;
   }
-  add(name, longest_modes / longest_axes, lattice.longest_side());
+  add(name, longest_modes / longest_axes, longest);
 }
 
-double virial_of(const Energies& energies, const Action& action, const SumsLayout& layout) {
-  return energies.virial() / (layout.lattice.components * action.temperature);
+// Where the sum of phi is fixed, the identity holds for phi - m, with one site's freedom less.
+double virial_of(const Energies& energies, const Action& action, const SumsLayout& layout,
+                 const double* sums) {
+  const auto volume = static_cast<double>(layout.lattice.volume);
+  const int fixed = layout.more.counts[MoreSums::slopes];
+  double virial = energies.virial();
+  for (int component = 0; component < fixed; ++component) {
+    const double m = sums[layout.total(component)] / volume;
+    const double slope = action.energy_unit() * sums[layout.more_sum(MoreSums::slopes, component)];
+    virial -= m * (action.mass2 * m + slope / volume);
+  }
+  if (fixed > 0) virial *= volume / (volume - 1);
+  return virial / (layout.lattice.components * action.temperature);
+}
+
+// Calls visit(column, the place of its first sum) for those that an extended model adds.
+template <class Visit>
+void for_each_further_column(const SumsLayout& layout, const Visit& visit) {
+  const MoreSums& more = layout.more;
+  for (int term = 0; term < more.counts[MoreSums::potential]; ++term) {
+    if (more.names(term))
+      visit(Column{term_facts[term].column}, layout.more_sum(MoreSums::potential, term));
+  }
+  if (const int count = more.counts[MoreSums::monomials]; count > 0)
+    visit(Column{"monomial", count}, layout.more_sum(MoreSums::monomials, 0));
+  for (int axis = 0; axis < more.counts[MoreSums::axis_gradients]; ++axis)
+    visit(Column{on_axis("gradient2", axis)}, layout.more_sum(MoreSums::axis_gradients, axis));
 }
 
 class Standard final : public Observable {
  public:
   [[nodiscard]] std::vector<Column> columns(const Point& point) const override {
-    std::vector<Column> columns{{"energy"},    {"phi2"},       {"phi4"},
-                                {"gradient2"}, {"laplacian2"}, {"m", point.lattice().components},
-                                {"abs_m"},     {"m2"},         {"m4"},
-                                {"virial"}};
-    for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
+    const bool moves = !point.conserves_m();
+    std::vector<Column> columns{
+        {"energy"},          {"phi2"},         {"phi4"},
+        {"gradient2"},       {"laplacian2"},   {"m", point.lattice().components, moves},
+        {"abs_m", 0, moves}, {"m2", 0, moves}, {"m4", 0, moves},
+        {"virial"}};
+    for (const int axis : periodic_axes(point.lattice()))
       columns.push_back({on_axis("lowest_mode", axis)});
-    }
     const TableKinds tables = point.shape.sums.tables;
     if (tables.mass2) columns.push_back({"mass2_term"});
     if (tables.field) columns.push_back({"field_term"});
+    for_each_further_column(point.shape.sums,
+                            [&](const Column& column, int) { columns.push_back(column); });
     return columns;
   }
 
@@ -58,16 +99,17 @@ class Standard final : public Observable {
     const Energies energies(point.action, layout, sums);
     row.push_back(energies.total());
     for (int term = 0; term < SumsLayout::terms; ++term)
-      row.push_back(sums[layout.in_energy(term)] / volume);
+      row.push_back(sum_of_term(layout, sums, term) / volume);
     double m2 = 0;
     for (int component = 0; component < lattice.components; ++component) {
       const double m = row.emplace_back(sums[layout.total(component)] / volume);
       m2 += m * m;
     }
     for (const double value :
-         {std::sqrt(m2), m2, m2 * m2, virial_of(energies, point.action, layout)})
+         {std::sqrt(m2), m2, m2 * m2, virial_of(energies, point.action, layout, sums)})
       row.push_back(value);
     for (int axis = 0; axis < lattice.dimensions; ++axis) {
+      if (!lattice.ends[axis].is_periodic()) continue;
       double power = 0;
       for (int component = 0; component < lattice.components; ++component) {
         const double* mode = sums + layout.lowest_mode(component, axis);
@@ -77,12 +119,18 @@ class Standard final : public Observable {
     }
     if (layout.tables.mass2) row.push_back(sums[layout.coupled(SumsLayout::mass2_term)] / volume);
     if (layout.tables.field) row.push_back(sums[layout.coupled(SumsLayout::field_term)] / volume);
+    for_each_further_column(layout, [&](const Column& column, int place) {
+      for (int index = 0; index < column.width(); ++index)
+        row.push_back(sums[place + index] / volume);
+    });
   }
 
   [[nodiscard]] std::vector<Derived> derive(const Point& point,
                                             const Averages& averages) const override {
     if (point.shape.goal() == Goal::minimum) return {};
     const auto volume = static_cast<double>(point.lattice().volume);
+    const Derived heat_capacity{"heat_capacity", {volume * averages.variance("energy")}};
+    if (point.conserves_m()) return {heat_capacity};
     const Linearised m2 = averages.mean("m2");
     const Linearised susceptibility = volume * m2;
     const Linearised connected = volume * (m2 - squared_order(point, averages));
@@ -91,7 +139,7 @@ class Standard final : public Observable {
         {"binder", {binder}, false, "binder is null because m is always 0"},
         {"susceptibility", {susceptibility}},
         {"connected_susceptibility", {connected}},
-        {"heat_capacity", {volume * averages.variance("energy")}}};
+        heat_capacity};
     add_correlation_lengths("xi", susceptibility, point.lattice(), averages, derived);
     add_correlation_lengths("connected_xi", connected, point.lattice(), averages, derived);
     return derived;
@@ -118,6 +166,9 @@ class Standard final : public Observable {
       remarks.emplace_back(
           "connected results take off only the uniform part of the response to a table of the "
           "field");
+    } else if (point.action.has_wall_values() && point.samples()) {
+      remarks.emplace_back(
+          "connected results take off only the uniform part of the response to a wall");
     }
     return remarks;
   }
@@ -131,27 +182,67 @@ Estimate first_of(const Summary& summary, std::string_view name) {
 }
 
 Linearised squared_order(const Point& point, const Averages& averages) {
-  // A field acts on the first component, and the means of the others vanish by symmetry.
-  const Linearised order = averages.mean(point.has_external_field() ? "m" : "abs_m");
-  return order * order;
+  const auto square = [&](const char* name, int component) {
+    const Linearised order = averages.mean(name, component);
+    return order * order;
+  };
+  Linearised sum;
+  bool is_fixed = false;
+  for (int component = 0; component < point.lattice().components; ++component) {
+    if (!point.has_field_along(component)) continue;  // Its mean vanishes by symmetry.
+    sum = is_fixed ? sum + square("m", component) : square("m", component);
+    is_fixed = true;
+  }
+  return is_fixed ? sum : square("abs_m", 0);
+}
+
+double sum_of_term(const SumsLayout& layout, const double* sums, int term) {
+  const double periodic = sums[layout.in_energy(term)];
+  if (term < SumsLayout::gradient2 || layout.more.counts[MoreSums::surface] == 0) return periodic;
+  return periodic + sums[layout.more_sum(MoreSums::surface, term - SumsLayout::gradient2)];
 }
 
 Energies::Energies(const Action& action, const SumsLayout& layout, const double* sums) {
   const auto mean = [&](int place) {
     return sums[place] / static_cast<double>(layout.lattice.volume);
   };
+  const auto of_term = [&](int term) {
+    return sum_of_term(layout, sums, term) / static_cast<double>(layout.lattice.volume);
+  };
   const auto coupled = [&](int term) {
     return layout.tables.any() ? mean(layout.coupled(term)) : 0;
   };
   linear = -action.field * mean(layout.total(0)) - coupled(SumsLayout::field_term);
-  kinetic = action.stiffness / 2 * mean(layout.in_energy(SumsLayout::gradient2));
+  kinetic = action.stiffness / 2 * of_term(SumsLayout::gradient2);
   potential = action.mass2 / 2 * mean(SumsLayout::phi2) + coupled(SumsLayout::mass2_term) / 2;
-  bending = action.lambda / 2 * mean(layout.in_energy(SumsLayout::laplacian2));
+  bending = action.lambda / 2 * of_term(SumsLayout::laplacian2);
   quartic = action.gamma / 24 * mean(SumsLayout::phi4);
+
+  const MoreSums& more = layout.more;
+  const auto add = [&](double energy, int degree) {
+    quartic += energy;
+    further_virial_ += (degree - 4) * energy;
+  };
+  for (int number = 0; number < more.counts[MoreSums::potential]; ++number) {
+    const TermFacts& term = term_facts[number];
+    add(action.*term.coupling / term.divisor * mean(layout.more_sum(MoreSums::potential, number)),
+        term.degree);
+  }
+  for (int number = 0; number < more.counts[MoreSums::monomials]; ++number) {
+    add(action.monomials.coefficients[number] * mean(layout.more_sum(MoreSums::monomials, number)),
+        action.monomials.powers[number].degree());
+  }
+  for (int axis = 0; axis < more.counts[MoreSums::axis_gradients]; ++axis)
+    kinetic +=
+        action.extra_stiffness[axis] / 2 * mean(layout.more_sum(MoreSums::axis_gradients, axis));
+  // The kinetic terms are of degree 2 in phi and the ghosts together.
+  if (more.counts[MoreSums::surface] > 0)
+    further_virial_ -=
+        action.energy_unit() * mean(layout.more_sum(MoreSums::surface, MoreSums::ghost_virial));
 }
 
 double virial(const Action& action, const SumsLayout& layout, const double* sums) {
-  return virial_of(Energies(action, layout, sums), action, layout);
+  return virial_of(Energies(action, layout, sums), action, layout, sums);
 }
 
 ObservablePointer make_standard() { return std::make_shared<Standard>(); }

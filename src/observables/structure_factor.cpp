@@ -29,7 +29,9 @@ class StructureFactor final : public FixedColumns {
 
 }  // namespace
 
-ObservablePointer make_structure_factor(const Section& /*options*/, const Point& point) {
+ObservablePointer make_structure_factor(const Section& options, const Point& point) {
+  if (!point.lattice().is_periodic())
+    options.fail(R"(is of plane waves, which need periodic boundaries; use "modes")");
   return std::make_shared<StructureFactor>(point.shape, shells_of(point.lattice()));
 }
 

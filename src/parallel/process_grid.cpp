@@ -24,7 +24,7 @@ bool has_grid(const Shape& shape, const Split& split) {
   for (int axis = 0; axis < max_dimensions; ++axis) {
     if (split.ranks[axis] >= std::ssize(seams_of(shape, axis))) return false;
   }
-  return RowLayout(ProcessGrid(shape, split).largest_padded()).rows < RowEntry::none;
+  return RowLayout(shape, ProcessGrid(shape, split).largest_padded()).rows < RowEntry::none;
 }
 
 }  // namespace
@@ -101,14 +101,15 @@ Lattice ProcessGrid::padded(const Coordinates& extent) const {
 
 SubdomainLayout ProcessGrid::layout_of(int rank) const {
   const Box box = box_of(rank);
-  return {whole_, box, padded(box.extent)};
+  return SubdomainLayout::of_box(whole_, box, padded(box.extent));
 }
 
 int64_t subdomain_bytes(const Shape& shape, const Split& split, int chains) {
   const ProcessGrid grid(shape, split);
   Shape subdomain = shape;
   subdomain.clusters = false;
-  subdomain.sums = {.lattice = grid.largest_padded(), .tables = shape.sums.tables};
+  subdomain.sums = {
+      .lattice = grid.largest_padded(), .tables = shape.sums.tables, .more = shape.sums.more};
   int64_t halos = 0;  // two layers on two sides, going out and coming in
   int64_t lines = 0;  // the whole lines that are gathered for correlations, and their buffers
   for (int axis = 0; axis < shape.lattice().dimensions; ++axis) {

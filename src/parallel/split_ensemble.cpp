@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "chain/langevin.hpp"
 #include "chain/row_order.hpp"
 #include "cpu/measure.hpp"
 #include "storage/stored_tables.hpp"
@@ -173,6 +174,20 @@ void SplitEnsemble::sweep(const Pass& pass, Phase& phase) {
   phase.halos.unpack(subdomain_->fields());
 }
 
+void SplitEnsemble::make_step(uint64_t step) {
+  if (shape_.equation != Equation::sampling) {
+    for (int stage = 0; stage < stages_in_step(shape_.equation); ++stage) {
+      subdomain_->sweep({step, Purpose::noise, stage}, 0, 0);
+      exchange_halos();
+    }
+    return;
+  }
+  for_each_pass(step, RowOrder::applies_to(shape_), most_.local_sweeps, most_.reflections_in(step),
+                [&](const Pass& pass) {
+                  for (Phase& phase : phases_) sweep(pass, phase);
+                });
+}
+
 // Correlations need whole lines. Each rank gathers a share of them, in the groups that one process
 // would sum together, so that the sums have the same bits.
 void SplitEnsemble::sum_lines(int axis) {
@@ -231,16 +246,10 @@ void SplitEnsemble::add_row(Samples& samples, bool measured) {
 
 Samples SplitEnsemble::finish_rows(const RowRequest& request) {
   Samples samples;
-  const bool by_rows = RowOrder::applies_to(shape_);
   uint64_t step = request.steps_done;
   for (int row = 0; row < request.rows; ++row) {
     if (ghosts_are_stale_) exchange_halos();
-    for (const uint64_t end = step + request.interval; step < end; ++step) {
-      const int reflections = most_.reflections_in(step);
-      for_each_pass(step, by_rows, most_.local_sweeps, reflections, [&](const Pass& pass) {
-        for (Phase& phase : phases_) sweep(pass, phase);
-      });
-    }
+    for (const uint64_t end = step + request.interval; step < end; ++step) make_step(step);
     add_row(samples, request.measured);
   }
   return samples;

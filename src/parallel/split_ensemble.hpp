@@ -54,6 +54,7 @@ class SplitEnsemble final : public ParallelEnsemble {
   void plan_rows(const Backend& backend);
   void set_subdomain_chains();
   void sweep(const Pass& pass, Phase& phase);
+  void make_step(uint64_t step);
   void sum_lines(int axis);
   void add_row(Samples& samples, bool measured);
 

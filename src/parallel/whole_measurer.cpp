@@ -47,7 +47,8 @@ void WholeMeasurer::append_sums(std::span<std::byte* const> subdomains, std::vec
   }
 }
 
-std::vector<double> WholeMeasurer::sums_of_gathered(const Chain& chain) {
+std::vector<double> WholeMeasurer::sums_of_gathered(Chain chain) {
+  chain.update = {.local_sweeps = 0, .step = 1};
   if (!ensemble_) ensemble_ = backend_.create(shape_, {&chain, 1});
   ensemble_->set_chains({&chain, 1});
   const int64_t bytes = shape_.field_bytes();

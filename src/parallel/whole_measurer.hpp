@@ -19,7 +19,7 @@ class WholeMeasurer {
   void append_sums(std::span<std::byte* const> subdomains, std::vector<double>& sums);
 
  private:
-  std::vector<double> sums_of_gathered(const Chain& chain);
+  std::vector<double> sums_of_gathered(Chain chain);
 
   Shape shape_;
   const Backend& backend_;

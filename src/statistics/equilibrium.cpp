@@ -52,8 +52,9 @@ struct History {
 
 std::vector<History> histories_of(const Point& point, const Series& series, uint64_t first_row,
                                   ErrorMethod method) {
-  std::vector<std::string> names(relaxing_columns.begin(), relaxing_columns.end());
-  if (method.plain ? point.action.field != 0 : point.has_external_field()) names.emplace_back("m");
+  std::vector<std::string> names = relaxing_columns(point);
+  if (method.plain ? point.action.field != 0 : point.has_field_along(0) && !point.conserves_m())
+    names.emplace_back("m");
   const uint64_t most_blocks = std::clamp((1 << 20) / series.replicas, 32, 1024);
   const uint64_t block_rows = ceil_div(series.rows - first_row, most_blocks);
   const uint64_t blocks = (series.rows - first_row) / block_rows;

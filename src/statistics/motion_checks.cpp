@@ -47,6 +47,9 @@ class BalanceReader {
           action.gamma / 24 * of("phi4"), action.field * of("m"), of("field_term")}) {
       turnover += std::abs(term);
     }
+    // The further terms of an extended model are what those leave of its energy.
+    if (point_.shape.extended && point_.shape.equation == Equation::wave)
+      turnover += std::abs(of("energy"));
     return {energy, of("phi2"), of("phi2") > 0 ? of("phi4") / of("phi2") : 0, turnover};
   }
 
@@ -90,7 +93,7 @@ Extremes extremes_of(const Point& point, std::span<const double> first_rows, con
 void check_driven_step(Summary& summary, const Point& point, double intensity) {
   const Action& action = point.action;
   const Couplings& couplings = *point.couplings;
-  const double quartic = action.gamma * intensity;
+  const double quartic = 2 * nonlinear_curvature(action, intensity);
   const double mass2 = action.mass2 + couplings.most_mass2 + point.drive.mass2_swing;
   const double own = point.shape.equation == Equation::wave
                          ? std::sqrt(std::max(mass2, 0.0) + quartic / 2)
@@ -112,7 +115,7 @@ double frequency_along_x(const Point& point, const Summary& summary) {
   const double mass2 = action.mass2 + (has_table ? first_of(summary, "mass2_term").mean / phi2 : 0);
   const auto [least, most] = kinetic_range_along_x(action);
   if (point.shape.equation == Equation::wave)
-    return std::sqrt(std::max(most + mass2 + action.gamma / 2 * phi2, 0.0));
+    return std::sqrt(std::max(most + mass2 + nonlinear_curvature(action, phi2), 0.0));
   const double condensate = action.gamma / 6 * first_of(summary, "m2").mean;
   const double mu = mass2 + action.gamma / 3 * phi2 - condensate;
   const double wave = std::sqrt(most * (most + 2 * condensate));
@@ -141,7 +144,14 @@ double uniform_energy(const Point& point) {
   const Action& action = point.action;
   const double fixed = point.motion.sum_phi2 / static_cast<double>(point.lattice().volume);
   const double phi = fixed > 0 ? std::sqrt(fixed) : std::abs(classical_field(action));
-  return phi * (phi * (action.mass2 / 2 + action.gamma / 24 * phi * phi) - std::abs(action.field));
+  // Against the field it is the mirror image, unless monomials tell the two apart.
+  const double sign =
+      has_higher_terms(action) && fixed == 0 ? classical_field(action) : action.field;
+  const std::array<double, max_components> uniform{std::copysign(phi, sign)};
+  return phi * phi * (action.mass2 / 2 + action.gamma / 24 * phi * phi) -
+         action.field * uniform[0] +
+         HigherPotential<double>(action, 1).energy(
+             SiteVector<double>{uniform.data(), 1, max_components});
 }
 
 }  // namespace
@@ -175,8 +185,12 @@ void check_minimum(Summary& summary, const Point& point,
   const double margin = std::max(100 * point.rules.residual, 1e-6);
   const double energy = first_of(summary, "energy").mean;
   const double of_source = first_of(summary, "source_energy").mean / point.volume();
-  const bool plain = !point.couplings && point.start.vortices.empty();
-  if (of_source > point.rules.residual * std::abs(energy)) {
+  const Lattice& lattice = point.lattice();
+  const bool plain = !point.couplings && point.start.vortices.empty() &&
+                     !lattice.has(Boundary::dirichlet) && !lattice.has(Boundary::antiperiodic);
+  const bool has_mirror_image =
+      point.action.monomials.count == 0 && !point.action.has_wall_values();
+  if (has_mirror_image && of_source > point.rules.residual * std::abs(energy)) {
     warn(summary, doubt::metastable,
          "the field points against its source, and its mirror image has less energy; change the "
          "sign of start.amplitude");

@@ -61,8 +61,9 @@ Slowest slowest_of(const std::vector<SlowValue>& values, const Analysis& analysi
 Summary estimate_all(const Point& point, const std::vector<Derived>& wanted,
                      const Analysis& analysis, ErrorMethod method = {}) {
   Summary summary{analysis.measurements(), {}, {}};
-  summary.slowest = slowest_of(
-      method.plain ? relaxing_values(analysis) : slow_values(point, analysis), analysis, method);
+  summary.slowest =
+      slowest_of(method.plain ? relaxing_values(point, analysis) : slow_values(point, analysis),
+                 analysis, method);
   method.slowest_tau = summary.slowest.tau;
   std::vector<Linearised> functions;
   for (const Derived& each : wanted) {

@@ -13,15 +13,26 @@ constexpr double least_barrier = 4;
 
 bool points_against_field(const Point& point, const Summary& summary) {
   const Estimate m = first_of(summary, "m");
-  return point.action.field != 0 && !point.shape.sums.tables.field &&
-         std::copysign(1.0, -point.action.field) * m.mean > 5 * m.error;
+  Action rest = point.action;
+  rest.field = 0;
+  return point.action.field != 0 && !point.shape.sums.tables.field && !point.conserves_m() &&
+         !breaks_sign_of(rest, 0) && std::copysign(1.0, -point.action.field) * m.mean > 5 * m.error;
 }
 
 // Whether a cold start lies in the lowest minimum of H.
 bool starts_at_lowest_minimum(const Point& point) {
   const TableKinds tables = point.shape.sums.tables;
   return point.start.kind == Start::Kind::cold && point.start.amplitude != 0 &&
-         point.action.stiffness > 0 && point.action.lambda >= 0 && !tables.links && !tables.field;
+         point.action.stiffness > 0 && point.action.lambda >= 0 && !tables.links && !tables.field &&
+         point.action.gamma >= 0 && !point.action.has_wall_values() &&
+         (point.lattice().components == 1 || has_rotations(point.action));
+}
+
+// Whether it goes on from an equilibrium of its own, which hot and cold starts have both reached.
+bool starts_in_equilibrium(const Point& point) {
+  const auto& before = point.start.before;
+  return before && before->action == point.action && before->has_hot_and_cold_starts() &&
+         point.shape.chain_version > 1;
 }
 
 // In equilibrium, some sites of a uniform field lie in the other well of their potential. This is
@@ -56,8 +67,8 @@ bool sites_may_be_frozen(const Point& point, const Summary& summary) {
 std::string why_maybe_trapped(const Point& point, const Summary& summary) {
   if (points_against_field(point, summary))
     return "m points against the field, which in equilibrium it never does";
-  const bool convex = point.action.gamma == 0 || least_curvature(point) >= 0;
-  if (convex || point.has_hot_and_cold_starts()) return "";
+  const bool convex = !interacts(point.action) || is_convex(point);
+  if (convex || point.has_hot_and_cold_starts() || starts_in_equilibrium(point)) return "";
   if (!starts_at_lowest_minimum(point)) {
     return "no replica began differently, so a trapped field would not show; leave out \"start\", "
            "and use 2 replicas or more";

@@ -25,6 +25,20 @@ void check_length(Summary& summary, const Series& series) {
   }
 }
 
+void check_virial(Summary& summary, const Point& point) {
+  constexpr double allowed_for_time_step = 0.002;
+  const Estimate virial = first_of(summary, "virial");
+  const double excess = std::abs(virial.mean - 1) - 5 * virial.error;
+  if (point.motion.dt == 0 && excess > 0) {
+    warn(summary, doubt::virial,
+         "it is more than 5 errors from 1, so the chains are not in equilibrium");
+  } else if (excess > allowed_for_time_step) {
+    warn(summary, doubt::virial,
+         "it is more than 0.2% and 5 errors from 1, so the chains are not in equilibrium, or "
+         "dynamics.dt is too long");
+  }
+}
+
 void check_targets(Summary& summary, const Point& point, const Series& series) {
   const auto name = missed_target(point, summary);
   if (!name) return;
@@ -54,7 +68,7 @@ std::optional<std::string> missed_target(const Point& point, const Summary& summ
 }
 
 void check_equilibrium(Summary& summary, const Point& point, const Series& series) {
-  if (!point.samples()) return;
+  if (!point.samples() || point.ramp) return;
   if (!point.schedule().uneven.empty()) {
     return warn(summary, doubt::not_equilibrium,
                 "the rows are spaced logarithmically, so read the series step by step, not these "
@@ -72,22 +86,19 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
                      summary.slowest.disagreeing));
   }
   check_length(summary, series);
-  if (const Estimate virial = first_of(summary, "virial");
-      std::abs(virial.mean - 1) > 5 * virial.error) {
-    warn(summary, doubt::virial,
-         "it is more than 5 errors from 1, so the chains are not in equilibrium");
-  }
+  check_virial(summary, point);
   check_targets(summary, point, series);
 }
 
 void check_direction(Summary& summary, const Point& point) {
-  if (!point.samples() || !point.schedule().uneven.empty()) return;
+  if (!point.is_stationary() || point.conserves_m()) return;
   const auto is_slow = [&](const Estimate& m) {
     return static_cast<double>(summary.measurements) < least_taus_in_replica * m.tau ||
            std::abs(m.mean) > 5 * m.error;
   };
-  const std::span<const Estimate> m = summary.find("m")->values;
-  if (std::ranges::any_of(m.subspan(point.has_external_field() ? 1 : 0), is_slow)) {
+  for (int component = 0; component < point.lattice().components; ++component) {
+    if (point.has_field_along(component) || !is_slow(summary.find("m")->values[component]))
+      continue;
     remark(summary,
            "m is 0 by symmetry where no field acts, but here it turns too slowly to show that; "
            "use abs_m");
@@ -96,6 +107,7 @@ void check_direction(Summary& summary, const Point& point) {
 
 void check_acceptances(Summary& summary, const Point& point) {
   const auto rate = [&](const char* name) { return first_of(summary, name).mean; };
+  if (point.ramp) return;  // The step is tuned for its first end alone.
   if (point.update.local_sweeps > 0 && (rate("acceptance") < 0.15 || rate("acceptance") > 0.85)) {
     warn(summary, doubt::acceptance, "it is outside 0.15 to 0.85; change update.step");
   }
@@ -115,7 +127,7 @@ void check_rounding(Summary& summary, const Point& point, double phi2_variance) 
   const double moved = sampled_mass2(action, point.lattice(), point.shape.precision) - action.mass2;
   const double shift = moved * static_cast<double>(point.lattice().volume) * phi2_variance /
                        (2 * action.temperature);
-  if (point.schedule().uneven.empty() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
+  if (point.is_stationary() && std::abs(shift) > 0.3 * first_of(summary, "phi2").error) {
     warn(summary, doubt::rounding,
          "rounding the couplings to float32 moves mass2 enough to shift phi2 by 0.3 errors "
          "or more; see sampled_mass2, or set \"precision\": \"float64\"");

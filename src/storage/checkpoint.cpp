@@ -22,7 +22,8 @@ struct SectionKind {
 };
 constexpr std::array section_kinds{SectionKind{"progress", 1}, SectionKind{"update", 1},
                                    SectionKind{"chains", 1},   SectionKind{"bins", 1},
-                                   SectionKind{"archives", 1}, SectionKind{"fields", 1}};
+                                   SectionKind{"archives", 1}, SectionKind{"work", 1},
+                                   SectionKind{"fields", 1}};
 
 struct DirectoryEntry {
   std::array<char, 16> tag;
@@ -49,16 +50,21 @@ std::vector<Value> unpacked(std::string_view bytes) {
 std::map<std::string, std::string> encode(const PointState& state, uint64_t log_bytes) {
   const StoppingDecisions& made = state.decisions;
   Numbers chains;
+  std::vector<double> work;
   for (const ChainState& chain : state.chains) {
+    work.push_back(chain.work);
     chains.insert(chains.end(), {chain.position.steps, chain.position.rows, chain.accepted.hits,
                                  chain.accepted.trajectories, chain.field_dropped});
   }
-  return {{"progress", packed(Numbers{log_bytes, made.checked_rows, made.thermalisation,
-                                      made.gave_up, made.measurements})},
-          {"update", to_json(state.update).dump()},
-          {"chains", packed(chains)},
-          {"bins", packed(state.open_bins)},
-          {"archives", Json(state.archived).dump()}};
+  std::map<std::string, std::string> sections{
+      {"progress", packed(Numbers{log_bytes, made.checked_rows, made.thermalisation, made.gave_up,
+                                  made.measurements})},
+      {"update", to_json(state.update).dump()},
+      {"chains", packed(chains)},
+      {"bins", packed(state.open_bins)},
+      {"archives", Json(state.archived).dump()}};
+  if (std::ranges::count(work, 0.0) < std::ssize(work)) sections["work"] = packed(work);
+  return sections;
 }
 
 // Calls visit(bytes) for each piece of the stored fields.
@@ -83,6 +89,7 @@ void Checkpoint::write(AtomicFile& file, const PointState& state, uint64_t log_b
       std::ranges::count_if(state.chains, &ChainState::has_field) * shape.state_bytes();
   std::vector<DirectoryEntry> directory;
   for (const auto& [tag, version] : section_kinds) {
+    if (tag != "fields" && !sections.contains(std::string(tag))) continue;
     directory.push_back(
         {{}, version, tag == "fields" ? field_bytes : sections[std::string(tag)].size()});
     std::ranges::copy(tag, directory.back().tag.begin());
@@ -95,7 +102,8 @@ void Checkpoint::write(AtomicFile& file, const PointState& state, uint64_t log_b
   append(std::string(magic) + packed(Numbers{checkpoint_format, directory.size()}));
   append(packed(directory));
   for (const SectionKind& kind : section_kinds) {
-    if (kind.tag != "fields") append(sections[std::string(kind.tag)]);
+    if (const auto found = sections.find(std::string(kind.tag)); found != sections.end())
+      append(found->second);
   }
   append(packed(Numbers{sum}));
   for_each_stored_piece(state, shape, fields, append);
@@ -187,6 +195,9 @@ void Checkpoint::decode(Sections sections) {
   for (size_t at = 0; at + numbers_of_chain <= chains.size(); at += numbers_of_chain)
     state.chains.push_back(
         {{chains[at], chains[at + 1]}, {chains[at + 2], chains[at + 3]}, chains[at + 4]});
+  const std::vector<double> work = unpacked<double>(sections["work"]);
+  if (!work.empty() && work.size() != state.chains.size()) throw DamagedFile(path_);
+  for (size_t chain = 0; chain < work.size(); ++chain) state.chains[chain].work = work[chain];
   state.open_bins = unpacked<double>(sections["bins"]);
   if (!sections.contains("archives")) return;
   try {

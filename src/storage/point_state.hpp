@@ -20,6 +20,7 @@ struct ChainState {
   Position position;
   Accepted accepted{};         // since its last row
   uint64_t field_dropped = 0;  // 1 if it has finished, and its field was not saved
+  double work = 0;             // that a ramp has done on it
 
   [[nodiscard]] bool has_field() const { return position.rows > 0 && field_dropped == 0; }
 };

@@ -154,7 +154,8 @@ BOOST_AUTO_TEST_CASE(no_two_rows_of_one_colour_hold_neighbours) {
 BOOST_AUTO_TEST_CASE(the_lanes_update_each_site_of_a_row_of_any_length_once) {
   for (int length = 3; length <= 1024; ++length) {
     if (length == 5) continue;
-    const RowLayout layout(Lattice({length, 64}, 1));
+    const Lattice lattice(length % 2 == 0 ? std::vector{length, 64} : std::vector{length, 8, 8}, 1);
+    const RowLayout layout(Shape{{lattice}}, lattice);
     std::vector<int> visits(length);
     for (int place = 0; place < layout.lanes * layout.stretches; ++place) {
       const auto [group, updated] = layout.group_of(place % layout.lanes, place / layout.lanes);
@@ -162,7 +163,7 @@ BOOST_AUTO_TEST_CASE(the_lanes_update_each_site_of_a_row_of_any_length_once) {
         ++visits.at(layout.first_site(group) + j);
     }
     BOOST_TEST_REQUIRE(std::ranges::count(visits, 1) == length);
-    BOOST_TEST_REQUIRE(layout.lanes * layout.rows_in_warp <= row_warp_lanes);
+    BOOST_TEST_REQUIRE(layout.lanes <= row_warp_lanes);
   }
 }
 

@@ -23,7 +23,7 @@ SCAN = {
 def phisweep(*words, status=0, **options):
     command = [PROGRAM, *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == status, done.stderr
+    assert status is None or done.returncode == status, done.stderr
     return done
 
 

@@ -49,6 +49,12 @@ PLACES = {
     },
     "halo": lambda keys: {"observables": [{"type": "lensing", "halos": [HALO | keys]}]},
     "vortex": lambda keys: {"start": {"vortices": [keys]}},
+    "monomial": lambda keys: {
+        "action": RUN["action"] | {"monomials": [{"powers": [2, 2], "coefficient": 1} | keys]}
+    },
+    "walls": lambda keys: {"lattice": {"size": [4], "boundary": {"dirichlet": [1, 0]} | keys}},
+    "dynamics": lambda keys: {"dynamics": {"model": "A"} | keys},
+    "ramp": lambda keys: {"ramp": {"mass2": [1, 2]} | keys},
     "relax": lambda keys: {"relax": keys},
     "evolve": lambda keys: {"evolve": {"duration": 1} | keys},
 }
@@ -104,6 +110,7 @@ def test_both_know_the_same_words(complaint):
         ("lens", "quantity"),
         ("halo", "profile"),
         ("evolve", "equation"),
+        ("dynamics", "model"),
     ):
         words = choices_in(complaint(PLACES[name]({key: "unheard_of"})))
         assert words == set(PARTS[name]["properties"][key]["enum"])
@@ -135,8 +142,9 @@ def test_a_default_is_what_the_parser_fills_in(tmp_path):
     for name in PLACES.keys() - {"update"}:
         entries = PARTS[name]["properties"].items()
         defaults = {key: entry["default"] for key, entry in entries if "default" in entry}
-        # These two are refused unless another key asks for them.
-        defaults = {key: defaults[key] for key in defaults.keys() - {"per_decade", "velocities"}}
+        # These are refused unless another key asks for them.
+        unasked = {"per_decade", "velocities", "friction"}
+        defaults = {key: defaults[key] for key in defaults.keys() - unasked}
         if defaults:
             place = PLACES[name]
             assert settings(place(defaults), name) == settings(place({}), name + "-bare")
@@ -149,6 +157,19 @@ VALID = [
     {"$schema": "run.schema.json"},
     {"action": {"beta": 0.4, "quartic": 0, "lambda": 1, "temperature": 2}},
     {"start": {"amplitude": "auto"}},
+    {"action": {"mass2": 1, "gamma": -1, "sextic": 9, "anisotropy": 1, "stiffness": [1, 2]}},
+    {
+        "lattice": {
+            "size": [4, 4],
+            "components": 2,
+            "boundary": ["neumann", {"dirichlet": [1, [0, 1]]}],
+        }
+    },
+    {
+        "dynamics": {"model": "B", "dt": 0.001},
+        "start": {"mean": [0.1, 0]},
+        "ramp": {"field": [0, 1]},
+    },
     {"update": {"overrelaxation": 3, "overrelaxation_spread": 2, "axis_permutation": 1}},
     {"seed": 2**64 - 1, "replicas": 2.0},
     {"scan": {"update.hits": [1, 2], "size": [[4], [4, 4]], "start": ["hot", {"type": "zero"}]}},
@@ -159,7 +180,7 @@ INVALID = [
     *({"lattice": {"size": size}} for size in (4, [], [1], [2] * 5, [2**30 + 1])),
     *(
         {"action": RUN["action"] | more}
-        for more in ({"gamma": -1}, {"temperature": 0}, {"kappa": 0.1}, {"field": [1]})
+        for more in ({"sextic": "high"}, {"temperature": 0}, {"kappa": 0.1}, {"field": [1]})
     ),
     {"action": {"kappa": 0.1, "beta": 0.2, "quartic": 1}},
     *(

@@ -121,6 +121,10 @@ BOOST_AUTO_TEST_CASE(so_does_every_kernel_with_couplings) {
   expect_same_as_cpu(coupled_kernel_cases(true));
 }
 
+BOOST_AUTO_TEST_CASE(so_does_every_kernel_for_extended_models_and_dynamics) {
+  expect_same_as_cpu(extended_kernel_cases(true));
+}
+
 BOOST_AUTO_TEST_CASE(so_do_split_lattices) {
   const auto gpu = find_gpu().backend;
   for (const SplitCase& each : split_cases(true)) {
@@ -143,6 +147,9 @@ BOOST_AUTO_TEST_CASE(a_selection_does) { expect_same_as_cpu(kernel_cases(false))
 BOOST_AUTO_TEST_CASE(a_selection_with_couplings_does) {
   expect_same_as_cpu(coupled_kernel_cases(false));
 }
+BOOST_AUTO_TEST_CASE(a_selection_of_extended_models_does) {
+  expect_same_as_cpu(extended_kernel_cases(false));
+}
 
 // Small enough to run under racecheck, with each way in which a kernel uses shared memory.
 BOOST_DATA_TEST_CASE(each_use_of_shared_memory_does,
@@ -151,7 +158,9 @@ BOOST_DATA_TEST_CASE(each_use_of_shared_memory_does,
                     "observables.0.max_distance=20"};
   settings.insert(settings.end(), shared_memory_cases[number].begin(),
                   shared_memory_cases[number].end());
+  setenv("PHISWEEP_ROW_PLAN", std::to_string(number).c_str(), 1);  // A timing would take too long.
   expect_same_in_both_versions(settings);
+  unsetenv("PHISWEEP_ROW_PLAN");
 }
 
 BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
@@ -175,13 +184,19 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
 
 BOOST_AUTO_TEST_CASE(so_does_each_way_to_sweep_rows_that_a_timing_might_choose) {
   const auto gpu = find_gpu().backend;
-  for (const Settings& shape : std::vector<Settings>{{"size=[24,13,17]"},
-                                                     {"size=[45,9,12]", "lambda=0", "rng=philox"},
-                                                     {"size=[6,7,8]"},
-                                                     {"size=[126,33]"},
-                                                     {"size=[39,20]", "lambda=0"},
-                                                     {"size=[14,5,6,9]"},
-                                                     {"size=[8,5,6,9]", "lambda=0"}}) {
+  for (const Settings& shape :
+       std::vector<Settings>{{"size=[24,13,17]"},
+                             {"size=[45,9,12]", "lambda=0", "rng=philox"},
+                             {"size=[6,7,8]"},
+                             {"size=[67,30,31]"},
+                             {"size=[96,24,30]", "lambda=0"},
+                             {"size=[24,13,17]", "sextic=20", "boundary=neumann"},
+                             {"size=[70,30,31]", R"(boundary={"dirichlet": [1, 0]})"},
+                             {"size=[40,33]", "boundary=antiperiodic", "components=2"},
+                             {"size=[126,33]"},
+                             {"size=[39,20]", "lambda=0"},
+                             {"size=[14,5,6,9]"},
+                             {"size=[8,5,6,9]", "lambda=0"}}) {
     Settings settings{"lambda=0.5", "replicas=3", R"(update={"step": 1, "overrelaxation": 2})"};
     settings.insert(settings.end(), shape.begin(), shape.end());
     const Point point = small_point(settings);

@@ -3,6 +3,24 @@
 using namespace phisweep;
 using namespace support;
 
+namespace {
+
+void expect_samples_of_cpu(const Point& point, int earlier_rows, int rows) {
+  const auto samples_on = [&](const Backend& backend) {
+    const auto ensemble = backend.create(point.shape, chains_of(point, point.update));
+    for (int replica = 0; replica < point.replicas; ++replica)
+      ensemble->fill(replica, {.deviation = 1});
+    ensemble->sample(0, earlier_rows, 1);
+    return ensemble->sample(earlier_rows, rows, 1);
+  };
+  const Samples found = samples_on(*find_gpu().backend);
+  const Samples expected = samples_on(*cpu_backend());
+  BOOST_TEST((found.sums == expected.sums));
+  BOOST_TEST((found.accepted == expected.accepted));
+}
+
+}  // namespace
+
 BOOST_AUTO_TEST_SUITE(gpu_reductions)
 
 BOOST_AUTO_TEST_CASE(every_reduction_has_the_bits_of_the_cpu) {
@@ -45,17 +63,7 @@ BOOST_AUTO_TEST_CASE(many_groups_of_rows_arrive_in_order) {
   const Point point =
       small_point({"size=[8,6]", "replicas=40", "components=2", R"(update={"step": 1})",
                    R"(observables=["helicity", "correlation"])"});
-  const auto samples_on = [&](const Backend& backend) {
-    const auto ensemble = backend.create(point.shape, chains_of(point, point.update));
-    for (int replica = 0; replica < point.replicas; ++replica)
-      ensemble->fill(replica, {.deviation = 1});
-    ensemble->sample(0, 3, 1);
-    return ensemble->sample(3, 500, 1);
-  };
-  const Samples found = samples_on(*find_gpu().backend);
-  const Samples expected = samples_on(*cpu_backend());
-  BOOST_TEST((found.sums == expected.sums));
-  BOOST_TEST((found.accepted == expected.accepted));
+  expect_samples_of_cpu(point, 3, 500);
 }
 
 BOOST_AUTO_TEST_CASE(rows_that_are_measured_beside_the_next_sweeps_are_those_of_the_cpu) {
@@ -63,17 +71,7 @@ BOOST_AUTO_TEST_CASE(rows_that_are_measured_beside_the_next_sweeps_are_those_of_
   for (const char* replicas : {"replicas=120", "replicas=150"}) {
     const Point point =
         small_point({"size=[32,32,32]", "lambda=1", replicas, R"(update={"step": 1, "hits": 1})"});
-    const auto samples_on = [&](const Backend& backend) {
-      const auto ensemble = backend.create(point.shape, chains_of(point, point.update));
-      for (int replica = 0; replica < point.replicas; ++replica)
-        ensemble->fill(replica, {.deviation = 1});
-      ensemble->sample(0, 5, 1);
-      return ensemble->sample(5, 31, 1);
-    };
-    const Samples found = samples_on(*find_gpu().backend);
-    const Samples expected = samples_on(*cpu_backend());
-    BOOST_TEST((found.sums == expected.sums));
-    BOOST_TEST((found.accepted == expected.accepted));
+    expect_samples_of_cpu(point, 5, 31);
   }
 }
 

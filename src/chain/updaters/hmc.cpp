@@ -8,14 +8,20 @@ namespace {
 // The kinetic mass of the softest wave should be its curvature in the interacting field.
 double hmc_mass2(const Action& action, const Lattice& lattice, const PilotAverages& survey) {
   const double softest = softest_mode(action, lattice);
-  const double hartree = softest + action.gamma / 6 * (lattice.components + 2) * survey.phi2;
+  const double hartree =
+      softest + (has_higher_terms(action)
+                     ? nonlinear_curvature(action, lattice.components * survey.phi2)
+                     : action.gamma / 6 * (lattice.components + 2) * survey.phi2);
   const double k = least_wave_number2(lattice);
   const double floor = (std::abs(action.stiffness) + std::abs(action.lambda) * k) * k / 2;
   const double order = lattice.components == 1 ? survey.abs_m * survey.abs_m : 0;
   const double uniform =
       action.temperature / (static_cast<double>(lattice.volume) * (survey.m2 - order));
   const double curvature = softest < action.mass2 ? hartree : std::min(hartree, uniform);
-  return std::max({curvature, action.gamma > 0 ? floor : 0, 1e-6 * std::abs(hartree)});
+  // The masses are those of a periodic lattice, whose longest waves a boundary makes stiffer.
+  const double of_boundaries = lattice.is_periodic() ? 0 : stiffest_mode(action, lattice) * k / 8;
+  return std::max(
+      {curvature, interacts(action) ? floor : 0, 1e-6 * std::abs(hartree), of_boundaries});
 }
 
 void tune_trajectories(Pilots& pilots) {
@@ -88,7 +94,8 @@ std::vector<HmcConstants> hmc_constants(std::span<const Chain> chains, const Lat
   std::vector<HmcConstants> all;
   for (const auto& [action, update, key, tables, motion] : chains) {
     Action kinetic = action;
-    kinetic.mass2 += (update.hmc > 0 ? update.hmc_mass2 : 1) - softest_mode(action, lattice);
+    kinetic.mass2 += (update.hmc > 0 ? update.hmc_mass2 : 1) -
+                     softest_mode(action, Lattice(lattice.sides(), lattice.components));
     const auto couplings = with_real(precision, [&, &model = action]<class Real>(Real) {
       const auto [a, quartic, near, diagonal, far, field] = site_couplings<Real>(model, lattice);
       return SiteCouplings<double>{a,    quartic, near, diagonal, {far[0], far[1], far[2], far[3]},

@@ -6,6 +6,7 @@
 #include "chain/updater_set.hpp"
 #include "chain/updaters/axis_permutation.hpp"
 #include "chain/updaters/cluster.hpp"
+#include "chain/updaters/dynamics.hpp"
 #include "chain/updaters/hmc.hpp"
 #include "chain/updaters/local.hpp"
 #include "chain/updaters/motion.hpp"
@@ -15,7 +16,9 @@ namespace phisweep {
 // A step applies them in this order. A released chain keeps its bits only if new ones go last.
 using UpdaterList =
     std::tuple<MetropolisUpdater, OverrelaxationUpdater, ClusterUpdater, HmcUpdater, DescentUpdater,
-               SchroedingerUpdater, WaveUpdater, AxisPermutationUpdater>;
+               SchroedingerUpdater, WaveUpdater, AxisPermutationUpdater,
+               DynamicsUpdater<Equation::model_a>, DynamicsUpdater<Equation::model_b>,
+               DynamicsUpdater<Equation::damped>>;
 
 template <class Device, class Real, class Kind>
 std::unique_ptr<Stepper<Device, Real>> make_stepper(const Shape& shape, int most_chains) {

@@ -19,7 +19,11 @@ double highest_frequency(const Point& point) {
   // A field at the bottom of a double well has the curvature -2 mass2.
   const double mass2 = point.action.mass2;
   const CouplingFacts facts = point.couplings ? CouplingFacts(*point.couplings) : CouplingFacts();
-  return std::sqrt(kinetic + std::max(mass2 + facts.most_mass2, -2 * (mass2 + facts.least_mass2)));
+  const double well = std::pow(classical_field(point.action), 2);
+  const double of_higher =
+      has_higher_terms(point.action) ? mass2 + nonlinear_curvature(point.action, well) : 0;
+  return std::sqrt(
+      kinetic + std::max({mass2 + facts.most_mass2, -2 * (mass2 + facts.least_mass2), of_higher}));
 }
 
 void require_stable(const Value& dt, const Point& point) {
@@ -43,6 +47,10 @@ void read_equation(const Section& section, Point& point) {
   }
   if (!complex) equation.fail(R"(needs lattice.components = 2; use "wave")");
   if (section.has("velocities")) section.fail("velocities", R"(are only for "equation": "wave")");
+  if (!has_rotations(point.action) || point.action.has_wall_values()) {
+    equation.fail(
+        R"(conserves the norm, which anisotropy, monomials or a wall's value would not; use "wave")");
+  }
   if (point.has_external_field()) {
     equation.fail(
         R"(conserves the norm, which a field would not; remove the field, or use "wave")");

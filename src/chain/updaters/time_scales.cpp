@@ -1,5 +1,7 @@
 #include "chain/updaters/time_scales.hpp"
 
+#include <utility>
+
 #include "chain/pilot_chains.hpp"
 
 namespace phisweep {
@@ -17,7 +19,7 @@ double intensity_at_minimum(const Point& point) {
   Action action = point.action;
   action.mass2 += facts.least_mass2 - point.drive.mass2_swing;
   action.field = std::abs(action.field) + facts.most_field + point.drive.field_swing;
-  const bool has_well = action.gamma > 0 || action.mass2 > 0;
+  const bool has_well = interacts(action) || action.mass2 > 0;
   return has_well ? classical_field(action) * classical_field(action) : 0;
 }
 
@@ -28,7 +30,7 @@ double thermal_intensity(const Point& point) {
   const Lattice& lattice = point.lattice();
   const double stiffest = stiffest_mode(action, lattice);
   double softest = std::max(softest_mode(action, lattice) + facts_of(point).least_mass2, 0.0) +
-                   std::sqrt(action.gamma / 6 * action.temperature);
+                   std::sqrt(std::abs(action.gamma) / 6 * action.temperature);
   if (softest == 0) softest = least_wave_number2(lattice) * stiffest / 4;  // as in a trap
   if (softest == 0) return 0;
   const double local =
@@ -53,7 +55,8 @@ double start_intensity(const Point& point) {
 // The wave equation keeps no norm, so its field may fall into a well, or gain heat.
 double intensity(const Point& point) {
   if (point.shape.equation == Equation::schroedinger) return start_intensity(point);
-  return std::max(start_intensity(point), intensity_at_minimum(point)) +
+  return std::max({start_intensity(point), intensity_at_minimum(point),
+                   std::pow(largest_wall_value(point.action), 2)}) +
          (point.start.thermal_velocities ? thermal_intensity(point) : 0);
 }
 
@@ -77,7 +80,7 @@ double mass2_bound(const Point& point) {
 // frequency only shifts a phase, but one in the quartic term feeds back, so its angle is least.
 double accurate_step(const Point& point) {
   const double kinetic = stiffest_mode(point.action, point.lattice());
-  const double quartic = point.action.gamma * intensity(point);
+  const double quartic = 2 * nonlinear_curvature(point.action, intensity(point));
   const double of_drive = point.drive.frequency / 0.15;
   if (point.shape.equation == Equation::wave) {
     const double linear = std::sqrt(kinetic + mass2_bound(point));
@@ -88,14 +91,15 @@ double accurate_step(const Point& point) {
   return 1 / std::max({kinetic / 0.25, of_table / 0.25, quartic / 3 / 0.1, of_drive});
 }
 
-std::array<double, 2> kinetic_range_along_x(const Action& action) {
+std::array<double, 2> kinetic_range_along_x(Action action) {
+  action.stiffness += std::exchange(action.extra_stiffness, {})[0];
   const Lattice line({2}, 1);
   return {least_kinetic(action, line), stiffest_mode(action, line)};
 }
 
 double frequency_bound_along_x(const Point& point) {
   const double linear = kinetic_range_along_x(point.action)[1] + mass2_bound(point);
-  const double quartic = point.action.gamma / 2 * intensity(point);
+  const double quartic = nonlinear_curvature(point.action, intensity(point));
   const bool wave = point.shape.equation == Equation::wave;
   return point.drive.frequency + (wave ? std::sqrt(linear + quartic) : linear + quartic);
 }

@@ -13,6 +13,6 @@ double accurate_step(const Point& point);
 double frequency_bound_along_x(const Point& point);
 
 // The least and the greatest kinetic(K) of waves along x.
-std::array<double, 2> kinetic_range_along_x(const Action& action);
+std::array<double, 2> kinetic_range_along_x(Action action);
 
 }  // namespace phisweep

@@ -9,10 +9,12 @@
 #ifdef __CUDACC__
 #define PHISWEEP_INLINE __host__ __device__ __forceinline__
 #define PHISWEEP_CALLED __host__ __device__ __noinline__  // too long to copy into each caller
-#define PHISWEEP_WORK __device__                          // marks a lambda that a back end runs
+#define PHISWEEP_APART PHISWEEP_CALLED  // so long that the host must not copy it either
+#define PHISWEEP_WORK __device__        // marks a lambda that a back end runs
 #else
 #define PHISWEEP_INLINE inline
 #define PHISWEEP_CALLED
+#define PHISWEEP_APART __attribute__((noinline))
 #define PHISWEEP_WORK
 #endif
 

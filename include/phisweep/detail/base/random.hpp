@@ -46,7 +46,8 @@ enum class Purpose : uint32_t {
   exchange,
   velocity,
   disorder,
-  axes
+  axes,
+  noise
 };
 
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;

@@ -45,8 +45,9 @@ struct Update {
   bool operator==(const Update&) const = default;
 };
 
-// Whether a step makes Monte Carlo updates, or follows one of the equations in motion.hpp.
-enum class Equation { sampling, descent, schroedinger, wave };
+// Whether a step makes Monte Carlo updates, or follows one of the equations in motion.hpp and
+// chain/langevin.hpp.
+enum class Equation { sampling, descent, schroedinger, wave, model_a, model_b, damped };
 
 // What a run is for, which decides how its series is read.
 enum class Goal { equilibrium, minimum, real_time };
@@ -54,6 +55,8 @@ enum class Goal { equilibrium, minimum, real_time };
 struct Motion {
   double dt = 0;
   double sum_phi2 = 0;  // the value at which a descent holds it; 0 for no constraint
+  double mobility = 0, friction = 0;
+  double grain = 0;  // model B moves phi by multiples of this power of 2, so that no sum is rounded
 };
 
 struct Chain {
@@ -62,6 +65,21 @@ struct Chain {
   Key key;
   std::shared_ptr<const Tables> tables{};
   Motion motion{};
+};
+
+template <class Real>
+struct RowWeights;
+template <class Real>
+struct GroupTerms;
+
+// What a sweep by rows needs of an extended model: see chain/row_terms.hpp.
+template <class Real>
+struct RowTerms {
+  QuarticWell<Real> well{};  // of a site in the bulk, if the field has one component
+  Real sextic = 0;
+  bool isotropic = true;
+  const RowWeights<Real>* rows = nullptr;  // both are null if all sites and axes are alike
+  const GroupTerms<Real>* groups = nullptr;
 };
 
 // A chain as kernels need it.
@@ -73,6 +91,7 @@ struct ChainConstants {
   int hits, local_sweeps, overrelaxation, cluster;
   TableView<Real> tables;
   int overrelaxation_spread;
+  RowTerms<Real> row_terms;
 
   ChainConstants() = default;
   ChainConstants(const Chain& chain, const Lattice& lattice)
@@ -83,7 +102,8 @@ struct ChainConstants {
         local_sweeps(chain.update.local_sweeps),
         overrelaxation(chain.update.overrelaxation),
         cluster(chain.update.cluster),
-        overrelaxation_spread(chain.update.overrelaxation_spread) {}
+        overrelaxation_spread(chain.update.overrelaxation_spread),
+        row_terms{{couplings.a, couplings.quartic}} {}
 
   [[nodiscard]] PHISWEEP_INLINE int reflections_in(uint64_t step) const {
     return reflections_at(step, overrelaxation, overrelaxation_spread);

@@ -1,11 +1,13 @@
 // Swendsen-Wang updates of the Ising spins embedded in the field (Brower and Tamayo, Phys. Rev.
 // Lett. 62 (1989) 1087; Wolff, ibid. 361). A spin is the sign of s = phi . r, for a random
 // direction r. A cluster is named by its lowest site, so the order in which bonds are joined
-// changes nothing.
+// changes nothing. Where the reflection is no symmetry of a site's own energy, the site may be
+// bonded to a ghost spin that never flips.
 #pragma once
 
 #include "phisweep/detail/base/union_find.hpp"
 #include "phisweep/detail/chain/chain.hpp"
+#include "phisweep/detail/model/boundary.hpp"
 
 namespace phisweep {
 
@@ -48,10 +50,14 @@ class BondTests {
   // A bond is set when flipping one of its ends would fail the Metropolis test.
   template <class Real>
   PHISWEEP_INLINE bool is_set(Real spin, Real weight, Real other_spin) {
+    return fails(2 * spin * weight * other_spin);
+  }
+  template <class Real>
+  PHISWEEP_INLINE bool fails(Real change) {
     Words<1> word;
     stream_.draw(word);
     std::array<float, 1> excess{};
-    test_moves(std::array{2 * spin * weight * other_spin}, word, stream_, excess);
+    test_moves(std::array{change}, word, stream_, excess);
     return excess[0] > 0;
   }
 
@@ -95,6 +101,8 @@ struct ClusterUpdate {
   }
 
   PHISWEEP_INLINE void choose_direction(int64_t chain) const {
+    const ExtraTerms<Real>* const terms = chains[chain].tables.terms;
+    if (terms != nullptr && !terms->rotates) return choose_mirror_of_cube(chain);
     const auto draw = [&](int component) {
       return gaussian(
           philox(counter_at(0, {step, Purpose::direction, number}, component), chains[chain].key));
@@ -123,6 +131,7 @@ struct ClusterUpdate {
   // external field.
   template <int Dimensions>
   [[nodiscard]] PHISWEEP_INLINE uint32_t bonds_at(int64_t chain, const Coordinates& x) const {
+    if (chains[chain].tables.terms != nullptr) return extended_bonds_at(chain, x);
     const SiteCouplings<Real>& couplings = chains[chain].couplings;
     const int64_t site = lattice.index(x);
     const Real own = spin(chain, site);
@@ -190,6 +199,60 @@ struct ClusterUpdate {
   }
 
  private:
+  // The reflections that can be symmetries of anisotropy and monomials: that of one component, or
+  // the exchange of two with either sign.
+  PHISWEEP_INLINE void choose_mirror_of_cube(int64_t chain) const {
+    const PhiloxWords words =
+        philox(counter_at(0, {step, Purpose::direction, number}, 0), chains[chain].key);
+    const auto one = static_cast<int>(words[0] % lattice.components);
+    const int other = words[1] % 2 == 0 ? one : static_cast<int>(words[2] % lattice.components);
+    Real* const own = directions + chain * max_components;
+    for (int component = 0; component < lattice.components; ++component) own[component] = 0;
+    const Real size = one == other ? 1 : std::numbers::sqrt2_v<Real> / 2;
+    own[one] = size;
+    own[other] = words[3] % 2 == 0 ? size : -size;
+  }
+
+  [[nodiscard]] PHISWEEP_APART uint32_t extended_bonds_at(int64_t chain, Coordinates x) const {
+    const ChainConstants<Real>& constants = chains[chain];
+    const SiteCouplings<Real>& couplings = constants.couplings;
+    const BoundedSite<Real> here{lattice, couplings, *constants.tables.terms, x};
+    const int64_t site = lattice.index(x);
+    const Real own = spin(chain, site);
+    BondTests tests(constants.key, site, step, number);
+    uint32_t set = 0;
+    PHISWEEP_ROLLED
+    for (int bond = 0; bond < bonds.count; ++bond) {
+      const int kind = bonds.kinds[bond];
+      const Real weight = kind == Bonds::near       ? here.near(bond, 1)
+                          : kind == Bonds::diagonal ? couplings.diagonal
+                                                    : couplings.two_step[kind - Bonds::two_step];
+      const auto factor = static_cast<Real>(here.factor(bonds.steps[bond]));
+      if (tests.is_set(own, factor * weight, spin(chain, end_of(x, bond)))) set |= 1U << bond;
+    }
+    return tests.fails(own_change(chain, here, own)) ? set | Bonds::to_field : set;
+  }
+
+  // What reflecting a site does to the terms that involve no neighbour.
+  [[nodiscard]] PHISWEEP_INLINE Real own_change(int64_t chain, const BoundedSite<Real>& here,
+                                                Real own_spin) const {
+    const int64_t site = lattice.index(here.x);
+    const SiteVector<Real> phi{fields + chain * lattice.values() + site, lattice.volume,
+                               lattice.components};
+    const bool feels_wall = lattice.is_near_boundary(here.x, 2);
+    Real pull = chains[chain].tables.b_at(site, 0, here.couplings.field) * direction(chain, 0);
+    for (int component = 0; feels_wall && component < lattice.components; ++component)
+      pull += here.source(component) * direction(chain, component);
+    if (here.terms.rotates) return 2 * own_spin * pull;
+    std::array<Real, max_components> reflected{};
+    for (int component = 0; component < lattice.components; ++component)
+      reflected[component] = fma(-2 * own_spin, direction(chain, component), phi(component));
+    const HigherPotential<Real>& potential = here.terms.potential;
+    return 2 * own_spin * pull +
+           (potential.energy(SiteVector<Real>{reflected.data(), 1, lattice.components}) -
+            potential.energy(phi));
+  }
+
   [[nodiscard]] PHISWEEP_INLINE Real direction(int64_t chain, int component) const {
     return lattice.components == 1 ? 1 : directions[chain * max_components + component];
   }

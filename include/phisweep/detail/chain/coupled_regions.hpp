@@ -1,10 +1,10 @@
-// Regions for a model with couplings. Each wraps a region that works in the field itself, not in a
-// copy.
+// Regions for a model with couplings, or an extended one. Each wraps a region that works in the
+// field itself, not in a copy.
 #pragma once
 
 #include "phisweep/detail/chain/chain.hpp"
 #include "phisweep/detail/chain/regions.hpp"
-#include "phisweep/detail/model/links.hpp"
+#include "phisweep/detail/model/extended_site.hpp"
 
 namespace phisweep {
 
@@ -65,9 +65,27 @@ struct Linked : Base {
   }
 };
 
-enum class Coupled { no, by_tables, by_links };
+// An extended model, with any couplings. It takes only the site's place from its base.
+template <class Base, class Real>
+struct Extended : Base {
+  ExtendedModel<Real> model;
 
-constexpr Coupled coupled_by(TableKinds kinds) {
+  template <int Lanes>
+  PHISWEEP_INLINE auto open(typename Base::Cell cell, int round,
+                            PolynomialSites<Real, Lanes>& sites, int lane) const {
+    const auto place = Base::open(cell, round, sites, lane);
+    const Real* const field = this->values - this->component * this->lattice.volume;
+    sites.set_energy(lane, place.exists ? model.polynomial(field, place.index, this->component)
+                                        : Polynomial<Real>{});
+    sites.typical = model.tables.terms->typical;
+    return place;
+  }
+};
+
+enum class Coupled { no, by_tables, by_links, extended };
+
+constexpr Coupled coupled_by(TableKinds kinds, bool extended = false) {
+  if (extended) return Coupled::extended;
   if (kinds.links) return Coupled::by_links;
   return kinds.any() ? Coupled::by_tables : Coupled::no;
 }
@@ -80,7 +98,9 @@ PHISWEEP_INLINE void for_each_region_in_field(const Lattice& lattice, AnyStencil
                                               const Rounds& rounds, Real* field,
                                               const Sweep& sweep) {
   const auto sweep_coupled = [&]<class Base>(const Base& base) {
-    if constexpr (How == Coupled::by_links) {
+    if constexpr (How == Coupled::extended) {
+      sweep(Extended<Base, Real>{base, {lattice, stencil, chain.couplings, chain.tables}});
+    } else if constexpr (How == Coupled::by_links) {
       sweep(Linked<Base, Real>{base, chain.tables});
     } else if constexpr (How == Coupled::by_tables) {
       sweep(Tabulated<Base, Real>{base, chain.tables});

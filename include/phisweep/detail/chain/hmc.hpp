@@ -65,8 +65,10 @@ struct Trajectory {
 
   // Multiplies a mode by the root of its mass, or divides it by the mass, and normalises it.
   PHISWEEP_INLINE void weigh(int64_t chain, int64_t index, bool by_root) const {
-    const double k = wave_number2(lattice, waves, spectrum.coordinates(index));
-    const double mass = chains[chain].kinetic.dispersion(k) / chains[chain].kinetic.temperature;
+    const Action& kinetic = chains[chain].kinetic;
+    const double mass =
+        (kinetic.mass2 + kinetic_of_wave(kinetic, lattice, waves, spectrum.coordinates(index))) /
+        kinetic.temperature;
     const double factor =
         (by_root ? std::sqrt(mass) : 1 / mass) / static_cast<double>(lattice.volume);
     portable::Phase& mode = modes[chain * spectrum.values() + index];

@@ -6,13 +6,30 @@
 #include <type_traits>
 
 #include "phisweep/detail/chain/accept.hpp"
-#include "phisweep/detail/model/action.hpp"
+#include "phisweep/detail/model/potential.hpp"
 
 namespace phisweep {
 
 // The value of phi in a lane that has no site to update. No move from it is accepted.
 template <class Real>
 inline constexpr Real no_site = std::numeric_limits<Real>::quiet_NaN();
+
+// The energy a phi^2 + quartic phi^4, from which a reflection takes its centre.
+template <class Real>
+struct QuarticWell {
+  Real a, quartic;
+
+  // The well that pulls a typical site as this one does with sextic phi^6 added. Its quartic is
+  // never negative.
+  [[nodiscard]] PHISWEEP_INLINE QuarticWell with_sextic(Real sextic,
+                                                        const TypicalSite<Real>& site) const {
+    const Real both = quartic + sextic * (15 * site.variance + Real{1.5} * site.mean2);
+    const Real negative = both < 0 ? both : 0;
+    return {a - 45 * sextic * site.variance * site.variance +
+                negative * (6 * site.variance + 2 * site.mean2),
+            both - negative};
+  }
+};
 
 // One component of each site, with the energy a phi^2 + quartic phi^4 - b phi.
 template <class Real, int Lanes>
@@ -22,11 +39,49 @@ struct Sites {
   PHISWEEP_INLINE void clear() {
     for (int lane = 0; lane < Lanes; ++lane) phi[lane] = a[lane] = b[lane] = no_site<Real>;
   }
+  [[nodiscard]] PHISWEEP_INLINE Real change(int lane, Real quartic, Real shift, Real next) const {
+    return energy_change(a[lane], quartic, b[lane], phi[lane], shift, next);
+  }
+  [[nodiscard]] PHISWEEP_INLINE QuarticWell<Real> well(int lane, Real quartic) const {
+    return {a[lane], quartic};
+  }
+};
+
+// The same for an extended model, where each site has all its own coefficients.
+template <class Real, int Lanes>
+struct PolynomialSites : Sites<Real, Lanes> {
+  std::array<std::array<Real, Lanes>, max_degree - 2> higher;  // of phi^3 and above
+  TypicalSite<Real> typical;
+
+  PHISWEEP_INLINE void clear() {
+    Sites<Real, Lanes>::clear();
+    higher = {};
+  }
+  PHISWEEP_INLINE void set_energy(int lane, const Polynomial<Real>& energy) {
+    this->b[lane] = -energy[1];
+    this->a[lane] = energy[2];
+    PHISWEEP_UNROLL
+    for (int power = 3; power <= max_degree; ++power) higher[power - 3][lane] = energy[power];
+  }
+  [[nodiscard]] PHISWEEP_INLINE Real change(int lane, Real /*quartic*/, Real shift,
+                                            Real next) const {
+    const auto own = [&](int power) { return coefficient(lane, power); };
+    return shift * mean_slope(own, this->phi[lane], next);
+  }
+  [[nodiscard]] PHISWEEP_INLINE QuarticWell<Real> well(int lane, Real /*quartic*/) const {
+    return QuarticWell<Real>{this->a[lane], coefficient(lane, 4)}.with_sextic(coefficient(lane, 6),
+                                                                              typical);
+  }
+
+ private:
+  [[nodiscard]] PHISWEEP_INLINE Real coefficient(int lane, int power) const {
+    return power > 2 ? higher[power - 3][lane] : (power == 2 ? this->a[lane] : -this->b[lane]);
+  }
 };
 
 // Proposes phi + shift(lane, word) in each lane, and returns the number of moves accepted.
-template <class Real, int Lanes, class Streams, class Shift>
-PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& streams,
+template <class Real, int Lanes, class Streams, class Shift, template <class, int> class Kind>
+PHISWEEP_INLINE int try_moves(Kind<Real, Lanes>& sites, Real quartic, Streams& streams,
                               Shift shift_of) {
   Words<Lanes> words;
   streams.draw(words);
@@ -37,7 +92,7 @@ PHISWEEP_INLINE int try_moves(Sites<Real, Lanes>& sites, Real quartic, Streams& 
     const Real phi = sites.phi[lane];
     const Real shift = shift_of(lane, words[lane]);
     next[lane] = phi + shift;
-    change[lane] = energy_change(sites.a[lane], quartic, sites.b[lane], phi, shift, next[lane]);
+    change[lane] = sites.change(lane, quartic, shift, next[lane]);
   }
   std::array<float, Lanes> excess;
   test_moves(change, words, streams, excess);
@@ -87,8 +142,8 @@ struct Metropolis {
   Proposal<Real> proposal;
   int hits;
 
-  template <int Lanes, class Streams>
-  PHISWEEP_INLINE int operator()(Sites<Real, Lanes>& sites, Streams& streams) const {
+  template <int Lanes, class Streams, template <class, int> class Kind>
+  PHISWEEP_INLINE int operator()(Kind<Real, Lanes>& sites, Streams& streams) const {
     int accepted = 0;
     int hit = 0;
     do {
@@ -116,10 +171,11 @@ struct Reflection {
     return fma(2 * bend, guess, b) / fma(Real{3}, bend, curvature);
   }
 
-  template <int Lanes, class Streams>
-  PHISWEEP_INLINE int operator()(Sites<Real, Lanes>& sites, Streams& streams) const {
+  template <int Lanes, class Streams, template <class, int> class Kind>
+  PHISWEEP_INLINE int operator()(Kind<Real, Lanes>& sites, Streams& streams) const {
     return try_moves(sites, quartic, streams, [&](int lane, uint32_t) {
-      return 2 * (centre(sites.a[lane], sites.b[lane]) - sites.phi[lane]);
+      const QuarticWell<Real> well = sites.well(lane, quartic);
+      return 2 * (Reflection{well.quartic}.centre(well.a, sites.b[lane]) - sites.phi[lane]);
     });
   }
 };

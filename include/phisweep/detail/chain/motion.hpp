@@ -12,6 +12,7 @@ struct MotionConstants {
   Action action;
   Motion motion;
   double stiffest;  // the largest |stiffness K + lambda K^2|
+  CurvatureBound bound{action};
 };
 
 inline std::vector<MotionConstants> motion_constants(std::span<const Chain> chains,
@@ -23,9 +24,11 @@ inline std::vector<MotionConstants> motion_constants(std::span<const Chain> chai
   return all;
 }
 
-// Plane waves diagonalise the kinetic term only without links, and cuFFT stops at three dimensions.
+// Plane waves diagonalise the kinetic term only without links and boundaries, and cuFFT stops at
+// three dimensions.
 inline bool evolves_by_transforms(Equation equation, const Lattice& lattice, TableKinds tables) {
-  return equation == Equation::schroedinger && !tables.links && lattice.dimensions < 4;
+  return equation == Equation::schroedinger && !tables.links && lattice.is_periodic() &&
+         lattice.dimensions < 4;
 }
 
 // All chains of an ensemble. Arrays hold chain after chain.
@@ -78,7 +81,15 @@ struct MotionArrays {
 
   [[nodiscard]] PHISWEEP_INLINE Complex<double> turned(int64_t chain, int64_t site,
                                                        const Complex<double>& psi) const {
-    const double frequency = mass2_at(chain, site) + constants[chain].action.gamma / 6 * psi.norm();
+    double frequency = mass2_at(chain, site) + constants[chain].action.gamma / 6 * psi.norm();
+    if (const ExtraTerms<double>* terms = chains[chain].tables.terms; terms && psi.norm() > 0) {
+      // The potential depends on |psi| alone.
+      const double size = std::sqrt(psi.norm());
+      const std::array<double, max_components> along_first{size};
+      const Polynomial<double> higher =
+          terms->potential.in_component(0, SiteVector<double>{along_first.data(), 1, 1});
+      frequency += unit(chain) * slope_of(higher, size) / size;
+    }
     return psi * turn_back(frequency * dt(chain) / 2);
   }
   [[nodiscard]] PHISWEEP_INLINE Complex<double> load(const double* array, int64_t chain,
@@ -96,9 +107,9 @@ struct MotionArrays {
   }
 
   PHISWEEP_INLINE void turn_mode(int64_t chain, int64_t mode) const {
-    const Action& action = constants[chain].action;
-    const double k = wave_number2(lattice, waves, lattice.coordinates(mode));
-    packed(chain, mode) = packed(chain, mode) * turn_back(action.kinetic(k) * dt(chain)) *
+    const double kinetic =
+        kinetic_of_wave(constants[chain].action, lattice, waves, lattice.coordinates(mode));
+    packed(chain, mode) = packed(chain, mode) * turn_back(kinetic * dt(chain)) *
                           (1 / static_cast<double>(lattice.volume));
   }
 
@@ -106,9 +117,14 @@ struct MotionArrays {
   [[nodiscard]] PHISWEEP_INLINE Complex<double> horner(int64_t chain, int64_t site,
                                                        const double* from, int order) const {
     Complex<double> kinetic{};
+    const ChainConstants<double>& own = chains[chain];
+    const double a = own.tables.terms == nullptr
+                         ? own.couplings.a
+                         : BoundedSite<double>{lattice, own.couplings, *own.tables.terms,
+                                               lattice.coordinates(site)}
+                               .a();
+    const double diagonal = 2 * a * unit(chain) - constants[chain].action.mass2;
     force(chain).at(from + first(chain), site, [&](int64_t index, const SiteEnergy& energy) {
-      const double diagonal =
-          2 * chains[chain].couplings.a * unit(chain) - constants[chain].action.mass2;
       (index == site ? kinetic.re : kinetic.im) =
           diagonal * energy.phi - unit(chain) * energy.neighbours;
     });
@@ -142,6 +158,11 @@ struct MotionArrays {
     sums[chain * sum_count + sum] = {};
   }
 
+  [[nodiscard]] PHISWEEP_INLINE double curvature(int64_t chain, double length2) const {
+    if (chains[chain].tables.terms == nullptr) return constants[chain].action.gamma / 2 * length2;
+    return constants[chain].bound.at(std::sqrt(length2));
+  }
+
   PHISWEEP_INLINE void descend(int64_t chain, int64_t job) const {
     const double* total = totals + chain * sum_count;
     const double mu = constants[chain].motion.sum_phi2 > 0 ? total[phi_force] / total[phi_phi] : 0;
@@ -154,7 +175,7 @@ struct MotionArrays {
       }
       // An inertia above the site's greatest curvature keeps it stable, however steep a trap is.
       const double inertia = constants[chain].stiffest + std::abs(mass2_at(chain, site) - mu) +
-                             constants[chain].action.gamma / 2 * length2;
+                             curvature(chain, length2);
       for (int64_t at = first(chain) + site; at < first(chain + 1); at += lattice.volume) {
         velocities[at] = memory * velocities[at] - (work[at] - mu * fields[at]) / inertia;
         fields[at] += velocities[at];

@@ -7,7 +7,8 @@
 //   beyond(cell, further)  the same for a cell with a higher number
 //   open(cell, round, ...) puts that site into a lane, and says where it is
 //
-// A region with links also has a second_part(): see coupled_regions.hpp.
+// A region with links also has a second_part(), and that of an extended model has its own kind of
+// Sites: see coupled_regions.hpp.
 #pragma once
 
 #include "phisweep/detail/chain/local_updates.hpp"
@@ -271,6 +272,11 @@ concept HasSecondPart = requires(const Region& region) {
   region.second_part();
 };
 
+template <class Region>
+concept IsExtended = requires(const Region& region) {
+  region.model;
+};
+
 // The cells that one GPU thread, or one CPU vector, takes through a sweep.
 template <class Region, int Lanes>
 class CellGroup {
@@ -287,7 +293,8 @@ class CellGroup {
   template <class Update>
   PHISWEEP_INLINE int update(const Region& region, int round, Update&& update,
                              int used = Lanes) const {
-    Sites<std::remove_pointer_t<decltype(region.values)>, Lanes> sites;
+    using Real = std::remove_pointer_t<decltype(region.values)>;
+    std::conditional_t<IsExtended<Region>, PolynomialSites<Real, Lanes>, Sites<Real, Lanes>> sites;
     std::array<decltype(region.open(cells_[0], round, sites, 0)), Lanes> places;
     if (used < Lanes) sites.clear();
     PHISWEEP_EACH_LANE

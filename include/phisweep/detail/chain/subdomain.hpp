@@ -46,6 +46,16 @@ struct SubdomainLayout {
     return {lattice, {{}, lattice.side}, lattice};
   }
 
+  // The subdomain of a box, in a padded lattice of those sides.
+  static SubdomainLayout of_box(const Lattice& lattice, const Box& box, Lattice padded) {
+    for (int axis = 0; axis < lattice.dimensions; ++axis) {
+      const auto [boundary, first, last] = lattice.ends[axis];
+      if (boundary != Boundary::periodic)
+        padded.ends[axis] = {boundary, first - box.origin[axis], last - box.origin[axis]};
+    }
+    return {lattice, box, padded};
+  }
+
   [[nodiscard]] PHISWEEP_INLINE int in_whole(int axis, int x) const {
     const bool below = 2 * int64_t{x} >= int64_t{box.extent[axis]} + padded.side[axis];
     const int side = whole.side[axis];
@@ -132,7 +142,7 @@ class Subdomain {
   virtual void set_chains(std::span<const Chain> chains) = 0;
   virtual void fill(int chain, const Fill& fill) = 0;
   // The tiles are numbered as in its plan. A lattice that is swept by rows has colours in their
-  // place.
+  // place. Under dynamics it makes one stage of a step, on all tiles.
   virtual void sweep(const Pass& pass, int first_tile, int tiles) = 0;
 
   virtual void sum_sites() = 0;

@@ -18,6 +18,27 @@ namespace phisweep {
 
 inline constexpr int partial_lanes = 32;
 
+// The sums that an extended model, or model B, has beyond the standard ones. term_sums.hpp makes
+// them in passes of four.
+struct MoreSums {
+  enum Kind { potential, monomials, axis_gradients, surface, slopes, kinds };
+  // What boundaries add to the sums of a periodic lattice, and ghosts . dH/dghosts.
+  enum Surface { gradient2, laplacian2, ghost_virial };
+  static constexpr int in_pass = 4;
+
+  std::array<int, kinds> counts{};
+  uint32_t named_terms = 0;  // a bit for each of term_facts that has a column
+
+  [[nodiscard]] constexpr int first_pass(int kind) const {
+    int passes = 0;
+    for (int before = 0; before < kind; ++before) passes += ceil_div(counts[before], in_pass);
+    return passes;
+  }
+  [[nodiscard]] constexpr int passes() const { return first_pass(kinds); }
+  [[nodiscard]] constexpr bool names(int term) const { return (named_terms >> term & 1) != 0; }
+  bool operator==(const MoreSums&) const = default;
+};
+
 // Where each sum stands in a sample.
 struct SumsLayout {
   // Over sites and components.
@@ -49,6 +70,10 @@ struct SumsLayout {
   int extra_count = 0;
   // Values that each chain holds for its extra sums to compare the field with, as doubles.
   int references = 0;
+  MoreSums more{};
+  // The mode numbers of the waves whose amplitudes are summed.
+  static constexpr int max_waves = 32;
+  std::array<Coordinates, max_waves> waves{};
 
   // For each component: the sum of phi, then its lowest cosine and sine mode along each axis.
   [[nodiscard]] constexpr int per_component() const { return 1 + 2 * lattice.dimensions; }
@@ -66,9 +91,16 @@ struct SumsLayout {
     return covariant ? coupled(covariant_gradient2 + term - gradient2) : term;
   }
 
-  // sum_x phi(x) . phi(x + r e), for r >= 1.
+  [[nodiscard]] constexpr int of_pass(int pass) const {
+    return coupled(tables.any() ? coupled_terms : 0) + MoreSums::in_pass * pass;
+  }
+  [[nodiscard]] constexpr int more_sum(MoreSums::Kind kind, int number) const {
+    return of_pass(more.first_pass(kind)) + number;
+  }
+
+  // sum_x phi(x) . phi(x + r e), for r >= 1. A pair that crosses a boundary has its factor.
   [[nodiscard]] constexpr int64_t products(int axis, int r) const {
-    return coupled(tables.any() ? coupled_terms : 0) + distances_before(axis) + r - 1;
+    return of_pass(more.passes()) + distances_before(axis) + r - 1;
   }
   // The first of the extra sums of a kind.
   [[nodiscard]] constexpr int64_t extra(int kind) const {
@@ -303,11 +335,12 @@ PHISWEEP_INLINE double finish_sum(const SumsLayout& layout, const double* values
     ++axis;
   }
   const auto r = static_cast<int>(place - layout.slice_products(axis, 0));
+  const AxisEnds& ends = layout.lattice.ends[axis];
   double sum = 0;
   for (int component = 0; component < layout.lattice.components; ++component) {
     const double* slice = values + layout.slices(axis, component);
     for (int x = 0; x < layout.lattice.side[axis]; ++x) {
-      sum = fma(slice[x], slice[layout.lattice.wrap(axis, x + r)], sum);
+      sum = fma(slice[x] * ends.factor(x, r), slice[layout.lattice.wrap(axis, x + r)], sum);
     }
   }
   return sum;

@@ -1,7 +1,7 @@
 // dH/dphi, for HMC and the equations of motion. It is always in double.
 #pragma once
 
-#include "phisweep/detail/model/links.hpp"
+#include "phisweep/detail/model/extended_site.hpp"
 
 namespace phisweep {
 
@@ -10,13 +10,15 @@ struct SiteEnergy {
   double phi, length2;
   double a, quartic;
   double neighbours, source;  // the two parts of b
+  // Of the terms in potential.hpp: minus their slope, and this component's share of them.
+  double higher_force = 0, higher_share = 0;
 
   [[nodiscard]] constexpr double slope() const {
-    return (2 * a + 4 * quartic * length2) * phi - neighbours - source;
+    return (2 * a + 4 * quartic * length2) * phi - neighbours - source - higher_force;
   }
   // Its share of H: each pair of sites is met from both ends.
   [[nodiscard]] constexpr double share() const {
-    return phi * ((a + quartic * length2) * phi - neighbours / 2 - source);
+    return phi * ((a + quartic * length2) * phi - neighbours / 2 - source) + higher_share;
   }
 };
 
@@ -30,6 +32,11 @@ struct Force {
   // Calls visit(index in the field, SiteEnergy) for the components of a site.
   template <class Visit>
   PHISWEEP_INLINE void at(const double* field, int64_t site, const Visit& visit) const {
+    if (tables.terms != nullptr) {
+      for (int component = 0; component < lattice.components; ++component)
+        visit(component * lattice.volume + site, extended_at(field, site, component));
+      return;
+    }
     double length2 = 0;
     for (int component = 0; component < lattice.components; ++component) {
       length2 +=
@@ -52,6 +59,24 @@ struct Force {
       visit(component * lattice.volume + site,
             SiteEnergy{values[site], length2, a, couplings.quartic, b.re, source});
     }
+  }
+
+ private:
+  [[nodiscard]] PHISWEEP_APART SiteEnergy extended_at(const double* field, int64_t site,
+                                                      int component) const {
+    const SiteVector<double> phi{field + site, lattice.volume, lattice.components};
+    const HigherPotential<Real>& higher = tables.terms->potential;
+    const auto [a, neighbours, source] =
+        ExtendedModel<double, Real>{lattice, stencil, couplings, tables}.quadratic(field, site,
+                                                                                   component);
+    return {phi(component),
+            phi.length2_without(),
+            a,
+            couplings.quartic,
+            neighbours,
+            source,
+            -slope_of(higher.in_component(component, phi), phi(component)),
+            component == 0 ? higher.energy(phi) : 0};
   }
 };
 

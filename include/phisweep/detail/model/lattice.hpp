@@ -25,14 +25,46 @@ decltype(auto) with_real(Precision precision, Work&& work) {
   return precision == Precision::float32 ? work(float{}) : work(double{});
 }
 
-// A periodic lattice, and how a field lies in memory: x runs fastest, the component slowest.
-// Axes beyond `dimensions` have a side of 1.
+// The ghost beyond an end of an axis is the site at the other end, minus that site, the site next
+// to it, or a fixed value. The last two are walls.
+enum class Boundary { periodic, antiperiodic, neumann, dirichlet };
+
+// Memory always wraps around. A boundary only changes the weights of the links that cross it.
+struct AxisEnds {
+  Boundary boundary = Boundary::periodic;
+  int first = 0, last = 0;  // the coordinates of the outermost sites, unless it is periodic
+
+  [[nodiscard]] constexpr bool is_periodic() const { return boundary == Boundary::periodic; }
+  [[nodiscard]] constexpr bool has_walls() const { return boundary >= Boundary::neumann; }
+  // The factor of a site at the other end.
+  [[nodiscard]] constexpr int seam() const { return is_periodic() ? 1 : (has_walls() ? 0 : -1); }
+  // The factor of the site that lies `distance` from x, which is at most one period.
+  [[nodiscard]] constexpr int factor(int x, int distance) const {
+    return (x < first || x > last) != (x + distance < first || x + distance > last) ? seam() : 1;
+  }
+  // 1 if x is next to a wall, or to a Neumann wall, and else 0.
+  [[nodiscard]] constexpr int walls_at(int x) const {
+    return static_cast<int>(has_walls() && (x == first || x == last));
+  }
+  [[nodiscard]] constexpr int mirrors_at(int x) const {
+    return boundary == Boundary::neumann ? walls_at(x) : 0;
+  }
+  [[nodiscard]] constexpr bool is_within(int reach, int x) const {
+    return !is_periodic() && (x - first < reach || last - x < reach);
+  }
+
+  bool operator==(const AxisEnds&) const = default;
+};
+
+// A lattice, and how a field lies in memory: x runs fastest, the component slowest. Axes beyond
+// `dimensions` have a side of 1.
 struct Lattice {
   int dimensions = 0;
   int components = 1;
   Coordinates side{1, 1, 1, 1};
   std::array<int64_t, max_dimensions> stride{};
   int64_t volume = 1;
+  std::array<AxisEnds, max_dimensions> ends{};
 
   Lattice() = default;
   Lattice(const std::vector<int>& sides, int field_components)
@@ -42,6 +74,22 @@ struct Lattice {
       stride[axis] = volume;
       volume *= side[axis];
     }
+  }
+
+  void set_boundary(int axis, Boundary boundary) {
+    ends[axis] = {boundary, 0, boundary == Boundary::periodic ? 0 : side[axis] - 1};
+  }
+  [[nodiscard]] constexpr bool is_periodic() const {
+    return ends[0].is_periodic() && ends[1].is_periodic() && ends[2].is_periodic() &&
+           ends[3].is_periodic();
+  }
+  [[nodiscard]] constexpr bool has(Boundary boundary) const {
+    return ends[0].boundary == boundary || ends[1].boundary == boundary ||
+           ends[2].boundary == boundary || ends[3].boundary == boundary;
+  }
+  [[nodiscard]] constexpr bool is_near_boundary(const Coordinates& x, int reach) const {
+    return ends[0].is_within(reach, x[0]) || ends[1].is_within(reach, x[1]) ||
+           ends[2].is_within(reach, x[2]) || ends[3].is_within(reach, x[3]);
   }
 
   [[nodiscard]] std::vector<int> sides() const { return {side.begin(), side.begin() + dimensions}; }

@@ -1,14 +1,10 @@
 // The local field in a gauge field, where each link multiplies psi by a phase.
 #pragma once
 
+#include "phisweep/detail/model/boundary.hpp"
 #include "phisweep/detail/model/tables.hpp"
 
 namespace phisweep {
-
-constexpr Coordinates moved(Coordinates offset, int axis, int distance) {
-  offset[axis] += distance;
-  return offset;
-}
 
 // The change of index for an offset of up to two sites along each axis.
 template <class Hop>
@@ -24,11 +20,12 @@ PHISWEEP_INLINE auto offset_of(const Coordinates& offset, const Hop& hop) {
 // local_field() for psi, without the field. With T the sum of the transports from all nearest
 // neighbours, D^2 = T - 2d, so the lambda term goes on from each neighbour to all of its own but
 // this site: a diagonal one is reached twice, with two phases. psi(offset) and link(axis, offset)
-// are the values at an offset from the site.
-template <class Stencil, class Number, class Psi, class Link>
+// are the values at an offset from the site, and near(axis, sign) is a nearest neighbour's weight.
+template <class Stencil, class Number, class Psi, class Link, class Near>
 PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
                                                       const SiteCouplings<Number>& couplings,
-                                                      const Psi& psi, const Link& link) {
+                                                      const Psi& psi, const Link& link,
+                                                      const Near& near) {
   const auto transport = [&](const Coordinates& to, int axis, int sign) {
     return sign > 0 ? link(axis, to) : link(axis, moved(to, axis, -1)).conjugate();
   };
@@ -38,7 +35,7 @@ PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
     if (first / 2 >= stencil.dimensions) break;
     const int sign = first % 2 == 0 ? 1 : -1;
     const Coordinates next = moved({}, first / 2, sign);
-    Complex<Number> there = psi(next) * couplings.near;
+    Complex<Number> there = psi(next) * near(first / 2, sign);
     if (stencil.wide) {
       Complex<Number> further{};
       PHISWEEP_UNROLL
@@ -54,6 +51,14 @@ PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
     b = b.plus(transport({}, first / 2, sign), there);
   }
   return b;
+}
+
+template <class Stencil, class Number, class Psi, class Link>
+PHISWEEP_INLINE Complex<Number> covariant_local_field(Stencil stencil,
+                                                      const SiteCouplings<Number>& couplings,
+                                                      const Psi& psi, const Link& link) {
+  return covariant_local_field(stencil, couplings, psi, link,
+                               [&](int, int) { return couplings.near; });
 }
 
 // psi at a site. `values` points to the component that is its real part.

@@ -13,7 +13,7 @@
 #include <string>
 
 #include "phisweep/detail/base/portable_math.hpp"
-#include "phisweep/detail/model/action.hpp"
+#include "phisweep/detail/model/potential.hpp"
 
 namespace phisweep {
 
@@ -85,8 +85,13 @@ template <class Real>
 struct TableView {
   const Real* mass2 = nullptr;
   const Real* field = nullptr;
-  const Complex<Real>* links = nullptr;  // exp(-i A)
-  Real per_energy = 0;                   // converts to the units of SiteCouplings
+  const Complex<Real>* links = nullptr;     // exp(-i A)
+  Real per_energy = 0;                      // converts to the units of SiteCouplings
+  const ExtraTerms<Real>* terms = nullptr;  // of an extended model
+
+  [[nodiscard]] TableView with(const ExtraTerms<Real>* extra) const {
+    return {mass2, field, links, per_energy, extra};
+  }
 
   // A site's `a` and `b` of SiteCouplings, from those of the uniform model and a table's value.
   template <class Number>

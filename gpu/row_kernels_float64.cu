@@ -1,8 +1,0 @@
-// Each precision has its own file so that the two compile side by side.
-#include "row_kernels.cuh"
-
-namespace phisweep::gpu {
-
-template RowKernels<double> row_kernels_for(const Shape&);
-
-}  // namespace phisweep::gpu
