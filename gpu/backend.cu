@@ -279,8 +279,7 @@ class GpuBackend final : public Backend {
     // Enough waves of blocks that the last, partly filled one costs little.
     const int64_t processors = device_attribute(cudaDevAttrMultiProcessorCount);
     return static_cast<int>(
-        std::clamp<int64_t>((processors << 21) / shape.lattice().volume, 1,
-                            std::min<int64_t>(processors * 128, max_chains_together)));
+        std::clamp<int64_t>((processors << 21) / shape.lattice().volume, 1, processors * 128));
   }
 
   double copy_bytes_per_second() const override {

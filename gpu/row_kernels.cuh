@@ -23,7 +23,7 @@ constexpr int width_of(RowCase known) {
 
 // Calls repeat(visit), where visit() sweeps the rows that the warp holds then, and returns its
 // hits.
-template <RowCase Case, bool Extended, class Real, class Warp, class Repeat>
+template <RowCase Case, Extension Has, class Real, class Warp, class Repeat>
 __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
                                           const ChainConstants<Real>& chain,
                                           ReflectionPass<Real>& reflection, const Pass& pass,
@@ -33,7 +33,7 @@ __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
     layout.stretches = 1;
     layout.margin = 0;
   }
-  const RowSweep<Case != RowCase::any, Extended, Real, Warp> sweep{
+  const RowSweep<Case != RowCase::any, Has, Real, Warp> sweep{
       layout, chain, chains.lattice.components, chains.lattice.ends[0].boundary, warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
@@ -96,24 +96,24 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 }
 
 // As many as leave each thread the registers that it needs.
-template <RowCase Case, bool Extended, class Real>
+template <RowCase Case, Extension Has, class Real>
 constexpr int on_chip_threads() {
-  if (sizeof(Real) == 8) return Extended ? 384 : 512;
-  return (Extended ? std::array{512, 768, 768, 512, 384}
-                   : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+  if (sizeof(Real) == 8) return Has == Extension::all ? 384 : 512;
+  return (Has == Extension::all ? std::array{512, 768, 768, 384, 0}
+                                : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.
-template <RowCase Case, bool Extended, class Real>
+template <RowCase Case, Extension Has, class Real>
 constexpr int colour_threads() {
-  if (sizeof(Real) == 8) return Extended ? 192 : 256;
-  return std::min(320, on_chip_threads<Case, Extended, Real>() / 2);
+  if (sizeof(Real) == 8) return Has == Extension::all ? 192 : 256;
+  return std::min(320, on_chip_threads<Case, Has, Real>() / 2);
 }
 
 // blockIdx.x is the slab, and blockIdx.y the chain. Frames and counts are `all_chains` apart. Each
 // colour has as many visits for every warp.
-template <class Stencil, RowCase Case, bool Extended, class Real>
-__global__ __launch_bounds__((on_chip_threads<Case, Extended, Real>())) void on_chip_kernel(
+template <class Stencil, RowCase Case, Extension Has, class Real>
+__global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows,
     const __grid_constant__ ResidentRows<Real> work, int all_chains, uint64_t* accepted) {
   const RowLayout& layout = rows.layout;
@@ -182,7 +182,7 @@ __global__ __launch_bounds__((on_chip_threads<Case, Extended, Real>())) void on_
         const bool metropolis = index < chain.local_sweeps;
         const Pass pass{step, metropolis ? Purpose::metropolis : Purpose::reflection,
                         metropolis ? index : index - chain.local_sweeps};
-        with_rule<Case, Extended>(chains, chain, reflection, pass, warp, all_colours);
+        with_rule<Case, Has>(chains, chain, reflection, pass, warp, all_colours);
         if (metropolis) count_accepted(accepted + frame, std::exchange(hits, 0));
       }
     }
@@ -196,8 +196,8 @@ __global__ __launch_bounds__((on_chip_threads<Case, Extended, Real>())) void on_
 }
 
 // One colour of one pass, on fields in the padded layout.
-template <class Stencil, RowCase Case, bool Extended, class Real>
-__global__ __launch_bounds__((colour_threads<Case, Extended, Real>()),
+template <class Stencil, RowCase Case, Extension Has, class Real>
+__global__ __launch_bounds__((colour_threads<Case, Has, Real>()),
                              2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
                                                    const __grid_constant__ DeviceRows rows,
                                                    Pass pass, int colour, uint64_t* accepted) {
@@ -213,7 +213,7 @@ __global__ __launch_bounds__((colour_threads<Case, Extended, Real>()),
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
   int hits = 0;
-  with_rule<Case, Extended>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
+  with_rule<Case, Has>(chains, chain, reflection, pass, warp, [&](const auto& sweep_rows) {
     follow_previous_kernel();
 #pragma unroll 1
     while (visit < end) {
@@ -225,42 +225,41 @@ __global__ __launch_bounds__((colour_threads<Case, Extended, Real>()),
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + blockIdx.y, hits);
 }
 
-// Only three dimensions have wide threads in global memory.
-template <class Stencil, RowCase Case, bool Extended, class Real>
+// In global memory, only three dimensions have threads of two lanes, and none has wider ones.
+template <class Stencil, RowCase Case, Extension Has, class Real>
 RowKernel<Real> kernel_for() {
-  RowKernel<Real> kernel{on_chip_kernel<Stencil, Case, Extended, Real>, nullptr, width_of(Case),
-                         on_chip_threads<Case, Extended, Real>(),
-                         colour_threads<Case, Extended, Real>()};
-  if constexpr (width_of(Case) == 1 || Stencil::dimensions == 3)
-    kernel.by_colour = colour_kernel<Stencil, Case, Extended, Real>;
+  RowKernel<Real> kernel{on_chip_kernel<Stencil, Case, Has, Real>, nullptr, width_of(Case),
+                         on_chip_threads<Case, Has, Real>(), colour_threads<Case, Has, Real>()};
+  if constexpr (width_of(Case) == 1 || (width_of(Case) == 2 && Stencil::dimensions == 3))
+    kernel.by_colour = colour_kernel<Stencil, Case, Has, Real>;
   return kernel;
 }
 
-// To keep the build short, only three dimensions have the widest.
-template <bool Extended>
+// To keep the build short, only three dimensions without boundaries have the widest.
+template <Extension Has>
 RowKernels<float> uniform_row_kernels(const Shape& shape) {
   const RowLayout layout(shape, shape.lattice());
   return with_stencil<2>(shape.stencil(), [&]<class Stencil>(Stencil) {
     RowKernels<float> kernels;
-    if constexpr (!Extended || Stencil::dimensions < 4) {
+    if constexpr (Has == Extension::none || Stencil::dimensions < 4) {
       if (layout.stretches > 1)
-        return RowKernels<float>{kernel_for<Stencil, RowCase::uniform, Extended, float>()};
-      kernels.push_back(kernel_for<Stencil, RowCase::in_ones, Extended, float>());
+        return RowKernels<float>{kernel_for<Stencil, RowCase::uniform, Has, float>()};
+      kernels.push_back(kernel_for<Stencil, RowCase::in_ones, Has, float>());
       if (layout.lanes % 2 == 0)
-        kernels.push_back(kernel_for<Stencil, RowCase::in_twos, Extended, float>());
+        kernels.push_back(kernel_for<Stencil, RowCase::in_twos, Has, float>());
     }
-    if constexpr (Stencil::dimensions == 3) {
+    if constexpr (Stencil::dimensions == 3 && Has != Extension::all) {
       if (layout.lanes % 3 == 0)
-        kernels.push_back(kernel_for<Stencil, RowCase::in_threes, Extended, float>());
+        kernels.push_back(kernel_for<Stencil, RowCase::in_threes, Has, float>());
     }
     return kernels;
   });
 }
 
-template <bool Extended, class Real>
+template <Extension Has, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape) {
   return with_stencil<2>(shape.stencil(), []<class Stencil>(Stencil) {
-    return RowKernels<Real>{kernel_for<Stencil, RowCase::any, Extended, Real>()};
+    return RowKernels<Real>{kernel_for<Stencil, RowCase::any, Has, Real>()};
   });
 }
 

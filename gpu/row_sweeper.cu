@@ -12,11 +12,12 @@ template <class Real>
 RowKernels<Real> row_kernels_for(const Shape& shape) {
   const RowModel model(shape);
   if constexpr (sizeof(Real) == 4) {
-    if (model.uniform)
-      return model.extended ? uniform_row_kernels<true>(shape) : uniform_row_kernels<false>(shape);
+    if (model.uniform && !model.extended) return uniform_row_kernels<Extension::none>(shape);
+    if (model.uniform && !model.bounded) return uniform_row_kernels<Extension::potential>(shape);
+    if (model.uniform) return uniform_row_kernels<Extension::all>(shape);
   }
-  return model.extended ? general_row_kernels<true, Real>(shape)
-                        : general_row_kernels<false, Real>(shape);
+  return model.extended ? general_row_kernels<Extension::all, Real>(shape)
+                        : general_row_kernels<Extension::none, Real>(shape);
 }
 
 // The padded layout is that of a GlobalWarp.
@@ -98,11 +99,15 @@ auto RowSweeper<Real>::plan_in_global_memory(const RowKernel<Real>& kernel) cons
 template <class Real>
 auto RowSweeper<Real>::plans_worth_trying(int chains) const -> Plans {
   const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
+  const int layers = shape_.lattice().side[shape_.lattice().dimensions - 1];
   Plans plans;
   int fewest_slabs = 0;
   for (int slabs = 1; slabs <= 16; ++slabs) {
-    // More slabs than are needed pay only while they fill idle processors.
-    const bool needed = fewest_slabs == 0 || slabs <= fewest_slabs + 1;
+    // More slabs than are needed pay only while they fill idle processors. That includes those of a
+    // group of processors that has room for no second cluster.
+    const bool thinner = slabs > 1 && ceil_div(layers, slabs) < ceil_div(layers, slabs - 1);
+    const bool needed =
+        fewest_slabs == 0 || slabs <= fewest_slabs + 1 || (fewest_slabs > 8 && thinner);
     const bool fills = slabs * chains <= 2 * processors && (slabs <= 6 || slabs % 4 == 0);
     if (!needed && !fills) continue;
     for (std::unique_ptr<Plan>& plan : plans_on_chip(slabs)) {

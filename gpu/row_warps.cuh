@@ -14,6 +14,7 @@ class ThreadWarp {
   static constexpr int lanes = Width;
   static constexpr bool wide = Stencil::wide;
   static constexpr bool has_vote = true;
+  static constexpr bool in_one_row = true;
   using Values = std::array<Real, Width>;
   using Four = Group<Real>;
 
@@ -45,6 +46,11 @@ class ThreadWarp {
   template <class Work>
   __device__ __forceinline__ static void compiled_once(const Work& work) {
     work();
+  }
+  template <class T>
+  __device__ __forceinline__ static T fetch(const T* address) {
+    __builtin_assume(__isGlobal(address));
+    return *address;
   }
   __device__ __forceinline__ bool has_row(int) const {
     return number(RowEntry::position) != RowEntry::none;

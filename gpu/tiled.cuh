@@ -34,9 +34,9 @@ __global__ __launch_bounds__(
   const ChainConstants<Real> chain = chains.constants[chain_number];
   Tile tile = range.tiles[range.first + blockIdx.x];
   if (Known::full) tile.extent = largest_tile(Stencil::any(), sizeof(Real));
-  const int sweeps = chain.sweeps_in(pass, false);
+  const bool takes_part = chain.sweeps_in(pass, false) > 0;
   follow_previous_kernel();
-  if (sweeps == 0) return;
+  if (!takes_part) return;
 
   Real* const field = chains.field(chain_number);
   Real* const buffer = shared_buffer<Real>();
@@ -64,7 +64,8 @@ __global__ __launch_bounds__(
                                                                            tile.number, pass);
     __pipeline_wait_prior(0);
     Team::sync();
-    hits += sweep.run(sweeps);
+    // With the count of sweeps_in(), the compiler orders the hits in a way that is 3% slower.
+    hits += sweep.run(pass.purpose == Purpose::reflection ? 1 : chain.local_sweeps);
     with_copy([&](auto copy) { copy.store(lattice, tile, values, buffer); });
   }
   if (pass.purpose == Purpose::metropolis) count_accepted(accepted + chain_number, hits);

@@ -48,7 +48,6 @@ class ChainStore {
       own.sextic = terms[number].potential.weights[sextic_term];
       own.well = own.well.with_sextic(own.sextic, terms[number].typical);
       own.isotropic = chains[chain].action.is_isotropic();
-      if (own.isotropic && shape.lattice().is_periodic()) continue;
       own.rows = rows_.data() + number * (rows.size() / terms.size());
       own.groups = groups_.data() + number * (groups.size() / terms.size());
     }

@@ -15,7 +15,9 @@ template <class Real>
 struct LangevinConstants {
   Real drift, noise;
   Real memory, half_dt;
-  Real rounder;  // adding it and taking it off again leaves a multiple of Motion::grain
+  Real grain, per_grain;  // see Motion
+  Real rounder;  // adding it and taking it off again rounds a small number to a multiple of the
+                 // grain
 
   LangevinConstants() = default;
   LangevinConstants(const Chain& chain, Equation equation) {
@@ -29,6 +31,8 @@ struct LangevinConstants {
     noise = static_cast<Real>(std::sqrt(temperature * (damped ? 1 - kept * kept : time / 2)));
     memory = static_cast<Real>(kept);
     half_dt = static_cast<Real>(motion.dt / 2);
+    grain = static_cast<Real>(motion.grain);
+    per_grain = 1 / grain;
     rounder = static_cast<Real>(1.5 * motion.grain / std::numeric_limits<Real>::epsilon());
   }
 };

@@ -295,7 +295,12 @@ struct LangevinStep {
                          high * high * along_link(force.sites[j], high * next, ahead_kick.sites[j]);
       }
     }
-    sites.store(to + first, sites.load(to + first) + gain);
+    // Only the field of step 0 is not made of whole grains already.
+    Group<Real> phi = sites.load(to + first);
+    PHISWEEP_UNROLL
+    for (int j = 0; j < 4; ++j)
+      phi.sites[j] = fma(std::rint(phi.sites[j] * own.per_grain), own.grain, gain.sites[j]);
+    sites.store(to + first, phi);
   }
 };
 

@@ -59,6 +59,17 @@ std::string model_of(const Point& point) {
   return text;
 }
 
+// False if a program has given the action a term that its run file did not name.
+bool has_sums_for_terms(const Point& point) {
+  const Action& action = point.action;
+  const MoreSums& more = point.shape.sums.more;
+  for (int term = 0; term < potential_terms; ++term) {
+    if (action.*term_facts[term].coupling != 0 && !more.names(term)) return false;
+  }
+  return action.monomials.count == more.counts[MoreSums::monomials] &&
+         (action.is_isotropic() || more.counts[MoreSums::axis_gradients] > 0);
+}
+
 Key key_of(const std::string& text) { return std::bit_cast<Key>(checksum(text)); }
 
 }  // namespace
@@ -84,7 +95,8 @@ Key chain_key(const Point& point, int replica) {
 std::vector<Chain> chains_of(const Point& point, const Update& update, int first, int count) {
   if (point.action.lambda != 0 && !point.shape.wide)
     throw InputError("lambda: needs the wide stencil; set the point's shape.wide too");
-  if (is_extended(point.action, point.lattice()) && !point.shape.extended)
+  if ((is_extended(point.action, point.lattice()) && !point.shape.extended) ||
+      !has_sums_for_terms(point))
     throw InputError(
         "action: is of an extended model; give its terms and boundaries in the run file");
   std::vector<Chain> chains;

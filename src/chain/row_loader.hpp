@@ -6,7 +6,8 @@
 // feels_boundary() is whether any row is of a kind above 0. from_left() and from_right() move
 // values between the lanes of a row, sync() orders their loads and stores, and with_stencil(work)
 // calls work(its FixedStencil). compiled_once(work) keeps a CPU from copying it into each
-// caller. A GPU's warp also `has_vote`, any().
+// caller. fetch(address) reads a table. `in_one_row` says that
+// the lanes are consecutive groups of one row. A GPU's warp also `has_vote`, any().
 #pragma once
 
 #include "chain/row_terms.hpp"
@@ -58,11 +59,17 @@ struct GroupLanes {
   }
 };
 
-// `Uniform` and `Extended` are as in RowModel.
-template <bool Uniform, bool Extended, class Real, class Warp>
+// How much of an extended model the code can do. What it leaves out changes no bit of a model that
+// lacks it.
+enum class Extension { none, potential, all };
+
+// `Uniform` is as in RowModel.
+template <bool Uniform, Extension Has, class Real, class Warp>
 class RowLoader {
  public:
   static constexpr int lanes = Warp::lanes;
+  static constexpr bool extended = Has != Extension::none;
+  static constexpr bool bounded = Has == Extension::all;
   using Four = typename Warp::Four;
   using FourValues = decltype(Four::sites);
 
@@ -72,7 +79,7 @@ class RowLoader {
   const Warp& warp;
 
   PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
-    if constexpr (Extended) {
+    if constexpr (extended) {
       warp.compiled_once([&] { fill(groups, stretch, component); });
     } else {
       fill(groups, stretch, component);
@@ -99,13 +106,13 @@ class RowLoader {
     LaneGroups loaded;
     warp.with_stencil([&]<class Stencil>(Stencil) {
       // Weights of 1 change no bit, so it does not matter which rows share a warp.
-      if constexpr (Extended) {
+      if constexpr (bounded) {
         if (warp.feels_boundary() || !chain.row_terms.isotropic)
           return gather<Stencil, true>(loaded, groups, component);
       }
       gather<Stencil, false>(loaded, groups, component);
     });
-    if constexpr (Extended || !Uniform) add_site_terms(loaded, groups, component);
+    if constexpr (bounded || !Uniform) add_site_terms(loaded, groups, component);
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       PHISWEEP_UNROLL
@@ -113,7 +120,7 @@ class RowLoader {
         groups.phi[j][lane] = loaded.own[lane].sites[j];
         groups.near[j][lane] = loaded.near[lane].sites[j];
         groups.source[j][lane] = loaded.source[lane].sites[j];
-        if constexpr (Extended || !Uniform) groups.a[j][lane] = loaded.a[lane].sites[j];
+        if constexpr (bounded || !Uniform) groups.a[j][lane] = loaded.a[lane].sites[j];
       }
       groups.source[3][lane] = groups.is_short[lane] != 0 ? no_site<Real> : groups.source[3][lane];
     }
@@ -150,13 +157,16 @@ class RowLoader {
     for (int lane = 0; lane < lanes; ++lane) {
       const int group = groups.number[lane];
       Four outer = all(groups.source[0][lane]);
-      if constexpr (Extended) groups.near_along_x[lane] = couplings.near;
+      if constexpr (bounded) groups.near_along_x[lane] = couplings.near;
+      RowWeights<Real> weights{};
+      if constexpr (Weighted) {
+        weights = warp.fetch(chain.row_terms.rows + warp.row_kind(lane));
+        groups.near_along_x[lane] = weights.along_x;
+      }
       const auto pair = [&](int number) {
         const Four one = warp.load(lane, RowEntry::neighbours + number, component, group);
         const Four other = warp.load(lane, RowEntry::neighbours + number + 1, component, group);
         if constexpr (Weighted) {
-          const RowWeights<Real>& weights = chain.row_terms.rows[warp.row_kind(lane)];
-          groups.near_along_x[lane] = weights.along_x;
           if (number < nearest)
             outer =
                 plus(plus(outer, weights.excess[number], one), weights.excess[number + 1], other);
@@ -180,30 +190,25 @@ class RowLoader {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       loaded.a[lane] = all(chain.couplings.a);
-      if constexpr (Extended) add_boundaries(loaded, groups, lane, component);
+      if constexpr (bounded) add_boundaries(loaded, groups, lane, component);
       if constexpr (!Uniform)
         add_components_and_tables(loaded, lane, component, groups.number[lane]);
-      if constexpr (Extended && !Uniform) add_higher_terms(loaded, groups, lane, component);
+      if constexpr (extended && !Uniform) add_higher_terms(loaded, groups, lane, component);
     }
   }
 
   PHISWEEP_INLINE void add_boundaries(LaneGroups& loaded, GroupLanes<Real, lanes>& groups, int lane,
                                       int component) const {
     using Terms = GroupTerms<Real>;
-    Four softness = all(1);
-    if (chain.row_terms.groups != nullptr) {
-      const int group = groups.number[lane];
-      const int place =
-          group == 0 ? Terms::first : (group == layout.groups - 1 ? Terms::last : Terms::inside);
-      const Terms& terms =
-          chain.row_terms
-              .groups[(warp.row_kind(lane) * components + component) * Terms::places + place];
-      loaded.a[lane] = as_four(terms.a);
-      loaded.source[lane] = loaded.source[lane] + as_four(terms.source);
-      softness = as_four(terms.softness);
-    }
+    const int group = groups.number[lane];
+    const int place =
+        group == 0 ? Terms::first : (group == layout.groups - 1 ? Terms::last : Terms::inside);
+    const int kind = warp.row_kind(lane) * components + component;
+    const Terms terms = warp.fetch(chain.row_terms.groups + (kind * Terms::places + place));
+    loaded.a[lane] = as_four(terms.a);
+    loaded.source[lane] = loaded.source[lane] + as_four(terms.source);
     PHISWEEP_UNROLL
-    for (int j = 0; j < 4; ++j) groups.softness[j][lane] = softness.sites[j];
+    for (int j = 0; j < 4; ++j) groups.softness[j][lane] = terms.softness.sites[j];
   }
 
   PHISWEEP_INLINE void add_components_and_tables(LaneGroups& loaded, int lane, int component,

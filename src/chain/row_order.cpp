@@ -110,7 +110,9 @@ std::vector<Coordinates> neighbour_offsets(AnyStencil stencil) {
 // An extended model is taken as uniform only where the GPU has kernels for that.
 RowModel::RowModel(const Shape& shape)
     : uniform(shape.lattice().components == 1 && !shape.sums.tables.any()),
-      extended(shape.extended) {
+      extended(shape.extended),
+      bounded(!shape.lattice().is_periodic() ||
+              shape.sums.more.counts[MoreSums::axis_gradients] > 0) {
   const MoreSums& more = shape.sums.more;
   if (extended) {
     uniform &= (more.named_terms & ~(1U << sextic_term)) == 0 &&
@@ -153,11 +155,11 @@ RowLayout::RowLayout(const Shape& shape, const Lattice& lattice)
     : rows(static_cast<int>(lattice.volume / lattice.side[0])),
       length(lattice.side[0]),
       groups(ceil_div(length, 4)) {
-  // Where a GPU thread can run two or three lanes, several such rows fill a warp, if need be with a
-  // few more groups.
+  // Where a GPU thread can run two lanes, three such rows fill a warp, if need be with a group
+  // more.
   const bool in_few_threads = RowModel(shape).uniform && shape.precision == Precision::float32 &&
-                              lattice.dimensions == 3 && groups > 16 && groups <= 24;
-  if (in_few_threads) groups = std::array{18, 18, 20, 20, 21, 24, 24, 24}[groups - 17];
+                              lattice.dimensions == 3 && groups > 16 && groups <= 20;
+  if (in_few_threads) groups += groups % 2;
   short_groups = 4 * groups - length;
   lanes = groups;
   // The warp visits that 96 rows need. Each stretch counts a little more, as it makes a row slower.

@@ -19,6 +19,7 @@ inline constexpr int64_t max_on_chip_bytes = 3 << 20;
 struct RowModel {
   bool uniform;  // one component, no tables, and no term of potential.hpp but the sextic one
   bool extended;
+  bool bounded;  // it has a boundary, or a stiffness for each axis
 
   explicit RowModel(const Shape& shape);
 };

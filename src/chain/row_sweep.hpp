@@ -8,10 +8,12 @@
 namespace phisweep {
 
 // The parameters are those of its RowLoader.
-template <bool Uniform, bool Extended, class Real, class Warp>
+template <bool Uniform, Extension Has, class Real, class Warp>
 class RowSweep {
  public:
   static constexpr int lanes = Warp::lanes;
+  static constexpr bool extended = Has != Extension::none;
+  static constexpr bool bounded = Has == Extension::all;
   using Values = std::array<Real, lanes>;
   using Four = typename Warp::Four;
 
@@ -45,10 +47,9 @@ class RowSweep {
   template <class Rule>
   PHISWEEP_INLINE int load_and_update(GroupLanes<Real, lanes>& groups, int stretch, int component,
                                       Rule& rule) const {
-    const RowLoader<Uniform, Extended, Real, Warp> loader{layout, chain, Uniform ? 1 : components,
-                                                          warp};
+    const RowLoader<Uniform, Has, Real, Warp> loader{layout, chain, Uniform ? 1 : components, warp};
     // The most general code is too long to be compiled twice.
-    if constexpr (Warp::has_vote && (Uniform || !Extended)) {
+    if constexpr (Warp::has_vote && (Uniform || !extended)) {
       const Rule before = rule;
       loader.load(groups, stretch, component);
       RowTest<Real, lanes, false> quick;
@@ -83,33 +84,37 @@ class RowSweep {
   };
 
   // What each lane finds on one side of its group.
+  template <int OuterLane>
   struct Edge {
+    static constexpr int first = Warp::in_one_row ? OuterLane : 0;
+    static constexpr int end = bounded ? (Warp::in_one_row ? OuterLane + 1 : lanes) : 0;
+
     Values factor, mirror;
 
     PHISWEEP_INLINE Edge(const GroupLanes<Real, lanes>& groups, int end_group, Boundary kind) {
       const auto seam = static_cast<Real>(AxisEnds{kind}.seam());
       const Real reflects = kind == Boundary::neumann ? 1 : 0;
       PHISWEEP_EACH_LANE
-      for (int lane = 0; Extended && lane < lanes; ++lane) {
+      for (int lane = first; lane < end; ++lane) {
         factor[lane] = groups.number[lane] == end_group ? seam : 1;
         mirror[lane] = groups.number[lane] == end_group ? reflects : 0;
       }
     }
     [[nodiscard]] PHISWEEP_INLINE Values across(Values values) const {
       PHISWEEP_EACH_LANE
-      for (int lane = 0; Extended && lane < lanes; ++lane) values[lane] *= factor[lane];
+      for (int lane = first; lane < end; ++lane) values[lane] *= factor[lane];
       return values;
     }
     [[nodiscard]] PHISWEEP_INLINE Values or_image(Values values, const Values& image) const {
       PHISWEEP_EACH_LANE
-      for (int lane = 0; Extended && Warp::wide && lane < lanes; ++lane)
+      for (int lane = first; Warp::wide && lane < end; ++lane)
         values[lane] = fma(mirror[lane], image[lane], values[lane]);
       return values;
     }
   };
 
   using RowSites = std::conditional_t<
-      Extended, std::conditional_t<Uniform, SexticSites<Real, lanes>, PolynomialSites<Real, lanes>>,
+      extended, std::conditional_t<Uniform, SexticSites<Real, lanes>, PolynomialSites<Real, lanes>>,
       Sites<Real, lanes>>;
 
   template <class Rule, class Test>
@@ -120,8 +125,8 @@ class RowSweep {
     PHISWEEP_EACH_LANE
     for (int lane = 0; lane < lanes; ++lane) {
       sites.phi[lane] = groups.phi[j][lane];
-      sites.a[lane] = Uniform && !Extended ? couplings.a : groups.a[j][lane];
-      const Real near = Extended ? groups.near_along_x[lane] : couplings.near;
+      sites.a[lane] = Uniform && !bounded ? couplings.a : groups.a[j][lane];
+      const Real near = bounded ? groups.near_along_x[lane] : couplings.near;
       Real b = fma(near, groups.near[j][lane] + row.after[lane], groups.source[j][lane]);
       if constexpr (Warp::wide) {
         b = fma(couplings.diagonal, row.near_before[lane] + row.near_after[lane], b);
@@ -130,10 +135,12 @@ class RowSweep {
       // It comes last because it has only just been updated.
       sites.b[lane] = fma(near, row.before[lane], b);
     }
-    if constexpr (Extended && Uniform) {
+    if constexpr (extended && Uniform) {
       sites.sextic = chain.row_terms.sextic;
-      sites.softness = groups.softness[j];
-    } else if constexpr (Extended) {
+      PHISWEEP_EACH_LANE
+      for (int lane = 0; lane < lanes; ++lane)
+        sites.softness[lane] = bounded ? groups.softness[j][lane] : 1;
+    } else if constexpr (extended) {
       sites.higher = groups.higher[j];
       sites.typical = chain.tables.terms->typical;
     }
@@ -149,8 +156,8 @@ class RowSweep {
   PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule, Test& test) const {
     auto& phi = groups.phi;
     auto& near = groups.near;
-    const Edge left(groups, 0, boundary);
-    const Edge right(groups, layout.groups - 1, boundary);
+    const Edge<0> left(groups, 0, boundary);
+    const Edge<lanes - 1> right(groups, layout.groups - 1, boundary);
     const auto from_left = [&](const Values& of_short, const Values& of_full) {
       return left.across(warp.from_left(groups.where_short(of_short, of_full)));
     };

@@ -14,6 +14,7 @@ template <int Lanes, bool Wide, class Real>
 struct VectorWarp {
   static constexpr bool wide = Wide;
   static constexpr bool has_vote = false;
+  static constexpr bool in_one_row = false;
   static constexpr int lanes = Lanes;
   using Values = std::array<Real, lanes>;
 
@@ -44,6 +45,10 @@ struct VectorWarp {
   template <class Work>
   void compiled_once(const Work& work) const {
     scalar(instructions, work);
+  }
+  template <class T>
+  static const T& fetch(const T* address) {
+    return *address;
   }
   [[nodiscard]] bool has_row(int lane) const { return map.row[lane] < rows; }
   [[nodiscard]] int lane_in_row(int lane) const { return map.in_row[lane]; }
@@ -128,11 +133,11 @@ uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
             visit.entries + (first + std::min(visit.map.row[lane], warp.rows - 1)) * entry_size;
       warp.kinds = visit.kinds + first;
       const uint64_t cell = uint64_t{position(first)} * layout.lanes;
-      accepted += work(
-          RowSweep<Uniform, Extended, Real, VectorWarp<Lanes, Wide, Real>>{
-              layout, chain, visit.shape.lattice().components,
-              visit.shape.lattice().ends[0].boundary, warp},
-          StreamOrigin{chain.key, counter_at(cell, visit.pass, 0), 1});
+      accepted += work(RowSweep < Uniform, Extended ? Extension::all : Extension::none, Real,
+                       VectorWarp < Lanes, Wide,
+                       Real >> {layout, chain, visit.shape.lattice().components,
+                                visit.shape.lattice().ends[0].boundary, warp},
+                       StreamOrigin{chain.key, counter_at(cell, visit.pass, 0), 1});
     }
     return accepted;
   };

@@ -76,7 +76,7 @@ class Timer {
     for (int replica = 0; replica < point.replicas; ++replica) {
       ensemble_->fill(replica, {.deviation = 0.3});
     }
-    sample(1, point.samples() ? ceil_div(200, update_.hits_per_step()) : 2);
+    sample(1, update_.hits_per_step() > 0 ? ceil_div(200, update_.hits_per_step()) : 2);
   }
 
   double seconds_per_row(uint64_t interval) {

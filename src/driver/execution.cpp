@@ -69,12 +69,16 @@ Execution::Execution(const std::vector<const Point*>& points, const EnsembleFact
   count_finished_points();
 }
 
+// A finished quench is not done while lost files of its start are made again.
+bool Execution::awaits_start(size_t quench) const {
+  return quenches_[quench]->finished() && !starts_[quench].finished();
+}
+
 void Execution::count_finished_points() {
   meter_.progress.points_done =
       static_cast<int>(std::ranges::count_if(points_, &PointStore::finished));
-  // A finished quench is not done while lost files of its start are made again.
   for (size_t number = 0; number < starts_.size(); ++number) {
-    if (quenches_[number]->finished() && !starts_[number].finished()) --meter_.progress.points_done;
+    if (awaits_start(number)) --meter_.progress.points_done;
   }
 }
 
@@ -82,8 +86,7 @@ int64_t Execution::chains_left() const {
   int64_t chains = 0;
   for (const PointStore& store : points_) chains += store.finished() ? 0 : store.point().replicas;
   for (size_t number = 0; number < starts_.size(); ++number) {
-    if (quenches_[number]->finished() && !starts_[number].finished())
-      chains += starts_[number].point().replicas;
+    if (awaits_start(number)) chains += starts_[number].point().replicas;
   }
   return chains;
 }

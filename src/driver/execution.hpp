@@ -30,6 +30,7 @@ class Execution {
   void handle_pause(Batch& batch);
   void save(Batch& batch, bool only_paused);
   void publish(Batch& batch);
+  [[nodiscard]] bool awaits_start(size_t quench) const;
   void count_finished_points();
 
   // A run writes no interim results this close to its start or its end.

@@ -1,5 +1,6 @@
 #include "parallel/whole_measurer.hpp"
 
+#include "storage/field_source.hpp"
 #include "storage/stored_tables.hpp"
 
 namespace phisweep {
@@ -51,13 +52,11 @@ std::vector<double> WholeMeasurer::sums_of_gathered(Chain chain) {
   chain.update = {.local_sweeps = 0, .step = 1};
   if (!ensemble_) ensemble_ = backend_.create(shape_, {&chain, 1});
   ensemble_->set_chains({&chain, 1});
-  const int64_t bytes = shape_.field_bytes();
-  std::vector<std::byte> piece(std::min<int64_t>(bytes, 8 << 20));
-  for (int64_t done = 0; done < bytes; done += std::ssize(piece)) {
-    piece.resize(std::min(std::ssize(piece), bytes - done));
-    buffers_.subdomain.copy(piece.data(), buffers_.gathered.memory.get() + done, std::ssize(piece));
-    ensemble_->write_field(0, done, piece);
-  }
+  for_each_piece(shape_.field_bytes(), [&](int64_t offset, std::span<std::byte> piece) {
+    buffers_.subdomain.copy(piece.data(), buffers_.gathered.memory.get() + offset,
+                            std::ssize(piece));
+    ensemble_->write_field(0, offset, piece);
+  });
   return ensemble_->sample(0, 1, 0).sums;
 }
 

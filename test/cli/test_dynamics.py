@@ -74,7 +74,7 @@ def test_a_free_field_has_its_exact_moments(run, kind, boundary):
         *settings_of({"lattice": lattice, "action": action, "dynamics": {"model": kind}}),
         'start={"mean": 0.3}',
         f"schedule.interval={dict(A=10, B=30, damped=4)[kind]}",
-        *("schedule.thermalisation=3000", "schedule.measurements=3000"),
+        *("schedule.thermalisation=3000", "schedule.measurements=4000"),
     )
     assert_near(point, "phi2", (np.trace(covariance) + mean @ mean) / 18)
     assert_near(point, "virial", 1, precision=0.006)
@@ -170,7 +170,7 @@ def test_a_row_of_a_ramp_has_the_energy_of_its_own_couplings(run):
             "gamma=6",
             "schedule.thermalisation=auto",
         ],
-        ["dynamics.model=B", "boundary=neumann", "schedule.measurements=1500"],
+        ["dynamics.model=B", "boundary=neumann", "schedule.measurements=700"],
         ["dynamics.model=damped", "components=2", "schedule.measurements=1500"],
         ['ramp={"field": [-1, 1]}', "scan.gamma=[1,2]", "schedule.thermalisation=auto"],
     ],
@@ -178,7 +178,7 @@ def test_a_row_of_a_ramp_has_the_energy_of_its_own_couplings(run):
 )
 def test_stops_and_threads_change_no_bit(tmp_path, settings):
     (tmp_path / "run.json").write_text(json.dumps(BASE))
-    words = ["run", tmp_path / "run.json", *sets("schedule.interval=77", *settings), "--out"]
+    words = ["run", tmp_path / "run.json", *sets("schedule.interval=7", *settings), "--out"]
     phisweep(*words, tmp_path / "whole", "--threads", 1)
     stops, limit = 0, 0.005
     while phisweep(

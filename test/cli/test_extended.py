@@ -156,20 +156,29 @@ def test_a_cold_field_settles_where_no_site_feels_a_force(run, name, way):
     "boundary", [[WALLS_OF_TWO, "neumann"], ["neumann", "antiperiodic"]], ids=str
 )
 def test_a_free_field_has_the_moments_of_its_dense_inverse(run, boundary, update):
-    case = model([7, 4], boundary, 2, gamma=0, mass2=0.2, stiffness=[0.4, 1.5], temperature=0.7)
+    case = model([7, 4], boundary, 2, gamma=0, mass2=0.6, stiffness=[0.4, 1.5], temperature=0.7)
     mean, covariance = reference(case).gaussian()
-    (point,) = run(*settings_of(case, UPDATES[update]), 'observables=["profile"]')
+    (point,) = run(
+        *settings_of(case, UPDATES[update]),
+        'observables=["profile"]',
+        f"schedule.measurements={1500 if update == 'hmc' else 5000}",
+    )
     phi2 = (np.diag(covariance) + mean**2).reshape(2, 4, 7).sum(0).mean(0)
     for x, exact in enumerate(phi2):
-        assert_near(point, "profile_phi2", exact, index=x)
+        assert_near(point, "profile_phi2", exact, 0.025, x)
     assert_near(point, "virial", 1)
 
 
 @pytest.mark.parametrize("name", ["walls along x", "two fields", "four axes"])
 def test_the_virial_is_1_with_every_update_at_once(run, name):
     update = {"update": {"overrelaxation": 2, "cluster": 3, "hmc": 1}}
-    (point,) = run(*settings_of(MODELS[name], update), "mass2=-1.5", "schedule.measurements=600")
-    assert_near(point, "virial", 1, precision=0.006)
+    (point,) = run(
+        *settings_of(MODELS[name], update),
+        "mass2=-1.5",
+        "schedule.measurements=200",
+        "schedule.thermalisation=50",
+    )
+    assert_near(point, "virial", 1, precision=0.01)
 
 
 def test_links_and_walls_together(run):

@@ -66,7 +66,7 @@ TimeSteps time_steps(const Point& point, const Curvatures& curvatures) {
   if (point.shape.equation == Equation::damped) {
     const double stable = 2 / std::sqrt(curvatures.highest);
     return {stable, std::min({stable / 2, 0.3 / motion.friction,
-                              0.25 / std::sqrt(curvatures.slow + curvatures.nonlinear)})};
+                              0.2 / std::sqrt(curvatures.slow + curvatures.nonlinear)})};
   }
   // Model B multiplies each rate by K.
   const bool conserved = point.shape.equation == Equation::model_b;

@@ -78,7 +78,7 @@ struct RowTerms {
   QuarticWell<Real> well{};  // of a site in the bulk, if the field has one component
   Real sextic = 0;
   bool isotropic = true;
-  const RowWeights<Real>* rows = nullptr;  // both are null if all sites and axes are alike
+  const RowWeights<Real>* rows = nullptr;
   const GroupTerms<Real>* groups = nullptr;
 };
 

@@ -24,8 +24,8 @@ struct ExtendedModel {
     const bool inside = !lattice.is_near_boundary(here.x, stencil.reach());
     const Number external = component == 0 ? couplings.field : 0;
     return {tables.a_at(site, inside ? couplings.a : here.a()),
-            inside && tables.links == nullptr ? in_bulk(field, site, component, here.x)
-                                              : anywhere(field, site, component, here),
+            tables.links == nullptr ? neighbours(field, site, component, here, inside)
+                                    : linked_neighbours(field, site, component, here),
             tables.b_at(site, component, inside ? external : external + here.source(component))};
   }
 
@@ -41,36 +41,56 @@ struct ExtendedModel {
   }
 
  private:
-  [[nodiscard]] PHISWEEP_INLINE Number in_bulk(const Number* field, int64_t site, int component,
-                                               const Coordinates& x) const {
+  // The way to a neighbour, with the product of its links' factors.
+  struct Way {
+    int64_t hop = 0;
+    Number factor = 1;
+
+    constexpr Way operator+(const Way& more) const {
+      return {hop + more.hop, factor * more.factor};
+    }
+  };
+  struct Surroundings {
+    const Number* site;
+
+    constexpr Number operator[](const Way& way) const { return way.factor * site[way.hop]; }
+  };
+
+  [[nodiscard]] PHISWEEP_INLINE Number neighbours(const Number* field, int64_t site, int component,
+                                                  const BoundedSite<Number, Real>& here,
+                                                  bool inside) const {
     constexpr int without_field = 1;
-    const Number* const own = field + component * lattice.volume + site;
-    const auto hop = lattice.hops_from(x);
-    Number b = local_field(stencil, couplings, without_field, own, hop);
+    const Surroundings around{field + component * lattice.volume + site};
+    const auto way = [&](int axis, int distance) {
+      const int factor = inside ? 1 : lattice.ends[axis].factor(here.x[axis], distance);
+      return Way{lattice.hop(axis, here.x[axis], distance), static_cast<Number>(factor)};
+    };
+    Number b = local_field(stencil, couplings, without_field, around, way);
     PHISWEEP_UNROLL
-    for (int axis = 0; axis < max_dimensions; ++axis) {
+    for (int side = 0; side < 2 * max_dimensions; ++side) {
+      const int axis = side / 2;
+      const int sign = side % 2 * 2 - 1;
       if (axis >= stencil.dimensions) break;
-      b += tables.terms->extra_near[axis] * (own[hop(axis, 1)] + own[hop(axis, -1)]);
+      const Number extra =
+          inside ? tables.terms->extra_near[axis] : here.near(axis, sign) - couplings.near;
+      b += extra * around[way(axis, sign)];
     }
     return b;
   }
 
   // A boundary's factor is a link like any other.
-  [[nodiscard]] PHISWEEP_INLINE Number anywhere(const Number* field, int64_t site, int component,
-                                                const BoundedSite<Number, Real>& here) const {
+  [[nodiscard]] PHISWEEP_INLINE Number
+  linked_neighbours(const Number* field, int64_t site, int component,
+                    const BoundedSite<Number, Real>& here) const {
     const bool imaginary = lattice.components == 2 && component == 1;
     const Number* const values = field + (imaginary ? 0 : component) * lattice.volume;
     const auto hops = lattice.hops_from(here.x);
     const auto psi = [&](const Coordinates& offset) {
-      const int64_t change = offset_of(offset, hops);
-      // What leads back to the site itself is in `a`.
-      return change == 0 ? Complex<Number>{} : psi_at(lattice, values, site + change);
+      return psi_at(lattice, values, site + offset_of(offset, hops));
     };
     const auto link = [&](int axis, const Coordinates& offset) {
       const Complex<Real> phase =
-          tables.links == nullptr
-              ? Complex<Real>{1, 0}
-              : tables.links[axis * lattice.volume + site + offset_of(offset, hops)];
+          tables.links[axis * lattice.volume + site + offset_of(offset, hops)];
       const int factor = lattice.ends[axis].factor(here.x[axis] + offset[axis], 1);
       return Complex<Number>{phase.re, phase.im} * static_cast<Number>(factor);
     };

@@ -20,8 +20,10 @@ using Polynomial = std::array<Number, max_degree + 1>;
 
 // H has coupling/divisor times the density.
 struct TermFacts {
+  using Coupling = double Action::*;
+
   const char *key, *column;
-  double Action::*coupling;
+  Coupling coupling;
   double divisor;
   int degree;
   bool rotates;  // whether all of O(N) is a symmetry of it
