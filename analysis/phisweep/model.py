@@ -3,20 +3,25 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import terms
 from .aliases import Floats
+from .boundaries import Boundary, read_boundaries
 from .errors import InputError
+from .stencil import Stencil
+from .terms import OPTIONAL_TERMS, Term
 
-SHARED_COUPLINGS = ("lambda", "field", "temperature")
+SHARED_COUPLINGS = ("lambda", "field", "temperature", *(term.key for term in OPTIONAL_TERMS))
 STANDARD_COUPLINGS = ("mass2", "gamma", "stiffness", *SHARED_COUPLINGS)
 HOPPING_COUPLINGS = ("kappa", "beta", "quartic", *SHARED_COUPLINGS)
 COUPLINGS = frozenset(STANDARD_COUPLINGS + HOPPING_COUPLINGS)
 
-# H/V is a linear combination of these site means. m_1 is the first component of m, and `tables`
-# is the energy per site of the site-dependent mass2 and field.
+# H/V of the plain model is a linear combination of these site means. m_1 is the first component
+# of m, and `tables` is the energy per site of the site-dependent mass2 and field.
 TERMS = ("gradient2", "phi2", "phi4", "laplacian2", "m_1", "tables")
 
 _MOST_USUAL_COMPONENTS = 4
@@ -25,6 +30,11 @@ _MOST_USUAL_COMPONENTS = 4
 def run_file_key(keyword: str) -> str:
     """`lambda` is a Python keyword, so it is written `lambda_` in calls."""
     return keyword.removesuffix("_")
+
+
+def is_coupling(key: str) -> bool:
+    """Whether a scanned key is one of the action's, such as `gamma` or `stiffness.2`."""
+    return key.partition(".")[0] in COUPLINGS | {"monomials"}
 
 
 def _as_real(fields: ArrayLike) -> Floats:
@@ -42,115 +52,157 @@ class Tables:
     links: Floats | None = None
 
 
+def _monomials(entries: Any) -> tuple[tuple[tuple[int, ...], float], ...]:
+    try:
+        found = tuple((tuple(each["powers"]), float(each["coefficient"])) for each in entries)
+        if all(power == int(power) >= 0 for powers, _ in found for power in powers):
+            return tuple((tuple(map(int, powers)), value) for powers, value in found)
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise InputError(
+        'monomials must be a list like [{"powers": [2, 2], "coefficient": 1}], with whole powers '
+        "of 0 or more"
+    )
+
+
+def _stiffness(value: Any, dimensions: int) -> float | tuple[float, ...]:
+    if np.ndim(value) == 0:
+        return float(value)
+    if np.shape(value) != (dimensions,):
+        raise InputError(f"stiffness must be a number, or a list of {dimensions}: one an axis")
+    return tuple(map(float, value))
+
+
 @dataclass(frozen=True)
 class Model:
     """H = sum [stiffness/2 |grad phi|^2 + mass2/2 |phi|^2 + gamma/24 |phi|^4
     + lambda/2 |Laplacian phi|^2 - field phi_1], with the weight exp(-H/temperature).
+
+    `optional` adds entries of OPTIONAL_TERMS with their values, and `monomials` powers with their
+    coefficients. `stiffness` may have an entry for each axis. `boundaries` default to periodic.
     """
 
     dimensions: int
     mass2: float
     gamma: float
-    stiffness: float = 1
+    stiffness: float | tuple[float, ...] = 1
     lambda_: float = 0
     field: float = 0
     temperature: float = 1
     tables: Tables = Tables()
+    optional: tuple[tuple[Term, float], ...] = ()
+    monomials: tuple[tuple[tuple[int, ...], float], ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
 
     @classmethod
-    def from_couplings(cls, dimensions: int, couplings: Mapping[str, float]) -> "Model":
+    def from_couplings(
+        cls, dimensions: int, couplings: Mapping[str, Any], boundary: Any = "periodic"
+    ) -> "Model":
         """From a run file's `action`, in either form. The hopping form keeps its own field s."""
         given = {run_file_key(key): value for key, value in couplings.items()}
-        shared = given.get("lambda", 0), given.get("field", 0), given.get("temperature", 1)
-        if shared[-1] <= 0:
+        shared = {
+            "lambda_": given.get("lambda", 0),
+            "field": given.get("field", 0),
+            "temperature": given.get("temperature", 1),
+            "optional": tuple((t, given[t.key]) for t in OPTIONAL_TERMS if t.key in given),
+            "monomials": _monomials(given.get("monomials", [])),
+            "boundaries": read_boundaries(boundary, dimensions),
+        }
+        if shared["temperature"] <= 0:
             raise InputError("temperature must be positive")
-        specific = given.keys() - SHARED_COUPLINGS
+        specific = given.keys() - {*SHARED_COUPLINGS, "monomials"}
         if specific - {"stiffness"} == {"mass2", "gamma"}:
-            stiffness = given.get("stiffness", 1)
-            return cls(dimensions, given["mass2"], given["gamma"], stiffness, *shared)
+            stiffness = _stiffness(given.get("stiffness", 1), dimensions)
+            return cls(dimensions, given["mass2"], given["gamma"], stiffness, **shared)
         if specific in ({"kappa", "quartic"}, {"beta", "quartic"}):
             kappa = given["kappa"] if "kappa" in given else given["beta"] / 2
             mass2 = 2 * (1 - 2 * given["quartic"]) - 4 * dimensions * kappa
-            return cls(dimensions, mass2, 24 * given["quartic"], 2 * kappa, *shared)
+            return cls(dimensions, mass2, 24 * given["quartic"], 2 * kappa, **shared)
         raise InputError(
             f"the couplings are {', '.join(given) or 'missing'}; give mass2 and gamma (and "
-            "stiffness), or kappa and quartic, and any of lambda, field and temperature"
+            f"stiffness), or kappa and quartic, and any of {', '.join(SHARED_COUPLINGS)} and "
+            "monomials"
         )
 
     def in_lattice_units(self, spacing: float) -> "Model":
         """The same continuum model, with lengths counted in sites."""
         return replace(
             self,
-            stiffness=self.stiffness / spacing**2,
+            stiffness=_stiffness(np.divide(self.stiffness, spacing**2), self.dimensions),
             lambda_=self.lambda_ / spacing**4,
             temperature=self.temperature / spacing**self.dimensions,
         )
 
     @property
+    def stiffnesses(self) -> tuple[float, ...]:
+        """The stiffness along each axis, x first."""
+        given = self.stiffness
+        return given if isinstance(given, tuple) else (given,) * self.dimensions
+
+    @property
+    def further_terms(self) -> dict[Term, float]:
+        """The on-site terms beyond mass2, gamma and field, with the values of their keys."""
+        numbered = enumerate(self.monomials)
+        return dict(self.optional) | {terms.monomial(i, powers): c for i, (powers, c) in numbered}
+
+    @property
+    def terms(self) -> dict[Term, float]:
+        """All terms but the tables, with the values of their keys."""
+        if isinstance(self.stiffness, tuple):
+            gradients = dict(zip(terms.AXIS_STIFFNESS, self.stiffness, strict=False))
+        else:
+            gradients = {terms.STIFFNESS: self.stiffness}
+        plain = {
+            terms.MASS2: self.mass2,
+            terms.GAMMA: self.gamma,
+            terms.LAMBDA: self.lambda_,
+            terms.FIELD: self.field,
+        }
+        return gradients | plain | self.further_terms
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the potential is that of mass2 and field alone."""
+        return self.gamma == 0 and not any(self.further_terms.values())
+
+    @property
     def coefficients(self) -> Floats:
-        """The factor that multiplies each of TERMS in H/V."""
-        return np.array(
-            [self.stiffness / 2, self.mass2 / 2, self.gamma / 24, self.lambda_ / 2, -self.field, 1]
-        )
+        """The factor in H/V of each of `terms`' columns, then the 1 of the tables."""
+        return np.array([*(term.factor * value for term, value in self.terms.items()), 1])
+
+    @property
+    def stencil(self) -> Stencil:
+        return Stencil(self.boundaries or (Boundary(),) * self.dimensions, self.tables.links)
 
     def action(self, fields: ArrayLike) -> Floats:
         """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
-        phi = self._as_fields(fields)
-        length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
-        gradient2 = sum((self._transported(phi, axis, 1) - phi) ** 2 for axis in self._axes)
-        first = np.take(phi, [0], axis=self._component_axis)
-        tables = self.tables.mass2 / 2 * length2 - self.tables.field * first
-        densities = gradient2, length2, length2**2, self._laplacian(phi) ** 2, first, tables
-        totals = [np.sum(each, axis=(self._component_axis, *self._axes)) for each in densities]
-        return np.asarray(np.stack(totals, axis=-1) @ self.coefficients / self.temperature)
+        phi, stencil = self._components_first(fields), self.stencil
+        energy = self.tables.mass2 / 2 * np.sum(phi**2, axis=0) - self.tables.field * phi[0]
+        for term, value in self.terms.items():
+            if value:
+                energy += term.factor * value * term.density(phi, stencil)
+        return np.asarray(energy.sum(axis=tuple(range(-self.dimensions, 0))) / self.temperature)
 
     def force(self, fields: ArrayLike) -> Floats:
         """Minus the gradient of `action`, in the shape of the fields."""
-        phi = self._as_fields(fields)
-        length2 = np.sum(phi**2, axis=self._component_axis, keepdims=True)
-        laplacian = self._laplacian(phi)
-        force = (
-            self.stiffness * laplacian
-            - (self.mass2 + self.tables.mass2 + self.gamma / 6 * length2) * phi
-            - self.lambda_ * self._laplacian(laplacian)
-        )
-        np.moveaxis(force, self._component_axis, 0)[0] += self.field + self.tables.field
-        return np.asarray(force / self.temperature)
+        phi, stencil = self._components_first(fields), self.stencil
+        force = -self.tables.mass2 * phi
+        force[0] += self.tables.field
+        for term, value in self.terms.items():
+            if value:
+                force -= term.factor * value * term.gradient(phi, stencil)
+        return np.moveaxis(force / self.temperature, 0, -self.dimensions - 1)
 
-    @property
-    def _axes(self) -> range:
-        return range(-self.dimensions, 0)
-
-    @property
-    def _component_axis(self) -> int:
-        return -self.dimensions - 1
-
-    def _transported(self, phi: Floats, axis: int, sign: int) -> Floats:
-        """The neighbour's field, parallel-transported to the site along their link."""
-        there = np.roll(phi, -sign, axis)
-        if self.tables.links is None:
-            return there
-        angles = self.tables.links[-1 - axis]
-        angles = angles if sign > 0 else -np.roll(angles, 1, axis)
-        if phi.shape[self._component_axis] != 2:
-            return np.asarray(there * np.cos(angles))
-        real, imaginary = np.moveaxis(there, self._component_axis, 0)
-        psi = np.exp(-1j * angles) * (real + 1j * imaginary)
-        return np.stack([psi.real, psi.imag], self._component_axis)
-
-    def _laplacian(self, phi: Floats) -> Floats:
-        neighbours = sum(
-            self._transported(phi, axis, shift) for axis in self._axes for shift in (1, -1)
-        )
-        return np.asarray(neighbours - 2 * self.dimensions * phi)
-
-    def _as_fields(self, fields: ArrayLike) -> Floats:
+    def _components_first(self, fields: ArrayLike) -> Floats:
         phi = _as_real(fields)
         if not 1 <= self.dimensions < phi.ndim:
             raise InputError(
                 f"fields need an axis of components and {self.dimensions} of the lattice, "
                 f"but their shape is {phi.shape}"
             )
+        phi = np.moveaxis(phi, -self.dimensions - 1, 0)
+        if any(len(powers) != len(phi) for powers, _ in self.monomials):
+            raise InputError(f"each monomial needs {len(phi)} powers: one for each component")
         return phi
 
 
@@ -179,19 +231,31 @@ def _with_components(fields: ArrayLike, dimensions: int, components: int | None)
 
 
 def action(
-    fields: ArrayLike, *, dimensions: int, components: int | None = None, **couplings: float
+    fields: ArrayLike,
+    *,
+    dimensions: int,
+    components: int | None = None,
+    boundary: Any = "periodic",
+    **couplings: Any,
 ) -> Floats:
     """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx).
 
-    `components` is N. If that is 1, its axis may be left out.
+    `components` is N. If that is 1, its axis may be left out. `boundary` and the couplings are
+    written as in a run file.
     """
     phi = _with_components(fields, dimensions, components)
-    return Model.from_couplings(dimensions, couplings).action(phi)
+    return Model.from_couplings(dimensions, couplings, boundary).action(phi)
 
 
 def force(
-    fields: ArrayLike, *, dimensions: int, components: int | None = None, **couplings: float
+    fields: ArrayLike,
+    *,
+    dimensions: int,
+    components: int | None = None,
+    boundary: Any = "periodic",
+    **couplings: Any,
 ) -> Floats:
     """Minus the gradient of `action`, in the shape of the fields."""
     phi = _with_components(fields, dimensions, components)
-    return Model.from_couplings(dimensions, couplings).force(phi).reshape(np.shape(fields))
+    model = Model.from_couplings(dimensions, couplings, boundary)
+    return model.force(phi).reshape(np.shape(fields))

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .action_keys import flattened
 from .aliases import Array, Floats, Json
+from .boundaries import Boundary, read_boundaries
 from .dimensions import index_lengths, index_name, padded
 from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
 from .model import Model, Tables
+from .terms import AXES as AXES
 
 if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
     import xarray as xr
-
-AXES = "xyzw"
 
 
 class Measured(NamedTuple):
@@ -58,6 +59,17 @@ class Point:
         return AXES[self.size.index(self.side)]
 
     @property
+    def boundaries(self) -> tuple[Boundary, ...]:
+        """One for each axis, x first."""
+        return read_boundaries(self.settings["lattice"].get("boundary", "periodic"), len(self.size))
+
+    @property
+    def periodic_sides(self) -> dict[str, int]:
+        """The side of each periodic axis, by its name."""
+        axes = zip(AXES, self.size, self.boundaries, strict=False)
+        return {name: side for name, side, boundary in axes if boundary.kind == "periodic"}
+
+    @property
     def volume(self) -> int:
         return math.prod(self.size)
 
@@ -66,10 +78,15 @@ class Point:
         return int(self.settings["lattice"]["components"])
 
     @property
-    def couplings(self) -> dict[str, float]:
+    def couplings(self) -> Json:
         """The run file's `action`, with the mass2 that was found for `particles`."""
         tuned = {"mass2": self.summary["tuned_mass2"]} if "tuned_mass2" in self.summary else {}
         return dict(self.settings["action"]) | tuned
+
+    @property
+    def flat_couplings(self) -> dict[str, float]:
+        """The same as single numbers, by keys such as `stiffness.2`."""
+        return flattened(self.couplings)
 
     @property
     def spacing(self) -> float:
@@ -77,8 +94,41 @@ class Point:
 
     @property
     def samples(self) -> bool:
-        """Whether this is a Monte Carlo run, rather than `relax` or `evolve`."""
+        """Whether this run has thermal noise, unlike `relax` and `evolve`."""
         return "relax" not in self.settings and "evolve" not in self.settings
+
+    @property
+    def dynamics(self) -> Json:
+        """The run file's `dynamics`, which is empty for a Monte Carlo run."""
+        return dict(self.settings.get("dynamics") or {})
+
+    @property
+    def conserves_field(self) -> bool:
+        return str(self.dynamics.get("model")).upper() == "B"
+
+    @property
+    def time_step(self) -> float:
+        """The time that a step takes under `dynamics`. Monte Carlo time counts steps."""
+        return float(self.dynamics.get("dt", 1))
+
+    @property
+    def time_name(self) -> str:
+        return "time" if self.dynamics else "step"
+
+    @property
+    def ramp(self) -> dict[str, list[float]]:
+        """The first and last value of each ramped key. `couplings` and `model` have the first."""
+        return dict(self.settings.get("ramp") or {})
+
+    @property
+    def stationary(self) -> bool:
+        """Whether means over the rows mean anything: not so in a quench or on a ramp."""
+        return self.evenly_spaced and not self.ramp
+
+    def require_no_ramp(self, subject: str) -> None:
+        if self.ramp:
+            keys = " and ".join(self.ramp)
+            raise InputError(f"{self.id} ramps {keys}, and {subject} needs a fixed action")
 
     def has_field(self, field: float | None = None) -> bool:
         """Whether an external field fixes the direction of m. `field` replaces the action's."""
@@ -99,8 +149,13 @@ class Point:
 
     @property
     def model(self) -> Model:
-        model = Model.from_couplings(len(self.size), self.couplings)
-        return dataclasses.replace(model.in_lattice_units(self.spacing), tables=self.tables)
+        return dataclasses.replace(self.model_of(self.couplings), tables=self.tables)
+
+    def model_of(self, couplings: Json) -> Model:
+        """Another `action` on this point's lattice, without tables."""
+        boundary = self.settings["lattice"].get("boundary", "periodic")
+        model = Model.from_couplings(len(self.size), couplings, boundary)
+        return model.in_lattice_units(self.spacing)
 
     @property
     def parameters(self) -> Json:
@@ -199,6 +254,9 @@ class Point:
 
     def steps(self, stem: str = "series") -> Floats:
         return self.column("step", stem)[:, 0]
+
+    def times(self, stem: str = "series") -> Floats:
+        return self.steps(stem) * self.time_step
 
     def history(self, name: str) -> tuple[Floats, Floats]:
         """The steps and a column's values from step 0 on: thermalisation, then the series."""
