@@ -11,10 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .action_keys import flattened
 from .aliases import Json, PathLike
+from .boundaries import read_boundaries
 from .errors import InputError
 from .files import write_text
 from .finite_size import OMEGA, CriticalPoint, Scaling
+from .model import Model
 from .point_cache import PointCache
 from .results import Results
 from .run_files import read_run_file, run_file_of, run_file_text, with_absolute_paths
@@ -42,8 +45,8 @@ class Transition:
     @property
     def parameters(self) -> Json:
         largest = self.ladder[-1]
-        action = {key: value for key, value in largest["action"].items() if key != self.coupling}
-        return action | dict(largest["lattice"])
+        given = flattened(largest["action"]) | dict(largest["lattice"])
+        return {key: given[key] for key in given if key not in (self.coupling, "boundary")}
 
     def entry(self) -> Json:
         entry: Json = {"parameters": self.parameters, self.coupling: None}
@@ -72,15 +75,16 @@ class CriticalLine:
     def varied(self) -> list[str]:
         """The parameters that tell the transitions apart, or the quartic coupling if none does."""
         points = [each.parameters for each in self.transitions]
-        keys = [key for key in points[0] if any(each[key] != points[0][key] for each in points)]
+        named = dict.fromkeys(key for each in points for key in each)
+        keys = [key for key in named if any(p.get(key) != points[0].get(key) for p in points)]
         # `size` is listed only if some transitions differ in nothing else.
         others = [key for key in keys if key != "size"]
-        if len({tuple(each[key] for key in others) for each in points}) == len(points):
+        if len({tuple(map(each.get, others)) for each in points}) == len(points):
             keys = others
         return keys or ["gamma" if self.coupling == "mass2" else "quartic"]
 
     def name(self, transition: Transition) -> str:
-        return ", ".join(f"{key} = {transition.parameters[key]}" for key in self.varied)
+        return ", ".join(f"{key} = {transition.parameters.get(key)}" for key in self.varied)
 
     def __str__(self) -> str:
         def cells(found: CriticalPoint | None) -> list[Any]:
@@ -99,7 +103,8 @@ class CriticalLine:
         entries = [each.entry() for each in self.transitions]
         content = {"format": 1, "coupling": self.coupling, "points": entries}
         write_text(self.folder / "critical.json", json.dumps(content, indent=1) + "\n")
-        header = [*entries[0]["parameters"], self.coupling, "error", "statistical_error", "drift"]
+        keys = dict.fromkeys(key for each in entries for key in each["parameters"])
+        header = [*keys, self.coupling, "error", "statistical_error", "drift"]
         rows = [
             [*map((each["parameters"] | each).get, header), " | ".join(each["warnings"])]
             for each in entries
@@ -131,17 +136,30 @@ def _coupling_to_find(content: Json, assignments: Sequence[str]) -> str:
 def _require_transition(settings: Json) -> None:
     action, lattice = settings["action"], settings["lattice"]
     dimensions = len(lattice["size"])
+    model = Model.from_couplings(dimensions, action)
+    further = [term for term, value in model.further_terms.items() if value]
+    boundaries = read_boundaries(lattice.get("boundary", "periodic"), dimensions)
     reasons = {
+        "a ramp has no equilibrium; leave it out": bool(settings.get("ramp")),
+        "the critical point does not depend on the dynamics; leave it out": (
+            bool(settings.get("dynamics"))
+        ),
+        "the critical point does not depend on the boundary; leave it periodic": any(
+            each.kind != "periodic" for each in boundaries
+        ),
+        "a monomial of odd degree acts as a field, and removes the transition": any(
+            term.degree % 2 for term in further
+        ),
         "there is no transition in one dimension": dimensions not in OMEGA,
         "in two dimensions only one component can order": (
-            dimensions == 2 and lattice["components"] > 1
+            dimensions == 2
+            and lattice["components"] > 1
+            and all(t.key == "sextic" for t in further)
         ),
         "a field removes the transition; set it to 0": action["field"] != 0,
-        "a free field has no ordered phase; make the quartic coupling positive": (
-            action.get("gamma", action.get("quartic")) == 0
-        ),
+        "a free field has no ordered phase; make the quartic coupling positive": model.is_free,
         "sites that are not coupled cannot order; set stiffness": (
-            action.get("stiffness") == 0 == action["lambda"]
+            "stiffness" in action and 0 in model.stiffnesses and action["lambda"] == 0
         ),
         "start cannot be a file, since the search changes the size": "file" in settings["start"],
         "schedule.spacing must be linear": settings["schedule"]["spacing"] == "log",
@@ -170,9 +188,10 @@ def _transitions(points: Sequence[Json], coupling: str) -> list[Transition]:
     for settings in points:
         _require_transition(settings)
         size, components = settings["lattice"]["size"], settings["lattice"]["components"]
-        couplings = sorted((key, float(value)) for key, value in settings["action"].items())
+        couplings = sorted((key, float(x)) for key, x in flattened(settings["action"]).items())
+        powers = [each["powers"] for each in settings["action"].get("monomials", [])]
         shape = [side // math.gcd(*size) for side in size]
-        groups.setdefault(repr((couplings, components, shape)), []).append(settings)
+        groups.setdefault(repr((couplings, powers, components, shape)), []).append(settings)
     transitions = []
     for given in groups.values():
         given.sort(key=lambda settings: settings["lattice"]["size"])

@@ -27,19 +27,20 @@ Means = dict[str, Estimate]
 class Curve:
     """Averages against one coupling, from `low` to `high`: as far as the histograms reach."""
 
-    def __init__(self, points: Iterable[Point], coupling: str, **fixed: float) -> None:
+    def __init__(self, points: Iterable[Point], coupling: str, **fixed: Any) -> None:
         reweighting = Reweighting(points)
         self.coupling = coupling
         self.points = reweighting.points
         self.side = self.points[0].side
         self._has_field = coupling == "field" or self.points[0].has_field(fixed.get("field"))
+        self._periodic_sides = list(self.points[0].periodic_sides.values())
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
 
         def means(value: float) -> Means:
             return reweighting.means(**fixed | {coupling: value})
 
-        simulated = sorted(point.couplings[coupling] for point in self.points)
+        simulated = sorted(point.flat_couplings[coupling] for point in self.points)
         middle = simulated[len(simulated) // 2]
         nodes = {middle: means(middle)}
         for step in (self.width / NODES_PER_WIDTH, -self.width / NODES_PER_WIDTH):
@@ -85,7 +86,7 @@ class Curve:
             )
             for name, spline in self._splines.items()
         }
-        return means | derive(means, self.points[0].size, self._has_field)
+        return means | derive(means, self.points[0].size, self._has_field, self._periodic_sides)
 
 
 def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:

@@ -16,6 +16,8 @@ def index_name(column: str) -> str:
     if name.startswith("radial_"):
         return "ring"
     known = {"m": "component", "structure_factor": "shell", "two_time": "waiting"}
+    known |= {"mode_power": "wave", "mode_re": "wave_component", "mode_im": "wave_component"}
+    known |= {"profile_phi": "component_slice", "profile_phi2": "slice", "profile_energy": "slice"}
     return known.get(name, f"{name}_index")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from .action_keys import with_values
 from .curve import Curve, find_root
 from .errors import InputError, OverlapError
 from .estimate import Estimate, with_error
@@ -88,6 +89,8 @@ class Scaling:
         self.coupling = self.curves[0].coupling
         first, *others = (curve.points[0] for curve in self.curves)
         self.dimensions = len(first.size)
+        if not first.periodic_sides:
+            raise InputError("finite-size scaling needs xi, and so a periodic axis")
         for point in others:
             if _model_and_shape(point, self.coupling) != _model_and_shape(first, self.coupling):
                 raise InputError(
@@ -213,7 +216,7 @@ class Scaling:
 
 def _model_and_shape(point: Point, coupling: str) -> object:
     shape = [round(side / point.side, 9) for side in point.size]
-    return shape, point.components, point.couplings | {coupling: 0}
+    return shape, point.components, point.boundaries, with_values(point.couplings, {coupling: 0})
 
 
 def _drift_shape(small: int, large: int, omega: float, inverse_nu: float) -> float:

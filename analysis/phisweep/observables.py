@@ -1,7 +1,7 @@
 """The summary's derived values, as formulas of column means."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,21 +10,28 @@ from .estimate import Estimate
 
 
 def derive(
-    means: Mapping[str, Estimate], size: Sequence[int], has_field: bool = False
+    means: Mapping[str, Estimate],
+    size: Sequence[int],
+    has_field: bool = False,
+    periodic_sides: Iterable[int] | None = None,
 ) -> dict[str, Estimate]:
-    """`lowest_mode` is the mean over the longest axes. A field fixes m along `m_1`."""
+    """`lowest_mode` is the mean over the longest periodic axes; with none, there is no `xi`.
+
+    A field fixes m along `m_1`.
+    """
     order = means["m_1" if has_field else "abs_m"]
-    volume, side = math.prod(size), max(size)
+    volume = math.prod(size)
     susceptibility = volume * means["m2"]
-    xi = (susceptibility / means["lowest_mode"] - 1) ** 0.5 / (2 * math.sin(math.pi / side))
-    return {
+    derived = {
         "binder": means["m4"] / means["m2"] ** 2,
         "susceptibility": susceptibility,
         "connected_susceptibility": susceptibility - volume * order**2,
         "heat_capacity": volume * means["energy_variance"],
-        "xi": xi,
-        "xi_over_L": xi / side,
     }
+    if side := max(size if periodic_sides is None else periodic_sides, default=0):
+        xi = (susceptibility / means["lowest_mode"] - 1) ** 0.5 / (2 * math.sin(math.pi / side))
+        derived |= {"xi": xi, "xi_over_L": xi / side}
+    return derived
 
 
 def effective_mass(slices: Any) -> Any:

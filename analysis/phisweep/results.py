@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .action_keys import with_values
 from .aliases import Array, Floats, Json, PathLike
 from .dimensions import index_lengths, index_name, padded
 from .errors import InputError
@@ -72,8 +73,15 @@ class Results:
             for key, values in self.labels.items()
         }
         keys = sorted((key for key in changes if changes[key]), key=changes.__getitem__)
+        keys = [key for key in keys if not self._follows_from_its_parts(key, keys)]
         physical = [key for key in keys if not key.startswith(STATISTICS_KEYS)]
         return physical if self.told_apart_by(*physical) else keys
+
+    def _follows_from_its_parts(self, key: str, varied: Sequence[str]) -> bool:
+        """As the list `stiffness` does in a scan of `stiffness.2`."""
+        parts = [self.labels[part] for part in varied if part.startswith(f"{key}.")]
+        with_key = set(zip(self.labels[key], *parts, strict=True))
+        return bool(parts) and len(with_key) == len(set(zip(*parts, strict=True)))
 
     def told_apart_by(self, *keys: str) -> bool:
         return len(set(zip(*(self.labels[key] for key in keys), strict=True))) == len(self)
@@ -107,8 +115,9 @@ class Results:
             raise InputError(f"{self.folder} has no series yet")
         shape = tuple(np.max(shapes, axis=0))
         lengths = index_lengths([(column, shape[2:])])
-        variables = {column: (("point", "row", "replica", *lengths), padded(arrays, shape))}
-        return self._by_parameters(variables, lengths)[column]
+        # A ramp's column has the name of a parameter, whose coordinate would replace it.
+        variables = {"column": (("point", "row", "replica", *lengths), padded(arrays, shape))}
+        return self._by_parameters(variables, lengths)["column"].rename(column)
 
     @property
     def finished(self) -> bool:
@@ -149,12 +158,23 @@ class Results:
 
     def groups(self, *free: str) -> dict[str, "Results"]:
         """Sets of points that differ only in the `free` parameters, named by their other values."""
-        fixed = [key for key in self.scanned if key not in free]
+        inside = tuple(f"{key}." for key in free)
+        fixed = [key for key in self.scanned if not f"{key}.".startswith(inside)]
         members: dict[str, list[Point]] = {}
         for number, point in enumerate(self):
-            name = ", ".join(f"{key} = {self.labels[key][number]}" for key in fixed)
+            labels = {key: self.labels[key][number] for key in fixed}
+            # A scanned list may hold a free entry, as `stiffness` holds `stiffness.2`.
+            entries = [key for key in free if "." in key and key in point.flat_couplings]
+            masked = with_values(point.couplings, dict.fromkeys(entries, "any"))
+            for key in labels.keys() & {entry.partition(".")[0] for entry in entries}:
+                labels[key] = label_of(masked[key])
+            name = ", ".join(f"{key} = {label}" for key, label in labels.items())
             members.setdefault(name, []).append(point)
         return {name: Results(self.folder, self.record, each) for name, each in members.items()}
+
+    def comparable(self, *free: str) -> dict[str, "Results"]:
+        """The same, for points that may also differ in STATISTICS_KEYS."""
+        return self.groups(*free, *STATISTICS_KEYS)
 
     def action(self, fields: ArrayLike) -> Floats:
         """H/temperature of fields, for a run of one point."""
@@ -205,7 +225,9 @@ class Results:
         if isinstance(wanted, float) and isinstance(value, int | float):
             return math.isclose(value, wanted, rel_tol=1e-11)  # Ranges are rounded to 12 digits.
         wanted = list(wanted) if isinstance(wanted, tuple) else wanted
-        return bool(label_of(value) == label_of(wanted))
+        return bool(
+            label_of(value) == label_of(wanted) or (isinstance(wanted, list) and value == wanted)
+        )
 
 
 def _coordinate(values: list[Any]) -> Array:
@@ -241,6 +263,11 @@ def _read(path: Path) -> Json:
     return content
 
 
+def _chains_of(point: Point) -> tuple[Any, ...]:
+    powers = tuple(tuple(each["powers"]) for each in point.couplings.get("monomials", []))
+    return point.size, point.components, powers, *sorted(point.flat_couplings.items())
+
+
 def _load_search(folder: Path) -> Results:
     """The finished points near the transitions, each named after its run."""
     points = []
@@ -255,7 +282,7 @@ def _load_search(folder: Path) -> Results:
         raise InputError(f"the search in {folder} has no finished point near a transition yet")
     # Points that differ only in their length are the same chains, so the longest stands for all.
     points.sort(key=lambda point: point.summary["measurements"] * point.summary["replicas"])
-    longest = {(p.size, p.components, *sorted(p.couplings.items())): p for p in points}
+    longest = {_chains_of(point): point for point in points}
     return Results(folder, run.record | {"run_file": {}}, [longest[key] for key in sorted(longest)])
 
 

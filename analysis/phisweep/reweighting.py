@@ -5,18 +5,20 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import optimize
 from scipy.sparse import csgraph
 
+from .action_keys import flattened, with_values
 from .aliases import Floats
 from .boundedness import require_bounded
 from .errors import InputError, OverlapError
 from .estimate import BLOCKS, Estimate, split_into_blocks
-from .model import TERMS, Model, run_file_key
+from .model import TERMS, Model, is_coupling, run_file_key
 from .observables import derive
-from .point import AXES, Point, block_warnings
+from .point import Point, block_warnings
 
 # Two Gaussian histograms overlap by this much when they are about five widths apart.
 LEAST_OVERLAP = 0.01
@@ -28,17 +30,24 @@ MOST_WEIGHTS = 1 << 17
 # A pattern with a smaller share of the free energies' variance changes no error visibly.
 LEAST_PATTERN_SHARE = 1e-10
 
-COLUMNS = (*TERMS, "abs_m", "m2", "m4", "lowest_mode")
+MOMENTS = ("abs_m", "m2", "m4")
+COLUMNS = (*TERMS, *MOMENTS, "lowest_mode")  # Those of the plain model on a periodic lattice.
 
 
 def _lattice(point: Point) -> tuple[object, ...]:
-    return point.size, point.components, point.spacing
+    return point.size, point.components, point.spacing, point.boundaries
+
+
+def _conserved(point: Point) -> object:
+    """Model B keeps the mean of its start, so other starts sample other ensembles."""
+    return point.settings["start"] if point.conserves_field else None
 
 
 def _require_equilibrium_rows(points: Sequence[Point]) -> None:
     if not points:
         raise InputError("there are no points to reweight")
     for point in points:
+        point.require_no_ramp("reweighting")
         if point.bin > 1:
             raise InputError(
                 f"{point.id} is binned, and reweighting needs single measurements; "
@@ -54,23 +63,42 @@ def _require_equilibrium_rows(points: Sequence[Point]) -> None:
             raise InputError(f"{points[0].id} and {point.id} have different tables; select one")
         if ("quartic" in point.couplings) != ("quartic" in points[0].couplings):
             raise InputError(f"{points[0].id} and {point.id} have fields in different units")
+        if _conserved(point) != _conserved(points[0]):
+            raise InputError(f"{points[0].id} and {point.id} conserve different means; select one")
         if point.rows().size == 0:
             raise InputError(f"{point.id} has no measurements yet")
+        if list(point.model.terms) != list(points[0].model.terms):
+            raise InputError(
+                f"{points[0].id} and {point.id} have different terms; write the same keys of the "
+                "action at both, as 0 where a term is absent"
+            )
+
+
+def _columns(point: Point) -> dict[str, Floats]:
+    """What `Model.coefficients` multiply, in that order, then what derived values need.
+
+    An entry of an array is named by its place, counted from 1: `m_1`, `monomial_2`.
+    """
+    rows = point.rows()
+    columns = {}
+    for term in point.model.terms:
+        if term.index is None:
+            columns[term.column] = point.column(term.column)
+        else:
+            columns[f"{term.column}_{term.index + 1}"] = point.column(term.column)[..., term.index]
+    weights = {"mass2_term": 0.5, "field_term": -1}
+    present = [name for name in weights if name in (rows.dtype.names or ())]
+    columns["tables"] = sum((weights[name] * rows[name] for name in present), np.zeros(rows.shape))
+    columns |= {name: rows[name] for name in MOMENTS}
+    if sides := point.periodic_sides:
+        longest = [axis for axis, side in sides.items() if side == max(sides.values())]
+        columns["lowest_mode"] = np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0)
+    return columns
 
 
 def _measurements(point: Point, extra: Sequence[str]) -> Floats:
-    """COLUMNS, then the extra ones flattened, in the shape (rows, replicas, columns)."""
-    rows = point.rows()
-    longest = [AXES[axis] for axis, side in enumerate(point.size) if side == point.side]
-    weights = {"mass2_term": 0.5, "field_term": -1}
-    present = [name for name in weights if name in (rows.dtype.names or ())]
-    computed = {
-        "tables": sum((weights[name] * rows[name] for name in present), np.zeros(rows.shape)),
-        "m_1": rows["m"][..., 0],
-        "lowest_mode": np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0),
-    }
-    columns = [computed[name] if name in computed else rows[name] for name in COLUMNS]
-    return np.dstack(columns + [point.column(name) for name in extra])
+    """`_columns`, then the extra ones flattened, in the shape (rows, replicas, columns)."""
+    return np.dstack([*_columns(point).values(), *(point.column(name) for name in extra)])
 
 
 def _sampled_model(point: Point) -> Model:
@@ -107,19 +135,21 @@ class Reweighting:
         )
         starts = np.cumsum([0, *self._counts.T.ravel()])[:-1].reshape(blocks, -1)
         self._block_edges = [*starts[:, 0], sum(sizes)]
-        width = len(COLUMNS) + sum(math.prod(shape) for shape in self._extra.values())
+        self._names = list(_columns(self.points[0]))
+        term_count = len(self.points[0].model.coefficients)
+        width = len(self._names) + sum(math.prod(shape) for shape in self._extra.values())
         self._values = np.empty((width, sum(sizes)))
         mean_terms, covariances = [], []
         for point, places in zip(self.points, starts.T, strict=True):
             measured = _measurements(point, columns)
             for start, block in zip(places, split_into_blocks(measured, blocks), strict=True):
                 self._values[:, start : start + len(block)] = block.T
-            terms = measured[..., : len(TERMS)].reshape(-1, len(TERMS))
+            terms = measured[..., :term_count].reshape(-1, term_count)
             mean_terms.append(terms.mean(axis=0))
             covariances.append(np.cov(terms.T))
 
-        self._centre = self._values[: len(TERMS)].mean(axis=1)
-        self._terms = self._values[: len(TERMS)] - self._centre[:, None]
+        self._centre = self._values[:term_count].mean(axis=1)
+        self._terms = self._values[:term_count] - self._centre[:, None]
         self._covariances = np.array(covariances)
         self._slopes = np.array([self._action_slopes(_sampled_model(p)) for p in self.points])
         self._solve(np.array(mean_terms) - self._centre)
@@ -129,32 +159,48 @@ class Reweighting:
         """Reasons to doubt the errors."""
         return block_warnings(self.points, self._counts.shape[1])
 
-    def model_at(self, **couplings: float) -> Model:
+    def model_at(self, **couplings: Any) -> Model:
         """The model at these couplings. Those not given must be the same at all points."""
-        given = {run_file_key(key): value for key, value in couplings.items()}
-        first = self.points[0].couplings
+        point = self.points[0]
+        given, first = self._flat(couplings), point.flat_couplings
         if unknown := given.keys() - first.keys():
-            raise InputError(f"{min(unknown)} is not one of the couplings: {', '.join(first)}")
+            key = min(unknown)
+            could_be = is_coupling(key) and key not in (
+                "mass2",
+                "gamma",
+                "kappa",
+                "beta",
+                "quartic",
+            )
+            hint = (
+                ". A run records a term only if its action names it, even as 0" if could_be else ""
+            )
+            raise InputError(f"{key} is not one of the couplings: {', '.join(first)}{hint}")
         if not np.isfinite(list(given.values())).all():
             raise InputError("couplings must be finite numbers")
-        for key in first.keys() - given.keys():
-            if any(point.couplings.get(key) != first[key] for point in self.points):
-                raise InputError(f"the points differ in {key}; give its value, or select one")
-        point = self.points[0]
+        for other in self.points[1:]:
+            own = other.flat_couplings
+            if differing := [k for k in first if k not in given and own.get(k) != first[k]]:
+                raise InputError(
+                    f"the points differ in {differing[0]}; give its value, or select one"
+                )
+        action = with_values(point.couplings, given)
         rotates = any(each["type"] == "rotation" for each in point.settings["couplings"])
-        if rotates and (first | given)["stiffness"] != first["stiffness"]:
+        if rotates and action["stiffness"] != point.couplings["stiffness"]:
             raise InputError("a rotating frame's tables depend on the stiffness, so it must stay")
-        return Model.from_couplings(len(point.size), first | given).in_lattice_units(point.spacing)
+        return point.model_of(action)
 
-    def width(self, coupling: str, **couplings: float) -> float:
+    def width(self, coupling: str, **couplings: Any) -> float:
         """The change of a coupling that moves the broadest histogram by its own width."""
-        value = self.points[0].couplings.get(coupling, 1.0)
+        value = self.points[0].flat_couplings.get(coupling, 1.0)
+        if f"{coupling}.0" in self.points[0].flat_couplings:
+            raise InputError(f"{coupling} is a list; choose an entry, such as {coupling}.0")
         step = 1e-6 * (abs(value) or 1)
         here, there = (self.model_at(**couplings | {coupling: value + h}) for h in (0, step))
         direction = (self._action_slopes(there) - self._action_slopes(here)) / step
         return float((direction @ self._covariances @ direction).max() ** -0.5)
 
-    def means(self, **couplings: float) -> dict[str, Estimate]:
+    def means(self, **couplings: Any) -> dict[str, Estimate]:
         """The means of the columns, and the energy's mean and variance."""
         model = self.model_at(**couplings)
         require_bounded(model, self.points[0])
@@ -162,7 +208,7 @@ class Reweighting:
         effective = 1 / (weights @ weights)
         needed = max(LEAST_EFFECTIVE_SHARE * self._counts.sum(axis=1).min(), 10)
         if not effective >= needed:
-            place = ", ".join(f"{run_file_key(key)} = {x:.8g}" for key, x in couplings.items())
+            place = ", ".join(f"{key} = {x:.8g}" for key, x in self._flat(couplings).items())
             raise OverlapError(
                 f"the histograms do not reach {place}: it rests on {effective:.0f} measurements, "
                 f"and needs {needed:.0f}; simulate nearer to it"
@@ -170,23 +216,36 @@ class Reweighting:
         energy = model.coefficients @ self._terms
         energy_moments = self._average(np.stack([energy, energy**2]), weights)
         averages = self._average(self._values, weights)
-        means = dict(zip(COLUMNS, averages, strict=False))
+        means = dict(zip(self._names, averages, strict=False))
         means["energy"] = energy_moments[0] + model.coefficients @ self._centre
         means["energy_variance"] = energy_moments[1] - energy_moments[0] ** 2
-        start = len(COLUMNS)
+        if isinstance(model.stiffness, tuple):
+            means["gradient2"] = Estimate(averages.samples[: model.dimensions].sum(axis=0))
+        start = len(self._names)
         for name, shape in self._extra.items():
             means[name] = averages[start : start + shape[0]] if shape else averages[start]
             start += shape[0] if shape else 1
         return means
 
-    def at(self, **couplings: float) -> dict[str, Estimate]:
+    def at(self, **couplings: Any) -> dict[str, Estimate]:
         """Means and derived values at these couplings. Raises OverlapError beyond the data."""
         means = self.means(**couplings)
         point = self.points[0]
-        return means | derive(means, point.size, point.has_field(couplings.get("field")))
+        has_field = point.has_field(couplings.get("field"))
+        return means | derive(means, point.size, has_field, point.periodic_sides.values())
+
+    def _flat(self, couplings: dict[str, Any]) -> dict[str, float]:
+        """By dotted keys. One number for `stiffness` stands for all entries of a list."""
+        given = {run_file_key(key): value for key, value in couplings.items()}
+        if "monomials" in given:
+            raise InputError("give each monomial by its key, such as monomials.0.coefficient")
+        first = self.points[0].couplings
+        if isinstance(first.get("stiffness"), list) and np.isscalar(given.get("stiffness")):
+            given["stiffness"] = [given["stiffness"]] * len(first["stiffness"])
+        return flattened(given)
 
     def _action_slopes(self, model: Model) -> Floats:
-        """A sample's action is the dot product of these with its values of TERMS."""
+        """A sample's action is the dot product of these with the site means of its terms."""
         return self.points[0].volume * model.coefficients / model.temperature
 
     def _average(self, values: Floats, weights: Floats) -> Estimate:

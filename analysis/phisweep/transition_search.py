@@ -15,6 +15,7 @@ from .aliases import Json
 from .curve import Curve
 from .errors import InputError, OverlapError
 from .finite_size import Scaling, crossing
+from .model import Model
 from .point import Point
 from .reweighting import Reweighting
 from .search_folder import BRACKET_SETTINGS
@@ -64,8 +65,12 @@ def _first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
     if coupling == "kappa":
         return 0.25 / dimensions, components / dimensions
     # Hartree's shift of the mass, with a rough <phi^2> of the massless field.
-    rigidity = dimensions * (abs(action["stiffness"]) + 2 * abs(action["lambda"]))
-    return 0, -action["gamma"] * (components + 2) / 6 * action["temperature"] / rigidity
+    model = Model.from_couplings(dimensions, action)
+    rigidity = dimensions * (max(map(abs, model.stiffnesses)) + 2 * abs(model.lambda_))
+    # Further terms count as if they were quartic: a bracket that misses is widened.
+    further = sum(abs(term.factor * value) for term, value in model.further_terms.items())
+    strength = abs(model.gamma) + 24 * further
+    return 0, -strength * (components + 2) / 6 * action["temperature"] / rigidity
 
 
 def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:

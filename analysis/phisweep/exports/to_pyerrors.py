@@ -54,6 +54,7 @@ def _write_point(path: Path, point: Point, version: str) -> None:
 def write(results: Results, folder: Path) -> Path:
     points = [point for point in results if point.has("series")]
     for point in points:
+        point.require_no_ramp("pyerrors")
         if not point.evenly_spaced or len(point.rows()) < LEAST_ROWS:
             raise InputError(f"{point.id}: pyerrors needs {LEAST_ROWS} evenly spaced rows or more")
     for point in points:

@@ -31,7 +31,8 @@ def masses_figure(fits: Mapping[Point, MassFit]) -> Figure:
         dots(masses, r[1:-1][clear], effective.mean[clear], effective.error[clear], color=colour)
         low, high = found.mass.mean - found.mass.error, found.mass.mean + found.mass.error
         fill(masses, fitted, low, high, color=colour, alpha=0.4)
-        if not point.settings["couplings"] and (exact := free_mass(point.model)) is not None:
+        exact = None if point.settings["couplings"] else free_mass(point.model, found.axis)
+        if exact is not None:
             masses.axhline(exact, color=colour, linestyle=":", linewidth=1)
     correlation.set(xlabel="$r$", ylabel="$C(r)$")
     masses.set(xlabel="$r$", ylabel="effective mass (dotted: exact)")

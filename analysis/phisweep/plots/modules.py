@@ -93,7 +93,7 @@ def bogoliubov_frequencies(point: Point, k: Floats) -> Floats:
     """The frequencies of small waves on a uniform condensate, where g |psi|^2 = -mass2."""
     model = point.model
     wave_number2 = 4 * np.sin(k * point.spacing / 2) ** 2
-    eps = model.stiffness * wave_number2 + model.lambda_ * wave_number2**2
+    eps = model.stiffnesses[0] * wave_number2 + model.lambda_ * wave_number2**2
     return np.asarray(np.sqrt(eps * (eps - 2 * model.mass2)))
 
 
@@ -107,8 +107,10 @@ def dispersion_figure(point: Point) -> Figure:
         mesh.set_rasterized(True)
         figure.colorbar(mesh, ax=picture, label=r"$S(k, \omega)$")
     dots(curve, k, peaks, errors, label="peaks")
-    condensed = point.model.mass2 < 0 < point.model.stiffness and not point.settings["couplings"]
-    if condensed and point.settings["evolve"]["equation"] == "schroedinger":
+    model = point.model
+    uniform = len(point.periodic_sides) == model.dimensions and not point.settings["couplings"]
+    condensed = model.mass2 < 0 < min(model.stiffnesses) and not any(model.further_terms.values())
+    if uniform and condensed and point.settings["evolve"]["equation"] == "schroedinger":
         curve.plot(k, bogoliubov_frequencies(point, k), linewidth=1, label="Bogoliubov")
     legend(curve)
     for axes in (picture, curve):

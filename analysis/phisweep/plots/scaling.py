@@ -44,12 +44,13 @@ def _draw_drift(axes: Axes, scaling: Scaling, found: CriticalPoint | None) -> No
 
 def reweighted_figure(curves: list[Curve], names: list[str]) -> Figure:
     """Results over the whole range that the histograms reach, with the simulated points on top."""
+    names = [name for name in names if all(name in curve.at(curve.low) for curve in curves)]
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
         _draw_curves(axes, curves, name, -np.inf, np.inf)
         for curve, colour in zip(curves, shades(len(curves)), strict=True):
             points = [point for point in curve.points if name in point.observables]
-            x = [point.couplings[curve.coupling] for point in points]
+            x = [point.flat_couplings[curve.coupling] for point in points]
             means, errors = ([point[name][part] for point in points] for part in (0, 1))
             dots(axes, x, means, errors, color=colour)
     legend(panel[0])
@@ -86,8 +87,8 @@ def line_figure(line: CriticalLine) -> Figure:
         others = [other for other in varied if other != key]
         lines: dict[str, list[tuple[float, float, float]]] = {}
         for each in line.transitions:
-            if found := each.found:
-                name = ", ".join(f"{other} = {each.parameters[other]}" for other in others)
+            if (found := each.found) and key in each.parameters:
+                name = ", ".join(f"{other} = {each.parameters.get(other)}" for other in others)
                 lines.setdefault(name, []).append((each.parameters[key], found.mean, found.error))
         for (name, rows), colour in zip(lines.items(), shades(len(lines)), strict=True):
             x, means, errors = zip(*sorted(rows), strict=True)
