@@ -22,7 +22,15 @@ if TYPE_CHECKING:
     from .model import Model as Model
     from .model import action as action
     from .model import force as force
+    from .modes import mode_correlations as mode_correlations
     from .point import Point as Point
+    from .profiles import fit_wall_decay as fit_wall_decay
+    from .profiles import profile as profile
+    from .ramps import jarzynski as jarzynski
+    from .ramps import kibble_zurek as kibble_zurek
+    from .ramps import ramp_means as ramp_means
+    from .rates import decay_rates as decay_rates
+    from .rates import dynamic_exponent as dynamic_exponent
     from .report_page import report as report
     from .results import Results as Results
     from .results import load as load
@@ -41,7 +49,11 @@ _MODULES = {
     "finite_size": ["Scaling"],
     "masses": ["fit_mass", "free_mass"],
     "model": ["Model", "action", "force"],
+    "modes": ["mode_correlations"],
     "point": ["Point"],
+    "profiles": ["fit_wall_decay", "profile"],
+    "ramps": ["jarzynski", "kibble_zurek", "ramp_means"],
+    "rates": ["decay_rates", "dynamic_exponent"],
     "report_page": ["report"],
     "results": ["Results", "load"],
     "reweighting": ["Reweighting"],

@@ -25,6 +25,12 @@ class Coarsening:
     length: Estimate
     fitted: Array
     fit: Fit
+    time_step: float = 1
+
+    @property
+    def times(self) -> Floats:
+        """Times under `dynamics`, and otherwise steps."""
+        return self.steps * self.time_step
 
     @property
     def exponent(self) -> Estimate:
@@ -41,6 +47,7 @@ def fit_growth(point: Point, steps: tuple[float, float] | None = None) -> Coarse
     """Fits the domain length to a power of time, between two steps."""
     if point.options("structure_factor") is None:
         raise InputError(f'{point.id} has no S(k); add "structure_factor" to its observables')
+    point.require_no_ramp("a growth law")
     times, values = point.history("structure_factor")
     times, values = times[times > 0], values[times > 0]
     k = 2 * np.pi * np.arange(values.shape[-1]) / point.side
@@ -52,6 +59,5 @@ def fit_growth(point: Point, steps: tuple[float, float] | None = None) -> Coarse
             raise InputError(f"{point.id}: the domains fill the lattice at once; use a larger one")
         steps = free[-1] // FITTED_SPAN, free[-1]
     fitted = (steps[0] <= times) & (times <= steps[1])
-    return Coarsening(
-        times, k, structure, length, fitted, fit_power_law(times[fitted], length[fitted])
-    )
+    law = fit_power_law(times[fitted] * point.time_step, length[fitted])
+    return Coarsening(times, k, structure, length, fitted, law, point.time_step)

@@ -31,6 +31,7 @@ def _require_scalar(column: str, values: Floats) -> None:
 
 def relaxation(point: Point, column: str = "m2") -> Relaxation:
     """Fits the decay of the gap between cold and hot starts, or from one start to equilibrium."""
+    point.require_no_ramp("a relaxation time")
     steps, values = point.history(column)
     _require_scalar(column, values)
     settled = values[len(values) // 2 :]
@@ -67,6 +68,7 @@ def relaxation(point: Point, column: str = "m2") -> Relaxation:
 
 def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
     """The integrated autocorrelation time and its error."""
+    point.require_no_ramp("tau")
     if point.bin > 1 or not point.evenly_spaced:
         raise InputError(f"{point.id}: tau needs evenly spaced rows that are not binned")
     values = point.column(column)
@@ -94,6 +96,8 @@ def _slowing(found: dict[Point, tuple[float, float]]) -> Slowing:
         raise InputError("z needs times on two sizes at least")
     if len({len(point.size) for point in found}) > 1:
         raise InputError("the lattices differ in dimension; select those of one")
+    if len({point.time_step for point in found}) > 1:
+        raise InputError("the points differ in dynamics.dt, so their steps cannot be compared")
     sides, means, errors = zip(*sorted((p.side, *found[p]) for p in found), strict=True)
     times = Estimate.independent(means, errors)
     return Slowing(list(sides), times, fit_power_law(sides, times))
