@@ -78,8 +78,15 @@ def _parser() -> argparse.ArgumentParser:
         )
 
     tau = on_results("tau", "fit autocorrelation and relaxation times to L^z")
-    tau.add_argument("--column", default="m2", help="the column of the series (m2)")
-    for command in (scaling, tau):
+    rates = on_results("rates", "fit the decay of C(k, t), and its rate against L to give z")
+    rates.add_argument("--eta", type=_number, help="eta, to give z from rate x susceptibility")
+    ramp = on_results("ramp", "give free energies and Kibble-Zurek exponents from ramps")
+    ramp.add_argument(
+        "--at", type=_number, metavar="VALUE", help="the ramped key's critical value (its last)"
+    )
+    for command in (tau, ramp):
+        command.add_argument("--column", default="m2", help="the column of the series (m2)")
+    for command in (scaling, tau, rates):
         command.add_argument(
             "--min-size", type=int, default=0, metavar="L", help="leave out smaller lattices"
         )
@@ -88,7 +95,12 @@ def _parser() -> argparse.ArgumentParser:
     mass.add_argument("--axis", choices=list("xyzw"), help="the axis (the longest)")
     mass.add_argument("--connected", action="store_true", help="for an ordered phase")
     quench = on_results("quench", "fit the growth of domains to a power of time")
-    for command, kind, unit in ((mass, int, "distances"), (quench, _number, "steps")):
+    profile = on_results("profile", "draw profiles, and fit the decay of order from a wall")
+    for command, kind, unit in (
+        (mass, int, "distances"),
+        (quench, _number, "steps, or under dynamics the times,"),
+        (profile, int, "distances from the wall"),
+    ):
         command.add_argument(
             "--fit", type=kind, nargs=2, metavar=("FIRST", "LAST"), help=f"the {unit} to fit"
         )

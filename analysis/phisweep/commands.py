@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import InputError, PhisweepError
 from .estimate import BLOCKS, Estimate
-from .model import COUPLINGS
-from .point import block_warnings
-from .results import STATISTICS_KEYS, Results, load
+from .model import is_coupling
+from .point import Point, block_warnings
+from .results import Results, load
 from .tables import text_table, write_csv
 
 if TYPE_CHECKING:
@@ -50,12 +50,6 @@ def _analysed(options: Namespace) -> Results:
     return results
 
 
-def _groups(results: Results, *free: str) -> dict[str, Results]:
-    """Sets of points that differ only in the free parameters and in STATISTICS_KEYS."""
-    statistics = [key for key in results.scanned if key.startswith(STATISTICS_KEYS)]
-    return results.groups(*free, *statistics)
-
-
 def _try_each(items: Mapping[Key, Item], analyse: Callable[[Item], Found]) -> dict[Key, Found]:
     """Analyses each item. A failure is only a warning, unless all of them fail."""
     found, failures = {}, []
@@ -75,7 +69,9 @@ def _output(options: Namespace, name: str) -> Path:
     return Path(options.out or options.folder / "analysis", name)
 
 
-def _save_table(options: Namespace, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def _save_table(
+    options: Namespace, header: Sequence[str], rows: Sequence[Sequence[Any]], stem: str = ""
+) -> None:
     """Prints the columns that are not empty, and writes them as CSV with errors apart."""
     filled = [column for column in zip(header, *rows, strict=True) if set(column[1:]) - {""}]
     shown = list(zip(*filled, strict=True))
@@ -85,7 +81,7 @@ def _save_table(options: Namespace, header: Sequence[str], rows: Sequence[Sequen
         columns[name] = [x.mean if isinstance(x, Estimate) else x for x in cells]
         if any(isinstance(x, Estimate) for x in cells):
             columns[f"{name}_error"] = [x.error if isinstance(x, Estimate) else "" for x in cells]
-    path = _output(options, f"{options.command}.csv")
+    path = _output(options, f"{stem or options.command}.csv")
     write_csv(path, list(columns), zip(*columns.values(), strict=True))
     print(f"wrote {path}", file=sys.stderr)
 
@@ -163,33 +159,37 @@ def reweight(options: Namespace) -> None:
         raise InputError("give --to, as in --to mass2=-0.79, or --along mass2")
     results = _analysed(options)
     if not options.along:
-        weights = _try_each(_groups(results, *target), Reweighting)
+        weights = _try_each(results.comparable(*target), Reweighting)
         values = _try_each(weights, lambda each: each.at(**target))
         _warn(*{warning for each in weights.values() for warning in each.warnings})
         names = ["energy", *REWEIGHTED]
-        _save_table(options, ["points", *names], [[k, *map(values[k].get, names)] for k in values])
+        rows: list[list[Any]] = [
+            [key, *(found.get(name, "") for name in names)] for key, found in values.items()
+        ]
+        _save_table(options, ["points", *names], rows)
         return
 
     from .plots.scaling import reweighted_figure
 
     def curves_of(group: Results) -> list[Curve]:
-        sizes = _groups(group, options.along, *target).values()
+        sizes = group.comparable(options.along, *target).values()
         return [Curve(points, options.along, **target) for points in sizes]
 
-    curves = _try_each(_groups(results, options.along, "size", *target), curves_of)
+    curves = _try_each(results.comparable(options.along, "size", *target), curves_of)
     _warn(*{text for sizes in curves.values() for curve in sizes for text in curve.warnings})
     rows = [
-        [name, curve.side, float(f"{value:.9g}"), *map(curve.at(value).get, REWEIGHTED)]
+        [name, curve.side, float(f"{value:.9g}"), *(found.get(key, "") for key in REWEIGHTED)]
         for name, sizes in curves.items()
         for curve in sizes
         for value in np.linspace(curve.low, curve.high, 21)
+        for found in [curve.at(value)]
     ]
     _save_table(options, ["points", "L", options.along, *REWEIGHTED], rows)
     _save_figures(_output(options, "reweight"), curves, lambda c: reweighted_figure(c, REWEIGHTED))
 
 
 def _scaling_coupling(results: Results) -> str:
-    scanned = [key for key in results.scanned if key in COUPLINGS]
+    scanned = [key for key in results.scanned if is_coupling(key)]
     if len(scanned) == 1:
         return scanned[0]
     return next(key for key in ("mass2", "kappa", "beta") if key in results.labels)
@@ -223,7 +223,7 @@ def scaling(options: Namespace) -> None:
             rows.append([name, key, "", law.value, law.fit.quality])
         return sizes, found, exponents
 
-    groups = _groups(results, coupling, "size")
+    groups = results.comparable(coupling, "size")
     analysed = _try_each({name: name for name in groups}, analyse)
     _save_table(options, ["points", "result", coupling, "value", "fit"], rows)
     _save_figures(_output(options, "scaling"), analysed, lambda each: scaling_figure(*each))
@@ -238,7 +238,7 @@ def tau(options: Namespace) -> None:
         kinds = {"tau": tau_against_size, "relaxation": relaxation_against_size}
         return _try_each(kinds, lambda against_size: against_size(points, options.column))
 
-    groups = _groups(_analysed(options), "size")
+    groups = _analysed(options).comparable("size")
     times = _try_each(groups, times_of)
     sides = sorted({side for fits in times.values() for one in fits.values() for side in one.sides})
     rows = []
@@ -265,7 +265,7 @@ def mass(options: Namespace) -> None:
     for point, found in fits.items():
         doubts = block_warnings([point], BLOCKS) + found.fit.warnings("the cosh")
         _warn(*(f"{point.id}: {warning}" for warning in doubts))
-        exact = None if point.settings["couplings"] else free_mass(point.model)
+        exact = None if point.settings["couplings"] else free_mass(point.model, found.axis)
         known = "" if exact is None else round(exact, 7)
         distances = f"{found.first} to {found.last}"
         rows.append([point.id, found.mass, known, distances, found.fit.quality])
@@ -274,16 +274,132 @@ def mass(options: Namespace) -> None:
 
 
 def quench(options: Namespace) -> None:
-    from .coarsening import fit_growth
+    from .coarsening import Coarsening, fit_growth
     from .plots.dynamics import coarsening_figure
 
     # Sampling warnings are not printed: they test for equilibrium, and a quench is out of it.
     points = {point: point for point in _selection(options)}
-    fits = _try_each(points, lambda point: fit_growth(point, options.fit))
+
+    def growth(point: Point) -> Coarsening:
+        if options.fit is None:
+            return fit_growth(point)
+        first, last = (round(time / point.time_step, 6) for time in options.fit)
+        return fit_growth(point, (first, last))
+
+    fits = _try_each(points, growth)
     rows = []
     for point, found in fits.items():
-        first, last = found.steps[found.fitted][[0, -1]]
-        rows.append([point.id, found.exponent, f"{first:.0f} to {last:.0f}", found.length[-1]])
-    _save_table(options, ["point", "exponent", "steps", "last_length"], rows)
+        span = "{:.10g} to {:.10g}".format(*found.times[found.fitted][[0, -1]])
+        spans = ["", span] if point.dynamics else [span, ""]
+        rows.append([point.id, found.exponent, *spans, found.length[-1]])
+    _save_table(options, ["point", "exponent", "steps", "times", "last_length"], rows)
     drawn = {point.id: (point, found) for point, found in fits.items()}
     _save_figures(_output(options, "quench"), drawn, lambda each: coarsening_figure(*each))
+
+
+def rates(options: Namespace) -> None:
+    from .plots.rates import exponent_figure, rates_figure
+    from .rates import decay_rates, decay_warnings, dynamic_exponent, free_decay
+
+    results = _analysed(options)
+    decays = _try_each({point: point for point in results}, decay_rates)
+    rows = []
+    for point, decay in [(key, each) for key in decays for each in decays[key]]:
+        _warn(*(f"{point.id}: {warning}" for warning in decay_warnings(point, decay)))
+        wave, exact = decay.correlation, free_decay(point, decay.correlation) or 0j
+        known = [float(f"{part:.7g}") or "" for part in (exact.real, exact.imag)]
+        measured = [wave.susceptibility, decay.rate, decay.frequency or ""]
+        rows.append([point.id, wave.name, round(wave.k, 6), *measured, *known])
+    header = ["point", "wave", "k", "susceptibility", "rate", "frequency"]
+    _save_table(options, [*header, "exact_rate", "exact_frequency"], rows)
+    drawn = {point.id: (point, found) for point, found in decays.items()}
+    _save_figures(_output(options, "rates"), drawn, lambda each: rates_figure(*each))
+
+    groups = results.comparable("size", "dynamics.dt", "start.steps")
+    sizes = {name: [p for p in groups[name] if p.side >= options.min_size] for name in groups}
+    if not (
+        sizes := {name: each for name, each in sizes.items() if len({p.side for p in each}) > 1}
+    ):
+        return
+    laws, rows = _try_each(sizes, dynamic_exponent), []
+    for name, law in laws.items():
+        sides = " ".join(map(str, law.sides))
+        _warn(*law.rate_fit.warnings("the power law of the rate"))
+        _warn(*law.kinetic_fit.warnings("the power law of rate x susceptibility"))
+        z = "" if options.eta is None else law.z_plus_eta - options.eta
+        rows.append([name, "rate", law.z, "", sides, law.rate_fit.quality])
+        rows.append(
+            [name, "rate x susceptibility", z, law.z_plus_eta, sides, law.kinetic_fit.quality]
+        )
+    print()
+    _save_table(options, ["points", "from", "z", "z_plus_eta", "L", "fit"], rows, "z")
+    _save_figures(_output(options, "z"), laws, lambda law: exponent_figure(law, options.eta))
+
+
+def ramp(options: Namespace) -> None:
+    from .plots.ramps import kibble_zurek_figure, ramp_figure
+    from .ramps import jarzynski, kibble_zurek, ramp_duration
+
+    # Sampling warnings are not printed: they test for equilibrium, and a ramp is out of it.
+    results = _selection(options)
+    found = _try_each({p: p for p in results}, lambda p: (jarzynski(p), ramp_duration(p)))
+    rows = []
+    for point, (each, duration) in found.items():
+        _warn(*(f"{point.id}: {warning}" for warning in each.warnings))
+        effective = round(float(each.effective_replicas[-1]), 1)
+        rows.append(
+            [point.id, float(f"{duration:.10g}"), each.work[-1], each.change[-1], effective]
+        )
+    header = ["point", "duration", "work", "free_energy_change", "effective_replicas"]
+    _save_table(options, header, rows)
+    _save_figures(_output(options, "ramp"), {point.id: point for point in found}, ramp_figure)
+
+    scans = {name: [p for p in each if p in found] for name, each in results.comparable().items()}
+    if not (
+        scans := {k: each for k, each in scans.items() if len({found[p][1] for p in each}) > 1}
+    ):
+        return
+    laws = _try_each(scans, lambda points: kibble_zurek(points, options.at, options.column))
+    rows = []
+    for name, law in laws.items():
+        _warn(*law.fit.warnings("the power law of the duration"))
+        rows.append(
+            [name, law.column, f"{law.key} = {law.value:.8g}", law.exponent, law.fit.quality]
+        )
+    print()
+    _save_table(options, ["points", "column", "at", "exponent", "fit"], rows, "kibble-zurek")
+    drawn = {name: (scans[name], law) for name, law in laws.items()}
+    _save_figures(_output(options, "kibble-zurek"), drawn, lambda each: kibble_zurek_figure(*each))
+
+
+def profile(options: Namespace) -> None:
+    from .plots.profiles import films_figure
+    from .profiles import fit_wall_decay, profile
+
+    profiles = _try_each({point: point for point in _analysed(options)}, profile)
+    decays, rows = {}, []
+    for point, found in profiles.items():
+        fitted: list[Any] = [""] * 5
+        if options.fit or any(boundary.has_values for boundary in point.boundaries):
+            try:
+                decays[point] = decay = fit_wall_decay(point, options.fit)
+                doubts = block_warnings([point], BLOCKS) + decay.fit.warnings("the decay")
+                _warn(*(f"{point.id}: {warning}" for warning in doubts))
+                fitted = [decay.fit[name] for name in ("exponent", "offset", "far_wall")]
+                fitted += [f"{decay.first} to {decay.last}", decay.fit.quality]
+            except InputError as error:
+                _warn(str(error))
+        rows.append([point.id, found.axis, found.phi[0][0], found.phi[0][-1], *fitted])
+    header = [
+        "point",
+        "axis",
+        "first_phi",
+        "last_phi",
+        "exponent",
+        "offset",
+        "far_wall",
+        "z",
+        "fit",
+    ]
+    _save_table(options, header, rows)
+    _save_figure(_output(options, "profile"), films_figure(profiles, decays))

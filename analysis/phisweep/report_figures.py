@@ -9,9 +9,21 @@ from matplotlib.figure import Figure
 
 from .coarsening import fit_growth
 from .errors import InputError
-from .plots import correlations, dynamics, fields, histories, modules, overview
+from .plots import (
+    correlations,
+    dynamics,
+    fields,
+    histories,
+    modules,
+    overview,
+    profiles,
+    ramps,
+    rates,
+)
 from .plots.overview import spread
 from .point import Point
+from .ramps import kibble_zurek
+from .rates import decay_rates, dynamic_exponent
 from .results import Results
 
 MOST_MAPS = 4
@@ -30,7 +42,45 @@ def _plot_groups(results: Results, *axes: str) -> dict[str, Results]:
     return {"": results} if results.told_apart_by(*axes) else results.groups(*axes)
 
 
+def _those(results: Results, wanted: Callable[[Point], object]) -> Results:
+    points = [point for point in results if wanted(point)]
+    return results if points == results.points else Results(results.folder, results.record, points)
+
+
+def _exponent_figure(points: Results) -> Figure:
+    return rates.exponent_figure(dynamic_exponent(points))
+
+
+def _ramps_figure(points: Results) -> Figure:
+    return ramps.kibble_zurek_figure(points.points, kibble_zurek(points))
+
+
+def _figures_of_groups(
+    name: str, caption: str, groups: dict[str, Results], draw: Callable[[Results], Figure]
+) -> Iterator[ReportFigure]:
+    for number, (title, group) in enumerate(spread(list(groups.items()), MOST_MAPS), 1):
+        where = f" At {title}." if title else ""
+        yield ReportFigure(
+            f"{name}-{number}" if title else name, caption + where, partial(draw, group)
+        )
+
+
 def scan_figures(results: Results) -> Iterator[ReportFigure]:
+    yield from _equilibrium_figures(_those(results, lambda point: not point.ramp))
+
+    moving = _those(results, lambda point: point.dynamics and point.stationary and point.finished)
+    groups = moving.comparable("size", "dynamics.dt", "start.steps")
+    groups = {name: each for name, each in groups.items() if len({p.side for p in each}) > 1}
+    caption = "The decay of the longest wave against L. At a critical point it gives z."
+    yield from _figures_of_groups("z", caption, groups, _exponent_figure)
+
+    groups = _those(results, lambda point: point.ramp and point.finished).comparable()
+    groups = {name: each for name, each in groups.items() if len(each) > 1}
+    caption = "m2 along ramps of several lengths, and at their end against the length."
+    yield from _figures_of_groups("ramps", caption, groups, _ramps_figure)
+
+
+def _equilibrium_figures(results: Results) -> Iterator[ReportFigure]:
     if not results.scanned or not any(point.observables for point in results):
         return
     crosses = " Red crosses mark points with warnings." if results.warnings else ""
@@ -101,18 +151,29 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
         yield figure("histories", caption, histories.histories_figure)
     else:
         yield figure("motion", "The course of the first replica.", modules.motion_figure)
-    if point.samples and point.evenly_spaced and measured:
+    if point.ramp and measured:
+        caption = "Means over the replicas along the ramp, with one-sigma bands."
+        yield figure("ramp", caption, ramps.ramp_figure)
+    if point.samples and point.stationary and measured:
         caption = "Autocorrelation functions, and the window over which they are summed."
         yield figure("autocorrelations", caption, histories.autocorrelations_figure)
-    if has("correlation") and point.evenly_spaced:
+    if point.samples and point.stationary and (has("modes") or (point.dynamics and measured)):
+        caption = "C(k, t) with its fits, and the rates against k."
+        yield figure("rates", caption, lambda p: rates.rates_figure(p, decay_rates(p)))
+    if has("profile"):
+        when = "" if point.stationary and point.samples else " at the last step"
+        yield figure(
+            "profile", f"Slice means{when}, with one-sigma bands.", profiles.profile_figure
+        )
+    if has("correlation") and point.stationary:
         caption = "Correlations of sites and of slices, and effective masses with a cosh fit."
         yield figure("correlations", caption, correlations.correlation_figure)
     if has("correlation"):
         yield figure("correlation-series", "G(r) in time.", histories.correlation_series_figure)
     if has("structure_factor"):
-        caption = "The structure factor" + ("." if point.evenly_spaced else " at the last step.")
+        caption = "The structure factor" + ("." if point.stationary else " at the last step.")
         yield figure("structure", caption, correlations.structure_figure)
-    if has("structure_factor") and not point.evenly_spaced:
+    if has("structure_factor") and not point.evenly_spaced and not point.ramp:
         caption = "The growth of domains, and S(k) in units of their length."
         yield figure(
             "growth", caption, lambda p: dynamics.coarsening_figure(p, fit_growth(p), False)
@@ -122,7 +183,7 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
     if "tables" in point.summary:
         caption = "What the couplings add, through the centre."
         yield figure("tables", caption, modules.tables_figure)
-    if point.has("map_phi2"):
+    if point.has("map_phi2") and not point.ramp:
         caption = "Means site by site through the centre, and in rings with one-sigma errors."
         yield figure("site-maps", caption, modules.site_maps_figure)
     if point.has("lensing"):

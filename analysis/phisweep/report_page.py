@@ -84,7 +84,7 @@ def _row(cells: Iterable[object], tag: str = "td", attributes: str = "") -> str:
 def _table(results: Results) -> str:
     rows = [_row([*results.scanned, *COLUMNS, "tau(m2)", "measurements", "warnings"], "th")]
     for number, point in enumerate(results.points[:MOST_ROWS]):
-        found = point.observables
+        found = {} if point.ramp else point.observables
         values = [results.labels[key][number] for key in results.scanned]
         cells = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
         cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
@@ -94,6 +94,8 @@ def _table(results: Results) -> str:
         rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
     rest = f"<p>These are the first {MOST_ROWS:,} points; summary.csv has them all.</p>"
     table = f'<div class="scroll" tabindex="0"><table>{"".join(rows)}</table></div>'
+    if any(point.ramp for point in results):
+        table += "<p>A ramp has no equilibrium means. Its figures give means at each time.</p>"
     return table + (rest if len(results) > MOST_ROWS else "")
 
 

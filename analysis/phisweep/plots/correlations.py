@@ -24,6 +24,8 @@ def correlation_figure(point: Point) -> Figure:
     for axes, (name, title) in zip(panel, _PANELS.items(), strict=True):
         means = []
         for number, axis in enumerate(AXES[: len(point.size)]):
+            if f"{name}_{axis}" not in point.observables and name != "correlation":
+                continue
             mean, error, _ = point[f"{name}_{axis}"]
             r = np.arange(len(mean))
             if name == "effective_mass":
@@ -51,7 +53,7 @@ def structure_figure(point: Point) -> Figure:
     """The mean S(k); out of equilibrium, that of the last step."""
     figure, (axes,) = panels(1)
     mean, error, _ = point["structure_factor"]
-    if not point.evenly_spaced:
+    if not point.stationary:
         last = point.rows()["structure_factor"][-1]
         mean, error = last.mean(axis=0), last.std(axis=0) / max(len(last) - 1, 1) ** 0.5
     dots(axes, 2 * np.pi * np.arange(len(mean)) / point.side, mean, error)

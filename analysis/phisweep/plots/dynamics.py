@@ -62,11 +62,12 @@ def draw_two_time(axes: Axes, point: Point) -> None:
         raise InputError("the run has not passed its first waiting time")
     for index, (wait, colour) in enumerate(zip(waits, shades(len(waits)), strict=True)):
         later = steps > wait
-        x, overlaps = steps[later] - wait, values[later, :, index]
+        x, overlaps = (steps[later] - wait) * point.time_step, values[later, :, index]
+        name = f"$t_w$ = {wait * point.time_step:.10g}"
         try:
-            band(axes, x, Estimate.from_replicas(overlaps), colour, f"$t_w$ = {wait}")
+            band(axes, x, Estimate.from_replicas(overlaps), colour, name)
         except InputError:
-            axes.plot(x, overlaps.mean(axis=1), color=colour, label=f"$t_w$ = {wait}")
+            axes.plot(x, overlaps.mean(axis=1), color=colour, label=name)
     axes.set(xscale="log", xlabel="$t - t_w$", ylabel=r"$\langle\phi(t)\cdot\phi(t_w)\rangle$")
     legend(axes)
 
@@ -77,10 +78,10 @@ def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> F
     field = extras and point.has("field")
     figure, panel = panels(2 + two_time + field, columns=2 if two_time == field else 3)
     growth, collapse = panel[:2]
-    power_law(growth, found.steps[found.fitted], found.fit, "C3")
+    power_law(growth, found.times[found.fitted], found.fit, "C3")
     name = f"exponent {found.exponent}"
-    dots(growth, found.steps, found.length.mean, found.length.error, label=name, zorder=1)
-    growth.set(xlabel="step $t$", ylabel=r"domain length $\ell$")
+    dots(growth, found.times, found.length.mean, found.length.error, label=name, zorder=1)
+    growth.set(xlabel=f"{point.time_name} $t$", ylabel=r"domain length $\ell$")
     legend(growth)
 
     fitted = np.flatnonzero(found.fitted)
@@ -88,7 +89,7 @@ def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> F
     for row, colour in zip(rows, shades(len(rows)), strict=True):
         length = found.length.mean[row]
         scaled = found.structure.mean[row, 1:] / length ** len(point.size)
-        name = f"$t$ = {found.steps[row]:.0f}"
+        name = f"$t$ = {found.times[row]:.10g}"
         collapse.loglog(found.k[1:] * length, scaled, color=colour, linewidth=1, label=name)
     collapse.set(xlabel=r"$k\ell$", ylabel=rf"$S(k)/\ell^{len(point.size)}$")
     legend(collapse)

@@ -20,6 +20,11 @@ MOST_REPLICAS = 8
 _START_COLOURS = {"hot": "C3", "cold": "C0"}
 
 
+def _slow_columns(point: Point) -> tuple[str, ...]:
+    """Under model B, m does not move."""
+    return ("gradient2", *SLOW_COLUMNS[1:]) if point.conserves_field else SLOW_COLUMNS
+
+
 def _thinned(count: int) -> Array:
     """Rows that are evenly spread on a logarithmic axis."""
     return np.unique(np.geomspace(1, count, MOST_ROWS).round().astype(int) - 1)
@@ -28,14 +33,14 @@ def _thinned(count: int) -> Array:
 def _draw_history(axes: Axes, point: Point, column: str) -> None:
     steps, values = point.history(column)
     rows = _thinned(len(steps))
-    steps, values = steps[rows], values[rows]
+    times, values = steps[rows] * point.time_step, values[rows]
     starts = np.array(point.starts[: values.shape[1]])
     for start in dict.fromkeys(starts):
         chains, colour = values[:, starts == start], _START_COLOURS.get(start, "C2")
-        axes.plot(steps, chains[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
-        axes.plot(steps, chains.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
-    axes.set_xscale("symlog", linthresh=steps[1] if len(steps) > 1 else 1, linscale=0.3)
-    axes.set(xlabel="step", ylabel=label(column), xlim=(0, max(steps[-1], 1)))
+        axes.plot(times, chains[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
+        axes.plot(times, chains.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
+    axes.set_xscale("symlog", linthresh=times[1] if len(times) > 1 else 1, linscale=0.3)
+    axes.set(xlabel=point.time_name, ylabel=label(column), xlim=(0, times[-1] or 1))
     # A start can be so far from equilibrium that it would flatten all the rest.
     low, high = values[1:].min(initial=np.inf), values[1:].max(initial=-np.inf)
     if low < high:
@@ -44,9 +49,15 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
         return
     if point.has_rows():
         cut = point.summary.get("thermalisation", point.steps("thermalisation")[-1])
-        axes.axvline(cut, color="black", linestyle="--", linewidth=1, label=f"cut at {cut:.0f}")
+        cut *= point.time_step
+        name = f"{'ramp from' if point.ramp else 'cut at'} {cut:.10g}"
+        axes.axvline(cut, color="black", linestyle="--", linewidth=1, label=name)
+    if point.ramp:
+        return
     try:
-        axes.set_title(f"relaxation time {relaxation(point, column).time} steps", fontsize="medium")
+        time = relaxation(point, column).time * point.time_step
+        unit = "" if point.dynamics else " steps"
+        axes.set_title(f"relaxation time {time}{unit}", fontsize="medium")
     except InputError:
         reason = "needs four replicas" if len(starts) < 4 else "is not resolved"
         axes.set_title(f"the relaxation time {reason}", fontsize="medium")
@@ -54,7 +65,7 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
 
 def histories_figure(point: Point) -> Figure:
     figure, panel = panels(len(SLOW_COLUMNS))
-    for axes, column in zip(panel, SLOW_COLUMNS, strict=True):
+    for axes, column in zip(panel, _slow_columns(point), strict=True):
         _draw_history(axes, point, column)
     legend(panel[0])
     return figure
@@ -63,14 +74,18 @@ def histories_figure(point: Point) -> Figure:
 def autocorrelations_figure(point: Point) -> Figure:
     figure, panel = panels(len(SLOW_COLUMNS))
     unit = "measurements" if point.bin == 1 else f"bins of {point.bin} measurements"
-    for axes, column in zip(panel, SLOW_COLUMNS, strict=True):
+    lag = 1.0
+    if point.dynamics:
+        unit, lag = "time", point.settings["schedule"]["interval"] * point.bin * point.time_step
+    for axes, column in zip(panel, _slow_columns(point), strict=True):
         found = autocorrelation(point.column(column), point.slowest_tau / point.bin)
         rho = found.rho[: max(2 * found.window, 10) + 1]
         axes.axhline(0, color="0.7", linewidth=0.8)
-        axes.plot(rho, ".-" if len(rho) < 80 else "-", linewidth=1)
-        axes.axvline(found.window, color="black", linestyle="--", linewidth=1, label="window")
+        axes.plot(lag * np.arange(len(rho)), rho, ".-" if len(rho) < 80 else "-", linewidth=1)
+        axes.axvline(lag * found.window, color="black", linestyle="--", linewidth=1, label="window")
         axes.set(xlabel=f"lag, in {unit}", ylabel=f"autocorrelation of {column}")
-        axes.set_title(rf"$\tau$ = {with_error(found.tau, found.tau_error)}", fontsize="medium")
+        tau = with_error(lag * found.tau, lag * found.tau_error)
+        axes.set_title(rf"$\tau$ = {tau}", fontsize="medium")
     legend(panel[0])
     return figure
 
@@ -87,9 +102,10 @@ def correlation_series_figure(point: Point) -> Figure:
     for replica, axes in enumerate(panel):
         for r, colour in zip(distances, shades(len(distances)), strict=True):
             steps, values = series["step"][:, replica], series[name][:, replica, r]
-            axes.plot(steps, values, color=colour, linewidth=0.6, label=f"$r$ = {r}")
+            times = steps * point.time_step
+            axes.plot(times, values, color=colour, linewidth=0.6, label=f"$r$ = {r}")
         scale = "linear" if point.evenly_spaced else "log"
-        axes.set(xlabel="step", ylabel=name, xscale=scale)
+        axes.set(xlabel=point.time_name, ylabel=name, xscale=scale)
         axes.set_title(f"replica {replica}, {point.starts[replica]} start", fontsize="medium")
     legend_below(figure, panel[0])
     return figure

@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from ..aliases import Floats
-from ..model import COUPLINGS
+from ..model import is_coupling
 from ..point import Point
 from ..results import Results
 from .canvas import dots, label, legend_below, panels, shades
@@ -46,12 +46,13 @@ def _are_numbers(values: Sequence[float | str]) -> bool:
 def numeric_keys(results: Results) -> list[str]:
     """The scanned numbers: gamma and lambda first, then the other couplings."""
     keys = [key for key in results.scanned if _are_numbers(results.labels[key])]
-    return sorted(keys, key=lambda key: (key != "gamma", key != "lambda", key not in COUPLINGS))
+    return sorted(keys, key=lambda key: (key != "gamma", key != "lambda", not is_coupling(key)))
 
 
 def _panel_names(results: Iterable[Point]) -> list[str]:
     present = {name for point in results for name in point.summary.get("observables", {})}
-    return [name for name in MODULE_RESULTS if name in present] + list(PANELS)
+    standard = [name for name in PANELS if name in present or name not in ("xi", "acceptance")]
+    return [name for name in MODULE_RESULTS if name in present] + standard
 
 
 def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
@@ -132,12 +133,15 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
 
 def correlations_figure(results: Results) -> Figure:
     """G(r) and the effective mass along the longest axis, for points spread over the scan."""
-    points = spread([p for p in results if "correlation_x" in p.observables], MOST_LINES)
+    measured = [p for p in results if "correlation_x" in p.observables and not p.ramp]
+    points = spread(measured, MOST_LINES)
     figure, panel = panels(2)
     figure.set_size_inches(12, 4.2)
     for point, colour in zip(points, shades(len(points)), strict=True):
         for axes, name in zip(panel, ("correlation", "effective_mass"), strict=True):
-            mean, error, _ = point[f"{name}_{point.longest_axis}"]
+            if (found := point.observables.get(f"{name}_{point.longest_axis}")) is None:
+                continue
+            mean, error, _ = found
             r = np.flatnonzero(mean > 2 * error)
             dots(axes, r, mean[r], error[r], fmt="o-", color=colour, label=label(point.id))
     panel[0].set(xlabel="$r$", ylabel="$G(r)$", yscale="log")
