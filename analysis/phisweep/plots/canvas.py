@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,9 +70,15 @@ def power_law(axes: Axes, x: ArrayLike, found: Fit, colour: Any, style: str = "-
     axes.loglog(ends, line, style, color=colour, linewidth=1)
 
 
-def side_ticks(axes: Axes, sides: Sequence[int]) -> None:
-    axes.set_xticks(sorted(set(sides)), [str(side) for side in sorted(set(sides))])
+def ticks_at(axes: Axes, places: Iterable[float]) -> None:
+    """For a logarithmic x axis of about a decade, whose own labels would run into each other."""
+    ordered = sorted(set(places))
+    axes.set_xticks(ordered, [f"{place:.10g}" for place in ordered])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def side_ticks(axes: Axes, sides: Sequence[int]) -> None:
+    ticks_at(axes, sides)
     axes.set_xlabel("$L$")
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ..point import Point
 from ..profiles import Profile, WallDecay, profile
-from .canvas import band, dots, label, legend, legend_below, panels, shades
+from .canvas import band, dots, label, legend, legend_below, panels, shades, ticks_at
 from .overview import MOST_LINES, spread
 
 
@@ -44,6 +44,8 @@ def films_figure(profiles: Mapping[Point, Profile], decays: Mapping[Point, WallD
             panel[1].set(xlabel="distance from the wall, with its offset", ylabel="phi")
     panel[0].set(xlabel="place across the film", ylabel="phi")
     if len(panel) > 1:
+        low, high = panel[1].get_xlim()
+        ticks_at(panel[1], [2**n for n in range(31) if low <= 2**n <= high])
         legend(panel[1])
     legend_below(figure, panel[0])
     return figure

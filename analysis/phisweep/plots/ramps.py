@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..estimate import Estimate
 from ..point import Point
 from ..ramps import LEAST_EFFECTIVE_REPLICAS, KibbleZurek, jarzynski, ramp_duration, ramp_means
-from .canvas import band, dots, label, legend, panels, power_law, shades
+from .canvas import band, dots, label, legend, panels, power_law, shades, ticks_at
 from .overview import MOST_LINES, spread
 
 MOST_ROWS = 400
@@ -73,7 +73,8 @@ def kibble_zurek_figure(points: Sequence[Point], found: KibbleZurek) -> Figure:
     power_law(law, found.durations, found.fit, "0.4")
     name = f"exponent {found.exponent}"
     dots(law, found.durations, abs(found.means.mean), found.means.error, label=name)
-    law.set_xlabel(f"duration of the ramp, in {points[0].time_name}")
+    ticks_at(law, spread(found.durations.tolist(), 6))
+    law.set_xlabel("duration of the ramp" + ("" if points[0].dynamics else ", in steps"))
     law.set_ylabel(f"{found.column} at {found.key} = {found.value:.6g}")
     legend(law)
     return figure

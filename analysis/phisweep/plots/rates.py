@@ -31,7 +31,7 @@ def rates_figure(point: Point, decays: Sequence[ModeDecay]) -> Figure:
     shown = spread(decays, MOST_LINES)
     for decay, colour in zip(shown, shades(len(shown)), strict=True):
         _draw_decay(curves, decay, 1, colour, decay.correlation.name)
-    curves.set_xlabel(f"lag in {point.time_name}")
+    curves.set_xlabel("time $t$" if point.dynamics else "steps $t$")
     legend(curves, "wave")
 
     for name, marker in (("rate", "o"), ("frequency", "s")):
@@ -42,8 +42,8 @@ def rates_figure(point: Point, decays: Sequence[ModeDecay]) -> Figure:
     parts = [(k, x) for k, z in exact if z is not None for x in (z.real, z.imag) if x > 0]
     if parts:
         rates.plot(*zip(*parts, strict=True), "k_", markersize=14, label="exact")
-    rates.set(xlabel="$k$", ylabel=f"per unit of {point.time_name}")
-    rates.set_ylim(bottom=0)
+    rates.set(xlabel="$k$", ylabel="per unit of time" if point.dynamics else "per step")
+    rates.set_ylim(0, 1.1 * rates.get_ylim()[1])
     legend(rates)
     return figure
 
