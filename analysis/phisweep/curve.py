@@ -32,10 +32,11 @@ class Curve:
         self.coupling = coupling
         self.points = reweighting.points
         self.side = self.points[0].side
-        self._has_field = coupling == "field" or self.points[0].has_field(fixed.get("field"))
         self._periodic_sides = list(self.points[0].periodic_sides.values())
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
+        # Along a field the curve takes it as present, even where it passes through 0.
+        self._fixed = reweighting.fixed_components(**fixed | {coupling: 1})
 
         def means(value: float) -> Means:
             return reweighting.means(**fixed | {coupling: value})
@@ -86,7 +87,7 @@ class Curve:
             )
             for name, spline in self._splines.items()
         }
-        return means | derive(means, self.points[0].size, self._has_field, self._periodic_sides)
+        return means | derive(means, self.points[0].size, self._fixed, self._periodic_sides)
 
 
 def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:

@@ -100,8 +100,9 @@ def fit_mass(
     if sign < 0 and (connected or point.has_field()):
         raise InputError(f"order is not uniform along the antiperiodic axis {axis}; choose another")
     if connected or point.has_field():
-        order = point.column("m")[..., 0] if point.has_field() else point.column("abs_m")
-        slices = slices - point.volume / side * Estimate.from_series(order) ** 2
+        fixed = [point.column("m")[..., a] for a in point.fixed_components()]
+        for order in fixed or [point.column("abs_m")]:
+            slices = slices - point.volume / side * Estimate.from_series(order) ** 2
 
     def fit_range(first: int, last: int) -> MassFit:
         r = np.arange(first, last + 1)

@@ -12,20 +12,21 @@ from .estimate import Estimate
 def derive(
     means: Mapping[str, Estimate],
     size: Sequence[int],
-    has_field: bool = False,
+    fixed_components: Sequence[int] = (),
     periodic_sides: Iterable[int] | None = None,
 ) -> dict[str, Estimate]:
     """`lowest_mode` is the mean over the longest periodic axes; with none, there is no `xi`.
 
-    A field fixes m along `m_1`.
+    The order is `abs_m`, unless a field or a wall fixes some components, counted from 0.
     """
-    order = means["m_1" if has_field else "abs_m"]
+    order = [f"m_{a + 1}" for a in fixed_components] or ["abs_m"]
     volume = math.prod(size)
     susceptibility = volume * means["m2"]
     derived = {
         "binder": means["m4"] / means["m2"] ** 2,
         "susceptibility": susceptibility,
-        "connected_susceptibility": susceptibility - volume * order**2,
+        "connected_susceptibility": susceptibility
+        - volume * sum(means[name] ** 2 for name in order),
         "heat_capacity": volume * means["energy_variance"],
     }
     if side := max(size if periodic_sides is None else periodic_sides, default=0):

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .action_keys import flattened
+from .action_keys import flattened, with_values
 from .aliases import Array, Floats, Json
 from .boundaries import Boundary, read_boundaries
 from .dimensions import index_lengths, index_name, padded
 from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
 from .model import Model, Tables
+from .symmetry import fixed_components
 from .terms import AXES as AXES
 
 if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
@@ -130,10 +131,15 @@ class Point:
             keys = " and ".join(self.ramp)
             raise InputError(f"{self.id} ramps {keys}, and {subject} needs a fixed action")
 
-    def has_field(self, field: float | None = None) -> bool:
-        """Whether an external field fixes the direction of m. `field` replaces the action's."""
+    def fixed_components(self, changes: Json | None = None) -> list[int]:
+        """The components of m whose sign H prefers, with `changes` to its flat couplings."""
         tabled = any(each.get("target") == "field" for each in self.settings["couplings"])
-        return tabled or (self.couplings["field"] if field is None else field) != 0
+        action = with_values(self.couplings, changes or {})
+        return fixed_components(action, self.boundaries, self.components, tabled)
+
+    def has_field(self, field: float | None = None) -> bool:
+        """Whether anything fixes the direction of m. `field` replaces the action's."""
+        return bool(self.fixed_components({} if field is None else {"field": field}))
 
     @property
     def tables(self) -> Tables:

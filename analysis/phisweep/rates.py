@@ -170,6 +170,8 @@ def free_decay(point: Point, correlation: ModeCorrelation) -> complex | None:
     model = point.model
     if not point.dynamics or not model.is_free or point.settings["couplings"] or point.spacing != 1:
         return None
+    if point.conserves_field and any(each.kind == "dirichlet" for each in point.boundaries):
+        return None  # Nothing flows through the walls, so their waves mix.
     k2 = correlation.eigenvalues.sum()
     cost = model.mass2 + correlation.eigenvalues @ model.stiffnesses + model.lambda_ * k2**2
     if point.dynamics["model"] != "damped":

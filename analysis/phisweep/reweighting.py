@@ -90,6 +90,8 @@ def _columns(point: Point) -> dict[str, Floats]:
     present = [name for name in weights if name in (rows.dtype.names or ())]
     columns["tables"] = sum((weights[name] * rows[name] for name in present), np.zeros(rows.shape))
     columns |= {name: rows[name] for name in MOMENTS}
+    if "monomials" in point.couplings or any(each.has_values for each in point.boundaries):
+        columns |= {f"m_{a + 1}": rows["m"][..., a] for a in range(1, point.components)}
     if sides := point.periodic_sides:
         longest = [axis for axis, side in sides.items() if side == max(sides.values())]
         columns["lowest_mode"] = np.mean([rows[f"lowest_mode_{axis}"] for axis in longest], axis=0)
@@ -231,8 +233,12 @@ class Reweighting:
         """Means and derived values at these couplings. Raises OverlapError beyond the data."""
         means = self.means(**couplings)
         point = self.points[0]
-        has_field = point.has_field(couplings.get("field"))
-        return means | derive(means, point.size, has_field, point.periodic_sides.values())
+        fixed = self.fixed_components(**couplings)
+        return means | derive(means, point.size, fixed, point.periodic_sides.values())
+
+    def fixed_components(self, **couplings: Any) -> list[int]:
+        """The components of m whose sign H prefers at these couplings."""
+        return self.points[0].fixed_components(self._flat(couplings))
 
     def _flat(self, couplings: dict[str, Any]) -> dict[str, float]:
         """By dotted keys. One number for `stiffness` stands for all entries of a list."""

@@ -51,8 +51,8 @@ def numeric_keys(results: Results) -> list[str]:
 
 def _panel_names(results: Iterable[Point]) -> list[str]:
     present = {name for point in results for name in point.summary.get("observables", {})}
-    standard = [name for name in PANELS if name in present or name not in ("xi", "acceptance")]
-    return [name for name in MODULE_RESULTS if name in present] + standard
+    standard = [name for name in PANELS if name.removeprefix("tau of ") in present]
+    return [name for name in MODULE_RESULTS if name in present] + (standard or list(PANELS))
 
 
 def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
