@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..point import Point
+from ..point import Point, label_of
 from ..profiles import Profile, WallDecay, profile
 from .canvas import band, dots, label, legend, legend_below, panels, shades, ticks_at
 from .overview import MOST_LINES, spread
@@ -29,11 +29,13 @@ def profile_figure(point: Point) -> Figure:
 def films_figure(profiles: Mapping[Point, Profile], decays: Mapping[Point, WallDecay]) -> Figure:
     """The first component across each film, and its decay from the wall where that was fitted."""
     shown = spread(list(profiles), MOST_LINES)
+    differ_in_size = len({point.size for point in shown}) == len(shown)
     figure, panel = panels(2 if decays.keys() & shown else 1)
     for point, colour in zip(shown, shades(len(shown)), strict=True):
         phi = profiles[point].phi[0]
         share = np.arange(1, len(phi.mean) + 1) / (len(phi.mean) + 1)
-        band(panel[0], share, phi, colour, label(point.id) if len(shown) > 1 else None)
+        name = label_of(list(point.size)) if differ_in_size else label(point.id)
+        band(panel[0], share, phi, colour, name)
         if found := decays.get(point):
             z = np.arange(1, min(3 * found.last // 2, len(phi.mean)) + 1)
             order, offset = found.order[z - 1], found.fit["offset"].mean
