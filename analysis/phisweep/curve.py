@@ -1,6 +1,7 @@
 """Reweighted averages as smooth functions of one coupling."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable
@@ -32,11 +33,16 @@ class Curve:
         self.coupling = coupling
         self.points = reweighting.points
         self.side = self.points[0].side
-        self._periodic_sides = list(self.points[0].periodic_sides.values())
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
         # Along a field the curve takes it as present, even where it passes through 0.
-        self._fixed = reweighting.fixed_components(**fixed | {coupling: 1})
+        self._derive = functools.partial(
+            derive,
+            size=self.points[0].size,
+            fixed_components=reweighting.fixed_components(**fixed | {coupling: 1}),
+            periodic_sides=list(self.points[0].periodic_sides.values()),
+            conserves_m=self.points[0].conserves_m,
+        )
 
         def means(value: float) -> Means:
             return reweighting.means(**fixed | {coupling: value})
@@ -87,7 +93,7 @@ class Curve:
             )
             for name, spline in self._splines.items()
         }
-        return means | derive(means, self.points[0].size, self._fixed, self._periodic_sides)
+        return means | self._derive(means)
 
 
 def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:

@@ -89,8 +89,8 @@ class Scaling:
         self.coupling = self.curves[0].coupling
         first, *others = (curve.points[0] for curve in self.curves)
         self.dimensions = len(first.size)
-        if not first.periodic_sides:
-            raise InputError("finite-size scaling needs xi, and so a periodic axis")
+        if "xi_over_L" not in self.curves[0].at(self.curves[0].low):
+            raise InputError("finite-size scaling needs xi: a periodic axis, and an m that is free")
         for point in others:
             if _model_and_shape(point, self.coupling) != _model_and_shape(first, self.coupling):
                 raise InputError(

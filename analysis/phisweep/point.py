@@ -108,6 +108,11 @@ class Point:
         return str(self.dynamics.get("model")).upper() == "B"
 
     @property
+    def conserves_m(self) -> bool:
+        """What model B carries across an antiperiodic seam changes its sign, and so m."""
+        return self.conserves_field and all(b.kind != "antiperiodic" for b in self.boundaries)
+
+    @property
     def time_step(self) -> float:
         """The time that a step takes under `dynamics`. Monte Carlo time counts steps."""
         return float(self.dynamics.get("dt", 1))

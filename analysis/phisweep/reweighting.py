@@ -234,7 +234,9 @@ class Reweighting:
         means = self.means(**couplings)
         point = self.points[0]
         fixed = self.fixed_components(**couplings)
-        return means | derive(means, point.size, fixed, point.periodic_sides.values())
+        return means | derive(
+            means, point.size, fixed, point.periodic_sides.values(), point.conserves_m
+        )
 
     def fixed_components(self, **couplings: Any) -> list[int]:
         """The components of m whose sign H prefers at these couplings."""

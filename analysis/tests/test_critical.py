@@ -113,7 +113,7 @@ def scaling_form(side, lattice_correction, generator):
         "binder": -(side**-0.8),
     }
     point = SimpleNamespace(size=(side,) * 3, side=side, components=1, couplings={})
-    point.boundaries, point.periodic_sides = (), dict.fromkeys("xyz", side)
+    point.boundaries = ()
     return SimpleNamespace(
         **{"side": side, "coupling": "mass2", "low": -1.2, "high": -0.8, "points": [point]},
         at=lambda x: {name: (x + 1) * side**1.6 + offsets[name] + noise[name] for name in noise},

@@ -43,7 +43,7 @@ def drawn(results):
             "periodic",
             0.5 + 1j * (1.55 - 0.25) ** 0.5,
         ),
-        ({"model": "A", "mobility": 2}, ["antiperiodic", "neumann"], 2 * (0.5 + 2 + 0.05 * 4)),
+        ({"model": "A", "mobility": 2}, ["antiperiodic", "neumann"], 2 * (0.5 + 2)),
         ({"model": "A", "mobility": 2}, ["neumann", "dirichlet"], None),
     ],
     ids=str,
@@ -52,7 +52,7 @@ def test_a_free_fields_rates(tmp_path, dynamics, boundary, exact):
     point = moving(
         tmp_path,
         lattice={"size": [6, 4], "components": 2, "boundary": boundary},
-        action=FREE,
+        action=FREE if boundary == "periodic" else FREE | {"lambda": 0},
         dynamics={"dt": 0.005} | dynamics,
         replicas=16,
         schedule={"thermalisation": 600, "measurements": 400, "interval": 20},
@@ -68,6 +68,8 @@ def test_a_free_fields_rates(tmp_path, dynamics, boundary, exact):
         if known.imag:
             assert decay.frequency.mean == pytest.approx(known.imag, abs=4 * decay.frequency.error)
     np.testing.assert_allclose(point.times(), point.column("time")[:, 0])
+    derived = {"binder", "susceptibility", "xi", "heat_capacity"}
+    assert derived & phisweep.Reweighting([point]).at().keys() == derived & point.observables.keys()
 
 
 @pytest.mark.parametrize("motion", [{"update": {"hits": 2}}, {"dynamics": {"model": "A"}}], ids=str)

@@ -92,6 +92,7 @@ def coarsening_figure(point: Point, found: Coarsening, extras: bool = True) -> F
         name = f"$t$ = {found.times[row]:.10g}"
         collapse.loglog(found.k[1:] * length, scaled, color=colour, linewidth=1, label=name)
     collapse.set(xlabel=r"$k\ell$", ylabel=rf"$S(k)/\ell^{len(point.size)}$")
+    collapse.xaxis.set_minor_formatter("")
     legend(collapse)
 
     if two_time:

@@ -22,7 +22,7 @@ _START_COLOURS = {"hot": "C3", "cold": "C0"}
 
 def _slow_columns(point: Point) -> tuple[str, ...]:
     """Under model B, m does not move."""
-    return ("gradient2", *SLOW_COLUMNS[1:]) if point.conserves_field else SLOW_COLUMNS
+    return ("gradient2", *SLOW_COLUMNS[1:]) if point.conserves_m else SLOW_COLUMNS
 
 
 def _thinned(count: int) -> Array:

@@ -70,6 +70,8 @@ def exponent_figure(found: DynamicScaling, eta: float | None = None) -> Figure:
         power_law(axes, found.lengths, law, "0.4")
         dots(axes, found.lengths, values.mean, values.error, label=name)
         side_ticks(axes, found.sides)
+        axes.set_xticks(found.lengths, list(map(str, found.sides)))
+        axes.set_xlim(0.9 * found.lengths.min(), 1.1 * found.lengths.max())
         axes.set_ylabel(quantity)
     for axes in (collapse, rates, kinetic):
         legend(axes)
