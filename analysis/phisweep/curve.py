@@ -1,6 +1,7 @@
 """Reweighted averages as smooth functions of one coupling."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable
@@ -27,19 +28,26 @@ Means = dict[str, Estimate]
 class Curve:
     """Averages against one coupling, from `low` to `high`: as far as the histograms reach."""
 
-    def __init__(self, points: Iterable[Point], coupling: str, **fixed: float) -> None:
+    def __init__(self, points: Iterable[Point], coupling: str, **fixed: Any) -> None:
         reweighting = Reweighting(points)
         self.coupling = coupling
         self.points = reweighting.points
         self.side = self.points[0].side
-        self._has_field = coupling == "field" or self.points[0].has_field(fixed.get("field"))
         self.warnings = reweighting.warnings
         self.width = reweighting.width(coupling, **fixed)
+        # Along a field the curve takes it as present, even where it passes through 0.
+        self._derive = functools.partial(
+            derive,
+            size=self.points[0].size,
+            fixed_components=reweighting.fixed_components(**fixed | {coupling: 1}),
+            periodic_sides=list(self.points[0].periodic_sides.values()),
+            conserves_m=self.points[0].conserves_m,
+        )
 
         def means(value: float) -> Means:
             return reweighting.means(**fixed | {coupling: value})
 
-        simulated = sorted(point.couplings[coupling] for point in self.points)
+        simulated = sorted(point.flat_couplings[coupling] for point in self.points)
         middle = simulated[len(simulated) // 2]
         nodes = {middle: means(middle)}
         for step in (self.width / NODES_PER_WIDTH, -self.width / NODES_PER_WIDTH):
@@ -85,7 +93,7 @@ class Curve:
             )
             for name, spline in self._splines.items()
         }
-        return means | derive(means, self.points[0].size, self._has_field)
+        return means | self._derive(means)
 
 
 def _splines(nodes: dict[float, Means]) -> dict[str, Callable[[Any], Floats]]:

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .action_keys import flattened, with_values
 from .aliases import Array, Floats, Json
+from .boundaries import Boundary, read_boundaries
 from .dimensions import index_lengths, index_name, padded
 from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
 from .model import Model, Tables
+from .symmetry import fixed_components
+from .terms import AXES as AXES
 
 if TYPE_CHECKING:  # xarray is slow to load, and most commands do not need it.
     import xarray as xr
-
-AXES = "xyzw"
 
 
 class Measured(NamedTuple):
@@ -58,6 +60,17 @@ class Point:
         return AXES[self.size.index(self.side)]
 
     @property
+    def boundaries(self) -> tuple[Boundary, ...]:
+        """One for each axis, x first."""
+        return read_boundaries(self.settings["lattice"].get("boundary", "periodic"), len(self.size))
+
+    @property
+    def periodic_sides(self) -> dict[str, int]:
+        """The side of each periodic axis, by its name."""
+        axes = zip(AXES, self.size, self.boundaries, strict=False)
+        return {name: side for name, side, boundary in axes if boundary.kind == "periodic"}
+
+    @property
     def volume(self) -> int:
         return math.prod(self.size)
 
@@ -66,10 +79,15 @@ class Point:
         return int(self.settings["lattice"]["components"])
 
     @property
-    def couplings(self) -> dict[str, float]:
+    def couplings(self) -> Json:
         """The run file's `action`, with the mass2 that was found for `particles`."""
         tuned = {"mass2": self.summary["tuned_mass2"]} if "tuned_mass2" in self.summary else {}
         return dict(self.settings["action"]) | tuned
+
+    @property
+    def flat_couplings(self) -> dict[str, float]:
+        """The same as single numbers, by keys such as `stiffness.2`."""
+        return flattened(self.couplings)
 
     @property
     def spacing(self) -> float:
@@ -77,13 +95,56 @@ class Point:
 
     @property
     def samples(self) -> bool:
-        """Whether this is a Monte Carlo run, rather than `relax` or `evolve`."""
+        """Whether this run has thermal noise, unlike `relax` and `evolve`."""
         return "relax" not in self.settings and "evolve" not in self.settings
 
-    def has_field(self, field: float | None = None) -> bool:
-        """Whether an external field fixes the direction of m. `field` replaces the action's."""
+    @property
+    def dynamics(self) -> Json:
+        """The run file's `dynamics`, which is empty for a Monte Carlo run."""
+        return dict(self.settings.get("dynamics") or {})
+
+    @property
+    def conserves_field(self) -> bool:
+        return str(self.dynamics.get("model")).upper() == "B"
+
+    @property
+    def conserves_m(self) -> bool:
+        """What model B carries across an antiperiodic seam changes its sign, and so m."""
+        return self.conserves_field and all(b.kind != "antiperiodic" for b in self.boundaries)
+
+    @property
+    def time_step(self) -> float:
+        """The time that a step takes under `dynamics`. Monte Carlo time counts steps."""
+        return float(self.dynamics.get("dt", 1))
+
+    @property
+    def time_name(self) -> str:
+        return "time" if self.dynamics else "step"
+
+    @property
+    def ramp(self) -> dict[str, list[float]]:
+        """The first and last value of each ramped key. `couplings` and `model` have the first."""
+        return dict(self.settings.get("ramp") or {})
+
+    @property
+    def stationary(self) -> bool:
+        """Whether means over the rows mean anything: not so in a quench or on a ramp."""
+        return self.evenly_spaced and not self.ramp
+
+    def require_no_ramp(self, subject: str) -> None:
+        if self.ramp:
+            keys = " and ".join(self.ramp)
+            raise InputError(f"{self.id} ramps {keys}, and {subject} needs a fixed action")
+
+    def fixed_components(self, changes: Json | None = None) -> list[int]:
+        """The components of m whose sign H prefers, with `changes` to its flat couplings."""
         tabled = any(each.get("target") == "field" for each in self.settings["couplings"])
-        return tabled or (self.couplings["field"] if field is None else field) != 0
+        action = with_values(self.couplings, changes or {})
+        return fixed_components(action, self.boundaries, self.components, tabled)
+
+    def has_field(self, field: float | None = None) -> bool:
+        """Whether anything fixes the direction of m. `field` replaces the action's."""
+        return bool(self.fixed_components({} if field is None else {"field": field}))
 
     @property
     def tables(self) -> Tables:
@@ -99,8 +160,13 @@ class Point:
 
     @property
     def model(self) -> Model:
-        model = Model.from_couplings(len(self.size), self.couplings)
-        return dataclasses.replace(model.in_lattice_units(self.spacing), tables=self.tables)
+        return dataclasses.replace(self.model_of(self.couplings), tables=self.tables)
+
+    def model_of(self, couplings: Json) -> Model:
+        """Another `action` on this point's lattice, without tables."""
+        boundary = self.settings["lattice"].get("boundary", "periodic")
+        model = Model.from_couplings(len(self.size), couplings, boundary)
+        return model.in_lattice_units(self.spacing)
 
     @property
     def parameters(self) -> Json:
@@ -199,6 +265,9 @@ class Point:
 
     def steps(self, stem: str = "series") -> Floats:
         return self.column("step", stem)[:, 0]
+
+    def times(self, stem: str = "series") -> Floats:
+        return self.steps(stem) * self.time_step
 
     def history(self, name: str) -> tuple[Floats, Floats]:
         """The steps and a column's values from step 0 on: thermalisation, then the series."""
