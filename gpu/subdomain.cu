@@ -41,6 +41,7 @@ class GpuSubdomain final : public Subdomain {
   GpuSubdomain(const SubdomainPlan& plan, GpuKernels allowed)
       : sums_(plan.shape.sums),
         layout_(plan.layout),
+        most_chains_(plan.chains),
         tile_count_(static_cast<int>(plan.tiles.size())),
         largest_extent_(largest_extent_of(plan.tiles)),
         sweeper_(plan.shape, plan.layout.padded, plan.chains, allowed),
@@ -48,6 +49,8 @@ class GpuSubdomain final : public Subdomain {
         waves_(plan.layout.waves()) {
     accumulators_.zero(plan.chains * sums_.accumulators());
     hits_.zero(plan.chains);
+    if (plan.shape.has_velocity())
+      sweeper_.fields.zero(2 * sizeof(Real) * plan.chains * layout_.padded.values());
     if (sweeper_.kernel == Kernel::rows)
       row_sweeper_.emplace(plan.shape, RowOrder(plan.shape, plan.layout));
     if (plan.shape.equation != Equation::sampling)
@@ -101,9 +104,12 @@ class GpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
-    if (langevin_)
-      return langevin_->run_stage(
-          {sweeper_.count()}, {sweeper_.view().constants, sweeper_.view().fields, nullptr}, pass);
+    if (langevin_) {
+      const Chains<Real> chains = sweeper_.view();
+      Real* const velocities = chains.fields + most_chains_ * layout_.padded.values();
+      return langevin_->run_stage({chains.count}, {chains.constants, chains.fields, velocities},
+                                  pass);
+    }
     if (row_sweeper_) {
       for (int colour = first_tile; colour < first_tile + tiles; ++colour)
         row_sweeper_->sweep_colour(sweeper_.view(), pass, colour, hits_.data());
@@ -145,7 +151,7 @@ class GpuSubdomain final : public Subdomain {
   Card card_;
   SumsLayout sums_;
   SubdomainLayout layout_;
-  int tile_count_;
+  int most_chains_, tile_count_;
   Coordinates largest_extent_;
   Sweeper<Real> sweeper_;
   std::optional<RowSweeper<Real>> row_sweeper_;

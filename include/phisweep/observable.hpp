@@ -14,6 +14,7 @@ struct Column {
   int64_t length = 0;  // 0 for a single number
   // False if its autocorrelation says nothing about the other results: see docs/results.md.
   bool can_be_slow = true;
+  bool has_mean = true;  // false if its mean over the rows is no result, as that of the time is not
 
   [[nodiscard]] int64_t width() const { return std::max<int64_t>(length, 1); }
 };

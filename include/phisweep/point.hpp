@@ -37,8 +37,9 @@ struct Start {
   double file_intensity = 0;
   // For evolve: whether it takes the mass2 that `before` has tuned to its particles.
   bool passes_on_mass2 = false;
-  std::vector<double> mean{};         // to which each component is shifted; empty for no shift
-  std::optional<double> hot_width{};  // under dynamics, where the run file gives no amplitude
+  std::vector<double> mean{};              // to which each component is shifted; empty for no shift
+  std::vector<double> minimum_off_axis{};  // in place of `minimum`, where a potential has one
+  std::optional<double> hot_width{};       // under dynamics, where the run file gives no amplitude
 
   // An amplitude that a program sets afterwards still counts.
   [[nodiscard]] bool is_cold_at_minimum() const {

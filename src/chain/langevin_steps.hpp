@@ -35,7 +35,7 @@ struct SiteGroups {
 
   [[nodiscard]] bool are_aligned() const {
     return origin[0] % 4 == 0 && length % 4 == 0 && memory.side[0] % 4 == 0 &&
-           memory.volume <= INT32_MAX;
+           memory.volume <= INT32_MAX && memory.is_periodic();
   }
 
  private:
@@ -57,7 +57,29 @@ struct Offset {
   }
 };
 
-// One group. If it is `Aligned`, all four sites exist, and are loaded together.
+// Left to itself, a GPU's compiler loads the values that are used one by one.
+template <class Real>
+PHISWEEP_INLINE Group<Real> load_together(const Real* first) {
+#ifdef __CUDA_ARCH__
+  Group<Real> four;
+  auto& [a, b, c, d] = four.sites;
+  if constexpr (sizeof(Real) == 4) {
+    asm("ld.global.v4.f32 {%0, %1, %2, %3}, [%4];"
+        : "=f"(a), "=f"(b), "=f"(c), "=f"(d)
+        : "l"(first));
+  } else {
+    asm("ld.global.v2.f64 {%0, %1}, [%4]; ld.global.v2.f64 {%2, %3}, [%4 + 16];"
+        : "=d"(a), "=d"(b), "=d"(c), "=d"(d)
+        : "l"(first));
+  }
+  return four;
+#else
+  return {{first[0], first[1], first[2], first[3]}};
+#endif
+}
+
+// One group. If it is `Aligned`, the lattice is periodic, and all four sites exist and are loaded
+// together.
 template <int Dimensions, bool Aligned, class Real>
 class SiteGroup {
  public:
@@ -101,8 +123,7 @@ class SiteGroup {
     const int j = offset.along[0];
     if (!Aligned || j < 0 || j > 3) return values[index(offset)];
     offset.along[0] = 0;
-    const Group<Real> four = *reinterpret_cast<const Group<Real>*>(values + index(offset));
-    return four.sites[j];
+    return load_together(values + index(offset)).sites[j];
   }
   [[nodiscard]] PHISWEEP_INLINE Group<Real> load(const Real* values) const {
     Group<Real> four{};
@@ -287,8 +308,8 @@ struct LangevinStep {
       for (int j = 0; j < 4; ++j) {
         if (!sites.has(j)) continue;
         const int at = sites.x[axis] + (axis == 0 ? j : 0);
-        const auto high = static_cast<Real>(memory.ends[axis].factor(at, 1));
-        const auto low = static_cast<Real>(memory.ends[axis].factor(at, -1));
+        const auto high = static_cast<Real>(Aligned ? 1 : memory.ends[axis].factor(at, 1));
+        const auto low = static_cast<Real>(Aligned ? 1 : memory.ends[axis].factor(at, -1));
         const Real next = sites.load(from + first, {moved({j}, axis, 1)});
         const Real before = sites.load(from + first, {moved({j}, axis, -1)});
         gain.sites[j] += low * along_link(before, low * force.sites[j], behind_kick.sites[j]) -

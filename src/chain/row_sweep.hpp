@@ -58,6 +58,8 @@ class RowSweep {
         return accepted;
       }
       rule = before;
+      // Without this a GPU's compiler spills every row that it has loaded, to use it again here.
+      if constexpr (bounded) warp.sync();
     }
     loader.load(groups, stretch, component);
     RowTest<Real, lanes, true> exact;

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "couplings/positivity.hpp"
-#include "model/boundedness.hpp"
+#include "model/landscape.hpp"
 
 namespace phisweep {
 namespace {

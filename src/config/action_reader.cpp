@@ -83,6 +83,9 @@ Action read_action(const Section& section, const Lattice& lattice, bool mass2_is
   const bool hopping = is_hopping_form(section);
   Action action = hopping ? read_hopping_form(section, lattice.dimensions) : Action{};
   if (mass2_is_free && !hopping) section.get("mass2", 0);
+  if (section.has("stiffness") && section["stiffness"].json().is_object() &&
+      !section["stiffness"].json().contains("from"))
+    section.fail("stiffness", "must be a number, or a list for its entries to be set or scanned");
   for (const auto& [key, member] : action_parameters) {
     if (key == "stiffness" && has_stiffness_list(section)) {
       read_stiffnesses(section["stiffness"], lattice, action);

@@ -8,6 +8,7 @@
 #include "chain/pilot_chains.hpp"
 #include "config/readers.hpp"
 #include "config/scan.hpp"
+#include "model/landscape.hpp"
 #include "observables/catalogue.hpp"
 #include "statistics/results.hpp"
 
@@ -42,10 +43,15 @@ void read_particles(const Section& run, Point& point) {
 }
 
 // With a table of mass2, that of the site where the potential is deepest.
-double uniform_minimum(const Point& point) {
-  if (point.particles > 0) return std::sqrt(2 * point.particles / point.volume());
+Action deepest_action(const Point& point) {
   Action action = point.action;
   if (point.couplings) action.mass2 += point.couplings->least_mass2;
+  return action;
+}
+
+double uniform_minimum(const Point& point) {
+  if (point.particles > 0) return std::sqrt(2 * point.particles / point.volume());
+  const Action action = deepest_action(point);
   const bool has_minimum = interacts(action) || action.mass2 > 0;
   const double minimum = has_minimum ? classical_field(action) : 0;
   // A field of zero has no phase to wind.
@@ -326,7 +332,12 @@ Point PointReader::resolve(Json& settings, Source source) {
   if (deterministic) require_bounded(run, point);
   require_representable(run, point);
   read_particles(run, point);
-  if (point.start.minimum) point.start.minimum = uniform_minimum(point);
+  if (point.start.minimum) {
+    point.start.minimum = uniform_minimum(point);
+    if (!has_rotations(point.action) && point.particles == 0)
+      point.start.minimum_off_axis =
+          lowest_uniform_field(deepest_action(point), point.lattice().components);
+  }
   point.exchange = read_exchange(run["exchange"], settings["action"]);
   if (!point.exchange.empty() && (equation != nullptr || point.particles > 0 || point.ramp))
     run.fail("exchange", "cannot be combined with particles, relax, evolve, dynamics or a ramp");
@@ -334,6 +345,9 @@ Point PointReader::resolve(Json& settings, Source source) {
   if (point.ramp && !point.rules.targets.empty())
     run.fail("schedule.target_error", "is for equilibrium, and cannot be combined with a ramp");
   note_overruled(overruled, run, point);
+
+  if (point.ramp && !point.schedule().uneven.empty())
+    run.fail("schedule.spacing", "a ramp needs a row at its end, and so linear spacing");
 
   point.observables = read_observables(run["observables"], point);
   for (const auto& observable : point.observables) observable->request(shape.sums);

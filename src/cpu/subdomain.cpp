@@ -35,7 +35,8 @@ class CpuSubdomain final : public Subdomain {
       : plan_(plan),
         measurer_(plan_.shape.sums, plan_.layout, plan_.tiles, instructions),
         team_{0, plan.chains, threads, instructions},
-        fields_(plan.chains * plan.layout.padded.values() + RowSweeper<Real>::spare_values),
+        fields_((plan.shape.has_velocity() ? 2 : 1) * plan.chains * plan.layout.padded.values() +
+                RowSweeper<Real>::spare_values),
         accumulators_(plan.chains * plan.shape.sums.accumulators()),
         hits_(plan.chains) {
     if (RowOrder::applies_to(plan.shape))
@@ -80,7 +81,8 @@ class CpuSubdomain final : public Subdomain {
   }
 
   void sweep(const Pass& pass, int first_tile, int tiles) override {
-    if (langevin_) return langevin_->run_stage(team_, {constants_.data(), field(0), nullptr}, pass);
+    if (langevin_)
+      return langevin_->run_stage(team_, {constants_.data(), field(0), field(plan_.chains)}, pass);
     if (row_sweeper_) {
       for (int colour = first_tile; colour < first_tile + tiles; ++colour)
         row_sweeper_->sweep_colour(team_, constants_.data(), field(0), pass, colour, hits_.data());

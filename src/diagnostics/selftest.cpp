@@ -148,9 +148,7 @@ std::vector<SplitCase> split_cases(bool thorough) {
   std::vector<SplitCase> cases;
   size_t number = 0;
   for (auto& [point, split] : whole_cases(thorough, true)) {
-    if (!point.samples() || point.shape.has_velocity() ||
-        SweepOrder::is_whole(point.lattice(), point.shape.precision))
-      continue;
+    if (!point.samples() || SweepOrder::is_whole(point.lattice(), point.shape.precision)) continue;
     if (point.couplings && !thorough && ++number % 9 != 0) continue;
     point.update.cluster = 0;
     const Coordinates& grid = grids[cases.size() % grids.size()];

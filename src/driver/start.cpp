@@ -23,9 +23,10 @@ constexpr int64_t at_once = 1 << 18;
 
 // write(first, values) changes the field.
 template <class Write>
-void shift_to_mean(const Point& point, const FieldSource& fields, int chain, const Write& write) {
+void shift_to(const std::vector<double>& mean, const Point& point, const FieldSource& fields,
+              int chain, const Write& write) {
   const int64_t volume = point.lattice().volume;
-  for (int64_t component = 0; component < std::ssize(point.start.mean); ++component) {
+  for (int64_t component = 0; component < std::ssize(mean); ++component) {
     const auto each_piece = [&](const auto& visit) {
       in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> values) {
         read_in_double(point.shape.precision, fields, chain, component * volume + first, values);
@@ -36,8 +37,7 @@ void shift_to_mean(const Point& point, const FieldSource& fields, int chain, con
     each_piece(
         [&](int64_t, auto values) { sum = std::accumulate(values.begin(), values.end(), sum); });
     each_piece([&](int64_t first, std::span<double> values) {
-      for (double& value : values)
-        value += point.start.mean[component] - sum / static_cast<double>(volume);
+      for (double& value : values) value += mean[component] - sum / static_cast<double>(volume);
       write(first, values);
     });
   }
@@ -67,6 +67,9 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
   }
 
   const FieldSource fields = std::bind_front(&Ensemble::read_field, &ensemble);
+  const bool is_cold = store.start_file().empty() && point.start.fill(replica).deviation == 0;
+  if (is_cold && point.start.is_cold_at_minimum())
+    shift_to(point.start.minimum_off_axis, point, fields, chain, write);
   if (!point.start.vortices.empty()) {
     const int64_t volume = point.lattice().volume;
     in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> re) {
@@ -83,7 +86,7 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
     });
   }
 
-  shift_to_mean(point, fields, chain, write);
+  shift_to(point.start.mean, point, fields, chain, write);
 
   if (point.start.thermal_velocities) {
     const Key key = chain_key(point, replica);

@@ -20,8 +20,22 @@ class Clock final : public FixedColumns {
 
   [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& /*summary*/) const override {
-    if (!point.ramp) return {};
-    return {"these means are over the whole ramp; read the series step by step, over the replicas"};
+    std::vector<std::string> remarks;
+    const Start& start = point.start;
+    const bool from_step_0 = point.schedule().thermalisation == 0;
+    if (point.ramp)
+      remarks.emplace_back(
+          "these means are over the whole ramp; read the series step by step, over the replicas");
+    if (point.ramp && from_step_0 && !start.before)
+      remarks.emplace_back(
+          "the ramp does not begin in equilibrium, so its work gives no free energy");
+    if (from_step_0 && point.has_hot_and_cold_starts())
+      remarks.emplace_back(
+          R"(even replicas began hot and odd ones cold; for one quench, give "start")");
+    if (point.conserves_m() && start.mean.empty() && start.kind >= Start::Kind::file)
+      remarks.emplace_back(
+          "each replica keeps the m that it began with; start.mean gives all the same");
+    return remarks;
   }
 };
 
@@ -29,11 +43,11 @@ class Clock final : public FixedColumns {
 
 ObservablePointer make_clock(const Point& point) {
   std::vector<Column> columns;
-  if (has_time(point)) columns.push_back({"time", 0, false});
+  if (has_time(point)) columns.push_back({"time", 0, false, false});
   if (point.ramp) {
     for (const Ramp::Coupling& coupling : point.ramp->couplings)
-      columns.push_back({coupling.key, 0, false});
-    columns.push_back({"work", 0, false});
+      columns.push_back({coupling.key, 0, false, false});
+    columns.push_back({"work", 0, false, false});
   }
   return columns.empty() ? nullptr : std::make_shared<Clock>(Reads::sums, columns);
 }

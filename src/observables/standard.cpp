@@ -160,6 +160,8 @@ class Standard final : public Observable {
   [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& /*summary*/) const override {
     std::vector<std::string> remarks;
+    if (!point.action.is_isotropic() && point.samples())
+      remarks.emplace_back("xi mixes axes of unequal stiffness; use xi_x and the others");
     if (point.shape.sums.tables.links)
       remarks.emplace_back("with links, m, the lowest modes and correlations depend on the gauge");
     if (point.shape.sums.tables.field && point.samples()) {

@@ -35,6 +35,7 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
       grid_(shape, split),
       layout_(grid_.layout_of(communicator.rank)),
       communicator_(communicator),
+      most_chains_(std::ssize(chains)),
       slots_(chains.size()) {
   std::iota(slots_.begin(), slots_.end(), 0);
   RowOrder::applies_to(shape) ? plan_rows(backend) : plan_tiles(backend);
@@ -117,7 +118,9 @@ void SplitEnsemble::keep(std::span<const int> chains) {
   for (int& slot : kept) {
     if (slot < std::ssize(kept)) continue;
     while (taken[free]) ++free;
-    subdomain_->copy(field_in(free), field_in(slot), field_in(1) - field_in(0));
+    const int64_t components = shape_.lattice().components;
+    for (int64_t first = 0; first <= (shape_.has_velocity() ? components : 0); first += components)
+      subdomain_->copy(field_in(free, first), field_in(slot, first), field_in(1) - field_in(0));
     slot = free++;
   }
   slots_ = std::move(kept);

@@ -42,8 +42,11 @@ class SplitEnsemble final : public ParallelEnsemble {
   [[nodiscard]] int planes() const {
     return static_cast<int>(chains_.size()) * shape_.lattice().components;
   }
+  // Components from N on are those of the velocity. A subdomain holds all velocities after all
+  // fields.
   [[nodiscard]] std::byte* field_in(int slot, int64_t component = 0) const {
-    const int64_t plane = int64_t{slot} * shape_.lattice().components + component;
+    const int64_t count = shape_.lattice().components;
+    const int64_t plane = (slot + component / count * most_chains_) * count + component % count;
     return subdomain_->fields() + plane * layout_.padded.volume * bytes_of(shape_.precision);
   }
   // Copies a piece of a chain's field from rank 0's `source`, or else to its `target`.
@@ -62,6 +65,7 @@ class SplitEnsemble final : public ParallelEnsemble {
   ProcessGrid grid_;
   SubdomainLayout layout_;
   Communicator& communicator_;
+  int64_t most_chains_;
   std::unique_ptr<Subdomain> subdomain_;
   mutable std::optional<TransferBuffers> buffers_;
   std::optional<WholeMeasurer> whole_measurer_;

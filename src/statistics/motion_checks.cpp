@@ -1,10 +1,12 @@
 #include "statistics/motion_checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "chain/pilot_chains.hpp"
 #include "chain/updaters/time_scales.hpp"
 #include "couplings/downhill.hpp"
+#include "model/landscape.hpp"
 #include "observables/series_row.hpp"
 #include "observables/standard.hpp"
 
@@ -143,15 +145,9 @@ void check_rows(Summary& summary, const Point& point) {
 double uniform_energy(const Point& point) {
   const Action& action = point.action;
   const double fixed = point.motion.sum_phi2 / static_cast<double>(point.lattice().volume);
-  const double phi = fixed > 0 ? std::sqrt(fixed) : std::abs(classical_field(action));
-  // Against the field it is the mirror image, unless monomials tell the two apart.
-  const double sign =
-      has_higher_terms(action) && fixed == 0 ? classical_field(action) : action.field;
-  const std::array<double, max_components> uniform{std::copysign(phi, sign)};
-  return phi * phi * (action.mass2 / 2 + action.gamma / 24 * phi * phi) -
-         action.field * uniform[0] +
-         HigherPotential<double>(action, 1).energy(
-             SiteVector<double>{uniform.data(), 1, max_components});
+  if (fixed > 0)
+    return site_potential(action, std::array{std::copysign(std::sqrt(fixed), action.field)});
+  return site_potential(action, lowest_uniform_field(action, point.lattice().components));
 }
 
 }  // namespace
@@ -197,7 +193,13 @@ void check_minimum(Summary& summary, const Point& point,
   } else if (const double uniform = plain ? uniform_energy(point) : 0;
              uniform != 0 && energy - uniform > margin * std::abs(uniform)) {
     warn(summary, doubt::metastable,
-         fmt::format("a uniform field has less energy, {:.6g}; use a cold start", uniform));
+         fmt::format(
+             "a uniform field has less energy, {:.6g}; use a cold start{}", uniform,
+             has_higher_terms(point.action)
+                 ? fmt::format(
+                       R"( with "mean": [{:.4g}])",
+                       fmt::join(lowest_uniform_field(point.action, lattice.components), ", "))
+                 : ""));
   }
   if (point.saddles == Point::Saddles::warn && off_saddle(point, field(), steps)) {
     warn(summary, doubt::saddle,

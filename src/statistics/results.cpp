@@ -30,6 +30,7 @@ std::vector<Derived> results_of(const Point& point, const Averages& averages) {
   std::vector<Derived> results;
   const std::vector<Column> columns = measured_columns(point);
   for (const Column& column : std::span(columns).subspan(1)) {
+    if (!column.has_mean) continue;
     Derived& plain = results.emplace_back(Derived{column.name, {}, column.length > 0});
     for (int64_t index = 0; index < column.width(); ++index) {
       plain.values.push_back(averages.mean(column.name, index));

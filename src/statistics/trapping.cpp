@@ -25,7 +25,7 @@ bool starts_at_lowest_minimum(const Point& point) {
   return point.start.kind == Start::Kind::cold && point.start.amplitude != 0 &&
          point.action.stiffness > 0 && point.action.lambda >= 0 && !tables.links && !tables.field &&
          point.action.gamma >= 0 && !point.action.has_wall_values() &&
-         (point.lattice().components == 1 || has_rotations(point.action));
+         (point.start.is_cold_at_minimum() || has_rotations(point.action));
 }
 
 // Whether it goes on from an equilibrium of its own, which hot and cold starts have both reached.

@@ -107,7 +107,6 @@ void check_direction(Summary& summary, const Point& point) {
 
 void check_acceptances(Summary& summary, const Point& point) {
   const auto rate = [&](const char* name) { return first_of(summary, name).mean; };
-  if (point.ramp) return;  // The step is tuned for its first end alone.
   if (point.update.local_sweeps > 0 && (rate("acceptance") < 0.15 || rate("acceptance") > 0.85)) {
     warn(summary, doubt::acceptance, "it is outside 0.15 to 0.85; change update.step");
   }

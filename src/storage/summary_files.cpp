@@ -132,6 +132,9 @@ void for_each_cell(const Json& entry, const Cell& cell) {
   for (const auto& [key, value] : entry["parameters"].items()) cell(of_parameters, key, value);
   for (const char* key : {"finished", "replicas", "thermalisation", "measurements"})
     cell(of_progress, key, entry[key]);
+  // That of dynamics may differ from point to point. An evolution has its time among its results.
+  if (entry.contains("dt") && !entry["observables"].contains("total_energy"))
+    cell(of_progress, "dt", entry["dt"]);
   for (const char* key : {"warnings", "remarks"}) {
     const std::vector<std::string> texts = entry[key];
     cell(of_warnings, key, fmt::format("{}", fmt::join(texts, " | ")));

@@ -190,6 +190,24 @@ def test_stops_and_threads_change_no_bit(tmp_path, settings):
     assert arrays(tmp_path / "parts") == arrays(tmp_path / "whole")
 
 
+def test_entries_of_lists_can_be_ramped(run):
+    action = {
+        "mass2": 1,
+        "gamma": 6,
+        "stiffness": [1, 2],
+        "monomials": [{"powers": [3], "coefficient": 0}],
+    }
+    ramp = {"stiffness.1": [2, 0.5], "monomials.0.coefficient": [0, 0.3]}
+    (point,) = run(*settings_of({"action": action, "ramp": ramp}), "precision=float64")
+    action |= {"stiffness": [1, 0.5], "monomials": [{"powers": [3], "coefficient": 0.3}]}
+    last = load(point)[-1, 0]
+    assert last["energy"] == pytest.approx(
+        Model(BASE["lattice"], action).energy(load(point, "field")[0]) / 48
+    )
+    assert last["stiffness.1"] == 0.5
+    assert "work" not in point["observables"]
+
+
 def test_a_ramp_cannot_be_made_longer(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(BASE | {"ramp": {"mass2": [0.5, 1]}}))
     words = ["run", tmp_path / "run.json", "--out", tmp_path / "out"]
@@ -226,6 +244,8 @@ def test_the_longest_step_that_is_allowed_is_stable(run, kind):
         (['ramp={"mass2": [1, -1]}'], "ramp"),
         (['ramp={"mass2": [1]}'], "ramp.mass2"),
         (['ramp={"temperature": [1, 0]}'], "ramp.temperature.1"),
+        (['ramp={"stiffness.1": [1, 2]}'], "ramp.stiffness.1"),
+        (['ramp={"mass2": [1, 2]}', "schedule.spacing=log"], "schedule.spacing"),
         (['ramp={"seed": [1, 2]}'], "ramp.seed"),
         (['ramp={"mass2": [1, 2]}', 'schedule.target_error={"m2": 0.1}'], "schedule.target_error"),
         (['ramp={"mass2": [1, 2]}', "scan.mass2=[1,2]"], "scan"),

@@ -256,6 +256,17 @@ def test_relax_leaves_a_saddle_that_only_anisotropy_makes(run):
     assert not point["warnings"]
 
 
+def test_a_deep_minimum_between_the_axes_is_not_missed(run):
+    action = {"mass2": 40, "gamma": -48, "anisotropy": 48, "sextic": 8}
+    case = settings_of({"action": action, "components": 2, "schedule.measurements": 200})
+    (point,) = run(*case)
+    energies = load(point)["energy"].mean(0)
+    assert energies[1] < -100 < energies[0]
+    assert "not thermalised" in doubts(point)
+    (relaxed,) = run(*case, "replicas=1", "start.amplitude=0.1", command="relax")
+    assert doubts(relaxed) == {"may be metastable"}
+
+
 def test_a_ladder_in_the_sextic_term_reaches_down_to_none(run):
     ladder = run("scan.sextic=[0,60,150]", "exchange=sextic", "mass2=-1", "size=[4,4]")
     for rung, sextic in zip(ladder, (0, 60, 150), strict=True):
@@ -297,6 +308,7 @@ def monomials(*terms):
         ["sextic=-1", monomials(([8], 0.01))],
         ["gamma=0", "components=2", monomials(([2, 2], 1))],
         ["gamma=0", "mass2=-1", "components=2", monomials(([4, 0], 1), ([0, 6], 1))],
+        ["gamma=0", "components=2", monomials(([4, 0], 1), ([2, 1], 1.4))],
         ["gamma=0", "mass2=-0.1", "boundary=dirichlet"],
         ["gamma=0", "mass2=-0.1", "boundary=antiperiodic"],
     ],
@@ -319,6 +331,7 @@ def test_a_bounded_potential_is_accepted(run, settings):
         (["components=3", monomials(([2, 1, 1], 3))], "action.monomials"),
         (["gamma=-1", "components=2", monomials(([6, 0], 1))], "action.gamma"),
         (["gamma=0", "mass2=-1", "components=2", monomials(([2, 2], 1))], "action.mass2"),
+        (["gamma=0", "components=2", monomials(([4, 0], 1), ([2, 1], 1.42))], "action.monomials"),
         (["gamma=0", "mass2=-0.5", "boundary=dirichlet"], "action.mass2"),
         (["gamma=0", "mass2=0", "boundary=neumann"], "action.mass2"),
         (["gamma=0", "stiffness=[1,-0.3]"], "action.mass2"),

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/section.hpp"
+#include "model/landscape.hpp"
 
 namespace phisweep {
 namespace {
@@ -15,11 +18,13 @@ struct Curvatures {
   double largest_field = 0;
 };
 
+double length_of(const std::vector<double>& phi) {
+  return std::sqrt(std::inner_product(phi.begin(), phi.end(), phi.begin(), 0.0));
+}
+
 // The largest |phi| at step 0.
 double start_size(const Point& point) {
   const Start& start = point.start;
-  double mean2 = 0;
-  for (const double mean : start.mean) mean2 += mean * mean;
   double size =
       std::max(std::abs(start.fill(1).uniform),
                (3.5 + std::sqrt(point.lattice().components)) * std::abs(start.fill(0).deviation));
@@ -29,7 +34,7 @@ double start_size(const Point& point) {
     size = std::abs(classical_field(before)) +
            std::sqrt(squared_excursion(before, point.lattice(), 20 * before.temperature));
   }
-  return size + std::sqrt(mean2);
+  return size + length_of(start.mean);
 }
 
 void take_in(Curvatures& most, Action action, const Point& point) {
@@ -37,8 +42,10 @@ void take_in(Curvatures& most, Action action, const Point& point) {
   const CouplingFacts facts = point.couplings ? CouplingFacts(*point.couplings) : CouplingFacts();
   const double mass2 = action.mass2 + facts.most_mass2;
   action.mass2 += facts.least_mass2;
+  if (point.conserves_m()) action.field = 0;  // A uniform force moves nothing then.
   action.field += std::copysign(facts.most_field, action.field);
-  double order = std::abs(classical_field(action));
+  double order = length_of(lowest_uniform_field(action, lattice.components));
+  if (point.conserves_m()) order = std::max(order, length_of(point.start.mean));
   if (!interacts(action) && action.mass2 <= 0) order = 0;  // It has no uniform minimum.
   order = std::max(order, largest_wall_value(action));
   const CurvatureBound bound(action);
@@ -149,7 +156,7 @@ Updater describe_dynamics(Equation equation) {
   return {.key = "dynamics",
           .equation = equation,
           .has_velocity = equation == Equation::damped,
-          .runs_on_split_lattice = equation != Equation::damped,
+          .runs_on_split_lattice = true,
           .read = read_dynamics,
           .memory = [](const Shape& shape) { return MemoryNeed{shape.field_bytes()}; }};
 }
