@@ -57,8 +57,9 @@ struct TermLane {
   template <class Real>
   __device__ PassSums operator()(const Lattice& lattice, const ChainConstants<Real>& chain,
                                  const Real* field, const Tile& tile, int partial, int lane) const {
-    return TermPass<Dimensions, Real>{lattice, chain, field, tile, first, count}
-        .template lane<Kind>(partial, lane);
+    __builtin_assume(lattice.dimensions == Dimensions);
+    const TermPass<Dimensions, Real> pass{lattice, chain, field, tile, first, count};
+    return pass.template lane<Kind>(partial, lane);
   }
 };
 

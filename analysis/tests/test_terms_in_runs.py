@@ -65,7 +65,7 @@ def test_reweighting_finds_the_point_between_two(simulate, analyse, key, values,
         lattice={"size": [3, 3], "components": 2, "boundary": ["antiperiodic", WALLS]},
         action=PLAIN | TERMS | {"stiffness": [1, 0.5]},
         scan={key: values},
-        schedule={"measurements": 4000},
+        schedule={"measurements": 16000},
     )
     assert results.scanned == [key]
     assert results[column].dims == (key,)

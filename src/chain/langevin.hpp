@@ -37,6 +37,9 @@ struct LangevinConstants {
   }
 };
 
+template <class Real>
+struct LangevinStep;
+
 // Steps the chains of an ensemble or of a subdomain. Its work is in langevin_steps.hpp.
 template <class Device, class Real>
 class Langevin {
@@ -57,6 +60,8 @@ class Langevin {
   void run_stage(const typename Device::Loop& loop, const State& state, const Pass& stage);
 
  private:
+  LangevinStep<Real> step_of(const State& state, uint64_t step, const Real* from, Real* to,
+                             int depth) const;
   // Each reads `from`, and writes only the subdomain's own sites of `to`.
   void apply_force(const typename Device::Loop& loop, const State& state, uint64_t step,
                    const Real* from, Real* to) const;

@@ -17,7 +17,7 @@ BASE = {
 }
 # To 2e-6, from transfer matrices and dense inverses.
 EXACT = json.loads((Path(__file__).parents[1] / "reference/exact.json").read_text())
-# For errors below 0.2%: PHISWEEP_EXACT_REPLICAS=1024 pytest -k exact_values
+# For errors eight times smaller: PHISWEEP_EXACT_REPLICAS=256 pytest -k exact_values
 REPLICAS = int(os.environ.get("PHISWEEP_EXACT_REPLICAS", "4"))
 UPDATES = {
     "metropolis": {"update": {"local_sweeps": 3}},

@@ -182,6 +182,21 @@ BOOST_AUTO_TEST_CASE(so_do_launches_with_many_chains_or_tiles) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(so_does_dynamics_with_enough_sites_for_deep_jobs) {
+  for (const char* model : {"dynamics.model=A", "dynamics.model=B", "dynamics.model=damped"}) {
+    for (const Settings& shape :
+         std::vector<Settings>{{"size=[32,32,30]", "replicas=80"},
+                               {"size=[301,203]", "components=2", "replicas=40"},
+                               {"size=[16,9,10,11]", "replicas=140"}}) {
+      Settings settings{model, "lambda=0.5"};
+      settings.insert(settings.end(), shape.begin(), shape.end());
+      const Point point = small_point(settings);
+      BOOST_TEST(difference_between(point, *cpu_backend(), *find_gpu().backend) == "",
+                 point.settings);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(so_does_each_way_to_sweep_rows_that_a_timing_might_choose) {
   const auto gpu = find_gpu().backend;
   for (const Settings& shape :

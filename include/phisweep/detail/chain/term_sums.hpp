@@ -118,8 +118,9 @@ struct TermPass {
   }
 
   PHISWEEP_INLINE void add_surface(PassSums& sums, const SiteTerms<Real>& site) const {
-    const KineticTerms bounded = site.kinetic();
+    // This one loads all neighbours together, and the other then has them.
     const KineticTerms periodic = site.template kinetic<true>();
+    const KineticTerms bounded = site.kinetic();
     PHISWEEP_UNROLL
     for (int axis = 0; axis < Dimensions; ++axis) {
       sums[MoreSums::gradient2] += bounded.gradient2[axis] - periodic.gradient2[axis];
