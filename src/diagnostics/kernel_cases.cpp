@@ -83,7 +83,7 @@ std::vector<std::string> coupled_kernel_cases(bool thorough) {
 
 std::vector<std::string> extended_kernel_cases(bool thorough) {
   const std::vector<std::vector<int>> sizes{
-      {7},        {40001},      {16, 16},     {131, 260},    {9, 7, 2},    {12, 11, 10},
+      {7},        {16001},      {16, 16},     {131, 260},    {9, 7, 2},    {12, 11, 10},
       {70, 6, 5}, {48, 32, 24}, {37, 35, 33}, {130, 2, 130}, {8, 5, 4, 6}, {17, 14, 13, 11}};
   constexpr std::array boundaries{R"({"dirichlet": [0.7, -0.4]})", R"("periodic")", R"("neumann")",
                                   R"("antiperiodic")", R"("dirichlet")"};
@@ -98,7 +98,8 @@ std::vector<std::string> extended_kernel_cases(bool thorough) {
   };
   const std::string table =
       R"(, "couplings": [{"type": "disorder", "target": "field", "width": 1}])";
-  const std::string correlation = R"(, "observables": ["correlation"])";
+  const std::string correlation =
+      R"(, "observables": [{"type": "correlation", "max_distance": 150}])";
   const std::vector<Kind> kinds{
       {1, false, R"("sextic": 40)", updates(1)},
       {1, true, R"("field": 0.1)", updates(1) + correlation},

@@ -74,7 +74,7 @@ def test_a_free_field_has_its_exact_moments(run, kind, boundary):
         *settings_of({"lattice": lattice, "action": action, "dynamics": {"model": kind}}),
         'start={"mean": 0.3}',
         f"schedule.interval={dict(A=10, B=30, damped=4)[kind]}",
-        *("schedule.thermalisation=3000", "schedule.measurements=4000"),
+        *("schedule.thermalisation=3000", "schedule.measurements=8000"),
     )
     assert_near(point, "phi2", (np.trace(covariance) + mean @ mean) / 18)
     assert_near(point, "virial", 1, precision=0.006)

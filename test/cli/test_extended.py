@@ -23,7 +23,7 @@ UPDATES = {
     "metropolis": {"update": {"local_sweeps": 3}},
     "reflections": {"update": {"overrelaxation": 3}},
     "clusters": {"update": {"cluster": 2}},
-    "hmc": {"update": {"local_sweeps": 0, "hmc": 1}, "start": {"type": "hot", "amplitude": 0.3}},
+    "hmc": {"update": {"local_sweeps": 0, "hmc": 1}, "start": {"type": "alternating", "amplitude": 0.3}},
     "auto": {},
 }
 WALLS = {"dirichlet": [0.8, -0.5]}
@@ -73,7 +73,7 @@ def reference(case):
 @pytest.mark.parametrize("name", EXACT)
 def test_exact_values_under_each_update(run, name, update):
     case = {key: EXACT[name][key] for key in ("lattice", "action")}
-    length = {"replicas": REPLICAS, "schedule.measurements": 1500 if name == "film" else 6000}
+    length = {"replicas": REPLICAS, "schedule.measurements": 60000 if name == "film" else 6000}
     (point,) = run(*settings_of(case, UPDATES[update], length))
     for column, exact in (EXACT[name]["expect"] | {"virial": 1}).items():
         assert_near(point, column, exact, precision=0.032 / REPLICAS**0.4)
