@@ -33,8 +33,8 @@ struct SiteGroups {
   }
 
   [[nodiscard]] bool are_aligned() const {
-    return origin[0] % 4 == 0 && extent[0] % 4 == 0 && memory.side[0] % 4 == 0 &&
-           memory.volume <= INT32_MAX && memory.is_periodic();
+    return whole_side[0] % 4 == 0 && origin[0] % 4 == 0 && extent[0] % 4 == 0 &&
+           memory.side[0] % 4 == 0 && memory.volume <= INT32_MAX && memory.is_periodic();
   }
 
  private:

@@ -255,3 +255,13 @@ def test_the_longest_step_that_is_allowed_is_stable(run, kind):
 def test_bad_input_is_refused_with_its_key(run, tmp_path, settings, key):
     assert f" {key}" in run(*settings, status=2)
     assert not (tmp_path / "out0").exists()
+
+
+@pytest.mark.parametrize("kind", ["A", "B", "damped"])
+def test_a_chain_is_the_same_among_many_whose_jobs_are_deeper(run, kind):
+    case = {"size": [32, 32, 30], "dynamics": {"model": kind}, "start": "hot"}
+    case["schedule"] = {"thermalisation": 2, "measurements": 1, "interval": 1}
+    few, many = (
+        load(run(*settings_of(case), f"replicas={count}")[0], "field")[:2] for count in (2, 80)
+    )
+    assert np.array_equal(few, many)

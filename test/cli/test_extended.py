@@ -23,7 +23,10 @@ UPDATES = {
     "metropolis": {"update": {"local_sweeps": 3}},
     "reflections": {"update": {"overrelaxation": 3}},
     "clusters": {"update": {"cluster": 2}},
-    "hmc": {"update": {"local_sweeps": 0, "hmc": 1}, "start": {"type": "alternating", "amplitude": 0.3}},
+    "hmc": {
+        "update": {"local_sweeps": 0, "hmc": 1},
+        "start": {"type": "alternating", "amplitude": 0.3},
+    },
     "auto": {},
 }
 WALLS = {"dirichlet": [0.8, -0.5]}
