@@ -23,7 +23,7 @@ constexpr int width_of(RowCase known) {
 
 // Calls repeat(visit), where visit() sweeps the rows that the warp holds then, and returns its
 // hits.
-template <RowCase Case, Extension Has, class Real, class Warp, class Repeat>
+template <RowCase Case, Covered Has, class Real, class Warp, class Repeat>
 __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
                                           const ChainConstants<Real>& chain,
                                           ReflectionPass<Real>& reflection, const Pass& pass,
@@ -96,23 +96,23 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 }
 
 // As many as leave each thread the registers that it needs.
-template <RowCase Case, Extension Has, class Real>
+template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
-  if (sizeof(Real) == 8) return Has == Extension::all ? 384 : 512;
-  return (Has == Extension::all ? std::array{512, 768, 768, 384, 0}
-                                : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+  if (sizeof(Real) == 8) return Has == Covered::all ? 384 : 512;
+  return (Has == Covered::all ? std::array{512, 768, 768, 384, 0}
+                              : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.
-template <RowCase Case, Extension Has, class Real>
+template <RowCase Case, Covered Has, class Real>
 constexpr int colour_threads() {
-  if (sizeof(Real) == 8) return Has == Extension::all ? 192 : 256;
+  if (sizeof(Real) == 8) return Has == Covered::all ? 192 : 256;
   return std::min(320, on_chip_threads<Case, Has, Real>() / 2);
 }
 
 // blockIdx.x is the slab, and blockIdx.y the chain. Frames and counts are `all_chains` apart. Each
 // colour has as many visits for every warp.
-template <class Stencil, RowCase Case, Extension Has, class Real>
+template <class Stencil, RowCase Case, Covered Has, class Real>
 __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_kernel(
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows,
     const __grid_constant__ ResidentRows<Real> work, int all_chains, uint64_t* accepted) {
@@ -196,7 +196,7 @@ __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_
 }
 
 // One colour of one pass, on fields in the padded layout.
-template <class Stencil, RowCase Case, Extension Has, class Real>
+template <class Stencil, RowCase Case, Covered Has, class Real>
 __global__ __launch_bounds__((colour_threads<Case, Has, Real>()),
                              2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
                                                    const __grid_constant__ DeviceRows rows,
@@ -226,7 +226,7 @@ __global__ __launch_bounds__((colour_threads<Case, Has, Real>()),
 }
 
 // In global memory, only three dimensions have threads of two lanes, and none has wider ones.
-template <class Stencil, RowCase Case, Extension Has, class Real>
+template <class Stencil, RowCase Case, Covered Has, class Real>
 RowKernel<Real> kernel_for() {
   RowKernel<Real> kernel{on_chip_kernel<Stencil, Case, Has, Real>, nullptr, width_of(Case),
                          on_chip_threads<Case, Has, Real>(), colour_threads<Case, Has, Real>()};
@@ -236,19 +236,19 @@ RowKernel<Real> kernel_for() {
 }
 
 // To keep the build short, only three dimensions without boundaries have the widest.
-template <Extension Has>
+template <Covered Has>
 RowKernels<float> uniform_row_kernels(const Shape& shape) {
   const RowLayout layout(shape, shape.lattice());
   return with_stencil<2>(shape.stencil(), [&]<class Stencil>(Stencil) {
     RowKernels<float> kernels;
-    if constexpr (Has == Extension::none || Stencil::dimensions < 4) {
+    if constexpr (Has == Covered::none || Stencil::dimensions < 4) {
       if (layout.stretches > 1)
         return RowKernels<float>{kernel_for<Stencil, RowCase::uniform, Has, float>()};
       kernels.push_back(kernel_for<Stencil, RowCase::in_ones, Has, float>());
       if (layout.lanes % 2 == 0)
         kernels.push_back(kernel_for<Stencil, RowCase::in_twos, Has, float>());
     }
-    if constexpr (Stencil::dimensions == 3 && Has != Extension::all) {
+    if constexpr (Stencil::dimensions == 3 && Has != Covered::all) {
       if (layout.lanes % 3 == 0)
         kernels.push_back(kernel_for<Stencil, RowCase::in_threes, Has, float>());
     }
@@ -256,7 +256,7 @@ RowKernels<float> uniform_row_kernels(const Shape& shape) {
   });
 }
 
-template <Extension Has, class Real>
+template <Covered Has, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape) {
   return with_stencil<2>(shape.stencil(), []<class Stencil>(Stencil) {
     return RowKernels<Real>{kernel_for<Stencil, RowCase::any, Has, Real>()};

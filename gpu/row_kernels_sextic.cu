@@ -3,6 +3,6 @@
 
 namespace phisweep::gpu {
 
-template RowKernels<float> uniform_row_kernels<Extension::potential>(const Shape&);
+template RowKernels<float> uniform_row_kernels<Covered::potential>(const Shape&);
 
 }  // namespace phisweep::gpu

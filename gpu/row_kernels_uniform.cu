@@ -3,6 +3,6 @@
 
 namespace phisweep::gpu {
 
-template RowKernels<float> uniform_row_kernels<Extension::none>(const Shape&);
+template RowKernels<float> uniform_row_kernels<Covered::none>(const Shape&);
 
 }  // namespace phisweep::gpu

@@ -12,12 +12,12 @@ template <class Real>
 RowKernels<Real> row_kernels_for(const Shape& shape) {
   const RowModel model(shape);
   if constexpr (sizeof(Real) == 4) {
-    if (model.uniform && !model.extended) return uniform_row_kernels<Extension::none>(shape);
-    if (model.uniform && !model.bounded) return uniform_row_kernels<Extension::potential>(shape);
-    if (model.uniform) return uniform_row_kernels<Extension::all>(shape);
+    if (model.uniform && !model.extended) return uniform_row_kernels<Covered::none>(shape);
+    if (model.uniform && !model.bounded) return uniform_row_kernels<Covered::potential>(shape);
+    if (model.uniform) return uniform_row_kernels<Covered::all>(shape);
   }
-  return model.extended ? general_row_kernels<Extension::all, Real>(shape)
-                        : general_row_kernels<Extension::none, Real>(shape);
+  return model.extended ? general_row_kernels<Covered::all, Real>(shape)
+                        : general_row_kernels<Covered::none, Real>(shape);
 }
 
 // The padded layout is that of a GlobalWarp.

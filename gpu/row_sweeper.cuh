@@ -25,9 +25,9 @@ template <class Real>
 using RowKernels = std::vector<RowKernel<Real>>;
 
 // These are in row_kernels.cuh.
-template <Extension Has>
+template <Covered Has>
 RowKernels<float> uniform_row_kernels(const Shape& shape);
-template <Extension Has, class Real>
+template <Covered Has, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape);
 
 // Besides the field, shared memory holds a barrier for each colour.

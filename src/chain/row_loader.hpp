@@ -61,15 +61,15 @@ struct GroupLanes {
 
 // How much of an extended model the code can do. What it leaves out changes no bit of a model that
 // lacks it.
-enum class Extension { none, potential, all };
+enum class Covered { none, potential, all };
 
 // `Uniform` is as in RowModel.
-template <bool Uniform, Extension Has, class Real, class Warp>
+template <bool Uniform, Covered Has, class Real, class Warp>
 class RowLoader {
  public:
   static constexpr int lanes = Warp::lanes;
-  static constexpr bool extended = Has != Extension::none;
-  static constexpr bool bounded = Has == Extension::all;
+  static constexpr bool extended = Has != Covered::none;
+  static constexpr bool bounded = Has == Covered::all;
   using Four = typename Warp::Four;
   using FourValues = decltype(Four::sites);
 

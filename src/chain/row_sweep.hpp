@@ -8,12 +8,12 @@
 namespace phisweep {
 
 // The parameters are those of its RowLoader.
-template <bool Uniform, Extension Has, class Real, class Warp>
+template <bool Uniform, Covered Has, class Real, class Warp>
 class RowSweep {
  public:
   static constexpr int lanes = Warp::lanes;
-  static constexpr bool extended = Has != Extension::none;
-  static constexpr bool bounded = Has == Extension::all;
+  static constexpr bool extended = Has != Covered::none;
+  static constexpr bool bounded = Has == Covered::all;
   using Values = std::array<Real, lanes>;
   using Four = typename Warp::Four;
 

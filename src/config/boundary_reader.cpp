@@ -7,9 +7,9 @@ namespace {
 
 Boundary read_boundary(const Value& value, const Lattice& lattice,
                        WallValues<double>::value_type& walls) {
-  const KeyRule& rule = rule_of("boundary");
-  if (!value.json().is_object()) return static_cast<Boundary>(value.choice(rule.choices));
-  const std::vector<Value> ends = Section(value, rule)["dirichlet"].list();
+  if (!value.json().is_object())
+    return static_cast<Boundary>(value.choice(rule_of("boundary").choices));
+  const std::vector<Value> ends = Section(value, rule_of("boundary"))["dirichlet"].list();
   for (const int end : {0, 1})
     std::ranges::copy(read_components(ends[end], lattice), walls[end].begin());
   return Boundary::dirichlet;

@@ -133,7 +133,7 @@ uint64_t for_each_warp(const RowVisit<Real>& visit, const Work& work) {
             visit.entries + (first + std::min(visit.map.row[lane], warp.rows - 1)) * entry_size;
       warp.kinds = visit.kinds + first;
       const uint64_t cell = uint64_t{position(first)} * layout.lanes;
-      accepted += work(RowSweep < Uniform, Extended ? Extension::all : Extension::none, Real,
+      accepted += work(RowSweep < Uniform, Extended ? Covered::all : Covered::none, Real,
                        VectorWarp < Lanes, Wide,
                        Real >> {layout, chain, visit.shape.lattice().components,
                                 visit.shape.lattice().ends[0].boundary, warp},
