@@ -25,6 +25,13 @@ void swap_pairs(Real* fields, int64_t values, const std::array<int, 2>* pairs, i
 }
 
 template <class Real>
+void copy_fields(Real* to, const Real* from, int64_t values, const int* chains, int count) {
+  ChainLoop{count}.for_each(values, [=] __device__(int64_t number, int64_t index) {
+    to[chains[number] * values + index] = from[chains[number] * values + index];
+  });
+}
+
+template <class Real>
 class GpuEnsemble final : public Ensemble {
  public:
   GpuEnsemble(const Shape& shape, std::span<const Chain> chains, GpuKernels allowed)
@@ -102,8 +109,9 @@ class GpuEnsemble final : public Ensemble {
     for (Download<double>& download : sums_downloads_) download.reserve(at_once * row_sums);
     counts_download_.reserve(2 * all_frames);
     accepted_.zero(2 * all_frames);
+    if (interval > 0) remember_fields();
 
-    const bool copied = one_launch_makes_all_steps();
+    const bool copied = one_launch_makes_all_steps() && !shape_.weighted;
     const int64_t row_values = count_ * shape_.lattice().values();
     if (copied) frames_.reserve(std::min(rows, 2 * at_once) * row_values);
 
@@ -157,6 +165,7 @@ class GpuEnsemble final : public Ensemble {
   Samples advance(uint64_t steps_done, uint64_t steps) override {
     std::vector<uint64_t> counts(2 * count_);
     accepted_.zero(counts.size());
+    remember_fields();
     make_steps(steps_done, steps, accepted_.data(), accepted_.data() + count_);
     accepted_.read(0, counts);
     Samples samples;
@@ -164,8 +173,24 @@ class GpuEnsemble final : public Ensemble {
     return samples;
   }
 
+  void undo_steps(std::span<const int> chains) override {
+    if (chains.empty()) return;
+    undone_.reserve(count_);
+    undone_.write(0, chains);
+    copy_fields(view().fields, before_steps_.data(), shape_.lattice().values(), undone_.data(),
+                static_cast<int>(chains.size()));
+  }
+
  private:
   Chains<Real> view() const { return sweeper_.view(); }
+
+  void remember_fields() {
+    if (!shape_.weighted) return;
+    before_steps_.reserve(count_ * shape_.lattice().values());
+    check(cudaMemcpyAsync(before_steps_.data(), view().fields, count_ * shape_.field_bytes(),
+                          cudaMemcpyDeviceToDevice),
+          "copying the fields");
+  }
 
   // The card waits while the host takes the last group of rows, so a group's sums are kept few.
   int rows_at_once(int rows) const {
@@ -201,6 +226,7 @@ class GpuEnsemble final : public Ensemble {
 
   void make_steps(uint64_t step, uint64_t steps, uint64_t* accepted,
                   uint64_t* accepted_trajectories) {
+    if (steps == 0) return;
     if (one_launch_makes_all_steps() || (row_sweeper_ && updaters_.only_sweeps()))
       return sweep_steps({step, 1, steps, nullptr}, accepted);
     updaters_.make_steps({count_}, view().constants, view().fields, step, steps,
@@ -239,7 +265,8 @@ class GpuEnsemble final : public Ensemble {
   std::optional<RowSweeper<Real>> row_sweeper_;
   DeviceArray<Tile> tiles_;
   DeviceArray<Slot> slots_;
-  DeviceArray<Real> frames_;
+  DeviceArray<Real> frames_, before_steps_;
+  DeviceArray<int> undone_;
   DeviceArray<ExactSum> accumulators_;
   DeviceArray<double> values_, sums_;
   DeviceArray<uint64_t> accepted_;

@@ -10,21 +10,23 @@
 namespace phisweep::gpu {
 
 template <class Work>
-__global__ void for_each_kernel(int64_t count, const __grid_constant__ Work work) {
+__global__ void for_each_kernel(int first_chain, int64_t count, const __grid_constant__ Work work) {
   const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index < count) work(int64_t{blockIdx.y}, index);
+  if (index < count) work(int64_t{first_chain + blockIdx.y}, index);
 }
 
 // A thread for each chain and index.
 struct ChainLoop {
-  static constexpr int first_chain = 0;
   int chains;
+  int first_chain = 0;
+  cudaStream_t stream = nullptr;
 
   template <class Work>
   void for_each(int64_t count, const Work& work) const {
     constexpr int threads = 128;
-    launch(for_each_kernel<Work>, Grid{ceil_div<int64_t>(count, threads), threads}.in_rows(chains),
-           count, work);
+    launch(for_each_kernel<Work>,
+           Grid{ceil_div<int64_t>(count, threads), threads}.in_rows(chains).in_stream(stream),
+           first_chain, count, work);
   }
 };
 
@@ -88,6 +90,30 @@ struct Device {
     int64_t volume_;
     FftPlan plan_;
     DeviceArray<double> values_;
+  };
+
+  // In streams of their own, one part fills the card while the kernel of another drains.
+  class LoopParts {
+   public:
+    template <class Work>
+    void run(const Loop& loop, int64_t values_each, const Work& work) const {
+      const int parts = count_for(loop.chains, values_each);
+      if (parts == 1) return work(loop);
+      const std::span streams = std::span(streams_).first(streams_for(parts));
+      for (const SideStream& stream : streams) stream.wait_for_default();
+      for (int part = 0; part < parts; ++part) {
+        const auto first = static_cast<int>(int64_t{loop.chains} * part / parts);
+        const auto end = static_cast<int>(int64_t{loop.chains} * (part + 1) / parts);
+        work(Loop{end - first, first, streams[part % streams.size()].get()});
+      }
+      for (const SideStream& stream : streams) stream.make_default_wait();
+    }
+
+   private:
+    static int count_for(int chains, int64_t values_each);
+    static int streams_for(int parts);
+
+    std::array<SideStream, 4> streams_;
   };
 
   struct ClusterLabeller {

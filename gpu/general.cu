@@ -1,5 +1,5 @@
 // Runs any sweep in global memory: for cards whose shared memory is too small for a shape, and
-// for couplings and extended models that have no kernel of their own.
+// for couplings, extended models and weighted shapes that have no kernel of their own.
 #include "phisweep/detail/chain/coupled_regions.hpp"
 #include "team_sweep.cuh"
 
@@ -15,11 +15,12 @@ __global__ __launch_bounds__(general_threads) void general_kernel(
   const Lattice& lattice = chains.lattice;
   const int chain_number = blockIdx.x / range.count;
   const ChainConstants<Real> chain = chains.constants[chain_number];
+  if (!chain.follows(pass)) return;
   const Tile tile = range.tiles[range.first + blockIdx.x % range.count];
   uint64_t hits = 0;
   const auto sweep = [&]<class Region>(const Region& region) {
     hits += TeamSweep<Family, Lanes, Real, Region>(region, chain, tile.number, pass)
-                .run(chain.sweeps_in(pass, Whole));
+                .run(chain.sweeps_in(pass, Whole), pass.backward);
   };
   for_each_region_in_field<How, Whole>(lattice, chains.stencil, chain, tile, rounds,
                                        chains.field(chain_number), sweep);

@@ -99,7 +99,7 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
   if (sizeof(Real) == 8) return Has == Covered::all ? 384 : 512;
-  return (Has == Covered::all ? std::array{512, 768, 768, 384, 0}
+  return (Has == Covered::all ? std::array{512, 768, 768, 512, 0}
                               : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
@@ -152,20 +152,24 @@ __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_
   int hits = 0;
   int parity = 0;
   const int visits = rows.first_visit[rows.colours];
-  warp.take_rows(own_warp);
+  const bool backward = Case == RowCase::any && chain.backward;
+  const auto take_rows = [&](int visit) { warp.take_rows(backward ? visits - 1 - visit : visit); };
+  take_rows(own_warp);
   SlabHalos::sync_all();
   const auto all_colours = [&](const auto& sweep_rows) {
     int visit = own_warp;
 #pragma unroll 1
-    for (warp.colour = 0; visit < visits; ++warp.colour) {
-      const int end = rows.first_visit[warp.colour + 1];
+    for (int turn = 0; visit < visits; ++turn) {
+      warp.colour = backward ? rows.colours - 1 - turn : turn;
+      const int end =
+          backward ? visits - rows.first_visit[warp.colour] : rows.first_visit[turn + 1];
       if (delay > 0) wait_cycles(delay);
 #pragma unroll 1
       do {
         if (warp.any(warp.has_row(0))) hits += sweep_rows();
         visit += warps;
         // The next colour's entry arrives while the barrier waits.
-        warp.take_rows(visit < visits ? visit : own_warp);
+        take_rows(visit < visits ? visit : own_warp);
       } while (visit < end);
       if (gridDim.x > 1) halos.await(warp.colour, arriving_bytes, parity);
       __syncthreads();
@@ -178,7 +182,8 @@ __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_
     for (const uint64_t end = step + work.interval; step < end; ++step) {
       const int passes = chain.local_sweeps + chain.reflections_in(step);
 #pragma unroll 1
-      for (int index = 0; index < passes; ++index) {
+      for (int turn = 0; turn < passes; ++turn) {
+        const int index = backward ? passes - 1 - turn : turn;
         const bool metropolis = index < chain.local_sweeps;
         const Pass pass{step, metropolis ? Purpose::metropolis : Purpose::reflection,
                         metropolis ? index : index - chain.local_sweeps};
@@ -209,7 +214,8 @@ __global__ __launch_bounds__((colour_threads<Case, Has, Real>()),
   const int visits = rows.first_visit[colour + 1] - rows.first_visit[colour];
   const int end = rows.first_visit[colour] + visits * (blockIdx.x + 1) / gridDim.x;
   int visit = rows.first_visit[colour] + visits * blockIdx.x / gridDim.x + warp_in_block();
-  if (visit >= end || chain.sweeps_in(pass, true) == 0) return follow_previous_kernel();
+  const bool follows = Case != RowCase::any || chain.follows(pass);
+  if (visit >= end || chain.sweeps_in(pass, true) == 0 || !follows) return follow_previous_kernel();
   warp.take_rows(visit);
   ReflectionPass<Real> reflection(chain);
   int hits = 0;

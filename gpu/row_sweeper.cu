@@ -282,11 +282,9 @@ void RowSweeper<Real>::sweep_by_colours(const Chains<Real>& chains, const Update
   if (steps == 0) return;
   in_groups(chains, [&](const Chains<Real>& grouped) {
     for (uint64_t step = first_step; step < first_step + steps; ++step) {
-      for_each_pass(step, true, most.local_sweeps, most.reflections_in(step),
-                    [&](const Pass& pass) {
-                      for (int colour = 0; colour < order_.colours(); ++colour)
-                        launch_colour(grouped, pass, colour, accepted);
-                    });
+      for_each_phase(order_.colours(), true, most, step, [&](const Pass& pass, int colour) {
+        launch_colour(grouped, pass, colour, accepted);
+      });
     }
   });
 }

@@ -58,17 +58,18 @@ class ThreadWarp {
   __device__ __forceinline__ int row_kind(int) const { return kind_; }
   __device__ __forceinline__ bool feels_boundary() const { return any(kind_ > 0); }
   __device__ __forceinline__ int lane_in_row(int lane) const { return Width * in_row_ + lane; }
-  __device__ __forceinline__ Values from_left(const Values& values) const {
-    Values moved{__shfl_sync(~0U, values[Width - 1], left_)};
+  // Only a thread of one lane can be mirrored.
+  __device__ __forceinline__ Values from_left(const Values& values, bool mirrored) const {
+    Values moved{__shfl_sync(~0U, values[Width - 1], mirrored ? right_ : left_)};
 #pragma unroll
     for (int lane = 1; lane < Width; ++lane) moved[lane] = values[lane - 1];
     return moved;
   }
-  __device__ __forceinline__ Values from_right(const Values& values) const {
+  __device__ __forceinline__ Values from_right(const Values& values, bool mirrored) const {
     Values moved;
 #pragma unroll
     for (int lane = 1; lane < Width; ++lane) moved[lane - 1] = values[lane];
-    moved[Width - 1] = __shfl_sync(~0U, values[0], right_);
+    moved[Width - 1] = __shfl_sync(~0U, values[0], mirrored ? left_ : right_);
     return moved;
   }
   __device__ __forceinline__ static bool any(bool vote) { return __any_sync(~0U, vote); }

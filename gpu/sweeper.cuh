@@ -14,7 +14,7 @@ inline Kernel choose_kernel(const Shape& shape, const Lattice& memory, GpuKernel
   const bool whole = SweepOrder::is_whole(shape.lattice(), shape.precision);
   if (shape.equation != Equation::sampling) return Kernel::motion;
   if (RowOrder::applies_to(shape)) return Kernel::rows;
-  if (shape.extended) return Kernel::general;
+  if (shape.extended || shape.weighted) return Kernel::general;
   if (shape.sums.tables.any()) {
     const bool tuned =
         allowed == GpuKernels::tuned && !whole && has_coupled_tile_kernel(shape, memory);

@@ -56,22 +56,23 @@ class TeamSweep {
                   static_cast<uint32_t>(Team::size())}) {}
 
   // Returns the thread's accepted Metropolis hits, after a barrier.
-  __device__ __forceinline__ int run(int sweeps) {
-    if (purpose_ == Purpose::metropolis) return repeat(chain_.metropolis(), sweeps);
-    repeat(chain_.reflection(), sweeps);
+  __device__ __forceinline__ int run(int sweeps, bool backward = false) {
+    if (purpose_ == Purpose::metropolis) return repeat(chain_.metropolis(), sweeps, backward);
+    repeat(chain_.reflection(), sweeps, backward);
     return 0;
   }
 
  private:
   template <class Rule>
-  __device__ __forceinline__ int repeat(const Rule& rule, int sweeps) {
+  __device__ __forceinline__ int repeat(const Rule& rule, int sweeps, bool backward) {
     int accepted = 0;
     for (int sweep = 0; sweep < sweeps; ++sweep) {
 #pragma unroll 1
-      for (int round = 0; round < region_.rounds(); ++round) {
+      for (int turn = 0; turn < region_.rounds(); ++turn) {
+        const int round = backward ? region_.rounds() - 1 - turn : turn;
         accepted +=
             cells_.update(region_, round, [&](auto& sites) { return rule(sites, streams_); });
-        if (region_.ends_colour(round)) Team::sync();
+        if (backward || region_.ends_colour(round)) Team::sync();
       }
     }
     return accepted;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Shape {
   Equation equation = Equation::sampling;
   int chain_version = 1;  // a run file has the newest unless it asks for another
   bool extended = false;  // whether any of its chains may have a model that is_extended()
+  // Whether chains may sweep backward, and steps may be undone, as multicanonical sampling needs.
+  bool weighted = false;
 
   [[nodiscard]] const Lattice& lattice() const { return sums.lattice; }
   [[nodiscard]] AnyStencil stencil() const {
@@ -92,6 +95,11 @@ class Ensemble {
   // Makes steps without measuring. The result has one row of counts, and no sums.
   virtual Samples advance(uint64_t steps_done, uint64_t steps) {
     return {{}, sample(steps_done, 1, steps).accepted};
+  }
+  // For a weighted shape: gives these chains the fields that they had before the last steps. Only
+  // set_chains() and calls that make no steps may have come between.
+  virtual void undo_steps(std::span<const int> /*chains*/) {
+    throw std::logic_error("this back end cannot undo steps");
   }
 };
 

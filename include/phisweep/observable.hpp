@@ -44,6 +44,10 @@ struct FinishedChains {
   std::function<void(const std::string& name, const std::vector<int64_t>& shape,
                      std::span<const double> values)>
       save;
+  // The same for a structured array, with the values as [record][field].
+  std::function<void(const std::string& name, const std::vector<std::string>& fields,
+                     std::span<const double> values)>
+      save_records{};
 };
 
 // Lets an observable set one chain's references, the values that its sums compare the field with.

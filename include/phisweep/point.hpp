@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@
 namespace phisweep {
 
 class Observable;
+class Weight;
 struct Point;
 
 struct Start {
@@ -82,6 +84,20 @@ struct Ramp {
   }
 };
 
+// A column whose distribution is wanted. The order is that of the schema's choices.
+enum class Variable { m, abs_m, energy, phi2, modulation2 };
+
+// Sampling with a further weight, which makes the histogram of a variable flat over a range.
+struct Multicanonical {
+  Variable variable;
+  double from, to;
+  uint64_t pilot_steps;  // at most
+  int pilot_replicas;
+  // The variable, for a field with these sums.
+  std::function<double(const Point& point, const double* sums)> measure{};
+  std::shared_ptr<const Weight> weight{};  // once the pilot has found it
+};
+
 struct Point {
   std::string id;  // its folder's name
   Shape shape;
@@ -115,6 +131,7 @@ struct Point {
   // What relax does at a stationary field that is no minimum.
   enum class Saddles { leave, keep, warn } saddles = Saddles::leave;
   std::shared_ptr<const Ramp> ramp{};  // `action` is its first one
+  std::optional<Multicanonical> multicanonical{};
 
   [[nodiscard]] const Lattice& lattice() const { return shape.lattice(); }
   [[nodiscard]] const MeasurementSchedule& schedule() const { return timetable; }

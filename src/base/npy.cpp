@@ -124,6 +124,15 @@ void save_array(const fs::path& path, const std::vector<int64_t>& shape,
   file.commit();
 }
 
+void save_records(const fs::path& path, const std::vector<std::string>& fields,
+                  std::span<const double> values) {
+  AtomicFile file(path);
+  file.append(npy_header(fmt::format("[('{}', '<f8')]", fmt::join(fields, "', '<f8'), ('")),
+                         {std::ssize(values) / std::ssize(fields)}));
+  file.append(std::as_bytes(values));
+  file.commit();
+}
+
 ArrayHeader read_array_header(const File& file) {
   constexpr uint64_t shortest = 12;
   const auto start =

@@ -14,6 +14,9 @@ inline std::string npy_float(int bytes) { return "'<f" + std::to_string(bytes) +
 
 void save_array(const fs::path& path, const std::vector<int64_t>& shape,
                 std::span<const double> values);
+// As a structured array, from [record][field].
+void save_records(const fs::path& path, const std::vector<std::string>& fields,
+                  std::span<const double> values);
 
 // As Python writes a tuple.
 std::string shape_text(const std::vector<int64_t>& shape);

@@ -34,6 +34,7 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
   // Chains of different points may each have tables of their own, and a GPU may hold links twice.
   each += (shape.sums.tables.links ? 2 : 1) * lattice.volume * bytes_of(shape.precision) *
           shape.sums.tables.values_per_site(lattice);
+  if (shape.weighted) each += shape.field_bytes();
   if (RowOrder::applies_to(shape))  // A GPU may sweep a copy that lies in groups.
     each += shape.field_bytes() / lattice.side[0] * 4 * RowLayout(shape, lattice).groups;
   if (has_sums<ShellPower>(shape.sums)) {

@@ -60,8 +60,7 @@ class Langevin {
   void run_stage(const typename Device::Loop& loop, const State& state, const Pass& stage);
 
  private:
-  LangevinStep<Real> step_of(const State& state, uint64_t step, const Real* from, Real* to,
-                             int depth) const;
+  LangevinStep<Real> step_of(const State& state, uint64_t step, const Real* from, Real* to) const;
   // Each reads `from`, and writes only the subdomain's own sites of `to`.
   void apply_force(const typename Device::Loop& loop, const State& state, uint64_t step,
                    const Real* from, Real* to) const;
@@ -72,6 +71,8 @@ class Langevin {
   SubdomainLayout layout_;
   typename Device::template Array<LangevinConstants<Real>> constants_;
   typename Device::template Array<Real> work_;
+  typename Device::LoopParts parts_;
+  int depth_ = 1;  // of the jobs, as in SiteGroups
 };
 
 constexpr int stages_in_step(Equation equation) { return equation == Equation::model_b ? 2 : 1; }

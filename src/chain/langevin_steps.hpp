@@ -246,12 +246,14 @@ void Langevin<Device, Real>::set_chains(std::span<const Chain> chains) {
   all.reserve(chains.size());
   for (const Chain& chain : chains) all.emplace_back(chain, shape_.equation);
   constants_.write(0, all);
+  depth_ = SiteGroups::depth_for(layout_, static_cast<int>(chains.size()));
+  if (getenv("DEPTH")) depth_ = atoi(getenv("DEPTH"));
 }
 
 template <class Device, class Real>
 LangevinStep<Real> Langevin<Device, Real>::step_of(const State& state, uint64_t step,
-                                                   const Real* from, Real* to, int depth) const {
-  return {SiteGroups(layout_, depth),
+                                                   const Real* from, Real* to) const {
+  return {SiteGroups(layout_, depth_),
           shape_.stencil(),
           shape_.equation,
           state.chains,
@@ -265,10 +267,12 @@ LangevinStep<Real> Langevin<Device, Real>::step_of(const State& state, uint64_t 
 template <class Device, class Real>
 void Langevin<Device, Real>::apply_force(const typename Device::Loop& loop, const State& state,
                                          uint64_t step, const Real* from, Real* to) const {
-  const int depth = shape_.extended ? 1 : SiteGroups::depth_for(layout_, loop.chains);
-  const LangevinStep<Real> own = step_of(state, step, from, to, depth);
+  LangevinStep<Real> own = step_of(state, step, from, to);
+  if (shape_.extended) {
+    own.groups = SiteGroups(layout_, 1);  // Its jobs do not know which axis is the last.
+    return loop.for_each(own.groups.grid.volume, AnyForceWork<Real>{own});
+  }
   const int64_t count = own.groups.grid.volume;
-  if (shape_.extended) return loop.for_each(count, AnyForceWork<Real>{own});
   with_stencil(shape_.stencil(), [&]<class Stencil>(Stencil) {
     if constexpr (Device::has_wide_loads) {
       if (own.groups.are_aligned())
@@ -281,8 +285,7 @@ void Langevin<Device, Real>::apply_force(const typename Device::Loop& loop, cons
 template <class Device, class Real>
 void Langevin<Device, Real>::add_flows(const typename Device::Loop& loop, const State& state,
                                        uint64_t step, const Real* from, Real* to) const {
-  const int depth = SiteGroups::depth_for(layout_, loop.chains);
-  const LangevinStep<Real> own = step_of(state, step, from, to, depth);
+  const LangevinStep<Real> own = step_of(state, step, from, to);
   const int64_t count = own.groups.grid.volume;
   with_dimensions(shape_.lattice(), [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     if constexpr (Device::has_wide_loads) {
@@ -308,18 +311,24 @@ struct SwapWork {
 template <class Device, class Real>
 void Langevin<Device, Real>::run(const typename Device::Loop& loop, const State& state,
                                  uint64_t step, uint64_t steps) {
-  Real* present = state.fields;
-  Real* spare = work_.data();
-  for (const uint64_t end = step + steps; step < end; ++step) {
-    apply_force(loop, state, step, present, spare);
-    if (shape_.equation == Equation::model_b) {
-      add_flows(loop, state, step, spare, present);
-    } else {
-      std::swap(present, spare);
-    }
-  }
   const int64_t values = layout_.padded.values();
-  if (present != state.fields) loop.for_each(values, SwapWork<Real>{present, spare, values});
+  // Short turns keep all parts supplied with work. They are even, so the fields end up in place.
+  constexpr uint64_t steps_in_turn = 32;
+  for (const uint64_t end = step + steps; step < end; step += steps_in_turn) {
+    parts_.run(loop, values, [&](const typename Device::Loop& part) {
+      Real* present = state.fields;
+      Real* spare = work_.data();
+      for (uint64_t now = step; now < std::min(end, step + steps_in_turn); ++now) {
+        apply_force(part, state, now, present, spare);
+        if (shape_.equation == Equation::model_b) {
+          add_flows(part, state, now, spare, present);
+        } else {
+          std::swap(present, spare);
+        }
+      }
+      if (present != state.fields) part.for_each(values, SwapWork<Real>{present, spare, values});
+    });
+  }
 }
 
 template <class Device, class Real>

@@ -30,6 +30,7 @@ void run_stage(const PilotStage& stage, const std::vector<Tuning>& all,
     const int longest = tuning.point->couplings ? max_side : stage.longest_side[sides.size() - 1];
     for (int& side : sides) side = std::min(side, longest);
     Shape shape = tuning.point->shape;
+    shape.weighted = false;
     shape.sums = {.lattice = Lattice(sides, shape.lattice().components),
                   .tables = shape.sums.tables,
                   .more = shape.sums.more};

@@ -4,10 +4,10 @@
 // lane_in_row(lane), has_row(lane) and row_kind(lane); load(lane, a RowEntry::Field, component,
 // group) and store(lane, component, group, values); and lattice_row(lane) for the tables.
 // feels_boundary() is whether any row is of a kind above 0. from_left() and from_right() move
-// values between the lanes of a row, sync() orders their loads and stores, and with_stencil(work)
-// calls work(its FixedStencil). compiled_once(work) keeps a CPU from copying it into each
-// caller. fetch(address) reads a table. `in_one_row` says that
-// the lanes are consecutive groups of one row. A GPU's warp also `has_vote`, any().
+// values between the lanes of a row, or of its mirror image; sync() orders their loads and stores,
+// and with_stencil(work) calls work(its FixedStencil). compiled_once(work) keeps a CPU from copying
+// it into each caller. fetch(address) reads a table. `in_one_row` says that the lanes are
+// consecutive groups of one row. A GPU's warp also `has_vote`, any().
 #pragma once
 
 #include "chain/row_terms.hpp"
@@ -57,6 +57,27 @@ struct GroupLanes {
     }
     return chosen;
   }
+
+  // Reverses the order of each group's sites.
+  PHISWEEP_INLINE void mirror(std::array<Values, 4>& sites) const {
+    const auto [first, second, third, fourth] = sites;
+    sites = {where_short(third, fourth), where_short(second, third), where_short(first, second),
+             where_short(fourth, first)};
+  }
+  template <bool Extended>
+  PHISWEEP_INLINE void mirror_all() {
+    mirror(phi);
+    mirror(a);
+    mirror(near);
+    mirror(source);
+    PHISWEEP_UNROLL
+    for (int power = 0; Extended && power < max_degree - 2; ++power) {
+      std::array sites{higher[0][power], higher[1][power], higher[2][power], higher[3][power]};
+      mirror(sites);
+      PHISWEEP_UNROLL
+      for (int j = 0; j < 4; ++j) higher[j][power] = sites[j];
+    }
+  }
 };
 
 // How much of an extended model the code can do. What it leaves out changes no bit of a model that
@@ -76,7 +97,11 @@ class RowLoader {
   const RowLayout& layout;
   const ChainConstants<Real>& chain;
   int components;
+  bool ends_along_x;
   const Warp& warp;
+
+  // A backward sweep is a forward one of each row's mirror image.
+  [[nodiscard]] PHISWEEP_INLINE bool is_mirrored() const { return !Uniform && chain.backward; }
 
   PHISWEEP_INLINE void load(GroupLanes<Real, lanes>& groups, int stretch, int component) const {
     if constexpr (extended) {
@@ -123,6 +148,9 @@ class RowLoader {
         if constexpr (bounded || !Uniform) groups.a[j][lane] = loaded.a[lane].sites[j];
       }
       groups.source[3][lane] = groups.is_short[lane] != 0 ? no_site<Real> : groups.source[3][lane];
+    }
+    if (is_mirrored()) [[unlikely]] {
+      groups.template mirror_all<extended>();
     }
   }
 
@@ -204,7 +232,12 @@ class RowLoader {
     const int place =
         group == 0 ? Terms::first : (group == layout.groups - 1 ? Terms::last : Terms::inside);
     const int kind = warp.row_kind(lane) * components + component;
-    const Terms terms = warp.fetch(chain.row_terms.groups + (kind * Terms::places + place));
+    const Real a = chain.couplings.a;
+    Terms terms{{{a, a, a, a}}, {}, {{1, 1, 1, 1}}};
+    // The table costs as many loads as three rows, and says nothing new in the bulk.
+    const bool at_end = place != Terms::inside && ends_along_x;
+    if (warp.row_kind(lane) > 0 || at_end || !chain.row_terms.isotropic)
+      terms = warp.fetch(chain.row_terms.groups + (kind * Terms::places + place));
     loaded.a[lane] = as_four(terms.a);
     loaded.source[lane] = loaded.source[lane] + as_four(terms.source);
     PHISWEEP_UNROLL

@@ -109,7 +109,7 @@ std::vector<Coordinates> neighbour_offsets(AnyStencil stencil) {
 
 // An extended model is taken as uniform only where the GPU has kernels for that.
 RowModel::RowModel(const Shape& shape)
-    : uniform(shape.lattice().components == 1 && !shape.sums.tables.any()),
+    : uniform(shape.lattice().components == 1 && !shape.sums.tables.any() && !shape.weighted),
       extended(shape.extended),
       bounded(!shape.lattice().is_periodic() ||
               shape.sums.more.counts[MoreSums::axis_gradients] > 0) {
@@ -183,8 +183,11 @@ bool RowOrder::applies_to(const Shape& shape) {
   const int64_t rows = lattice.volume / length;
   const std::vector<int> sides = lattice.sides();
   // A side of 2 makes a row its own neighbour, and 5 is no sum of threes and fours.
-  // The group at a boundary must have four sites.
-  const bool ends_fit = lattice.ends[0].is_periodic() || length % 3 != 0 || length > 9;
+  // The last group before a boundary must have four sites. So must the first, if it is to take the
+  // place of the last at a mirror.
+  const bool mirrors_both = shape.weighted && lattice.ends[0].boundary == Boundary::neumann;
+  const bool ends_fit = lattice.ends[0].is_periodic() ||
+                        (mirrors_both ? length % 4 == 0 : length % 3 != 0 || length > 9);
   const bool fits = std::ranges::min(sides) > 2 && length != 5 && rows < RowEntry::none && ends_fit;
   // A few long rows would leave most lanes of a GPU idle.
   // An extended model has no tuned kernels for tiles.

@@ -17,7 +17,8 @@ inline constexpr int64_t max_on_chip_bytes = 3 << 20;
 
 // What the code that sweeps a shape by rows must be able to do.
 struct RowModel {
-  bool uniform;  // one component, no tables, and no term of potential.hpp but the sextic one
+  // It has one component, no tables, no weight, and no term of potential.hpp but the sextic one.
+  bool uniform;
   bool extended;
   bool bounded;  // it has a boundary, or a stiffness for each axis
 

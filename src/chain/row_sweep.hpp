@@ -12,8 +12,9 @@ template <bool Uniform, Covered Has, class Real, class Warp>
 class RowSweep {
  public:
   static constexpr int lanes = Warp::lanes;
-  static constexpr bool extended = Has != Covered::none;
-  static constexpr bool bounded = Has == Covered::all;
+  using Loader = RowLoader<Uniform, Has, Real, Warp>;
+  static constexpr bool extended = Loader::extended;
+  static constexpr bool bounded = Loader::bounded;
   using Values = std::array<Real, lanes>;
   using Four = typename Warp::Four;
 
@@ -29,12 +30,17 @@ class RowSweep {
     const int count = Uniform ? 1 : components;
     int accepted = 0;
     PHISWEEP_ROLLED
-    for (int stretch = 0; stretch < layout.stretches; ++stretch) {
+    for (int outer = 0; outer < layout.stretches; ++outer) {
       PHISWEEP_ROLLED
-      for (int component = 0; component < count; ++component) {
+      for (int inner = 0; inner < count; ++inner) {
+        const int stretch = is_mirrored() ? layout.stretches - 1 - outer : outer;
+        const int component = is_mirrored() ? count - 1 - inner : inner;
         rule.start_group(stretch * count + component, layout.stretches * count);
         GroupLanes<Real, lanes> groups;
         accepted += load_and_update(groups, stretch, component, rule);
+        if (is_mirrored()) [[unlikely]] {
+          groups.mirror(groups.phi);
+        }
         warp.sync();
         store(groups, component);
         warp.sync();
@@ -44,14 +50,18 @@ class RowSweep {
   }
 
  private:
+  [[nodiscard]] PHISWEEP_INLINE Loader loader() const {
+    return {layout, chain, Uniform ? 1 : components, boundary != Boundary::periodic, warp};
+  }
+  [[nodiscard]] PHISWEEP_INLINE bool is_mirrored() const { return loader().is_mirrored(); }
+
   template <class Rule>
   PHISWEEP_INLINE int load_and_update(GroupLanes<Real, lanes>& groups, int stretch, int component,
                                       Rule& rule) const {
-    const RowLoader<Uniform, Has, Real, Warp> loader{layout, chain, Uniform ? 1 : components, warp};
     // The most general code is too long to be compiled twice.
     if constexpr (Warp::has_vote && (Uniform || !extended)) {
       const Rule before = rule;
-      loader.load(groups, stretch, component);
+      loader().load(groups, stretch, component);
       RowTest<Real, lanes, false> quick;
       const int accepted = update(groups, rule, quick);
       if (!warp.any(quick.closest < near_tie)) [[likely]] {
@@ -61,7 +71,7 @@ class RowSweep {
       // Without this a GPU's compiler spills every row that it has loaded, to use it again here.
       if constexpr (bounded) warp.sync();
     }
-    loader.load(groups, stretch, component);
+    loader().load(groups, stretch, component);
     RowTest<Real, lanes, true> exact;
     return update(groups, rule, exact);
   }
@@ -158,13 +168,14 @@ class RowSweep {
   PHISWEEP_INLINE int update(GroupLanes<Real, lanes>& groups, Rule& rule, Test& test) const {
     auto& phi = groups.phi;
     auto& near = groups.near;
-    const Edge<0> left(groups, 0, boundary);
-    const Edge<lanes - 1> right(groups, layout.groups - 1, boundary);
+    const bool mirrored = is_mirrored();
+    const Edge<0> left(groups, mirrored ? layout.groups - 1 : 0, boundary);
+    const Edge<lanes - 1> right(groups, mirrored ? 0 : layout.groups - 1, boundary);
     const auto from_left = [&](const Values& of_short, const Values& of_full) {
-      return left.across(warp.from_left(groups.where_short(of_short, of_full)));
+      return left.across(warp.from_left(groups.where_short(of_short, of_full), mirrored));
     };
     const auto from_right = [&](const Values& values) {
-      return right.across(warp.from_right(values));
+      return right.across(warp.from_right(values, mirrored));
     };
     const auto if_wide = [&](const auto& values) { return Warp::wide ? values() : Values{}; };
     const Values left1 = from_left(phi[2], phi[3]);

@@ -39,6 +39,7 @@ Update most_of(std::span<const Chain> chains) {
   for (const Chain& chain : chains) {
     const int least = chain.update.overrelaxation - below_mean(chain.update);
     most.overrelaxation = std::max(most.overrelaxation, least + below_mean(most));
+    most.backward |= chain.update.backward;
   }
   return most;
 }

@@ -110,12 +110,16 @@ std::string results_table(const Status& status) {
   if (!sampled) shown = {"total_energy", "norm"};
   for (const char* name :
        {"kinetic_energy", "potential_energy", "interaction_energy", "chemical_potential",
-        "particles", "condensate_fraction", "helicity", "vortex_charge", "angular_momentum"}) {
+        "particles", "condensate_fraction", "helicity", "vortex_charge", "angular_momentum", "round_trips"}) {
     if (any_has(name)) shown.push_back(name);
   }
   Table table{{"point"}};
   table[0].insert(table[0].end(), shown.begin(), shown.end());
-  if (sampled) table[0].insert(table[0].end(), {"tau(m2)", "accept"});
+  const bool accepts = sampled && std::ranges::any_of(status.points, [](const auto& point) {
+    return first_of(point.summary, "acceptance").mean != 0;
+  });
+  if (sampled) table[0].emplace_back("tau(m2)");
+  if (accepts) table[0].emplace_back("accept");
   table[0].emplace_back("warnings");
   for (const Status::Entry& point : status.points) {
     const auto estimate = [&](const char* name) { return first_of(point.summary, name); };
@@ -124,8 +128,8 @@ std::string results_table(const Status& status) {
     };
     auto& row = table.emplace_back(1, point.id);
     for (const char* name : shown) row.push_back(estimate_text(estimate(name)));
-    if (sampled)
-      row.insert(row.end(), {plain(estimate("m2").tau, 1), plain(estimate("acceptance").mean, 2)});
+    if (sampled) row.push_back(plain(estimate("m2").tau, 1));
+    if (accepts) row.push_back(plain(estimate("acceptance").mean, 2));
     const auto doubts = doubts_of(point.summary);
     row.push_back(doubts.empty() ? "-" : fmt::format("{}", fmt::join(doubts, ", ")));
   }

@@ -23,6 +23,13 @@ void start_ramp(const Section& run, Point& point);
 // For a point that has its model.
 void read_ramp(const Section& run, Point& point);
 
+// For a point that has its model, and not yet its updates.
+void read_multicanonical(const Section& run, Point& point);
+// Whether that section, or a histogram, has the variable that the observable `modulation` gives.
+bool asks_for_modulation2(const Section& run);
+// Once the point has its schedule and its observables.
+void finish_multicanonical(const Section& run, Point& point);
+
 // The action of the same continuum model on a lattice of spacing 1.
 Action in_lattice_units(Action action, const Point& point);
 

@@ -34,6 +34,7 @@ class CpuEnsemble final : public Ensemble {
         count_(static_cast<int>(chains.size())),
         fields_(count_ * shape.lattice().values() + RowSweeper<Real>::spare_values),
         accumulators_(count_ * shape.sums.accumulators()) {
+    if (shape.weighted) before_steps_.resize(fields_.size());
     if (RowOrder::applies_to(shape)) row_sweeper_.emplace(shape, RowOrder(shape));
     set_chains(chains);
   }
@@ -83,6 +84,7 @@ class CpuEnsemble final : public Ensemble {
     Samples samples{std::vector<double>(frames * shape_.sums.size()), {}};
     std::vector<uint64_t> counts(2 * frames);
     in_teams([&](Team team) {
+      if (interval > 0) remember_fields(team);
       for (int64_t row = 0; row < rows; ++row) {
         make_steps(team, steps_done + row * interval, interval, &counts[row * count_],
                    &counts[frames + row * count_]);
@@ -95,14 +97,29 @@ class CpuEnsemble final : public Ensemble {
 
   Samples advance(uint64_t steps_done, uint64_t steps) override {
     std::vector<uint64_t> counts(2 * count_);
-    in_teams(
-        [&](Team team) { make_steps(team, steps_done, steps, counts.data(), &counts[count_]); });
+    in_teams([&](Team team) {
+      remember_fields(team);
+      make_steps(team, steps_done, steps, counts.data(), &counts[count_]);
+    });
     Samples samples;
     samples.take_counts(counts);
     return samples;
   }
 
+  void undo_steps(std::span<const int> chains) override {
+    const int64_t values = shape_.lattice().values();
+    for (const int chain : chains)
+      std::copy_n(&before_steps_[chain * values], values, field(chain));
+  }
+
  private:
+  void remember_fields(const Team& team) {
+    const int64_t values = shape_.lattice().values();
+    if (shape_.weighted)
+      std::copy_n(field(team.first_chain), team.chains * values,
+                  &before_steps_[team.first_chain * values]);
+  }
+
   std::byte* state_at(int chain, int64_t offset) {
     if (offset >= shape_.state_bytes()) {
       const auto references =
@@ -174,7 +191,7 @@ class CpuEnsemble final : public Ensemble {
   InstructionSet instructions_;
   int count_;
   std::vector<ChainConstants<Real>> constants_;
-  std::vector<Real> fields_;
+  std::vector<Real> fields_, before_steps_;
   std::vector<ExactSum> accumulators_;
 };
 

@@ -90,6 +90,14 @@ struct Device {
     std::vector<Complex<double>> values_;
   };
 
+  // run() calls work(part) for parts of a loop's chains, whose own loops may then overlap.
+  struct LoopParts {
+    template <class Work>
+    void run(const Loop& loop, int64_t /*values_each*/, const Work& work) const {
+      work(loop);
+    }
+  };
+
   // Sets the bonds of a cluster update, joins their ends in its forest, and flips its clusters.
   struct ClusterLabeller {
     template <class Real>

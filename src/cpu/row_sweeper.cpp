@@ -51,9 +51,9 @@ template <class Real>
 void RowSweeper<Real>::sweep(const Team& team, const ChainConstants<Real>* chains,
                              const Update& most, Real* fields, uint64_t step,
                              uint64_t* accepted) const {
-  for_each_pass(step, true, most.local_sweeps, most.reflections_in(step), [&](const Pass& pass) {
-    for (int colour = 0; colour + 1 < std::ssize(colour_starts_); ++colour)
-      sweep_colour(team, chains, fields, pass, colour, accepted);
+  const auto colours = static_cast<int>(colour_starts_.size()) - 1;
+  for_each_phase(colours, true, most, step, [&](const Pass& pass, int colour) {
+    sweep_colour(team, chains, fields, pass, colour, accepted);
   });
 }
 
@@ -68,7 +68,7 @@ void RowSweeper<Real>::sweep_colour(const Team& team, const ChainConstants<Real>
   const int begin = colour_starts_[colour];
   const int end = colour_starts_[colour + 1];
   team.share(ceil_div(end - begin, job_rows), [&](int64_t chain, int64_t job) {
-    if (chains[chain].sweeps_in(pass, true) == 0) return;
+    if (chains[chain].sweeps_in(pass, true) == 0 || !chains[chain].follows(pass)) return;
     const int first = begin + static_cast<int>(job) * job_rows;
     const RowVisit<Real> visit{shape_,
                                layout_,

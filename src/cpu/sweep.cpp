@@ -89,7 +89,8 @@ uint64_t sweep_region(const TileVisit<Real>& visit, const Region& region, int sw
   return scalar(visit.instructions, [&, region] {
     uint64_t accepted = 0;
     for (int sweep = 0; sweep < sweeps; ++sweep) {
-      for (int round = 0; round < region.rounds(); ++round) {
+      for (int turn = 0; turn < region.rounds(); ++turn) {
+        const int round = visit.pass.in_turn(turn, region.rounds());
         for (size_t group = 0; group < groups.size(); ++group) {
           accepted += groups[group].update(
               region, round, [&](auto& sites) { return streams.update(group, sites); },
@@ -195,9 +196,9 @@ uint64_t sweep_columns(const TileVisit<Real>& visit, int component, int sweeps) 
     uint64_t accepted = 0;
     for (int round = 0; round < sweeps * Columns::colours; ++round) {
       for (size_t group = 0; group < columns.groups().size(); ++group) {
-        accepted +=
-            columns.update(columns.groups()[group], round % Columns::colours, values, quadratics,
-                           [&](auto& sites) { return streams.update(group, sites); });
+        const int colour = visit.pass.in_turn(round % Columns::colours, Columns::colours);
+        accepted += columns.update(columns.groups()[group], colour, values, quadratics,
+                                   [&](auto& sites) { return streams.update(group, sites); });
       }
     }
     for_each_row<Stencil>(visit, component, 0, [&](const Coordinates& row, Real* to, int) {
@@ -239,14 +240,15 @@ template <class Real>
 uint64_t sweep_tile(const TileVisit<Real>& visit) {
   const Lattice& lattice = visit.lattice;
   const int sweeps = visit.chain.sweeps_in(visit.pass, visit.whole());
-  if (sweeps == 0) return 0;
+  if (sweeps == 0 || !visit.chain.follows(visit.pass)) return 0;
   if (visit.shape.extended) return sweep_coupled<Coupled::extended>(visit, sweeps);
   if (const TableKinds tables = visit.shape.sums.tables; tables.any()) {
     return tables.links ? sweep_coupled<Coupled::by_links>(visit, sweeps)
                         : sweep_coupled<Coupled::by_tables>(visit, sweeps);
   }
   uint64_t accepted = 0;
-  for (int component = 0; component < lattice.components; ++component) {
+  for (int turn = 0; turn < lattice.components; ++turn) {
+    const int component = visit.pass.in_turn(turn, lattice.components);
     if (!visit.whole()) {
       accepted += with_tiling<Real>(visit.shape.stencil(), [&]<class Stencil>(Stencil) {
         return sweep_with_halo<Stencil>(visit, component, sweeps);

@@ -71,9 +71,11 @@ struct VectorWarp {
       std::memcpy(sites, &values.sites, 3 * sizeof(Real));
     }
   }
-  [[nodiscard]] Values from_left(const Values& values) const { return moved(values, -1, 0); }
-  [[nodiscard]] Values from_right(const Values& values) const {
-    return moved(values, 1, map.row_lanes - 1);
+  [[nodiscard]] Values from_left(const Values& values, bool mirrored) const {
+    return mirrored ? moved(values, 1, map.row_lanes - 1) : moved(values, -1, 0);
+  }
+  [[nodiscard]] Values from_right(const Values& values, bool mirrored) const {
+    return from_left(values, !mirrored);
   }
   [[nodiscard]] int64_t lattice_row(int lane) const {
     return entries[lane][RowEntry::own] / layout.length;

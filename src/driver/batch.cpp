@@ -4,6 +4,7 @@
 #include "couplings/downhill.hpp"
 #include "driver/exchange.hpp"
 #include "driver/stopping.hpp"
+#include "driver/weighted_ensemble.hpp"
 
 namespace phisweep {
 namespace {
@@ -26,12 +27,23 @@ bool is_driven(const ReplicaRange& range) {
   return !point.samples() && point.couplings && point.couplings->depends_on_time;
 }
 
+std::vector<WeightedEnsemble::Target> targets_of(const std::vector<ReplicaRange>& ranges) {
+  std::vector<WeightedEnsemble::Target> targets;
+  for (const ReplicaRange& range : ranges) {
+    const Point& point = range.point();
+    targets.insert(targets.end(), range.replicas, {&point, point.multicanonical->weight.get()});
+  }
+  return targets;
+}
+
 }  // namespace
 
 Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, int threads)
     : ranges_(std::move(ranges)), threads_(threads), position_(ranges_[0].position()) {
   list_chains();
-  ensemble_ = factory.create(shape(), chains_);
+  ensemble_ = shape().weighted
+                  ? std::make_unique<WeightedEnsemble>(factory, chains_, targets_of(ranges_))
+                  : factory.create(shape(), chains_);
   for (const ReplicaRange& range : ranges_) {
     range.store->prepare(ranges_.size() <= most_drafting_points &&
                          range.replicas == range.point().replicas);

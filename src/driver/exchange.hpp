@@ -2,6 +2,7 @@
 // neighbouring rungs may swap their fields.
 #pragma once
 
+#include "observables/distribution.hpp"
 #include "observables/standard.hpp"
 
 namespace phisweep {
@@ -24,8 +25,9 @@ inline double sampled_energy(const Point& point, const double* sums) {
 inline double swap_log_ratio(const Point& one, const double* its_sums, const Point& other,
                              const double* other_sums) {
   const auto fall = [&](const Point& point, const double* before, const double* after) {
-    return (sampled_energy(point, before) - sampled_energy(point, after)) *
-           static_cast<double>(point.lattice().volume) / point.action.temperature;
+    const double of_energy = (sampled_energy(point, before) - sampled_energy(point, after)) *
+                             static_cast<double>(point.lattice().volume) / point.action.temperature;
+    return of_energy + (log_weight_of(point, after) - log_weight_of(point, before));
   };
   return fall(one, its_sums, other_sums) + fall(other, other_sums, its_sums);
 }

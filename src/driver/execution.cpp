@@ -141,7 +141,9 @@ bool Execution::tune_new_points(const std::vector<ReplicaRange>& ranges) {
     stores[number]->tuned = true;
     meter_.revise(*stores[number]);
   }
-  return updates.size() == points.size();
+  const auto unweighted = select_points(ranges, std::mem_fn(&PointStore::lacks_weight)).first;
+  return updates.size() == points.size() &&
+         tune_weights(unweighted, factory_, options_.should_stop);
 }
 
 bool Execution::run_batch(Batch& batch) {

@@ -6,6 +6,8 @@
 
 namespace phisweep {
 
+class PointStore;
+
 // The update of each point: its mix of passes, and their options.
 std::vector<Update> tune(
     const std::vector<const Point*>& points, const EnsembleFactory& factory,
@@ -15,5 +17,10 @@ std::vector<Update> tune(
 std::vector<double> tune_mass2(const std::vector<const Point*>& points,
                                const EnsembleFactory& factory,
                                const std::function<bool()>& should_stop);
+
+// Gives multicanonical points of one shape, whose updates are tuned, their weights. It depends on
+// their starts too. Returns false if it was told to stop.
+bool tune_weights(std::span<PointStore* const> stores, const EnsembleFactory& factory,
+                  const std::function<bool()>& should_stop);
 
 }  // namespace phisweep

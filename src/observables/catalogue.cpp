@@ -18,6 +18,7 @@ std::map<std::string, ObservableType>& catalogue() {
       {"correlation", {make_correlation}},
       {"dynamic_structure_factor", {make_dynamic_structure_factor}},
       {"helicity", {make_helicity}},
+      {"histogram", {make_histogram}},
       {"lensing", {make_lensing}},
       {"maps", {make_maps}},
       {"modes", {make_modes}},

@@ -23,6 +23,7 @@ ObservablePointer make_condensate_fraction(const Section& options, const Point& 
 ObservablePointer make_correlation(const Section& options, const Point& point);
 ObservablePointer make_dynamic_structure_factor(const Section& options, const Point& point);
 ObservablePointer make_helicity(const Section& options, const Point& point);
+ObservablePointer make_histogram(const Section& options, const Point& point);
 ObservablePointer make_lensing(const Section& options, const Point& point);
 ObservablePointer make_maps(const Section& options, const Point& point);
 ObservablePointer make_modes(const Section& options, const Point& point);

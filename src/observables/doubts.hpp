@@ -14,6 +14,7 @@ inline constexpr std::string_view not_thermalised = "not thermalised";
 inline constexpr std::string_view metastable = "may be metastable";
 inline constexpr std::string_view replicas_disagree = "replicas disagree";
 inline constexpr std::string_view short_series = "short series";
+inline constexpr std::string_view round_trips = "round trips";
 inline constexpr std::string_view virial = "virial";
 inline constexpr std::string_view acceptance = "acceptance";
 inline constexpr std::string_view target_missed = "target missed";

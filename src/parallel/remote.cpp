@@ -8,7 +8,17 @@ namespace phisweep {
 namespace {
 
 // The first value of a leader's message. The call's arguments follow it.
-enum class Call { create, set_chains, keep, fill, swap_fields, write_field, read_field, make_rows };
+enum class Call {
+  create,
+  set_chains,
+  keep,
+  fill,
+  swap_fields,
+  write_field,
+  read_field,
+  make_rows,
+  undo_steps
+};
 
 // A helper's side.
 struct Server {
@@ -28,6 +38,8 @@ struct Server {
         return ensemble->set_chains(take_chains(message));
       case Call::keep:
         return ensemble->keep(message.take<std::vector<int>>());
+      case Call::undo_steps:
+        return ensemble->undo_steps(message.take<std::vector<int>>());
       case Call::fill: {
         const auto chain = message.take<int>();
         return ensemble->fill(chain, message.take<Fill>());
@@ -106,6 +118,10 @@ class RemoteEnsemble final : public ParallelEnsemble {
   void keep(std::span<const int> chains) override {
     send(Message::of(Call::keep, chains));
     if (own_) own_->keep(chains);
+  }
+  void undo_steps(std::span<const int> chains) override {
+    send(Message::of(Call::undo_steps, chains));
+    if (own_) own_->undo_steps(chains);
   }
   void fill(int chain, const Fill& fill) override {
     send(Message::of(Call::fill, chain, fill));

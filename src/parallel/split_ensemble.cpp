@@ -40,6 +40,8 @@ SplitEnsemble::SplitEnsemble(const Shape& shape, const Split& split, std::span<c
   std::iota(slots_.begin(), slots_.end(), 0);
   RowOrder::applies_to(shape) ? plan_rows(backend) : plan_tiles(backend);
   if (is_measured_whole(shape)) whole_measurer_.emplace(shape, grid_, backend, *buffers_);
+  if (shape.weighted)
+    before_steps_ = subdomain_->allocate(field_in(static_cast<int>(chains.size())) - field_in(0));
   set_chains(chains);
 }
 
@@ -131,6 +133,13 @@ void SplitEnsemble::swap_fields(std::span<const std::array<int, 2>> pairs) {
   set_subdomain_chains();
 }
 
+void SplitEnsemble::undo_steps(std::span<const int> chains) {
+  for (const int chain : chains) {
+    std::byte* const field = field_in(slots_[chain]);
+    subdomain_->copy(field, before_steps_.get() + (field - field_in(0)), field_in(1) - field_in(0));
+  }
+}
+
 void SplitEnsemble::copy_piece(int chain, int64_t offset, int64_t bytes, const std::byte* source,
                                std::byte* target) const {
   const Lattice& lattice = shape_.lattice();
@@ -185,10 +194,8 @@ void SplitEnsemble::make_step(uint64_t step) {
     }
     return;
   }
-  for_each_pass(step, RowOrder::applies_to(shape_), most_.local_sweeps, most_.reflections_in(step),
-                [&](const Pass& pass) {
-                  for (Phase& phase : phases_) sweep(pass, phase);
-                });
+  for_each_phase(static_cast<int>(phases_.size()), RowOrder::applies_to(shape_), most_, step,
+                 [&](const Pass& pass, int phase) { sweep(pass, phases_[phase]); });
 }
 
 // Correlations need whole lines. Each rank gathers a share of them, in the groups that one process
@@ -252,6 +259,9 @@ Samples SplitEnsemble::finish_rows(const RowRequest& request) {
   uint64_t step = request.steps_done;
   for (int row = 0; row < request.rows; ++row) {
     if (ghosts_are_stale_) exchange_halos();
+    if (before_steps_ && row == 0 && request.interval > 0)
+      subdomain_->copy(before_steps_.get(), field_in(0),
+                       field_in(static_cast<int>(slots_.size())) - field_in(0));
     for (const uint64_t end = step + request.interval; step < end; ++step) make_step(step);
     add_row(samples, request.measured);
   }

@@ -26,6 +26,7 @@ class SplitEnsemble final : public ParallelEnsemble {
     copy_piece(chain, offset, std::ssize(bytes), nullptr, bytes.data());
   }
   void swap_fields(std::span<const std::array<int, 2>> pairs) override;
+  void undo_steps(std::span<const int> chains) override;
   Samples finish_rows(const RowRequest& request) override;
 
   // Fills all ghosts, with the transfers that one sweep makes, and returns the bytes packed.
@@ -69,6 +70,7 @@ class SplitEnsemble final : public ParallelEnsemble {
   std::unique_ptr<Subdomain> subdomain_;
   mutable std::optional<TransferBuffers> buffers_;
   std::optional<WholeMeasurer> whole_measurer_;
+  Subdomain::Memory before_steps_;  // the fields with their ghosts, for a weighted shape
   std::vector<Phase> phases_;
   std::vector<Chain> chains_;  // with the subdomain's tables
   std::vector<int> slots_;     // each chain's place among the subdomain's fields

@@ -69,10 +69,21 @@ class WorkGroup::SpreadEnsemble final : public ParallelEnsemble {
     for (const size_t part : changed) parts_[part].ensemble->set_chains(chains_in(parts_[part]));
   }
 
+  void undo_steps(std::span<const int> chains) override {
+    std::vector<std::vector<int>> slots(parts_.size());
+    for (const int chain : chains) slots[locations_[chain].part].push_back(locations_[chain].slot);
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      if (!slots[part].empty()) parts_[part].ensemble->undo_steps(slots[part]);
+    }
+  }
+
   void start_rows(const RowRequest& request) override {
-    add_new_helpers();
-    balance();
-    release_spare_helpers();
+    // A chain that moved could not have its last steps undone.
+    if (request.interval > 0 || !shape_.weighted) {
+      add_new_helpers();
+      balance();
+      release_spare_helpers();
+    }
     for (const Part& part : parts_) {
       if (part.remote() != nullptr) part.remote()->start_rows(request);
     }

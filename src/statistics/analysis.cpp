@@ -13,8 +13,9 @@ namespace {
 // replicas at a time are turned into columns, so that all arithmetic runs along vectors.
 class Deviations {
  public:
-  Deviations(std::span<const Linearised> functions, std::span<const double> moments, int replicas)
-      : moments_(moments), width_(std::ssize(moments) / 2), replicas_(replicas) {
+  Deviations(std::span<const Linearised> functions, std::span<const double> moments, int replicas,
+             RowWeight weight)
+      : moments_(moments), width_(std::ssize(moments) / 2), replicas_(replicas), weight_(weight) {
     std::map<int64_t, size_t> column_at;
     for (const Linearised& function : functions) {
       std::vector<Term>& terms = terms_.emplace_back();
@@ -33,10 +34,14 @@ class Deviations {
     const uint64_t at_once = std::min(ceil_div(vector_length, piece.rows), replicas_);
     std::vector<double> columns(places_.size() * at_once * piece.rows);
     std::vector<double> values;
+    std::vector<double> weights;
     for (uint64_t first = 0; first < replicas_; first += at_once) {
       const uint64_t replicas = std::min(at_once, replicas_ - first);
       const uint64_t length = replicas * piece.rows;
+      weights.clear();
       for (uint64_t index = 0; index < replicas; ++index) {
+        for (uint64_t row = 0; weight_.place > 0 && row < piece.rows; ++row)
+          weights.push_back(weight_.of(piece.values + (row * replicas_ + first + index) * width_));
         for (size_t column = 0; column < places_.size(); ++column)
           gather(piece, first + index, places_[column],
                  &columns[column * length + index * piece.rows]);
@@ -47,6 +52,7 @@ class Deviations {
           const double* from = &columns[column * length];
           for (uint64_t at = 0; at < length; ++at) values[at] += slope * from[at];
         }
+        for (size_t at = 0; at < weights.size(); ++at) values[at] *= weights[at];
         take(function, first, values);
       }
     }
@@ -73,6 +79,7 @@ class Deviations {
   std::span<const double> moments_;
   int64_t width_;
   uint64_t replicas_;
+  RowWeight weight_;
   std::vector<int64_t> places_;           // of each column, among the moments
   std::vector<std::vector<Term>> terms_;  // of each function
 };
@@ -89,12 +96,33 @@ double sum_of_squares(std::span<const double> values) {
 
 Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
                    uint64_t values_held)
+    : Analysis(std::move(columns), std::move(series), measurements_in_row, values_held, {}) {}
+
+Analysis Analysis::weighted(std::vector<Column> columns, Series series,
+                            std::string_view log_weight) {
+  RowWeight weight{place_of(columns, log_weight), INFINITY};
+  double sum = 0;
+  series.for_each_row(0, series.rows, row_width(columns), [&](uint64_t, int, const double* row) {
+    // The heaviest row so far counts as 1, so nothing overflows.
+    if (row[weight.place] < weight.offset) {
+      sum *= std::exp(row[weight.place] - weight.offset);
+      weight.offset = row[weight.place];
+    }
+    sum += weight.of(row);
+  });
+  weight.offset -= std::log(sum / static_cast<double>(series.rows * series.replicas));
+  return {std::move(columns), std::move(series), 1, default_values_held, weight};
+}
+
+Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
+                   uint64_t values_held, RowWeight weight)
     : columns_(std::move(columns)),
       series_(std::move(series)),
       width_(row_width(columns_)),
       measurements_in_row_(measurements_in_row),
       block_rows_(ceil_div(series_.rows, std::max<uint64_t>(values_held / series_.replicas, 16))),
       blocks_(series_.rows / block_rows_),
+      weight_(weight),
       moments_(2 * width_) {
   // Sums are taken about the first row, so that a small variance does not cancel away.
   std::vector<double> origin(width_ * series_.replicas);
@@ -106,11 +134,12 @@ Analysis::Analysis(std::vector<Column> columns, Series series, uint64_t measurem
     std::vector<double> sums = of_parts[piece.part];
     const double* end = piece.values + piece.rows * series_.replicas * width_;
     for (const double* row = piece.values; row < end; row += width_) {
+      const double counts_for = weight_.of(row);
 #pragma omp simd
       for (int64_t place = 1; place < width_; ++place) {
         const double shifted = row[place] - origin[place];
-        sums[place] += shifted;
-        sums[width_ + place] += shifted * shifted;
+        sums[place] += counts_for * shifted;
+        sums[width_ + place] += counts_for * shifted * shifted;
       }
     }
     std::ranges::copy(sums, of_parts[piece.part].begin());
@@ -149,7 +178,7 @@ double Analysis::tau_before_binning(const Linearised& function, double error) co
 // sum of their squares.
 std::vector<double> Analysis::sum_blocks(std::span<const Linearised> functions,
                                          double* block_sums) const {
-  const Deviations deviations(functions, moments_, series_.replicas);
+  const Deviations deviations(functions, moments_, series_.replicas, weight_);
   const SeriesParts parts(series_, width_, 0, blocks_, block_rows_);
   std::vector<double> squares(functions.size());
   std::vector<std::vector<double>> of_parts(parts.count(), squares);

@@ -6,6 +6,16 @@
 
 namespace phisweep {
 
+// What a row counts for. The mean over a series is 1.
+struct RowWeight {
+  int64_t place = 0;  // of its logarithm's negative; 0 if all count alike
+  double offset = 0;
+
+  [[nodiscard]] double of(const double* row) const {
+    return place == 0 ? 1 : std::exp(offset - row[place]);
+  }
+};
+
 // Averages a series, and finds the errors of functions of those averages, in bounded memory. It
 // shares its work out among the threads at hand, and no result depends on their number.
 class Analysis final : public Averages {
@@ -20,6 +30,9 @@ class Analysis final : public Averages {
   // The number that each replica has made.
   [[nodiscard]] uint64_t measurements() const { return series_.rows * measurements_in_row_; }
 
+  // The same for multicanonical rows, each of which counts as exp(-its value in that column).
+  static Analysis weighted(std::vector<Column> columns, Series series, std::string_view log_weight);
+
   [[nodiscard]] Linearised mean(std::string_view column, int64_t index = 0) const override;
   [[nodiscard]] Linearised variance(std::string_view column) const override;
 
@@ -28,6 +41,9 @@ class Analysis final : public Averages {
                                               ErrorMethod method = {}) const;
 
  private:
+  Analysis(std::vector<Column> columns, Series series, uint64_t measurements_in_row,
+           uint64_t values_held, RowWeight weight);
+
   [[nodiscard]] double tau_before_binning(const Linearised& function, double error) const;
   std::vector<double> sum_blocks(std::span<const Linearised> functions, double* block_sums) const;
   [[nodiscard]] Estimate estimate(const Linearised& function, std::span<double> block_sums,
@@ -38,6 +54,7 @@ class Analysis final : public Averages {
   int64_t width_;
   uint64_t measurements_in_row_;
   uint64_t block_rows_, blocks_;
+  RowWeight weight_;
   std::vector<double> moments_;  // the mean at each place, then the variance at each
 };
 

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "observables/distribution.hpp"
 #include "observables/series_row.hpp"
 #include "observables/slow_columns.hpp"
 #include "phisweep/errors.hpp"
@@ -59,10 +60,34 @@ Slowest slowest_of(const std::vector<SlowValue>& values, const Analysis& analysi
   return slowest;
 }
 
-Summary estimate_all(const Point& point, const std::vector<Derived>& wanted,
+Analysis canonical_analysis(const Point& point, const Series& series) {
+  if (!point.multicanonical) return {series_columns(point), series, point.schedule().bin};
+  return Analysis::weighted(series_columns(point), series, log_weight_column);
+}
+
+// Weights would hide the walk across the range, which is the slowest thing in such a series.
+Slowest slowest_unweighted(const Point& point, const Series& series, ErrorMethod method) {
+  const Analysis analysis(series_columns(point), series);
+  std::vector<SlowValue> values = slow_values(point, analysis);
+  const char* const variable = column_of(point.multicanonical->variable);
+  values.push_back({variable, analysis.mean(variable)});
+  return slowest_of(values, analysis, method);
+}
+
+Result round_trips(const Point& point, const Series& series) {
+  const std::vector<Column> columns = series_columns(point);
+  const int64_t place = place_of(columns, column_of(point.multicanonical->variable));
+  Crossings crossings(*point.multicanonical, series.replicas);
+  series.for_each_row(0, series.rows, row_width(columns),
+                      [&](uint64_t, int replica, const double* row) { crossings.take(replica, row[place]); });
+  return {"round_trips", {{std::floor(static_cast<double>(crossings.count) / 2)}}};
+}
+
+Summary estimate_all(const Point& point, const Series& series, const std::vector<Derived>& wanted,
                      const Analysis& analysis, ErrorMethod method = {}) {
   Summary summary{analysis.measurements(), {}, {}};
   summary.slowest =
+      point.multicanonical ? slowest_unweighted(point, series, method) :
       slowest_of(method.plain ? relaxing_values(point, analysis) : slow_values(point, analysis),
                  analysis, method);
   method.slowest_tau = summary.slowest.tau;
@@ -76,6 +101,7 @@ Summary estimate_all(const Point& point, const std::vector<Derived>& wanted,
     summary.results.push_back({each.name, {next, next + std::ssize(each.values)}, each.is_array});
     next += std::ssize(each.values);
   }
+  if (point.multicanonical) summary.results.push_back(round_trips(point, series));
   return summary;
 }
 
@@ -100,6 +126,7 @@ std::vector<std::string> scalar_result_names(const Point& point) {
   for (const Derived& result : results_of(nearby, NoData())) {
     if (!result.is_array) names.push_back(result.name);
   }
+  if (point.multicanonical) names.emplace_back("round_trips");
   return names;
 }
 
@@ -122,9 +149,9 @@ void require_distinct_names(const Point& point) {
 
 Summary summarise(const Point& point, const Series& series) {
   if (series.rows == 0) return {};
-  const Analysis analysis(series_columns(point), series, point.schedule().bin);
+  const Analysis analysis = canonical_analysis(point, series);
   const std::vector<Derived> wanted = results_of(point, analysis);
-  Summary summary = estimate_all(point, wanted, analysis);
+  Summary summary = estimate_all(point, series, wanted, analysis);
 
   check_equilibrium(summary, point, series);
   check_direction(summary, point);
@@ -144,14 +171,14 @@ Summary summarise(const Point& point, const Series& series) {
 }
 
 bool meets_targets(const Point& point, const Series& series) {
-  const Analysis analysis(series_columns(point), series, point.schedule().bin);
+  const Analysis analysis = canonical_analysis(point, series);
   std::vector<Derived> wanted = results_of(point, analysis);
   std::erase_if(wanted, [&](const Derived& result) {
     return std::ranges::none_of(point.rules.targets,
                                 [&](const auto& target) { return target.result == result.name; });
   });
   const Summary summary =
-      estimate_all(point, wanted, analysis, {.plain = point.shape.chain_version == 1});
+      estimate_all(point, series, wanted, analysis, {.plain = point.shape.chain_version == 1});
   return is_long_enough(summary) && !missed_target(point, summary);
 }
 

@@ -39,6 +39,15 @@ void check_virial(Summary& summary, const Point& point) {
   }
 }
 
+void check_round_trips(Summary& summary, const Point& point) {
+  const double trips = first_of(summary, "round_trips").mean;
+  if (!(trips < std::max(20, point.replicas))) return;
+  warn(summary, doubt::round_trips,
+       "there are fewer than 20, or than one for each replica, so the weights of the phases are "
+       "unsure; raise schedule.measurements or multicanonical.pilot_steps, or narrow the range to "
+       "the peaks");
+}
+
 void check_targets(Summary& summary, const Point& point, const Series& series) {
   const auto name = missed_target(point, summary);
   if (!name) return;
@@ -78,7 +87,7 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::not_thermalised,
          reason + "; thermalise for longer, or use a faster update");
   }
-  if (const std::string reason = why_maybe_trapped(point, summary); !reason.empty())
+  if (const std::string reason = why_maybe_trapped(point, summary); !reason.empty() && !point.multicanonical)
     warn(summary, doubt::metastable, reason);
   if (!summary.slowest.disagreeing.empty()) {
     warn(summary, doubt::replicas_disagree,
@@ -86,6 +95,7 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
                      summary.slowest.disagreeing));
   }
   check_length(summary, series);
+  check_round_trips(summary, point);
   check_virial(summary, point);
   check_targets(summary, point, series);
 }

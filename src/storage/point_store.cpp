@@ -4,6 +4,7 @@
 
 #include "base/file_checksum.hpp"
 #include "base/npy.hpp"
+#include "chain/weight.hpp"
 #include "observables/series_row.hpp"
 #include "statistics/motion_checks.hpp"
 #include "statistics/warnings.hpp"
@@ -12,6 +13,16 @@ namespace phisweep {
 namespace {
 
 constexpr const char* tuned_mass2_name = "tuned_mass2.npy";
+constexpr const char* weight_name = "weight.npy";
+
+// For what a pilot has found.
+void save_with_checksum(const fs::path& path, const std::vector<int64_t>& shape,
+                        std::span<const double> values) {
+  fs::create_directories(path.parent_path());
+  fs::remove(checksum_path(path));
+  save_array(path, shape, values);
+  write_checksum_beside(path, File(path, File::Mode::read));
+}
 
 }  // namespace
 
@@ -20,7 +31,26 @@ PointStore::PointStore(const Point& point, fs::path folder,
     : point_(point), folder_(std::move(folder)), notice_(std::move(notice)), rows_(folder_, point) {
   mend_tuned_mass2();
   read_tuned_mass2();
+  read_weight();
   restore();
+}
+
+// If it is lost, the pilot finds the same one again once a chain needs it.
+void PointStore::read_weight() {
+  const fs::path path = folder_ / weight_name;
+  if (!point_.multicanonical || !fs::exists(path)) return;
+  if (!matches_checksum_beside(path, File(path, File::Mode::read))) return report_lost(weight_name);
+  const NpyFile file(path);
+  std::vector<double> slopes(file.shape()[0]);
+  for (int64_t knot = 0; knot < std::ssize(slopes); ++knot)
+    file.read(3 * knot + 2, {&slopes[knot], 1});
+  Multicanonical& own = *point_.multicanonical;
+  own.weight = std::make_shared<const Weight>(own.from, own.to, std::move(slopes));
+}
+
+void PointStore::set_weight(const Weight& weight) {
+  save_with_checksum(folder_ / weight_name, {std::ssize(weight.slopes()), 3}, weight.table());
+  read_weight();
 }
 
 void PointStore::read_tuned_mass2() {
@@ -43,11 +73,7 @@ bool PointStore::lacks_tuned_mass2() const {
 }
 
 void PointStore::set_tuned_mass2(double mass2) {
-  fs::create_directories(folder_);
-  const fs::path path = folder_ / tuned_mass2_name;
-  fs::remove(checksum_path(path));
-  save_array(path, {1}, {&mass2, 1});
-  write_checksum_beside(path, File(path, File::Mode::read));
+  save_with_checksum(folder_ / tuned_mass2_name, {1}, {&mass2, 1});
   point_.action.mass2 = mass2;
 }
 
@@ -145,6 +171,11 @@ void PointStore::add_digests(Summary& summary, const Series& series,
         [&](const std::string& name, const std::vector<int64_t>& shape,
             std::span<const double> values) {
           save_array(folder_ / (name + ".npy"), shape, values);
+          digest_names_.insert(name + ".npy");
+        },
+        [&](const std::string& name, const std::vector<std::string>& fields,
+            std::span<const double> values) {
+          save_records(folder_ / (name + ".npy"), fields, values);
           digest_names_.insert(name + ".npy");
         }};
     for (Result& result : observable->digest(point_, chains)) {

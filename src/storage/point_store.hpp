@@ -57,6 +57,12 @@ class PointStore {
   // The same for an evolution that is about to begin, with the mass2 that its start has tuned.
   void take_mass2_of_start();
 
+  // Stores the W that the pilot found for a multicanonical point, and makes it the point's.
+  void set_weight(const Weight& weight);
+  [[nodiscard]] bool lacks_weight() const {
+    return point_.multicanonical && !point_.multicanonical->weight;
+  }
+
   // Makes the folder ready for rows and kept fields. With `draft_series`, the series files are
   // written as the rows come, and stay open until publish() or finish().
   void prepare(bool draft_series);
@@ -76,6 +82,7 @@ class PointStore {
 
  private:
   void read_tuned_mass2();
+  void read_weight();
   void restore();
   void restore_checkpoint();
   [[nodiscard]] MeasurementSchedule schedule_of(const StoredSummary& stored) const;

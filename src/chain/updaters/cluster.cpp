@@ -18,7 +18,7 @@ void read_cluster(const Section& run, Point& point) {
                                                  : "needs fewer than 2^32 - 1 sites") +
                                    "; set it to 0, and use overrelaxation");
   }
-  shape.clusters = asked || (point.automatic_mix && !shape.wide && !links &&
+  shape.clusters = asked || (point.automatic_mix && !shape.wide && !links && !shape.weighted &&
                              volume <= max_automatic_cluster_volume);
 }
 

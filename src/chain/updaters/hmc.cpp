@@ -18,10 +18,7 @@ double hmc_mass2(const Action& action, const Lattice& lattice, const PilotAverag
   const double uniform =
       action.temperature / (static_cast<double>(lattice.volume) * (survey.m2 - order));
   const double curvature = softest < action.mass2 ? hartree : std::min(hartree, uniform);
-  // The masses are those of a periodic lattice, whose longest waves a boundary makes stiffer.
-  const double of_boundaries = lattice.is_periodic() ? 0 : stiffest_mode(action, lattice) * k / 8;
-  return std::max(
-      {curvature, interacts(action) ? floor : 0, 1e-6 * std::abs(hartree), of_boundaries});
+  return std::max({curvature, interacts(action) ? floor : 0, 1e-6 * std::abs(hartree)});
 }
 
 void tune_trajectories(Pilots& pilots) {

@@ -47,7 +47,8 @@ enum class Purpose : uint32_t {
   velocity,
   disorder,
   axes,
-  noise
+  noise,
+  weight
 };
 
 inline constexpr uint64_t max_steps = uint64_t{1} << 40;
@@ -58,6 +59,12 @@ struct Pass {
   uint64_t step;
   Purpose purpose;
   int index;
+  bool backward = false;  // whether it is for the chains whose Update says so
+
+  // Of `count` phases or colours, the one that it takes at this turn.
+  [[nodiscard]] constexpr int in_turn(int turn, int count) const {
+    return backward ? count - 1 - turn : turn;
+  }
 };
 
 // `cell` is a site or a cell, or 0 for a number that the whole chain shares.

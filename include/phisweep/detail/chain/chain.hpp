@@ -32,6 +32,9 @@ struct Update {
   double hmc_mass2 = 0;  // the kinetic mass of the softest wave; 0 until it is tuned
   int overrelaxation_spread = 0;
   int axis_permutation = 0;
+  // Whether a step's sweeps take all their sites in the opposite order. It is no option, and needs
+  // a Shape that is `weighted`. From most_of(), it says that some chain does so.
+  bool backward = false;
 
   // For the result of most_of(), no chain makes more.
   [[nodiscard]] int reflections_in(uint64_t step_number) const {
@@ -91,6 +94,7 @@ struct ChainConstants {
   int hits, local_sweeps, overrelaxation, cluster;
   TableView<Real> tables;
   int overrelaxation_spread;
+  bool backward;
   RowTerms<Real> row_terms;
 
   ChainConstants() = default;
@@ -103,6 +107,7 @@ struct ChainConstants {
         overrelaxation(chain.update.overrelaxation),
         cluster(chain.update.cluster),
         overrelaxation_spread(chain.update.overrelaxation_spread),
+        backward(chain.update.backward),
         row_terms{{couplings.a, couplings.quartic}} {}
 
   [[nodiscard]] PHISWEEP_INLINE int reflections_in(uint64_t step) const {
@@ -115,6 +120,10 @@ struct ChainConstants {
     if (pass.purpose == Purpose::reflection)
       return static_cast<int>(pass.index < reflections_in(pass.step));
     return whole ? static_cast<int>(pass.index < local_sweeps) : local_sweeps;
+  }
+
+  [[nodiscard]] PHISWEEP_INLINE bool follows(const Pass& pass) const {
+    return pass.backward == backward;
   }
 
   [[nodiscard]] PHISWEEP_INLINE Metropolis<Real> metropolis() const {
@@ -143,21 +152,29 @@ Update most_of(std::span<const Chain> chains);
 // Calls visit(pass) for the local passes of a step, in order.
 template <class Visit>
 constexpr void for_each_pass(uint64_t step, bool whole, int local_sweeps, int reflections,
-                             Visit&& visit) {
+                             Visit&& visit, bool backward = false) {
   const int metropolis = whole ? local_sweeps : std::min(local_sweeps, 1);
-  for (int index = 0; index < metropolis + reflections; ++index) {
-    visit(index < metropolis ? Pass{step, Purpose::metropolis, index}
-                             : Pass{step, Purpose::reflection, index - metropolis});
+  for (int turn = 0; turn < metropolis + reflections; ++turn) {
+    const int index = backward ? metropolis + reflections - 1 - turn : turn;
+    visit(index < metropolis ? Pass{step, Purpose::metropolis, index, backward}
+                             : Pass{step, Purpose::reflection, index - metropolis, backward});
   }
+}
+
+// Calls visit(pass, phase) for all that some chains need in a step, `most` being their most_of().
+template <class Visit>
+void for_each_phase(int phases, bool whole, const Update& most, uint64_t step, Visit&& visit) {
+  const auto all_phases = [&](const Pass& pass) {
+    for (int turn = 0; turn < phases; ++turn) visit(pass, pass.in_turn(turn, phases));
+  };
+  for (int backward = 0; backward <= static_cast<int>(most.backward); ++backward)
+    for_each_pass(step, whole, most.local_sweeps, most.reflections_in(step), all_phases, backward);
 }
 
 // Calls visit(pass, phase) for each set of tiles that a step updates together.
 template <class Visit>
 void for_each_phase(const SweepOrder& order, const Update& update, uint64_t step, Visit&& visit) {
-  for_each_pass(step, order.whole(), update.local_sweeps, update.reflections_in(step),
-                [&](const Pass& pass) {
-                  for (int phase = 0; phase < order.phases(); ++phase) visit(pass, phase);
-                });
+  for_each_phase(order.phases(), order.whole(), update, step, visit);
 }
 
 // A starting field: independent Gaussians, plus a uniform value in the first component.

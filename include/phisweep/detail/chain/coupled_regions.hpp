@@ -109,7 +109,8 @@ PHISWEEP_INLINE void for_each_region_in_field(const Lattice& lattice, AnyStencil
     }
   };
   const int count = How == Coupled::by_links && lattice.components == 2 ? 1 : lattice.components;
-  for (int component = 0; component < count; ++component) {
+  for (int turn = 0; turn < count; ++turn) {
+    const int component = chain.backward ? count - 1 - turn : turn;
     Real* const values = field + component * lattice.volume;
     if constexpr (Whole) {
       sweep_coupled(WholeLattice<AnyStencil, Real>{stencil, chain.couplings, lattice, rounds,
