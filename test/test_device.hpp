@@ -66,6 +66,7 @@ class TestDevice final : public phisweep::Backend {
     void swap_fields(std::span<const std::array<int, 2>> pairs) override {
       inner->swap_fields(pairs);
     }
+    void undo_steps(std::span<const int> chains) override { inner->undo_steps(chains); }
     phisweep::Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
       phisweep::Samples samples = inner->sample(steps_done, rows, interval);
       device.chain_steps += samples.accepted.size() * interval;

@@ -42,7 +42,8 @@ std::string motion_of(const Point& point) {
   }
   for (const double mean : point.start.mean) mention(text, "mean", mean, 0);
   if (const auto& range = point.multicanonical)
-    text += fmt::format(";flat={},{},{}", static_cast<int>(range->variable), range->from, range->to);
+    text +=
+        fmt::format(";flat={},{},{}", static_cast<int>(range->variable), range->from, range->to);
   if (!point.ramp) return text;
   for (const Ramp::Coupling& coupling : point.ramp->couplings)
     mention(text, "last_" + coupling.key, coupling.last, coupling.first);

@@ -108,16 +108,16 @@ std::string results_table(const Status& status) {
   const bool sampled = !any_has("total_energy");
   std::vector<const char*> shown{"energy", "phi2", "abs_m", "susceptibility", "binder", "xi"};
   if (!sampled) shown = {"total_energy", "norm"};
-  for (const char* name :
-       {"kinetic_energy", "potential_energy", "interaction_energy", "chemical_potential",
-        "particles", "condensate_fraction", "helicity", "vortex_charge", "angular_momentum", "round_trips"}) {
+  for (const char* name : {"kinetic_energy", "potential_energy", "interaction_energy",
+                           "chemical_potential", "particles", "condensate_fraction", "helicity",
+                           "vortex_charge", "angular_momentum", "round_trips"}) {
     if (any_has(name)) shown.push_back(name);
   }
   Table table{{"point"}};
   table[0].insert(table[0].end(), shown.begin(), shown.end());
   const bool accepts = sampled && std::ranges::any_of(status.points, [](const auto& point) {
-    return first_of(point.summary, "acceptance").mean != 0;
-  });
+                         return first_of(point.summary, "acceptance").mean != 0;
+                       });
   if (sampled) table[0].emplace_back("tau(m2)");
   if (accepts) table[0].emplace_back("accept");
   table[0].emplace_back("warnings");

@@ -39,7 +39,8 @@ void read_multicanonical(const Section& run, Point& point) {
   const Value replicas = section["pilot_replicas"];
   point.multicanonical = {
       variable, from, to,
-      steps.is_automatic() ? std::clamp<uint64_t>((1 << 29) / values, 1 << 13, 1 << 17) : steps.count(),
+      steps.is_automatic() ? std::clamp<uint64_t>((1 << 29) / values, 1 << 13, 1 << 17)
+                           : steps.count(),
       replicas.is_automatic() ? static_cast<int>(std::clamp<int64_t>((1 << 25) / values, 4, 64))
                               : replicas.small_count()};
   point.shape.weighted = true;

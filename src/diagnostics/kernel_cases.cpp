@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/json_text.hpp"
 #include "diagnostics/selftest.hpp"
 
 namespace phisweep {
@@ -131,6 +132,21 @@ std::vector<std::string> extended_kernel_cases(bool thorough) {
           variant == 3 ? "float64" : "float32", variant % 2 == shape % 2 ? 0.5 : 0,
           fmt::format(fmt::runtime(terms), fmt::join(stiffnesses, ",")),
           variant == 2 ? "philox" : "hybrid_taus", rest));
+    }
+  }
+  return cases;
+}
+
+std::vector<std::string> weighted_kernel_cases(bool thorough) {
+  std::vector<std::string> cases;
+  int number = 0;
+  for (const auto& texts : {kernel_cases(false), coupled_kernel_cases(false),
+                            extended_kernel_cases(false)}) {
+    for (const std::string& text : texts) {
+      Json run = Json::parse(text);
+      if (!run.contains("update") || run.value("chain_version", chain_version) == 1) continue;
+      run["multicanonical"] = {{"variable", "m"}, {"from", -1}, {"to", 1}};
+      if (thorough || number++ % 4 == 0) cases.push_back(run.dump());
     }
   }
   return cases;

@@ -33,6 +33,7 @@ ShortRun short_run(const Point& point, const Backend& backend, Communicator* ran
     chain.action.gamma += replica;
     chain.update.overrelaxation += replica % 2;
     chain.update.cluster *= replica % 2;
+    chain.update.backward = point.shape.weighted && replica % 2 == 0;
   }
   const std::unique_ptr<Ensemble> ensemble =
       ranks == nullptr
@@ -46,6 +47,7 @@ ShortRun short_run(const Point& point, const Backend& backend, Communicator* ran
   // The steps cross 2^32, where the random counter carries into its next word.
   constexpr uint64_t carry = uint64_t{1} << 32;
   const Samples unmeasured = ensemble->advance(carry - 2, 1);
+  if (point.shape.weighted) ensemble->undo_steps(std::array{point.replicas - 1});
   Samples samples = ensemble->sample(carry - 1, 2, 1);
   samples.accepted.insert(samples.accepted.end(), unmeasured.accepted.begin(),
                           unmeasured.accepted.end());
@@ -75,7 +77,7 @@ double free_correlation(const Point& point, int r) {
 std::vector<SplitCase> whole_cases(bool thorough, bool thorough_couplings) {
   std::vector<SplitCase> cases;
   for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(thorough_couplings),
-                            extended_kernel_cases(thorough)}) {
+                            extended_kernel_cases(thorough), weighted_kernel_cases(thorough)}) {
     for (const std::string& text : texts) cases.push_back({parse_run(text).points[0], {}});
   }
   return cases;

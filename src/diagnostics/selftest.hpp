@@ -17,6 +17,8 @@ std::vector<std::string> kernel_cases(bool thorough);
 std::vector<std::string> coupled_kernel_cases(bool thorough);
 // The same for extended models, and for dynamics.
 std::vector<std::string> extended_kernel_cases(bool thorough);
+// Some of all those, with a shape that is weighted.
+std::vector<std::string> weighted_kernel_cases(bool thorough);
 
 struct SplitCase {
   Point point;

@@ -62,15 +62,16 @@ void WeightSearch::place_knots() {
   const double width =
       std::sqrt(squared_moves_[squared_moves_.size() / 2] / (2 * (last_move - first_move)));
   const double wanted = (range_.to - range_.from) / width;
-  const auto intervals =
-      static_cast<size_t>(wanted > least_intervals ? std::min(wanted, most_intervals) : least_intervals);
+  const auto intervals = static_cast<size_t>(
+      wanted > least_intervals ? std::min(wanted, most_intervals) : least_intervals);
   counts_ = evidence_ = recent_counts_ = std::vector<double>(intervals);
   weight_ = {range_.from, range_.to, std::vector<double>(intervals + 1)};
 }
 
 void WeightSearch::correct_slopes() {
   const double prior_visits = getenv("PRIOR") ? atof(getenv("PRIOR")) : 16;
-  const double kept = 1 - (getenv("FADE") ? atof(getenv("FADE")) : 2.0) * steps_for_a_correction / static_cast<double>(steps_);
+  const double kept = 1 - (getenv("FADE") ? atof(getenv("FADE")) : 2.0) * steps_for_a_correction /
+                              static_cast<double>(steps_);
   for (size_t interval = 0; interval < counts_.size(); ++interval) {
     evidence_[interval] = kept * evidence_[interval] + counts_[interval];
     recent_counts_[interval] += counts_[interval];
@@ -92,7 +93,14 @@ void WeightSearch::correct_slopes() {
 bool WeightSearch::has_converged() const {
   const double mean = std::accumulate(recent_counts_.begin(), recent_counts_.end(), 0.0) /
                       static_cast<double>(recent_counts_.size());
-  if (getenv("TRACE")) fprintf(stderr, "steps %lu knots %zu crossings %lu min/mean %.2f max/mean %.2f W(mid) %.2f W(from) %.2f W(to) %.2f\n", steps_, counts_.size(), crossings_.count, std::ranges::min(recent_counts_) / mean, std::ranges::max(recent_counts_) / mean, weight_.at((range_.from + range_.to) / 2).value, weight_.at(range_.from).value, weight_.at(range_.to).value);
+  if (getenv("TRACE"))
+    fprintf(stderr,
+            "steps %lu knots %zu crossings %lu min/mean %.2f max/mean %.2f W(mid) %.2f W(from) "
+            "%.2f W(to) %.2f\n",
+            steps_, counts_.size(), crossings_.count, std::ranges::min(recent_counts_) / mean,
+            std::ranges::max(recent_counts_) / mean,
+            weight_.at((range_.from + range_.to) / 2).value, weight_.at(range_.from).value,
+            weight_.at(range_.to).value);
   return crossings_.count >= enough_crossings && std::ranges::min(recent_counts_) > 0.3 * mean;
 }
 

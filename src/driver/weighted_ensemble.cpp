@@ -127,18 +127,19 @@ WeightedEnsemble::Trial WeightedEnsemble::propose(int chain, const Pass& pass) {
   const auto [point, weight] = targets_[chain];
   const Key key = chains_[chain].key;
   const PhiloxWords words = philox(counter_at(0, pass, 0), key);
+  Update& update = tilted_[chain].update;
+  update = part_of(chains_[chain].update, pass.index);
+  update.backward = pass.index == 0 && words[3] % 2 != 0;
   Trial trial{std::nullopt, uniform(words[0], words[1])};
   const bool is_free = pass.step < free_steps && point->start.file.empty() && !point->start.before;
   if (is_free) trial.uniform = -1;
-  if (!is_free && words[2] % trials_for_one_untilted != 0 &&
-      point->multicanonical->variable != Variable::modulation2) {
+  const bool can_tilt =
+      point->multicanonical->variable != Variable::modulation2 && update.axis_permutation == 0;
+  if (can_tilt && !is_free && words[2] % trials_for_one_untilted != 0) {
     const Weight::Local local = weight_at(*weight, states_[chain].variable, states_[chain].tilted);
     trial.slope = local.slope + local.spread * gaussian(philox(counter_at(1, pass, 0), key));
   }
   tilt(tilted_[chain].action, *point, possible_slope(*point, trial.slope.value_or(0)));
-  Update& update = tilted_[chain].update;
-  update = part_of(chains_[chain].update, pass.index);
-  update.backward = pass.index == 0 && words[3] % 2 != 0;
   return trial;
 }
 

@@ -111,8 +111,9 @@ void save_distribution(const Point& point, const FinishedChains& chains, Variabl
                                    std::log(sum) - std::log(norm) - summed_log_weights[bin] / sum,
                                    error_of_log_share(blocks, in_all)});
   }
-  chains.save_records(is_other ? std::string("distribution_") + column_of(variable) : "distribution",
-                      {"x", "log_density", "error"}, records);
+  chains.save_records(
+      is_other ? std::string("distribution_") + column_of(variable) : "distribution",
+      {"x", "log_density", "error"}, records);
 }
 
 ObservablePointer make_histogram(const Section& options, const Point& point) {

@@ -34,7 +34,8 @@ class Crossings {
   std::vector<int> last_ends_;  // -1 or 1, and 0 before the first
 };
 
-// Saves the canonical density of a variable, in so many bins, or with 0 in as many as suit the rows.
+// Saves the canonical density of a variable, in so many bins, or with 0 in as many as suit the
+// rows.
 void save_distribution(const Point& point, const FinishedChains& chains, Variable variable,
                        int bins);
 

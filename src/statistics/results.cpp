@@ -78,18 +78,20 @@ Result round_trips(const Point& point, const Series& series) {
   const std::vector<Column> columns = series_columns(point);
   const int64_t place = place_of(columns, column_of(point.multicanonical->variable));
   Crossings crossings(*point.multicanonical, series.replicas);
-  series.for_each_row(0, series.rows, row_width(columns),
-                      [&](uint64_t, int replica, const double* row) { crossings.take(replica, row[place]); });
+  series.for_each_row(
+      0, series.rows, row_width(columns),
+      [&](uint64_t, int replica, const double* row) { crossings.take(replica, row[place]); });
   return {"round_trips", {{std::floor(static_cast<double>(crossings.count) / 2)}}};
 }
 
 Summary estimate_all(const Point& point, const Series& series, const std::vector<Derived>& wanted,
                      const Analysis& analysis, ErrorMethod method = {}) {
   Summary summary{analysis.measurements(), {}, {}};
-  summary.slowest =
-      point.multicanonical ? slowest_unweighted(point, series, method) :
-      slowest_of(method.plain ? relaxing_values(point, analysis) : slow_values(point, analysis),
-                 analysis, method);
+  summary.slowest = point.multicanonical
+                        ? slowest_unweighted(point, series, method)
+                        : slowest_of(method.plain ? relaxing_values(point, analysis)
+                                                  : slow_values(point, analysis),
+                                     analysis, method);
   method.slowest_tau = summary.slowest.tau;
   std::vector<Linearised> functions;
   for (const Derived& each : wanted) {

@@ -87,7 +87,8 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::not_thermalised,
          reason + "; thermalise for longer, or use a faster update");
   }
-  if (const std::string reason = why_maybe_trapped(point, summary); !reason.empty() && !point.multicanonical)
+  if (const std::string reason = why_maybe_trapped(point, summary);
+      !reason.empty() && !point.multicanonical)
     warn(summary, doubt::metastable, reason);
   if (!summary.slowest.disagreeing.empty()) {
     warn(summary, doubt::replicas_disagree,

@@ -165,7 +165,8 @@ void PointStore::add_digests(Summary& summary, const Series& series,
                              const FieldSource& last_fields) {
   for (const auto& observable : point_.observables) {
     const FinishedChains chains{
-        series, observable->fields_kept(schedule(), common_rows()),
+        series,
+        observable->fields_kept(schedule(), common_rows()),
         std::bind_front(&FieldArchive::field, archive_of(*observable)),
         [&](int replica) { return field_in_double(point_.shape, last_fields, replica); },
         [&](const std::string& name, const std::vector<int64_t>& shape,

@@ -145,6 +145,15 @@ def test_so_does_chain_version_2_whose_rows_are_never_cut(alone, tmp_path, split
     assert "stay whole" not in errors
 
 
+@pytest.mark.parametrize("words", [[], ["--split", "3"]], ids=["chains", "split"])
+def test_so_does_a_multicanonical_ladder(alone, tmp_path, words):
+    flat = {"variable": "energy", "from": -1, "to": 1, "pilot_steps": 128, "pilot_replicas": 2}
+    short = {"scan": {"mass2": [-0.5, -0.499]}, "schedule": {"thermalisation": 40, "measurements": 9}}
+    run_file, expected, _ = alone(LADDER | short | {"multicanonical": flat})
+    finish(start(3, run_file, tmp_path, *words))
+    assert_same(tmp_path, expected)
+
+
 def test_a_ladder_on_several_ranks_compares_each_rung_with_its_own_past(alone, tmp_path):
     observables = [{"type": "two_time", "from": [0, 10]}]
     small = {"lattice": {"size": [12, 10, 6]}, "observables": observables}

@@ -125,6 +125,19 @@ BOOST_AUTO_TEST_CASE(so_does_every_kernel_for_extended_models_and_dynamics) {
   expect_same_as_cpu(extended_kernel_cases(true));
 }
 
+BOOST_AUTO_TEST_CASE(so_do_backward_sweeps_on_every_plan) {
+  expect_same_as_cpu(weighted_kernel_cases(true));
+  for (int plan = 0; plan < 8; ++plan) {
+    setenv("PHISWEEP_ROW_PLAN", std::to_string(plan).c_str(), 1);
+    for (const char* size : {"size=[37,35,33]", "size=[64,32,32]"}) {
+      const Point point = point_of(weighted_kernel_cases(false)[0], {size, "components=1"});
+      BOOST_TEST(difference_between(point, *cpu_backend(), *find_gpu().backend) == "",
+                 size << " on plan " << plan);
+    }
+  }
+  unsetenv("PHISWEEP_ROW_PLAN");
+}
+
 BOOST_AUTO_TEST_CASE(so_do_split_lattices) {
   const auto gpu = find_gpu().backend;
   for (const SplitCase& each : split_cases(true)) {
@@ -149,6 +162,10 @@ BOOST_AUTO_TEST_CASE(a_selection_with_couplings_does) {
 }
 BOOST_AUTO_TEST_CASE(a_selection_of_extended_models_does) {
   expect_same_as_cpu(extended_kernel_cases(false));
+}
+
+BOOST_AUTO_TEST_CASE(a_selection_of_backward_sweeps_does) {
+  expect_same_as_cpu(weighted_kernel_cases(false));
 }
 
 // Small enough to run under racecheck, with each way in which a kernel uses shared memory.
