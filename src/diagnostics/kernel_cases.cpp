@@ -140,8 +140,8 @@ std::vector<std::string> extended_kernel_cases(bool thorough) {
 std::vector<std::string> weighted_kernel_cases(bool thorough) {
   std::vector<std::string> cases;
   int number = 0;
-  for (const auto& texts : {kernel_cases(false), coupled_kernel_cases(false),
-                            extended_kernel_cases(false)}) {
+  for (const auto& texts :
+       {kernel_cases(false), coupled_kernel_cases(false), extended_kernel_cases(false)}) {
     for (const std::string& text : texts) {
       Json run = Json::parse(text);
       if (!run.contains("update") || run.value("chain_version", chain_version) == 1) continue;
