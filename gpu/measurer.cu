@@ -48,6 +48,16 @@ void reduce(const Reduction& reduction, int64_t frames) {
          reduction, frames);
 }
 
+// For a measurer that has room for the transforms of `at_once` frames.
+template <class Batched, class Real>
+void measure_in_batches(Batched& measurer, const MeasuredFields<Real>& in, int64_t frames,
+                        int at_once) {
+  for (int64_t first = 0; first < frames; first += at_once) {
+    const auto count = static_cast<int>(std::min<int64_t>(at_once, frames - first));
+    measurer.measure({count}, in, first, [&](const auto& reduction) { reduce(reduction, count); });
+  }
+}
+
 // Copies `count` values, and fills the rest of the `room` with zeros.
 template <class Real>
 void to_double(const Real* from, int64_t count, double* to, int64_t room) {
@@ -84,9 +94,11 @@ template <class Real>
 Measurer<Real>::Measurer(const Shape& shape, int most_chains)
     : shape_(shape), by_rows_(RowOrder::applies_to(shape)), actions_(most_chains) {
   if (has_sums<ShellPower>(shape.sums))
-    shells_.emplace(shape.lattice(), ShellTable(shape.lattice()));
+    shells_.emplace(shape.lattice(), shell_table_of(shape.sums));
   if (has_sums<LensSums>(shape.sums))
     lens_.emplace(shape.lattice(), transforms_at_once(sky_of(shape.lattice())));
+  if (has_sums<ModulationSums>(shape.sums))
+    modulation_.emplace(shape.lattice(), fields_at_once(shape.lattice()));
   references.zero(sizeof(double) * most_chains * shape.sums.references);
 }
 
@@ -122,12 +134,8 @@ void Measurer<Real>::measure(const Frames<Real>& frames, const Chains<Real>& cha
     sum_lines(layout, axis, Lines(lattice, axis), frames);
   for_each_extra_reduction(in, run);
 
-  for (int64_t first = 0; lens_ && first < frames.count;) {
-    const auto count = static_cast<int>(
-        std::min<int64_t>(transforms_at_once(sky_of(lattice)), frames.count - first));
-    lens_->measure({count}, in, first, [&](const auto& reduction) { reduce(reduction, count); });
-    first += count;
-  }
+  if (lens_) measure_in_batches(*lens_, in, frames.count, transforms_at_once(sky_of(lattice)));
+  if (modulation_) measure_in_batches(*modulation_, in, frames.count, fields_at_once(lattice));
 
   const int64_t spectra = shells_ ? frames.count * lattice.components : 0;
   for (int64_t first = 0; first < spectra; first += shells_->at_once) {

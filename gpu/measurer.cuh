@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "chain/field_lens.hpp"
+#include "chain/modulation_sums.hpp"
 #include "device.cuh"
 #include "kernels.cuh"
 
@@ -38,6 +39,7 @@ class Measurer {
   DeviceArray<Action> actions_;
   std::optional<Shells> shells_;
   std::optional<LensMeasurer<Device>> lens_;
+  std::optional<ModulationMeasurer<Device>> modulation_;
 };
 
 }  // namespace phisweep::gpu

@@ -62,6 +62,23 @@ inline std::vector<phisweep::Point> points_with_shells(const Settings& more = {}
   return points;
 }
 
+// Their transforms fill a part of a GPU's batch, several batches, or more than one for each field.
+inline std::vector<phisweep::Point> points_with_modulation() {
+  std::vector<phisweep::Point> points;
+  for (Settings settings :
+       std::vector<Settings>{{"size=[2]"},
+                             {"size=[77]", "components=2"},
+                             {"size=[40,33]", "components=3", "precision=float64"},
+                             {"size=[24,24,24]"},
+                             {"size=[45,45,45]", "components=3", "replicas=9"},
+                             {"size=[65,65,65]", "components=8", "replicas=1"},
+                             {"size=[6,5,4,7]", "components=2", "chain_version=1"}}) {
+    settings.insert(settings.begin(), {"replicas=3", R"(observables=["modulation"])"});
+    points.push_back(small_point(settings));
+  }
+  return points;
+}
+
 // Stands for a field in an observable's archive: the present one, moved on by some sites.
 inline std::vector<double> earlier_field(std::span<const double> field, uint64_t number) {
   std::vector<double> earlier(field.begin(), field.end());

@@ -221,8 +221,9 @@ class Point:
         """How each replica began."""
         start = self.settings["start"]
         kind = next((key for key in ("file", "equilibrium") if key in start), start.get("type"))
-        kinds = ("hot", "cold") if kind == "alternating" else (kind, kind)
-        return [kinds[replica % 2] for replica in range(self.settings["replicas"])]
+        cycles = {"alternating": ("hot", "cold"), "mixed": ("hot", "modulated", "cold", "modulated")}
+        kinds = cycles.get(kind, (kind,))
+        return [kinds[replica % len(kinds)] for replica in range(self.settings["replicas"])]
 
     def options(self, observable: str) -> Json | None:
         """The options of one of the run file's `observables`, if the point has it."""

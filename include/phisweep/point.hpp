@@ -17,7 +17,7 @@ class Observable;
 struct Point;
 
 struct Start {
-  enum class Kind { alternating, hot, cold, zero, file, equilibrium };
+  enum class Kind { alternating, hot, cold, zero, file, equilibrium, stripes, spiral, mixed };
   static constexpr double default_amplitude = 1;
 
   Kind kind = Kind::alternating;  // even replicas hot, odd ones cold
@@ -40,17 +40,28 @@ struct Start {
   std::vector<double> mean{};              // to which each component is shifted; empty for no shift
   std::vector<double> minimum_off_axis{};  // in place of `minimum`, where a potential has one
   std::optional<double> hot_width{};       // under dynamics, where the run file gives no amplitude
+  std::optional<Coordinates> waves{};      // of stripes or a spiral, if not the softest
+
+  // How one replica begins. Of a mixed start, `stripes` stands for spirals too.
+  [[nodiscard]] Kind kind_of_replica(int replica) const {
+    if (kind == Kind::alternating) return replica % 2 == 0 ? Kind::hot : Kind::cold;
+    if (kind != Kind::mixed) return kind;
+    if (replica % 2 == 1) return Kind::stripes;
+    return replica % 4 == 0 ? Kind::hot : Kind::cold;
+  }
+  [[nodiscard]] bool is_modulated(int replica) const {
+    return kind_of_replica(replica) == Kind::stripes || kind == Kind::spiral;
+  }
 
   // An amplitude that a program sets afterwards still counts.
   [[nodiscard]] bool is_cold_at_minimum() const {
     return minimum && amplitude == default_amplitude;
   }
 
-  // The starting field, unless it comes from a file or an equilibrium.
+  // The starting field, unless it is modulated, or comes from a file or an equilibrium.
   [[nodiscard]] Fill fill(int replica) const {
-    if (kind == Kind::zero) return {};
-    const bool hot = kind == Kind::hot || (kind == Kind::alternating && replica % 2 == 0);
-    if (hot)
+    if (kind == Kind::zero || is_modulated(replica)) return {};
+    if (kind_of_replica(replica) == Kind::hot)
       return {.deviation =
                   amplitude == default_amplitude ? hot_width.value_or(amplitude) : amplitude};
     return {.uniform = is_cold_at_minimum() ? minimum.value_or(amplitude) : amplitude};
@@ -151,6 +162,10 @@ struct Point {
   }
   [[nodiscard]] bool has_hot_and_cold_starts() const {
     return start.kind == Start::Kind::alternating && replicas > 1;
+  }
+  // Hot and cold ones, or modulated ones too.
+  [[nodiscard]] bool has_different_starts() const {
+    return has_hot_and_cold_starts() || (start.kind == Start::Kind::mixed && replicas > 1);
   }
 };
 

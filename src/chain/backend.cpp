@@ -1,5 +1,6 @@
 // What all back ends have in common: above all, how much memory chains need.
 #include "chain/field_lens.hpp"
+#include "chain/modulation_sums.hpp"
 #include "chain/tasks.hpp"
 #include "chain/updater.hpp"
 
@@ -43,6 +44,15 @@ int64_t ensemble_bytes(const Shape& shape, int chains) {
     each += 8 * lattice.volume + 16 * modes;
     shared += spectra_at_once(lattice) * (8 * lattice.volume + 32 * modes) + 4 * modes +
               transform_plan_bytes(lattice, spectra_at_once(lattice));
+  }
+  if (has_sums<ModulationSums>(shape.sums)) {
+    // Likewise, but with all components of a field together.
+    const int64_t modes = half_spectrum(lattice).volume;
+    const int64_t tensor = DirectionTensor::entries * int64_t{sizeof(ExactSum)};
+    each += lattice.components * (8 * lattice.volume + 16 * modes) + tensor;
+    shared += (spectra_at_once(lattice) + lattice.components - 1) *
+                  (8 * lattice.volume + 32 * modes + tensor) +
+              4 * modes + transform_plan_bytes(lattice, spectra_at_once(lattice));
   }
   if (has_sums<LensSums>(shape.sums)) {
     // Two maps and their modes: a CPU has them for each chain, and a GPU for a batch of transforms.

@@ -81,6 +81,7 @@ Key chain_key(const Point& point, int replica) {
   mention(text, "amplitude", start.amplitude, Start::default_amplitude);
   if (start.is_cold_at_minimum()) text += ";cold=minimum";
   if (start.kind == Start::Kind::file) text += fmt::format(";file={:x}", start.checksum);
+  if (start.waves) text += fmt::format(";waves={}", fmt::join(*start.waves, ","));
   for (const auto& [centre, charge] : start.vortices)
     text += fmt::format(";vortex={},{},{}", centre[0], centre[1], charge);
   if (start.before) {

@@ -440,4 +440,9 @@ bool has_sums(const SumsLayout& layout) {
   return layout.extras[kind_of<Kind>].count > 0;
 }
 
+inline ShellTable shell_table_of(const SumsLayout& layout) {
+  return ShellTable(layout.lattice,
+                    layout.extras[kind_of<ShellPower>].options[ShellPower::axes] != 0);
+}
+
 }  // namespace phisweep

@@ -2,7 +2,7 @@
 
 namespace phisweep {
 
-ShellTable::ShellTable(const Lattice& lattice) {
+ShellTable::ShellTable(const Lattice& lattice, bool axes) {
   constexpr int partial_modes = ShellPartial::most_modes;
   const Lattice half = half_spectrum(lattice);
   std::vector<std::array<std::vector<int>, 2>> shells(shells_of(lattice));  // by copies - 1
@@ -10,6 +10,10 @@ ShellTable::ShellTable(const Lattice& lattice) {
     const Coordinates n = half.coordinates(mode);
     if (const size_t shell = shell_of(lattice, n); shell < shells.size())
       shells[shell][copies_of_mode(lattice, n) - 1].push_back(mode);
+  }
+  for (int axis = 0; axes && axis < lattice.dimensions; ++axis) {
+    for (int n = 0; n < modes_along(lattice, axis); ++n)
+      shells.emplace_back()[0] = {static_cast<int>(n * half.stride[axis])};
   }
   for (int shell = 0; shell < std::ssize(shells); ++shell) {
     const auto count = static_cast<double>(shells[shell][0].size() + 2 * shells[shell][1].size());

@@ -8,8 +8,8 @@ namespace phisweep {
 
 inline int shells_of(const Lattice& lattice) { return lattice.longest_side() / 2 + 1; }
 
-// The modes in the corners lie beyond the last shell.
-inline size_t shell_of(const Lattice& lattice, const Coordinates& n) {
+// |k|, in units of the least wave number.
+inline double length_of_mode(const Lattice& lattice, const Coordinates& n) {
   const double longest = lattice.longest_side();
   double length2 = 0;
   for (int axis = 0; axis < lattice.dimensions; ++axis) {
@@ -17,11 +17,19 @@ inline size_t shell_of(const Lattice& lattice, const Coordinates& n) {
     const double along = std::min(n[axis], side - n[axis]) * longest / side;
     length2 += along * along;
   }
-  return static_cast<size_t>(std::floor(std::sqrt(length2) + 0.5));
+  return std::sqrt(length2);
 }
 
+// The modes in the corners lie beyond the last shell.
+inline size_t shell_of(const Lattice& lattice, const Coordinates& n) {
+  return static_cast<size_t>(std::floor(length_of_mode(lattice, n) + 0.5));
+}
+
+// The modes from k = 0 to pi along one axis.
+inline int modes_along(const Lattice& lattice, int axis) { return lattice.side[axis] / 2 + 1; }
+
 // Most modes also stand for the one at -k, which the half spectrum lacks.
-inline int copies_of_mode(const Lattice& lattice, const Coordinates& n) {
+PHISWEEP_INLINE int copies_of_mode(const Lattice& lattice, const Coordinates& n) {
   return n[0] == 0 || 2 * n[0] == lattice.side[0] ? 1 : 2;
 }
 
@@ -34,9 +42,10 @@ struct ShellPartial {
   double weight;
 };
 
-// The modes of the half spectrum, sorted into the partial sums of each shell.
+// The modes of the half spectrum, sorted into the partial sums of each shell. With
+// `axes`, each mode along each axis follows, as a shell of its own.
 struct ShellTable {
-  explicit ShellTable(const Lattice& lattice);
+  explicit ShellTable(const Lattice& lattice, bool axes = false);
 
   std::vector<int> modes;
   std::vector<ShellPartial> partials;

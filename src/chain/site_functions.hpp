@@ -215,7 +215,9 @@ struct RelaxationSums : SiteFunction {
 };
 
 // Kinds of sums that have reductions of their own.
-struct ShellPower {};   // the structure factor in each shell of |k|
+struct ShellPower {      // the structure factor in each shell of |k|
+  enum Option { axes };  // as in ShellTable
+};
 struct ProfileSums {};  // the sum of each component at each x
 struct Overlaps {};     // of the field with each of the chain's reference fields
 // Along the axis that is its option: each component's sum in each slice, then |phi|^2's, then H's.
@@ -226,9 +228,14 @@ struct LensSums {
   enum Sum { convergence, convergence2, deflection2, shear2, shells };
   enum Option { weight, spacing };
 };
+// Of the strongest mode. Its amplitudes are as [component][real or imaginary part].
+struct ModulationSums {
+  enum Sum { waves, alignment = max_dimensions, amplitudes };
+};
 
-using ExtraKinds = std::tuple<ShellPower, ProfileSums, Overlaps, LensSums, VortexSums, TwistSums,
-                              AngularMomentumSum, SpeedSum, RelaxationSums, SliceSums, ModeSums>;
+using ExtraKinds =
+    std::tuple<ShellPower, ProfileSums, Overlaps, LensSums, VortexSums, TwistSums,
+               AngularMomentumSum, SpeedSum, RelaxationSums, SliceSums, ModeSums, ModulationSums>;
 static_assert(std::tuple_size_v<ExtraKinds> <= SumsLayout::extra_kinds);
 
 // The index of SumsLayout::extras.

@@ -6,9 +6,11 @@
 
 #include "base/npy.hpp"
 #include "chain/pilot_chains.hpp"
+#include "chain/start_wave.hpp"
 #include "config/readers.hpp"
 #include "config/scan.hpp"
 #include "model/landscape.hpp"
+#include "model/soft_waves.hpp"
 #include "observables/catalogue.hpp"
 #include "statistics/results.hpp"
 
@@ -42,13 +44,6 @@ void read_particles(const Section& run, Point& point) {
   }
 }
 
-// With a table of mass2, that of the site where the potential is deepest.
-Action deepest_action(const Point& point) {
-  Action action = point.action;
-  if (point.couplings) action.mass2 += point.couplings->least_mass2;
-  return action;
-}
-
 double uniform_minimum(const Point& point) {
   if (point.particles > 0) return std::sqrt(2 * point.particles / point.volume());
   const Action action = deepest_action(point);
@@ -70,6 +65,28 @@ std::vector<Start::Vortex> read_vortices(const Value& list, const Point& point) 
         {{x[0].number(), x[1].number()}, static_cast<int>(section["charge"].number())});
   }
   return vortices;
+}
+
+// In the order of the schema's choices.
+constexpr std::array plain_starts{
+    Start::Kind::alternating, Start::Kind::hot,    Start::Kind::cold, Start::Kind::zero,
+    Start::Kind::stripes,     Start::Kind::spiral, Start::Kind::mixed};
+
+void default_to_mixed_start(const Section& run) {
+  Json& start = run.get("start", "mixed").json();
+  if (start.is_object() && !start.contains("file") && !start.contains("equilibrium"))
+    start.emplace("type", "mixed");
+}
+
+void read_start_waves(const Section& section, const Lattice& lattice, Start& start) {
+  if (start.kind == Start::Kind::spiral && lattice.components == 1)
+    section.fail("type", R"(a spiral needs lattice.components of 2 or more; use "stripes")");
+  if (!section.has("waves")) return;
+  if (start.kind != Start::Kind::stripes && start.kind != Start::Kind::spiral)
+    section.fail("waves", R"(are for the type "stripes" or "spiral")");
+  start.waves = read_wave(section["waves"], lattice);
+  if (start.waves == Coordinates{} && lattice.is_periodic())
+    section.fail("waves", R"(are all 0, which is a uniform field; use the type "cold")");
 }
 
 void require_field_shape(const NpyFile& file, const fs::path& path, const Point& point) {
@@ -147,7 +164,8 @@ std::string read_exchange(const Value& value, const Json& action) {
 // Whether each observable looks at one field at a time, and at no particular site. Those of a user
 // are not known to.
 bool all_ignore_permuted_axes(const Json& observables) {
-  const Names known{"angular_momentum", "correlation", "helicity", "structure_factor", "vortices"};
+  const Names known{"angular_momentum", "correlation",      "helicity",
+                    "modulation",       "structure_factor", "vortices"};
   return std::ranges::all_of(observables, [&](const Json& observable) {
     return std::ranges::count(known, observable["type"].get<std::string>()) > 0;
   });
@@ -168,6 +186,13 @@ std::string first_unsplittable(const Point& point, const Json& settings) {
 }
 
 }  // namespace
+
+bool takes_wave_defaults(const Point& point) {
+  const int dimensions = point.lattice().dimensions;
+  return point.shape.chain_version > 1 &&
+         (favours_modulation(point.action, dimensions) ||
+          (point.ramp && favours_modulation(point.ramp->last, dimensions)));
+}
 
 Start PointReader::read_start(const Value& value, const Point& point, const Updater* equation) {
   const Goal goal = equation != nullptr ? equation->goal : Goal::equilibrium;
@@ -205,14 +230,16 @@ Start PointReader::read_start(const Value& value, const Point& point, const Upda
     value.json() = Json{{"type", value.json()}};
   }
   const Section section(value, rule_of("plain_start"), {"file", "equilibrium"});
-  start.kind = static_cast<Start::Kind>(section["type"].choice());
+  start.kind = plain_starts.at(section["type"].choice());
+  read_start_waves(section, lattice, start);
   if (start.kind == Start::Kind::zero) {
     if (section.has("amplitude")) section.fail("amplitude", "a zero start has none; remove it");
     return start;
   }
   const Value amplitude = section["amplitude"];
   if (amplitude.is_automatic()) {
-    const bool adapts = start.kind != Start::Kind::hot && point.shape.chain_version > 1;
+    const bool adapts =
+        start.is_modulated(1) || (start.kind != Start::Kind::hot && point.shape.chain_version > 1);
     if ((adapts || equation != nullptr) && goal == Goal::equilibrium) {
       start.minimum = 0;  // until the point's particles are known
       return start;
@@ -226,7 +253,8 @@ Start PointReader::read_start(const Value& value, const Point& point, const Upda
 
 // The state before a quench is run as a point of its own. Its second half is measured, to warn if
 // it is not in equilibrium.
-Start PointReader::read_quench(const Value& value, const Json& settings) {
+Start PointReader::read_quench(const Value& value, const Json& settings,
+                               WaveDefaults wave_defaults) {
   const Section section(value, rule_of("quench"));
   const uint64_t steps = section["steps"].count();
   const Value changes = section["equilibrium"];
@@ -241,6 +269,7 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   if (section.has("from")) {
     (void)section["from"].choice();
     before["start"] = section["from"].json();
+    wave_defaults = before["start"] == "mixed" ? WaveDefaults::always : WaveDefaults::never;
   }
   if (known.has("kappa")) before["action"].erase("beta");
   if (known.has("beta")) before["action"].erase("kappa");
@@ -250,7 +279,9 @@ Start PointReader::read_quench(const Value& value, const Json& settings) {
   }
   try {
     const bool evolves = has_real_time(settings);
-    Point point = resolve(before, evolves ? Source::before_evolving : Source::run_file);
+    Point point =
+        resolve(before, evolves ? Source::before_evolving : Source::run_file, wave_defaults);
+    if (point.start.kind == Start::Kind::mixed) section.get("from", "mixed");
     point.settings = before.dump();
     point.id = "start";
     point.parameters = before["action"].dump();
@@ -291,7 +322,7 @@ void PointReader::read_model(const Section& run, bool has_time, Point& point) {
   if (point.couplings) shape.sums.tables = point.couplings->kinds;
 }
 
-Point PointReader::resolve(Json& settings, Source source) {
+Point PointReader::resolve(Json& settings, Source source, WaveDefaults wave_defaults) {
   const Section run({settings, ""}, rule_of("run"));
   if (run.has("scan")) run.fail("scan", "cannot scan itself; give a list of scans instead");
   const Updater* equation = equation_in(settings);
@@ -316,8 +347,12 @@ Point PointReader::resolve(Json& settings, Source source) {
 
   point.replicas = run["replicas"].small_count();
   point.seed = run["seed"].count();
+  const bool modulated =
+      wave_defaults == WaveDefaults::always ||
+      (wave_defaults == WaveDefaults::where_favoured && takes_wave_defaults(point));
+  if (modulated && !deterministic) default_to_mixed_start(run);
   const Value start = run["start"];
-  point.start = start.json().contains("equilibrium") ? read_quench(start, settings)
+  point.start = start.json().contains("equilibrium") ? read_quench(start, settings, wave_defaults)
                                                      : read_start(start, point, equation);
   if (start.json().contains("vortices"))
     point.start.vortices = read_vortices(
@@ -349,8 +384,11 @@ Point PointReader::resolve(Json& settings, Source source) {
   if (point.ramp && !point.schedule().uneven.empty())
     run.fail("schedule.spacing", "a ramp needs a row at its end, and so linear spacing");
 
-  point.observables = read_observables(run["observables"], point);
+  const char* const left_out = why_modulation_is_left_out(point.lattice());
+  point.observables = read_observables(run["observables"], point, modulated && left_out == nullptr);
   for (const auto& observable : point.observables) observable->request(shape.sums);
+  if (modulated && left_out != nullptr && !has_modulation(point))
+    point.notes.emplace_back(left_out);
   point.may_permute_axes &= all_ignore_permuted_axes(settings["observables"]);
   if (!settings["observables"].empty()) require_distinct_names(point);
   require_known_targets(point);
@@ -360,7 +398,7 @@ Point PointReader::resolve(Json& settings, Source source) {
 }
 
 Point PointReader::read(Json& settings) {
-  Point point = resolve(settings, Source::folder);
+  Point point = resolve(settings, Source::folder, WaveDefaults::never);
   point.settings = settings.dump();
   return point;
 }

@@ -59,8 +59,8 @@ class ScanReader {
       }
       const std::string& exchange = found.point.exchange;
       if (exchange.empty()) continue;
-      std::erase_if(found.scanned, [&](const auto& each) { return each.first == exchange; });
-      if (++rungs[point_id(found.scanned)] > max_rungs) {
+      if (takes_wave_defaults(found.point)) modulated_ladders_.insert(found.ladder());
+      if (++rungs[found.ladder()] > max_rungs) {
         throw InputError(fmt::format("exchange: a ladder has more than {} rungs; scan fewer of {}",
                                      max_rungs, exchange));
       }
@@ -90,20 +90,35 @@ class ScanReader {
     Point point;
     Json settings;
     Assignments scanned;
+
+    // Equal for the rungs of one ladder.
+    [[nodiscard]] std::string ladder() const {
+      Assignments others = scanned;
+      std::erase_if(others, [&](const auto& each) { return each.first == point.exchange; });
+      return point_id(others);
+    }
   };
 
-  Resolved read(size_t number) {
+  using WaveDefaults = PointReader::WaveDefaults;
+
+  Resolved read(size_t number, WaveDefaults wave_defaults = WaveDefaults::where_favoured) {
     Resolved found{{}, common_, scan_[number]};
     assign(found.settings, found.scanned);
     const Json written = found.settings.value("couplings", Json::array());
-    found.point = reader_.resolve(found.settings);
+    found.point = reader_.resolve(found.settings, PointReader::Source::run_file, wave_defaults);
     if (std::ranges::count(found.scanned, "seed", &Assignments::value_type::first) > 0)
       note_shared_disorder(written, found.settings["couplings"], found.point);
     for (auto& [key, value] : found.scanned) {
       if (found.settings.contains("ramp") && found.settings["ramp"].contains(key))
         throw InputError(fmt::format("scan: {0} is set by the ramp; scan ramp.{0} instead", key));
+      const size_t entries = value.size();
       value = respelt(value, at_path(found.settings, full_path(key)));
+      // One that was added by default is no part of the point's name.
+      if (key == "observables" && value.size() > entries) value.erase(entries);
     }
+    if (wave_defaults != WaveDefaults::always && !found.point.exchange.empty() &&
+        modulated_ladders_.contains(found.ladder()))
+      return read(number, WaveDefaults::always);
     return found;
   }
 
@@ -142,6 +157,7 @@ class ScanReader {
   Json common_;
   Scan scan_;
   PointReader reader_;
+  std::unordered_set<std::string> modulated_ladders_;  // check() finds them
 };
 
 // It is for editors alone, so it must not reach what is stored or compared.

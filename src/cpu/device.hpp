@@ -36,7 +36,8 @@ struct Device {
   // Unnormalised transforms of each component of each chain, to and from modes().
   class RealFft {
    public:
-    RealFft(const Lattice& lattice, int chains)
+    // A GPU that is given `at_once` makes only forward transforms, so many at a time.
+    RealFft(const Lattice& lattice, int chains, int /*at_once*/ = 0)
         : lattice_(lattice),
           modes_each_(half_spectrum(lattice).volume),
           transform_(lattice.sides()),

@@ -184,10 +184,11 @@ Reducer::Reducer(const Shape& shape, int most_chains)
     : references(int64_t{most_chains} * shape.sums.references),
       shape_(shape),
       by_rows_(RowOrder::applies_to(shape)) {
-  if (by_rows_) waves_ = lowest_waves(shape.lattice());
+  if (has_sums<ModulationSums>(shape.sums)) modulation_.emplace(shape.lattice(), most_chains);
+  if (by_rows_ || modulation_) waves_ = lowest_waves(shape.lattice());
   if (has_sums<LensSums>(shape.sums)) lens_.emplace(shape.lattice(), most_chains);
   if (!has_sums<ShellPower>(shape.sums)) return;
-  shells_.emplace(shape.lattice());
+  shells_ = shell_table_of(shape.sums);
   transform_.emplace(shape.lattice().sides());
 }
 
@@ -215,6 +216,7 @@ void Reducer::run(Team team, const Real* fields, const Real* velocities,
   const auto run = [&](const auto& reduction) { reduce(team, reduction); };
   for_each_extra_reduction(in, run);
   if (lens_) lens_->measure(team, in, 0, run);
+  if (modulation_) modulation_->measure(team, in, 0, run);
   if (!shells_) return;
 
   const Lattice& lattice = shape_.lattice();

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "chain/field_lens.hpp"
+#include "chain/modulation_sums.hpp"
 #include "cpu/device.hpp"
 
 namespace phisweep::cpu {
@@ -30,6 +31,7 @@ class Reducer {
   std::optional<ShellTable> shells_;
   std::optional<RealTransform> transform_;
   std::optional<LensMeasurer<Device>> lens_;
+  std::optional<ModulationMeasurer<Device>> modulation_;
 };
 
 }  // namespace phisweep::cpu

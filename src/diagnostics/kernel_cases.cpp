@@ -136,4 +136,16 @@ std::vector<std::string> extended_kernel_cases(bool thorough) {
   return cases;
 }
 
+std::vector<std::string> modulated_kernel_cases() {
+  std::vector<std::string> cases;
+  for (const char* size : {"31", "18,12", "12,12,12", "45,9,37", "6,5,4,7"}) {
+    cases.push_back(fmt::format(
+        R"({{"lattice": {{"size": [{}], "components": {}}}, "precision": "{}", "replicas": 2,
+        "action": {{"mass2": -2, "gamma": 24, "lambda": 1, "stiffness": -2}}, "start": "hot",
+        "update": {{"hits": 2, "step": 0.6, "overrelaxation": 1}}}})",
+        size, 1 + cases.size() % 3, cases.size() % 2 == 0 ? "float32" : "float64"));
+  }
+  return cases;
+}
+
 }  // namespace phisweep

@@ -17,6 +17,8 @@ std::vector<std::string> kernel_cases(bool thorough);
 std::vector<std::string> coupled_kernel_cases(bool thorough);
 // The same for extended models, and for dynamics.
 std::vector<std::string> extended_kernel_cases(bool thorough);
+// Those that measure `modulation`.
+std::vector<std::string> modulated_kernel_cases();
 
 struct SplitCase {
   Point point;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "base/npy.hpp"
+#include "chain/start_wave.hpp"
 #include "driver/batch.hpp"
 
 namespace phisweep {
@@ -43,6 +44,16 @@ void shift_to(const std::vector<double>& mean, const Point& point, const FieldSo
   }
 }
 
+template <class Write>
+void plant(const StartWave& wave, int64_t volume, const Write& write) {
+  for (int component = 0; component < wave.components(); ++component) {
+    in_pieces<double>(volume, at_once, [&](int64_t first, std::span<double> values) {
+      for (int64_t site = first; double& value : values) value = wave.at(component, site++);
+      write(component * volume + first, values);
+    });
+  }
+}
+
 }  // namespace
 
 void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int chain) {
@@ -66,8 +77,12 @@ void start_chain(const PointStore& store, int replica, Ensemble& ensemble, int c
     });
   }
 
+  const bool is_modulated = point.start.is_modulated(replica);
+  if (is_modulated) plant(StartWave(point, replica), point.lattice().volume, write);
+
   const FieldSource fields = std::bind_front(&Ensemble::read_field, &ensemble);
-  const bool is_cold = store.start_file().empty() && point.start.fill(replica).deviation == 0;
+  const bool is_cold =
+      store.start_file().empty() && !is_modulated && point.start.fill(replica).deviation == 0;
   if (is_cold && point.start.is_cold_at_minimum())
     shift_to(point.start.minimum_off_axis, point, fields, chain, write);
   if (!point.start.vortices.empty()) {

@@ -21,6 +21,7 @@ std::map<std::string, ObservableType>& catalogue() {
       {"lensing", {make_lensing}},
       {"maps", {make_maps}},
       {"modes", {make_modes}},
+      {"modulation", {make_modulation}},
       {"profile", {make_profile}},
       {"snapshots", {make_snapshots}},
       {"structure_factor", {make_structure_factor}},
@@ -52,14 +53,15 @@ void add_observable(const std::string& type, const ObservableOptions& defaults,
   }
 }
 
-std::vector<ObservablePointer> read_observables(const Value& list, const Point& point) {
+std::vector<ObservablePointer> read_observables(const Value& list, const Point& point,
+                                                bool with_modulation) {
   Names types;
   for (const auto& entry : catalogue()) types.push_back(entry.first);
   std::vector<ObservablePointer> observables{make_standard()};
   for (const auto make : {make_totals, make_clock}) {
     if (ObservablePointer unasked = make(point)) observables.push_back(std::move(unasked));
   }
-  std::set<size_t> seen;
+  std::set<std::string> seen;
   for (const Value& value : list.list()) {
     if (!value.json().is_object()) {
       value.json() = Json{{"type", types[value.choice(types)]}};
@@ -67,9 +69,13 @@ std::vector<ObservablePointer> read_observables(const Value& list, const Point& 
       value.expected(R"(a name, or an object with a "type")");
     }
     const size_t type = Value(value.json()["type"], value.path() + ".type").choice(types);
-    if (!seen.insert(type).second) value.fail(types[type] + " is listed twice; remove one");
+    if (!seen.insert(types[type]).second) value.fail(types[type] + " is listed twice; remove one");
     const auto& [make, own_rule] = catalogue().at(types[type]);
     observables.push_back(make({value, own_rule ? *own_rule : rule_of(types[type])}, point));
+  }
+  if (with_modulation && !seen.contains("modulation")) {
+    Json& entry = list.json().emplace_back(Json{{"type", "modulation"}});
+    observables.push_back(make_modulation({{entry, list.path()}, rule_of("modulation")}, point));
   }
   return observables;
 }

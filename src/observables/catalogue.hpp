@@ -7,8 +7,10 @@
 namespace phisweep {
 
 // The observables that the point has without asking, then those in the run file's list. The point
-// must have its lattice and its schedule already.
-std::vector<ObservablePointer> read_observables(const Value& list, const Point& point);
+// must have its lattice and its schedule already. `with_modulation` adds that to a list that lacks
+// it.
+std::vector<ObservablePointer> read_observables(const Value& list, const Point& point,
+                                                bool with_modulation);
 
 // The columns that every series has: the terms of H, the magnetisation and the lowest modes.
 ObservablePointer make_standard();
@@ -26,11 +28,19 @@ ObservablePointer make_helicity(const Section& options, const Point& point);
 ObservablePointer make_lensing(const Section& options, const Point& point);
 ObservablePointer make_maps(const Section& options, const Point& point);
 ObservablePointer make_modes(const Section& options, const Point& point);
+ObservablePointer make_modulation(const Section& options, const Point& point);
 ObservablePointer make_profile(const Section& options, const Point& point);
 ObservablePointer make_snapshots(const Section& options, const Point& point);
 ObservablePointer make_structure_factor(const Section& options, const Point& point);
 ObservablePointer make_two_time(const Section& options, const Point& point);
 ObservablePointer make_vortices(const Section& options, const Point& point);
+
+bool has_modulation(const Point& point);
+// Why a point that favours modulation does not measure it unasked, for a remark. Null if it does.
+const char* why_modulation_is_left_out(const Lattice& lattice);
+
+// A mode number for each axis.
+Coordinates read_wave(const Value& list, const Lattice& lattice);
 
 void require_complex_field(const Section& options, const Point& point, int least_dimensions);
 

@@ -29,10 +29,13 @@ class Clock final : public FixedColumns {
     if (point.ramp && from_step_0 && !start.before)
       remarks.emplace_back(
           "the ramp does not begin in equilibrium, so its work gives no free energy");
-    if (from_step_0 && point.has_hot_and_cold_starts())
+    if (from_step_0 && point.has_different_starts())
       remarks.emplace_back(
-          R"(even replicas began hot and odd ones cold; for one quench, give "start")");
-    if (point.conserves_m() && start.mean.empty() && start.kind >= Start::Kind::file)
+          start.kind == Start::Kind::mixed
+              ? R"(replicas began hot, cold and modulated; for one quench, give "start")"
+              : R"(even replicas began hot and odd ones cold; for one quench, give "start")");
+    if (point.conserves_m() && start.mean.empty() &&
+        (start.kind == Start::Kind::file || start.before))
       remarks.emplace_back(
           "each replica keeps the m that it began with; start.mean gives all the same");
     return remarks;

@@ -13,6 +13,7 @@ inline constexpr std::string_view unfinished = "unfinished";
 inline constexpr std::string_view not_thermalised = "not thermalised";
 inline constexpr std::string_view metastable = "may be metastable";
 inline constexpr std::string_view replicas_disagree = "replicas disagree";
+inline constexpr std::string_view axes_disagree = "axes disagree";
 inline constexpr std::string_view short_series = "short series";
 inline constexpr std::string_view virial = "virial";
 inline constexpr std::string_view acceptance = "acceptance";

@@ -16,6 +16,9 @@ inline bool back_end_can_sum(const Shape& shape, int64_t count, int64_t referenc
          count <= max_extra_sums && references <= 1 << 27;
 }
 
+// A split lattice is gathered on one rank for the back end's sums, which a huge one must not need.
+inline constexpr int64_t max_gathered_bytes = 1 << 30;
+
 // For an observable that the host cannot measure in the back end's place.
 inline void require_back_end_sums(const Section& options, const Lattice& lattice, int64_t count) {
   if (lattice.volume > max_reduced_volume) options.fail("needs a lattice of at most 2^30 sites");
@@ -79,11 +82,9 @@ class SiteObservable : public FixedColumns {
   virtual void append(const Point& point, std::span<const double> sums,
                       std::vector<double>& row) const = 0;
 
-  // A split lattice is gathered on one rank for the back end's sums, which a huge one must not
-  // need.
   static bool is_for_back_end(const Shape& shape) {
     return back_end_can_sum(shape, Function::count(max_dimensions)) &&
-           (shape.equation != Equation::sampling || shape.field_bytes() <= 1 << 30);
+           (shape.equation != Equation::sampling || shape.field_bytes() <= max_gathered_bytes);
   }
 
   [[nodiscard]] std::vector<double> sums_on_host(const Point& point, const Sample& sample) const {

@@ -56,6 +56,8 @@ Json usual_waves(const Lattice& lattice) {
   return waves;
 }
 
+}  // namespace
+
 Coordinates read_wave(const Value& list, const Lattice& lattice) {
   const std::vector<Value> numbers = list.list();
   if (std::ssize(numbers) != lattice.dimensions)
@@ -70,8 +72,6 @@ Coordinates read_wave(const Value& list, const Lattice& lattice) {
   }
   return wave;
 }
-
-}  // namespace
 
 ObservablePointer make_modes(const Section& options, const Point& point) {
   const Lattice& lattice = point.lattice();

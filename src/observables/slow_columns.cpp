@@ -1,5 +1,7 @@
 #include "observables/slow_columns.hpp"
 
+#include "observables/catalogue.hpp"
+
 namespace phisweep {
 namespace {
 
@@ -36,9 +38,11 @@ std::vector<SlowValue> slow_values(const Point& point, const Averages& averages)
 }
 
 std::vector<std::string> relaxing_columns(const Point& point) {
-  if (!point.conserves_m()) return {"m2", "energy", "phi2"};
-  // The longest waves take the place of m.
   std::vector<std::string> names{"energy", "phi2"};
+  if (!point.conserves_m()) names.emplace(names.begin(), "m2");
+  if (has_modulation(point)) names.emplace(names.begin(), "modulation2");
+  if (!point.conserves_m()) return names;
+  // The longest waves take the place of m.
   for (int axis = 0; axis < point.lattice().dimensions; ++axis) {
     if (point.lattice().ends[axis].is_periodic()) names.push_back(on_axis("lowest_mode", axis));
   }

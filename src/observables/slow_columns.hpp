@@ -5,7 +5,7 @@
 
 namespace phisweep {
 
-// The standard columns that show a relaxation best. They neither vanish by symmetry nor flip with
+// The columns that show a relaxation best. They neither vanish by symmetry nor flip with
 // the field.
 std::vector<std::string> relaxing_columns(const Point& point);
 

@@ -1,5 +1,6 @@
-// The structure factor S(k), in shells of |k|.
+// The structure factor S(k), in shells of |k| and along the axes.
 #include "observables/extra_sums.hpp"
+#include "observables/series_row.hpp"
 #include "observables/spectrum.hpp"
 
 namespace phisweep {
@@ -7,15 +8,20 @@ namespace {
 
 class StructureFactor final : public FixedColumns {
  public:
-  StructureFactor(const Shape& shape, int shells)
-      : FixedColumns(back_end_can_sum(shape, shells) ? Reads::sums : Reads::whole_field,
-                     {{"structure_factor", shells}}),
+  // The shells come first among the columns. Only the back end makes any others.
+  StructureFactor(const Shape& shape, const std::vector<Column>& columns)
+      : FixedColumns(columns.size() > 1 || back_end_can_sum(shape, row_width(columns))
+                         ? Reads::sums
+                         : Reads::whole_field,
+                     columns),
+        count_(static_cast<int>(row_width(columns))),
+        axes_(columns.size() > 1),
         spectrum_(shape.lattice()) {}
 
   [[nodiscard]] bool needs_whole_field() const override { return true; }
 
   void request(SumsLayout& layout) const override {
-    if (!reads_field()) request_sums<ShellPower>(layout, shells_of(layout.lattice));
+    if (!reads_field()) request_sums<ShellPower>(layout, count_, {axes_ ? 1.0 : 0.0});
   }
 
   void record(const Point& point, const Sample& sample, std::vector<double>& row) const override {
@@ -24,6 +30,8 @@ class StructureFactor final : public FixedColumns {
   }
 
  private:
+  int count_;
+  bool axes_;
   Spectrum spectrum_;
 };
 
@@ -32,7 +40,14 @@ class StructureFactor final : public FixedColumns {
 ObservablePointer make_structure_factor(const Section& options, const Point& point) {
   if (!point.lattice().is_periodic())
     options.fail(R"(is of plane waves, which need periodic boundaries; use "modes")");
-  return std::make_shared<StructureFactor>(point.shape, shells_of(point.lattice()));
+  const Lattice& lattice = point.lattice();
+  std::vector<Column> columns{{"structure_factor", shells_of(lattice)}};
+  if (options.has("axes") && options["axes"].flag()) {
+    for (int axis = 0; axis < lattice.dimensions; ++axis)
+      columns.push_back({on_axis("structure_factor", axis), modes_along(lattice, axis)});
+    require_back_end_sums(options, lattice, row_width(columns));
+  }
+  return std::make_shared<StructureFactor>(point.shape, columns);
 }
 
 }  // namespace phisweep

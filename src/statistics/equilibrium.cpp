@@ -14,6 +14,11 @@ constexpr double allowed_in_thermalisation = 3;
 constexpr double allowed_in_measurements = 5;
 constexpr double least_taus = 20;  // the length over which a history must be flat
 
+// Each that a point has is among its first three replicas.
+constexpr std::array compared_starts{std::pair{Start::Kind::hot, "hot"},
+                                     std::pair{Start::Kind::cold, "cold"},
+                                     std::pair{Start::Kind::stripes, "modulated"}};
+
 struct Mean {
   double value;
   MeanError error;
@@ -28,10 +33,12 @@ struct History {
   std::vector<double> values;  // [replica][block]
   ErrorMethod method;
 
-  // Over the blocks from `first` to before `end`, of every `stride`th replica from `replica` on.
-  [[nodiscard]] Mean mean(uint64_t first, uint64_t end, int replica = 0, int stride = 1) const {
+  // Over the blocks from `first` to before `end`, of the replicas that are chosen, or of all.
+  [[nodiscard]] Mean mean(uint64_t first, uint64_t end,
+                          const std::function<bool(int)>& is_chosen = {}) const {
     std::vector<double> part;
-    for (; replica < replicas; replica += stride) {
+    for (int replica = 0; replica < replicas; ++replica) {
+      if (is_chosen && !is_chosen(replica)) continue;
       part.insert(part.end(), &values[replica * blocks + first], &values[replica * blocks] + end);
     }
     const double origin = part[0];
@@ -42,11 +49,25 @@ struct History {
             gamma_method(part, static_cast<int>(part.size() / (end - first)), method)};
   }
 
-  [[nodiscard]] bool starts_differ(double errors) const {
-    const Mean hot = mean(0, blocks, 0, 2);
-    const Mean cold = mean(0, blocks, 1, 2);
-    return std::abs(hot.value - cold.value) >
-           errors * std::sqrt(hot.error.variance + cold.error.variance);
+  // Two kinds of start whose replicas differ by so many errors, as "hot and cold". Empty if none
+  // do.
+  [[nodiscard]] std::string differing_starts(const Point& point, double errors) const {
+    if (!point.has_different_starts()) return "";
+    std::vector<std::pair<std::string, Mean>> earlier;
+    for (const auto& [kind, kind_name] : compared_starts) {
+      const auto began_so = [&point, wanted = kind](int replica) {
+        return point.start.kind_of_replica(replica) == wanted;
+      };
+      if (!began_so(0) && !began_so(1) && !(replicas > 2 && began_so(2))) continue;
+      const Mean own = mean(0, blocks, began_so);
+      for (const auto& [other_name, other] : earlier) {
+        if (std::abs(own.value - other.value) >
+            errors * std::sqrt(own.error.variance + other.error.variance))
+          return other_name + " and " + kind_name;
+      }
+      earlier.emplace_back(kind_name, own);
+    }
+    return "";
   }
 };
 
@@ -89,7 +110,7 @@ bool is_thermalised(const Point& point, const Series& thermalisation) {
     return static_cast<double>(blocks) >= least_taus * whole.tau &&
            std::abs(drift) <= allowed_in_thermalisation * 2 * std::sqrt(whole.variance) &&
            !whole.replicas_disagree &&
-           !(point.has_hot_and_cold_starts() && history.starts_differ(allowed_in_thermalisation));
+           history.differing_starts(point, allowed_in_thermalisation).empty();
   };
   const auto histories = histories_of(point, thermalisation, thermalisation.rows / 2,
                                       {.plain = point.shape.chain_version == 1});
@@ -115,9 +136,8 @@ std::string why_not_thermalised(const Point& point, const Series& series) {
         allowed_in_measurements * std::sqrt(variance)) {
       return history.name + " still drifts";
     }
-    if (point.has_hot_and_cold_starts() && history.starts_differ(allowed_in_measurements)) {
-      return "hot and cold starts differ in " + history.name;
-    }
+    const std::string starts = history.differing_starts(point, allowed_in_measurements);
+    if (!starts.empty()) return starts + " starts differ in " + history.name;
   }
   return "";
 }

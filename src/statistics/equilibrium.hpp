@@ -6,7 +6,7 @@
 namespace phisweep {
 
 // Whether the second half of thermalisation is many autocorrelation times long, does not drift, and
-// is the same for hot and cold starts.
+// is the same for hot, cold and modulated starts.
 bool is_thermalised(const Point& point, const Series& thermalisation);
 
 // How a series of measurements still depends on its start, for a warning. Empty if it does not.

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "couplings/positivity.hpp"
+#include "model/soft_waves.hpp"
 #include "observables/standard.hpp"
 
 namespace phisweep {
@@ -28,11 +29,22 @@ bool starts_at_lowest_minimum(const Point& point) {
          (point.start.is_cold_at_minimum() || has_rotations(point.action));
 }
 
-// Whether it goes on from an equilibrium of its own, which hot and cold starts have both reached.
+// Whether it goes on from an equilibrium of its own, which different starts have all reached.
 bool starts_in_equilibrium(const Point& point) {
   const auto& before = point.start.before;
-  return before && before->action == point.action && before->has_hot_and_cold_starts() &&
+  return before && before->action == point.action && before->has_different_starts() &&
          point.shape.chain_version > 1;
+}
+
+// Whether the softest wave is unstable, and orders through a first-order transition.
+bool stripes_may_be_missed(const Point& point) {
+  const Lattice& lattice = point.lattice();
+  if (lattice.dimensions == 1 || !favours_modulation(point.action, lattice.dimensions))
+    return false;
+  const Coordinates softest = competing_waves(point.action, lattice)[0];
+  const double kinetic = kinetic_of_mode(point.action, lattice, softest);
+  return !only_alternates(lattice, softest) &&
+         kinetic < std::min(kinetic_of_mode(point.action, lattice, {}), -point.action.mass2);
 }
 
 // In equilibrium, some sites of a uniform field lie in the other well of their potential. This is
@@ -68,7 +80,10 @@ std::string why_maybe_trapped(const Point& point, const Summary& summary) {
   if (points_against_field(point, summary))
     return "m points against the field, which in equilibrium it never does";
   const bool convex = !interacts(point.action) || is_convex(point);
-  if (convex || point.has_hot_and_cold_starts() || starts_in_equilibrium(point)) return "";
+  if (!convex && point.has_hot_and_cold_starts() && stripes_may_be_missed(point)) {
+    return R"(no replica began modulated, and hot and cold ones can both miss that order; set "start" to "mixed")";
+  }
+  if (convex || point.has_different_starts() || starts_in_equilibrium(point)) return "";
   if (!starts_at_lowest_minimum(point)) {
     return "no replica began differently, so a trapped field would not show; leave out \"start\", "
            "and use 2 replicas or more";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "observables/standard.hpp"
+#include "statistics/equal_axes.hpp"
 #include "statistics/equilibrium.hpp"
 #include "statistics/trapping.hpp"
 
@@ -84,6 +85,10 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::replicas_disagree,
          fmt::format("by {}, they are not thermalised, or are stuck in different states",
                      summary.slowest.disagreeing));
+  }
+  if (const std::string reason = why_axes_disagree(point, summary); !reason.empty()) {
+    warn(summary, doubt::axes_disagree,
+         reason + "; average such results over the equal axes, or set update.axis_permutation");
   }
   check_length(summary, series);
   check_virial(summary, point);

@@ -30,6 +30,16 @@ BOOST_AUTO_TEST_CASE(every_reduction_has_the_bits_of_the_cpu) {
                point.settings);
 }
 
+BOOST_AUTO_TEST_CASE(so_has_the_modulation_although_a_transform_finds_it) {
+  const auto gpu = find_gpu().backend;
+  for (const Point& point : points_with_modulation())
+    BOOST_TEST((rows_of_noise(point, *gpu) == rows_of_noise(point, *cpu_backend())),
+               point.settings);
+  expect_samples_of_cpu(small_point({"size=[24,24,24]", "stiffness=-2", "lambda=1", "replicas=40",
+                                     R"(update={"step": 1, "axis_permutation": 1})"}),
+                        3, 20);
+}
+
 BOOST_AUTO_TEST_CASE(so_have_correlations_along_short_and_long_lines) {
   const auto gpu = find_gpu().backend;
   for (const char* size : {"size=[2]", "size=[601]", "size=[3,2,5]", "size=[290,37]",
@@ -57,6 +67,13 @@ BOOST_AUTO_TEST_CASE(the_structure_factor_is_close_to_the_cpus_and_independent_o
     const std::vector<double> alone = rows_of_noise(point, *gpu);
     BOOST_TEST(std::equal(alone.begin(), alone.begin() + width, rows.begin()), point.settings);
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_structure_factor_along_axes_is_close_to_the_cpus) {
+  for (const Point& point : points_with_shells(
+           {R"(observables=[{"type": "structure_factor", "axes": true}, "modulation"])"}))
+    expect_close(rows_of_noise(point, *find_gpu().backend), rows_of_noise(point, *cpu_backend()),
+                 point.settings);
 }
 
 BOOST_AUTO_TEST_CASE(many_groups_of_rows_arrive_in_order) {

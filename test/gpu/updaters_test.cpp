@@ -59,6 +59,9 @@ BOOST_AUTO_TEST_CASE(spread_reflections_and_permuted_axes) {
                                     {"size=[70,30,70]"}};
   expect_same_updates(R"({"step": 1, "overrelaxation": 5, "overrelaxation_spread": 4})", cases);
   expect_same_updates(R"({"step": 1, "axis_permutation": 1})", cases);
+  expect_same_updates(R"({"step": 1, "axis_permutation": 1})",
+                      {{"size=[8,8,8]", "stiffness=[1,2,1]"},
+                       {"size=[8,8,8]", R"(lattice.boundary=["neumann","periodic","periodic"])"}});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -7,13 +7,10 @@ namespace {
 
 // Null if nothing does.
 const char* what_forbids_permuting(const Point& point) {
-  std::vector<int> sides = point.lattice().sides();
-  std::ranges::sort(sides);
   if (point.shape.chain_version == 1) return "needs chain_version 2";
   if (point.couplings) return "is no symmetry with couplings";
-  if (!point.lattice().is_periodic() || point.shape.sums.more.counts[MoreSums::axis_gradients] > 0)
-    return "is no symmetry with boundaries, or with a stiffness for each axis";
-  if (std::ranges::adjacent_find(sides) == sides.end()) return "needs two sides of equal length";
+  if (first_equal_axes(point.action, point.lattice()) == Coordinates{0, 1, 2, 3})
+    return "needs two sides of equal length, with the same boundary and stiffness";
   return nullptr;
 }
 

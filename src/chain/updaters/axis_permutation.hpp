@@ -1,22 +1,24 @@
-// Permutes the axes of equal length at random. That leaves H as it is, so it needs no accept test.
+// Permutes equal axes at random. That leaves H as it is, so it needs no accept test.
 // A sweep has an order, which favours one direction while stripes form, and stripes never turn by
 // local updates.
 #pragma once
 
 #include "chain/updater.hpp"
+#include "model/soft_waves.hpp"
 
 namespace phisweep {
 
 class AxisPermutation {
  public:
   // Each permutation among equal axes is equally likely: Fisher and Yates's shuffle.
-  PHISWEEP_INLINE void choose(const Lattice& lattice, const PhiloxWords& words) {
+  PHISWEEP_INLINE void choose(const Lattice& lattice, const Coordinates& first_equal,
+                              const PhiloxWords& words) {
     Coordinates target{0, 1, 2, 3};
     for (int axis = 1; axis < lattice.dimensions; ++axis) {
       Coordinates equal{};
       uint64_t count = 0;
       for (int other = 0; other <= axis; ++other) {
-        if (lattice.side[other] == lattice.side[axis]) equal[count++] = other;
+        if (first_equal[other] == first_equal[axis]) equal[count++] = other;
       }
       const int other = equal[words[axis] * count >> 32];
       target[axis] = target[other];
@@ -66,15 +68,26 @@ struct AxisPermutationUpdater {
 
   template <class Device, class Real>
   struct On : Stepper<Device, Real> {
-    On(const Shape& /*shape*/, int most_chains) { permutations.zero(most_chains); }
+    On(const Shape& shape, int most_chains) : lattice(shape.lattice()) {
+      permutations.zero(most_chains);
+      equal_axes.zero(most_chains);
+    }
+
+    void set_chains(std::span<const Chain> chains) override {
+      std::vector<Coordinates> all;
+      all.reserve(chains.size());
+      for (const Chain& chain : chains) all.push_back(first_equal_axes(chain.action, lattice));
+      equal_axes.write(0, all);
+    }
 
     void run(const typename Device::Loop& loop, const EnsembleView<Real>& view,
              uint64_t passes) override {
       if (passes == 0) return;  // There is at most one, since a second would add nothing.
       AxisPermutation* const chosen = permutations.data();
-      loop.for_each(1, [view, chosen] PHISWEEP_WORK(int64_t chain, int64_t) {
+      const Coordinates* const equal = equal_axes.data();
+      loop.for_each(1, [view, chosen, equal] PHISWEEP_WORK(int64_t chain, int64_t) {
         const PhiloxWords counter = counter_at(0, {view.step, Purpose::axes, 0}, 0);
-        chosen[chain].choose(view.lattice, philox(counter, view.chains[chain].key));
+        chosen[chain].choose(view.lattice, equal[chain], philox(counter, view.chains[chain].key));
       });
       loop.for_each(view.lattice.volume, [view, chosen] PHISWEEP_WORK(int64_t chain, int64_t site) {
         if (view.updates[chain].axis_permutation == 0) return;
@@ -82,7 +95,9 @@ struct AxisPermutationUpdater {
       });
     }
 
+    Lattice lattice;
     typename Device::template Array<AxisPermutation> permutations;
+    typename Device::template Array<Coordinates> equal_axes;
   };
 };
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/section.hpp"
+#include "chain/start_wave.hpp"
 #include "model/landscape.hpp"
 
 namespace phisweep {
@@ -28,6 +29,9 @@ double start_size(const Point& point) {
   double size =
       std::max(std::abs(start.fill(1).uniform),
                (3.5 + std::sqrt(point.lattice().components)) * std::abs(start.fill(0).deviation));
+  if (start.is_modulated(1))
+    size = std::max(
+        {size, std::abs(start.fill(2).uniform), std::abs(StartWave(point, 1).amplitude())});
   if (start.kind == Start::Kind::file) size = 2 * std::sqrt(start.file_intensity);
   if (start.before) {
     const Action& before = start.before->action;
@@ -116,7 +120,8 @@ void adapt_start(Point& point) {
     const auto [mean2, variance] = typical_site(point.action, point.lattice());
     start.hot_width = std::min(std::sqrt(variance), Start::default_amplitude);
   }
-  const bool is_drawn = start.kind == Start::Kind::alternating || start.kind == Start::Kind::hot;
+  const bool is_drawn = start.kind == Start::Kind::alternating || start.kind == Start::Kind::hot ||
+                        start.kind == Start::Kind::mixed;
   if (point.conserves_m() && is_drawn && start.mean.empty())
     start.mean.resize(point.lattice().components);
 }
