@@ -19,6 +19,8 @@ std::vector<std::string> coupled_kernel_cases(bool thorough);
 std::vector<std::string> extended_kernel_cases(bool thorough);
 // Some of all those, with a shape that is weighted.
 std::vector<std::string> weighted_kernel_cases(bool thorough);
+// Those that measure `modulation`.
+std::vector<std::string> modulated_kernel_cases();
 
 struct SplitCase {
   Point point;
