@@ -1,35 +1,29 @@
 """What each command does. Each imports what it needs, so that the others start quickly."""
 
-import contextlib
 import json
-import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from .errors import InputError, PhisweepError
+from .command_output import MOST_FIGURES as MOST_FIGURES
+from .command_output import save_figure as _save_figure
+from .command_output import save_figures as _save_figures
+from .command_output import warn as _warn
+from .errors import InputError
 from .estimate import BLOCKS, Estimate
 from .model import is_coupling
 from .point import Point, block_warnings
 from .results import Results, load
+from .search_commands import critical as critical
 from .tables import text_table, write_csv
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
 Found = TypeVar("Found")
 
 REWEIGHTED = ["phi2", "abs_m", "susceptibility", "heat_capacity", "binder", "xi"]
-MOST_FIGURES = 24
-
-
-def _warn(*messages: str) -> None:
-    for message in messages:
-        print(f"warning: {message}", file=sys.stderr)
 
 
 def _selection(options: Namespace) -> Results:
@@ -86,24 +80,6 @@ def _save_table(
     print(f"wrote {path}", file=sys.stderr)
 
 
-def _save_figure(stem: Path, figure: "Figure") -> None:
-    from .plots.canvas import save
-
-    print(f"wrote {save(figure, stem)}", file=sys.stderr)
-
-
-def _save_figures(stem: Path, items: Mapping[str, Item], draw: Callable[[Item], "Figure"]) -> None:
-    from .plots.canvas import label
-
-    if len(items) > MOST_FIGURES:
-        _warn(f"only the first {MOST_FIGURES} of {len(items)} are drawn")
-    for number, (title, item) in enumerate(list(items.items())[:MOST_FIGURES], 1):
-        figure = draw(item)
-        if len(items) > 1:
-            figure.suptitle(label(title), fontsize="medium")
-        _save_figure(stem.with_name(f"{stem.name}-{number}") if len(items) > 1 else stem, figure)
-
-
 def report(options: Namespace) -> None:
     from .report_page import report
 
@@ -114,38 +90,6 @@ def export(options: Namespace) -> None:
     from .exports import export
 
     print(export(_selection(options), options.format, options.out))
-
-
-@contextlib.contextmanager
-def _interrupted_by(*signals: signal.Signals) -> Iterator[None]:
-    """Takes them like Ctrl-C, so that the simulator saves its work and does not run on alone."""
-    before = {each: signal.signal(each, signal.default_int_handler) for each in signals}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
-
-
-def critical(options: Namespace) -> None:
-    from .critical_line import critical
-    from .plots.scaling import line_figure, scaling_figure
-
-    keys = ("omega", "device", "threads", "time_limit", "quiet")
-    choices = {key: getattr(options, key) for key in keys}
-    with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
-        line = critical(options.run_file, options.out, overrides=options.set, **choices)
-    print(line)
-    for each in line.transitions:
-        _warn(*(f"{line.name(each)}: {warning}" for warning in each.warnings))
-    searched = {line.name(t): (t.scaling, t.found) for t in line.transitions if t.scaling}
-    _save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
-    missing = sum(each.found is None for each in line.transitions)
-    if missing < len(line.transitions):
-        _save_figure(line.folder / "line", line_figure(line))
-        print(f"the line's run file is {line.folder / 'line.json'}", file=sys.stderr)
-    if missing:
-        raise PhisweepError(f"{missing} of {len(line.transitions)} transitions were not found")
 
 
 def reweight(options: Namespace) -> None:
