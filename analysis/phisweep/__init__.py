@@ -18,11 +18,14 @@ if TYPE_CHECKING:
     from .exports import export as export
     from .finite_size import Scaling as Scaling
     from .masses import fit_mass as fit_mass
+    from .masses import fit_pole_pair as fit_pole_pair
     from .masses import free_mass as free_mass
+    from .masses import free_pole as free_pole
     from .model import Model as Model
     from .model import action as action
     from .model import force as force
     from .modes import mode_correlations as mode_correlations
+    from .phases import phase_of as phase_of
     from .point import Point as Point
     from .profiles import fit_wall_decay as fit_wall_decay
     from .profiles import profile as profile
@@ -47,9 +50,10 @@ _MODULES = {
     "estimate": ["Estimate"],
     "exports": ["export"],
     "finite_size": ["Scaling"],
-    "masses": ["fit_mass", "free_mass"],
+    "masses": ["fit_mass", "fit_pole_pair", "free_mass", "free_pole"],
     "model": ["Model", "action", "force"],
     "modes": ["mode_correlations"],
+    "phases": ["phase_of"],
     "point": ["Point"],
     "profiles": ["fit_wall_decay", "profile"],
     "ramps": ["jarzynski", "kibble_zurek", "ramp_means"],

@@ -1,0 +1,105 @@
+import dataclasses
+
+import numpy as np
+import phisweep
+import pytest
+from conftest import CPU, SMALL
+from phisweep import phases
+from phisweep.phases import phase_of
+
+# At stiffness = -2, w(k) is least at the period 6.
+MOAT = {"gamma": 24, "lambda": 1, "stiffness": -2}
+SCHEDULE = {"thermalisation": 100, "measurements": 150}
+
+
+def without(point, *prefixes):
+    """The point as an earlier release, or a run with fewer observables, would have left it."""
+    kept = {k: v for k, v in point.observables.items() if not k.startswith(prefixes)}
+    folder = point.folder / "nothing" if "field" in prefixes else point.folder
+    return dataclasses.replace(point, folder=folder, summary=point.summary | {"observables": kept})
+
+
+@pytest.mark.parametrize(
+    ("size", "components", "names"),
+    [
+        ([6, 6, 6], 1, [phases.DISORDERED, phases.UNIFORM]),
+        ([6, 6, 6], 3, [phases.DISORDERED, phases.UNIFORM]),
+        ([8, 8], 2, [phases.DISORDERED, phases.QUASI_ORDERED]),
+        ([8, 8], 3, [phases.DISORDERED, phases.UNDECIDED]),
+        ([8], 1, [phases.DISORDERED, phases.UNDECIDED]),
+    ],
+)
+def test_the_two_sides_of_a_uniform_transition(simulate, size, components, names):
+    lattice = {"size": size, "components": components}
+    results = simulate(
+        SCHEDULE, lattice=lattice, action={"gamma": 6}, scan={"mass2": [1, -8]}, start="cold"
+    )
+    assert [phase_of(point).name for point in results] == names
+
+
+def test_the_critical_point_of_ising_is_near_a_transition(simulate):
+    action = {"beta": 0.3750966, "quartic": 1.1}
+    update = {"hits": 1, "cluster": 1}
+    point = simulate(lattice={"size": [6, 6, 6]}, action=action, update=update).point()
+    assert phase_of(point).name == phases.NEAR_TRANSITION
+
+
+@pytest.fixture(scope="module")
+def modulated(simulate, tmp_path_factory):
+    results = []
+    for components in (1, 2):
+        start = tmp_path_factory.mktemp("start") / "waves.npy"
+        angles = 2 * np.pi * np.arange(12) / 6 - np.pi / 2 * np.arange(components)[:, None]
+        np.save(start, np.cos(angles)[:, None, None, :] * np.ones((8, 8, 1)))
+        sections = {"lattice": {"size": [12, 8, 8], "components": components}, "action": MOAT}
+        sections |= {"scan": {"mass2": [0, -4]}, "observables": ["correlation"], "replicas": 2}
+        results.append(simulate(SCHEDULE, start={"file": str(start)}, **sections))
+    return results
+
+
+@pytest.mark.parametrize("lacking", [(), ("modulation",), ("modulation", "field")])
+def test_stripes_spirals_and_the_moat_from_whatever_was_recorded(modulated, lacking):
+    for (moat, ordered), name in zip(modulated, (phases.STRIPED, phases.SPIRAL), strict=True):
+        assert phase_of(without(moat, *lacking), fits=False).name == phases.MOAT
+        found = phase_of(without(ordered, *lacking))
+        assert str(found) == f"{name}, period 6"
+        assert not found.has_meaning("xi")
+        assert not found.has_meaning("effective_mass_x")
+        assert found.has_meaning("energy")
+
+
+def test_stripes_are_never_taken_for_disorder(modulated):
+    bare = without(modulated[0].points[1], "modulation", "field", "correlation", "slice_corr")
+    found = phase_of(bare)
+    assert found.name == phases.UNDECIDED
+    assert '"modulation"' in " ".join(found.evidence)
+
+
+def test_the_standard_columns_show_a_moat(modulated):
+    found = phase_of(without(modulated[0].points[0], "correlation", "slice_corr", "lowest_mode"))
+    assert found.name == phases.MOAT
+
+
+def test_a_conserved_m_says_nothing(tmp_path):
+    run = {key: SMALL[key] for key in SMALL if key != "update"} | {"dynamics": {"model": "B"}}
+    run["action"] = {"mass2": 1, "gamma": 6}
+    found = phase_of(phisweep.run(run, tmp_path, **CPU).point())
+    assert found == phases.Phase(phases.UNDECIDED, ("m is conserved, so its size says nothing",))
+
+
+def test_a_free_field_oscillates_beyond_the_exact_disorder_line(simulate):
+    results = simulate(action={"gamma": 0, "lambda": 1}, scan={"mass2": [0.24, 0.26]})
+    assert [phase_of(point).name for point in results] == [phases.DISORDERED, phases.MOAT]
+
+
+@pytest.mark.parametrize(
+    ("sections", "name", "words"),
+    [
+        ({"action": {"mass2": 1, "gamma": 6, "field": 1}}, phases.POLARISED, "sign of m"),
+        ({"ramp": {"mass2": [1, 2]}}, phases.UNDECIDED, "equilibrium"),
+    ],
+)
+def test_where_the_order_of_m_says_nothing(simulate, sections, name, words):
+    found = phase_of(simulate(**sections).point())
+    assert found.name == name
+    assert words in found.evidence[0]
