@@ -164,7 +164,7 @@ std::string read_exchange(const Value& value, const Json& action) {
 // Whether each observable looks at one field at a time, and at no particular site. Those of a user
 // are not known to.
 bool all_ignore_permuted_axes(const Json& observables) {
-  const Names known{"angular_momentum", "correlation",      "helicity",
+  const Names known{"angular_momentum", "correlation",      "helicity", "histogram",
                     "modulation",       "structure_factor", "vortices"};
   return std::ranges::all_of(observables, [&](const Json& observable) {
     return std::ranges::count(known, observable["type"].get<std::string>()) > 0;
@@ -343,6 +343,7 @@ Point PointReader::resolve(Json& settings, Source source, WaveDefaults wave_defa
   shape.chain_version = run["chain_version"].small_count();
   require_consistent_model(run, point);
   if (run.has("ramp")) read_ramp(run, point);
+  read_multicanonical(run, point);
   shape.generator = static_cast<Generator>(run["rng"].choice());
 
   point.replicas = run["replicas"].small_count();
@@ -385,10 +386,11 @@ Point PointReader::resolve(Json& settings, Source source, WaveDefaults wave_defa
     run.fail("schedule.spacing", "a ramp needs a row at its end, and so linear spacing");
 
   const char* const left_out = why_modulation_is_left_out(point.lattice());
-  point.observables = read_observables(run["observables"], point, modulated && left_out == nullptr);
+  point.observables = read_observables(run["observables"], point, (modulated && left_out == nullptr) || asks_for_modulation2(run));
   for (const auto& observable : point.observables) observable->request(shape.sums);
   if (modulated && left_out != nullptr && !has_modulation(point))
     point.notes.emplace_back(left_out);
+  finish_multicanonical(run, point);
   point.may_permute_axes &= all_ignore_permuted_axes(settings["observables"]);
   if (!settings["observables"].empty()) require_distinct_names(point);
   require_known_targets(point);

@@ -77,7 +77,8 @@ double free_correlation(const Point& point, int r) {
 std::vector<SplitCase> whole_cases(bool thorough, bool thorough_couplings) {
   std::vector<SplitCase> cases;
   for (const auto& texts : {kernel_cases(thorough), coupled_kernel_cases(thorough_couplings),
-                            extended_kernel_cases(thorough), weighted_kernel_cases(thorough), modulated_kernel_cases()}) {
+                            extended_kernel_cases(thorough), weighted_kernel_cases(thorough),
+                            modulated_kernel_cases()}) {
     for (const std::string& text : texts) cases.push_back({parse_run(text).points[0], {}});
   }
   return cases;

@@ -55,6 +55,9 @@ PLACES = {
     "walls": lambda keys: {"lattice": {"size": [4], "boundary": {"dirichlet": [1, 0]} | keys}},
     "dynamics": lambda keys: {"dynamics": {"model": "A"} | keys},
     "ramp": lambda keys: {"ramp": {"mass2": [1, 2]} | keys},
+    "multicanonical": lambda keys: {
+        "multicanonical": {"variable": "m", "from": -2, "to": 3} | keys
+    },
     "relax": lambda keys: {"relax": keys},
     "evolve": lambda keys: {"evolve": {"duration": 1} | keys},
 }
@@ -111,6 +114,8 @@ def test_both_know_the_same_words(complaint):
         ("halo", "profile"),
         ("evolve", "equation"),
         ("dynamics", "model"),
+        ("multicanonical", "variable"),
+        ("histogram", "variable"),
     ):
         words = choices_in(complaint(PLACES[name]({key: "unheard_of"})))
         assert words == set(PARTS[name]["properties"][key]["enum"])
