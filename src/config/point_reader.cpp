@@ -386,7 +386,8 @@ Point PointReader::resolve(Json& settings, Source source, WaveDefaults wave_defa
     run.fail("schedule.spacing", "a ramp needs a row at its end, and so linear spacing");
 
   const char* const left_out = why_modulation_is_left_out(point.lattice());
-  point.observables = read_observables(run["observables"], point, (modulated && left_out == nullptr) || asks_for_modulation2(run));
+  point.observables = read_observables(
+      run["observables"], point, (modulated && left_out == nullptr) || asks_for_modulation2(run));
   for (const auto& observable : point.observables) observable->request(shape.sums);
   if (modulated && left_out != nullptr && !has_modulation(point))
     point.notes.emplace_back(left_out);

@@ -221,7 +221,9 @@ struct Bench {
           {"walls across z", R"(boundary=["periodic", "periodic", {"dirichlet": [1, -1]}])"},
           {"walls across x", R"(boundary=["neumann", "periodic", "periodic"])"},
           {"walls all round", "boundary=dirichlet"},
-          {"a stiffness for each axis", "stiffness=[1,1,0.5]"}}) {
+          {"a stiffness for each axis", "stiffness=[1,1,0.5]"},
+          {"multicanonical",
+           R"(multicanonical={"variable": "m", "from": -0.2, "to": 0.2, "pilot_steps": 256})"}}) {
       compare(name, quiet.ordinary_run(work, lattice + Settings{setting}), plain, "the plain run");
     }
     const auto seconds_per_step = [&](const Settings& settings) {
