@@ -221,7 +221,10 @@ class Point:
         """How each replica began."""
         start = self.settings["start"]
         kind = next((key for key in ("file", "equilibrium") if key in start), start.get("type"))
-        cycles = {"alternating": ("hot", "cold"), "mixed": ("hot", "modulated", "cold", "modulated")}
+        cycles = {
+            "alternating": ("hot", "cold"),
+            "mixed": ("hot", "modulated", "cold", "modulated"),
+        }
         kinds = cycles.get(kind, (kind,))
         return [kinds[replica % len(kinds)] for replica in range(self.settings["replicas"])]
 

@@ -58,8 +58,6 @@ class Modulation final : public FixedColumns {
   [[nodiscard]] std::vector<std::string> remarks(const Point& point,
                                                  const Summary& summary) const override {
     if (summary.find("xi") == nullptr || point.conserves_m() ||
-        !(first_of(summary, "modulation_k").mean >
-          3 * std::numbers::pi / point.lattice().longest_side()) ||
         !(first_of(summary, "modulation2").mean > 10 * first_of(summary, "m2").mean))
       return {};
     return {
