@@ -50,12 +50,14 @@ class Curve:
         simulated = sorted(point.flat_couplings[coupling] for point in self.points)
         middle = simulated[len(simulated) // 2]
         nodes = {middle: means(middle)}
+        # A flat histogram is narrow in the coupling, yet it holds each phase far beyond that.
+        reach = (30 if any(point.multicanonical for point in self.points) else 3) * self.width
         for step in (self.width / NODES_PER_WIDTH, -self.width / NODES_PER_WIDTH):
             # Walk outwards until the histograms end, or the coupling is no longer valid.
             with contextlib.suppress(InputError):
                 for value in itertools.count(middle + step, step):
                     nodes[value] = means(value)
-                    if not simulated[0] - 3 * self.width < value < simulated[-1] + 3 * self.width:
+                    if not simulated[0] - reach < value < simulated[-1] + reach:
                         break
         if len(nodes) < 4:
             raise OverlapError(f"{self.points[0].id} has too few measurements to reweight")

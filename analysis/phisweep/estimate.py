@@ -42,13 +42,17 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
         return cls(np.concatenate([centre, centre + shifts], axis=-1))
 
     @classmethod
-    def from_series(cls, values: Floats, blocks: int = BLOCKS) -> "Estimate":
-        """The mean of a column of shape (rows, replicas, ...)."""
-        parts = split_into_blocks(values, blocks)
-        mean = values.mean(axis=(0, 1))
-        count = values.shape[0] * values.shape[1]
-        shifts = [(mean - part.mean(axis=0)) * len(part) / (count - len(part)) for part in parts]
-        return cls.from_shifts(mean, np.stack(shifts, axis=-1))
+    def from_series(
+        cls, values: Floats, blocks: int = BLOCKS, weights: Floats | None = None
+    ) -> "Estimate":
+        """The mean of a column of shape (rows, replicas, ...), with `weights` for the first two."""
+        weights = np.ones(values.shape[:2]) if weights is None else weights
+        parts = list(zip(*(split_into_blocks(x, blocks) for x in (values, weights)), strict=True))
+        sums = np.stack([np.tensordot(own, part, 1) for part, own in parts], axis=-1)
+        shares = np.array([own.sum() for _, own in parts])
+        mean = sums.sum(axis=-1) / shares.sum()
+        rest = np.maximum(shares.sum() - shares, 1e-12 * shares.sum())
+        return cls.from_shifts(mean, (np.multiply.outer(mean, shares) - sums) / rest)
 
     @classmethod
     def from_replicas(cls, values: Floats) -> "Estimate":

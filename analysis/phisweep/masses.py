@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import poles
 from .aliases import Floats
 from .errors import InputError
-from .estimate import BLOCKS, Estimate
+from .estimate import Estimate
 from .fitting import Fit, fit
 from .model import Model
 from .point import AXES, Point
@@ -125,14 +125,14 @@ def _slices(point: Point, axis: str, connected: bool) -> Estimate:
     if point.options("correlation") is None:
         raise InputError(f'{point.id} has no correlations; add "correlation" to its observables')
     point.require_no_ramp("a mass")
-    slices = Estimate.from_series(point.column(f"slice_correlation_{axis}"), BLOCKS)
+    slices = point.estimate(f"slice_correlation_{axis}")
     if not (connected or point.has_field()):
         return slices
     if _sign(point, axis) < 0:
         raise InputError(f"order is not uniform along the antiperiodic axis {axis}; choose another")
     fixed = [point.column("m")[..., a] for a in point.fixed_components()]
     for order in fixed or [point.column("abs_m")]:
-        squared = Estimate.from_series(order) ** 2
+        squared = point.estimate(order) ** 2
         slices = slices - point.volume / point.size[AXES.index(axis)] * squared
     return slices
 

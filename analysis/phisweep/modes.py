@@ -104,6 +104,8 @@ def mode_correlations(point: Point) -> list[ModeCorrelation]:
     point.require_no_ramp("C(k, t)")
     if not point.samples or not point.evenly_spaced or point.bin > 1:
         raise InputError(f"{point.id}: C(k, t) needs evenly spaced thermal rows, without bins")
+    if point.multicanonical:
+        raise InputError(f"{point.id} is multicanonical, and C(k, t) needs a plain chain")
     if len(point.rows()) < LEAST_ROWS:
         raise InputError(f"{point.id}: C(k, t) needs {LEAST_ROWS} rows or more")
     amplitudes = _amplitudes(point)

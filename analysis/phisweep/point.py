@@ -16,6 +16,7 @@ from .boundaries import Boundary, read_boundaries
 from .dimensions import index_lengths, index_name, padded
 from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
+from .estimate import BLOCKS, Estimate
 from .model import Model, Tables
 from .symmetry import fixed_components
 from .terms import AXES as AXES
@@ -125,6 +126,11 @@ class Point:
     def ramp(self) -> dict[str, list[float]]:
         """The first and last value of each ramped key. `couplings` and `model` have the first."""
         return dict(self.settings.get("ramp") or {})
+
+    @property
+    def multicanonical(self) -> Json:
+        """The run file's `multicanonical`, which is empty for a plain run."""
+        return dict(self.settings.get("multicanonical") or {})
 
     @property
     def stationary(self) -> bool:
@@ -263,6 +269,27 @@ class Point:
             raise InputError(f"{self.id} has no column {name}; it has {', '.join(names)}")
         return np.array(rows[name], dtype=float)
 
+    def variable(self, name: str) -> Floats:
+        """A column with one number in each row, as a histogram needs. Of `m` it is the first."""
+        values = self.column(name)
+        if values.ndim > 2 and name != "m":
+            raise InputError(f"{name} is an array; choose a column with one number in each row")
+        return values[..., 0] if name == "m" else values
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's share of a canonical mean, of shape (rows, replicas). They average 1."""
+        if not self.multicanonical or not self.has_rows():
+            return np.ones(self.rows().shape)
+        bias = self.column("log_weight")
+        weights = np.exp(bias.min() - bias)
+        return np.asarray(weights / weights.mean())
+
+    def estimate(self, values: str | Floats, blocks: int = BLOCKS) -> Estimate:
+        """The canonical mean of a column, or of any values of shape (rows, replicas, ...)."""
+        values = self.column(values) if isinstance(values, str) else values
+        return Estimate.from_series(values, blocks, self.weights)
+
     def steps(self, stem: str = "series") -> Floats:
         return self.column("step", stem)[:, 0]
 
@@ -291,17 +318,31 @@ class Point:
                 values = padded([values], (*rows.shape, lengths[inner[0]]))[0]
             variables[name] = ("step", "replica", *inner), values
         outer = {"step": rows["step"][:, 0].astype(np.int64), "replica": range(rows.shape[1])}
+        if stem == "series" and self.multicanonical:
+            outer["weight"] = ("step", "replica"), self.weights
         return xr.Dataset(variables, outer | index_coordinates([self], lengths))
 
     @property
     def series(self) -> "xr.Dataset":
-        """The measurements, by `step` and `replica`."""
+        """The measurements, by `step` and `replica`. Multicanonical ones have a `weight`."""
         return self.dataset("series")
 
     @property
     def thermalisation(self) -> "xr.Dataset":
         """The same columns, from step 0 until measuring begins."""
         return self.dataset("thermalisation")
+
+    @property
+    def distribution(self) -> "xr.Dataset":
+        """The canonical `log_density` and its `error`, against the variable `x`."""
+        import xarray as xr
+
+        if not self.multicanonical and self.options("histogram") is None:
+            raise InputError(f'{self.id} has no distribution; add "histogram" to its observables')
+        rows = self.rows("distribution")
+        variable = (self.multicanonical or self.options("histogram") or {})["variable"]
+        columns = {name: ("x", np.array(rows[name])) for name in ("log_density", "error")}
+        return xr.Dataset(columns, {"x": np.array(rows["x"])}, {"variable": variable})
 
     @property
     def field(self) -> "xr.DataArray":

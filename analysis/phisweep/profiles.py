@@ -35,7 +35,7 @@ def profile(point: Point) -> Profile:
     def mean(column: str) -> Estimate:
         values = point.column(column)
         if point.stationary and point.samples:
-            return Estimate.from_series(values)
+            return point.estimate(values)
         if values.shape[1] == 1 and len(values):
             return Estimate.from_shifts(values[-1, 0], np.zeros((values.shape[2], 2)))
         return Estimate.from_replicas(values[-1:])[0]

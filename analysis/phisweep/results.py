@@ -108,7 +108,10 @@ class Results:
         return self._by_parameters(variables, lengths).assign_attrs(attributes)
 
     def series(self, column: str) -> "xr.DataArray":
-        """One column of all points, by `row` and `replica`, padded with NaN."""
+        """One column of all points, by `row` and `replica`, padded with NaN.
+
+        If a point is multicanonical, the coordinate `weight` makes means canonical.
+        """
         arrays = [point.column(column) if point.has("series") else None for point in self]
         shapes = [array.shape for array in arrays if array is not None]
         if not shapes:
@@ -117,7 +120,13 @@ class Results:
         lengths = index_lengths([(column, shape[2:])])
         # A ramp's column has the name of a parameter, whose coordinate would replace it.
         variables = {"column": (("point", "row", "replica", *lengths), padded(arrays, shape))}
-        return self._by_parameters(variables, lengths)["column"].rename(column)
+        if any(point.multicanonical for point in self):
+            weights = [point.weights if point.has("series") else None for point in self]
+            variables["weight"] = ("point", "row", "replica"), padded(weights, shape[:2])
+        data = self._by_parameters(variables, lengths)
+        if "weight" in data:
+            data = data.assign_coords(weight=data["weight"].fillna(0))
+        return data["column"].rename(column)
 
     @property
     def finished(self) -> bool:

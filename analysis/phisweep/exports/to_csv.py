@@ -1,4 +1,4 @@
-"""Tidy tables: one of all results, and one of each point's series."""
+"""Tidy tables: one of all results, and one of each point's series and distribution."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..aliases import Array
+from ..point import Point
 from ..results import Results
 from ..tables import write_csv
 
@@ -26,10 +27,19 @@ def _column_names(series: Array) -> Iterator[str]:
         yield from (f"{name}_{index}" for index in range(shape[0])) if shape else [name]
 
 
-def _series_rows(series: Array) -> Iterator[list[Any]]:
-    for row in series:
-        for replica, (step, *values) in enumerate(structured_to_unstructured(row).tolist()):
-            yield [replica, int(step), *values]
+def _write_series(path: Path, point: Point) -> None:
+    """A multicanonical series ends with the `weight` that makes its means canonical."""
+    series = point.rows()
+    weights = point.weights[..., None] if point.multicanonical else np.empty((*series.shape, 0))
+    header = ["replica", *_column_names(series), *["weight"] * weights.shape[-1]]
+    rows = (
+        [replica, int(step), *values]
+        for row, weight in zip(series, weights, strict=True)
+        for replica, (step, *values) in enumerate(
+            np.hstack([structured_to_unstructured(row), weight]).tolist()
+        )
+    )
+    write_csv(path, header, rows)
 
 
 def write(results: Results, folder: Path) -> Path:
@@ -38,7 +48,9 @@ def write(results: Results, folder: Path) -> Path:
     write_csv(folder / "results.csv", header, _result_rows(results))
     for point in results:
         if point.has("series"):
-            series = point.rows()
-            header = ["replica", *_column_names(series)]
-            write_csv(folder / "series" / f"{point.id}.csv", header, _series_rows(series))
+            _write_series(folder / "series" / f"{point.id}.csv", point)
+        if point.has("distribution"):
+            bins = point.rows("distribution")
+            path = folder / "distributions" / f"{point.id}.csv"
+            write_csv(path, bins.dtype.names or (), bins.tolist())
     return folder

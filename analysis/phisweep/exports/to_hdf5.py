@@ -21,10 +21,12 @@ def _write_point(group: h5py.Group, point: Point) -> None:
     group.attrs["remarks"] = np.array(point.remarks, dtype=h5py.string_dtype())
     for name, measured in point.observables.items():
         group[f"summary/{name}"] = np.stack(measured, axis=-1).view(_MEASURED)[..., 0]
-    for stem in filter(point.has, ("series", "thermalisation")):
+    for stem in filter(point.has, ("series", "thermalisation", "distribution")):
         rows = point.rows(stem)
         for name in rows.dtype.names or ():
             group[f"{stem}/{name}"] = rows[name]
+    if point.multicanonical and point.has("series"):
+        group["series/weight"] = point.weights
     for stem in filter(point.has, ("field", "snapshots")):
         group[stem] = point.rows(stem)
 

@@ -16,16 +16,19 @@ from ..results import Results
 LEAST_ROWS = 5
 
 
-def _observable(ensemble: str, values: Floats) -> Json:
-    """Each row of `deltas` is its number, then its deviations from the mean over all replicas."""
-    flat = values.reshape(*values.shape[:2], -1)
-    mean = flat.mean(axis=(0, 1))
+def _observable(ensemble: str, values: Floats, weights: Floats) -> Json:
+    """Each row of `deltas` is its number, then its deviations from the mean over all replicas.
+
+    Weighted deviations are those that pyerrors itself would give the ratio <w x>/<w>.
+    """
+    flat, weights = values.reshape(*values.shape[:2], -1), weights[..., None]
+    mean = (weights * flat).mean(axis=(0, 1))
     replicas = [
         {
             "name": f"{ensemble}|r{replica}",
-            "deltas": [[row, *deltas] for row, deltas in enumerate((chain - mean).tolist(), 1)],
+            "deltas": [[row, *deltas] for row, deltas in enumerate(chain.tolist(), 1)],
         }
-        for replica, chain in enumerate(np.swapaxes(flat, 0, 1))
+        for replica, chain in enumerate(np.swapaxes(weights * (flat - mean), 0, 1))
     ]
     return {
         "type": "Obs" if values.ndim == 2 else "Array",
@@ -36,7 +39,7 @@ def _observable(ensemble: str, values: Floats) -> Json:
 
 
 def _write_point(path: Path, point: Point, version: str) -> None:
-    names = [name for name in point.rows().dtype.names or () if name != "step"]
+    names = [name for name in point.rows().dtype.names or () if name not in ("step", "log_weight")]
     places = {name: f"DICTOBS{number}" for number, name in enumerate(names)}
     head = {
         "program": f"phisweep {version}",
@@ -47,7 +50,8 @@ def _write_point(path: Path, point: Point, version: str) -> None:
         # Column by column, since a whole series as Python lists would be large.
         file.write(json.dumps(head)[:-1] + ', "obsdata": [')
         for number, name in enumerate(names):
-            file.write("," * bool(number) + json.dumps(_observable(point.id, point.column(name))))
+            observable = _observable(point.id, point.column(name), point.weights)
+            file.write("," * bool(number) + json.dumps(observable))
         file.write("]}")
 
 
