@@ -91,7 +91,8 @@ def _parser() -> argparse.ArgumentParser:
             "--min-size", type=int, default=0, metavar="L", help="leave out smaller lattices"
         )
 
-    mass = on_results("mass", "fit a cosh to the correlation of slices")
+    on_results("phases", "name the phase of each point, with the evidence")
+    mass = on_results("mass", "fit a cosh, or a damped wave, to the correlation of slices")
     mass.add_argument("--axis", choices=list("xyzw"), help="the axis (the longest)")
     mass.add_argument("--connected", action="store_true", help="for an ordered phase")
     quench = on_results("quench", "fit the growth of domains to a power of time")

@@ -198,23 +198,43 @@ def tau(options: Namespace) -> None:
 
 
 def mass(options: Namespace) -> None:
-    from .masses import fit_mass, free_mass
+    from .masses import MassFit, fit_mass, free_pole
+    from .phases import phase_of
     from .plots.masses import masses_figure
 
-    fits = _try_each(
-        {point: point for point in _analysed(options)},
-        lambda point: fit_mass(point, options.axis, options.fit, options.connected),
-    )
+    def fit(point: Point) -> MassFit:
+        if not options.fit and (phase := phase_of(point, fits=False)).period:
+            raise InputError(f"it is {phase}, so C(r) does not decay; --fit makes a fit anyway")
+        return fit_mass(point, options.axis, options.fit, options.connected)
+
+    fits = _try_each({point: point for point in _analysed(options)}, fit)
     rows = []
     for point, found in fits.items():
-        doubts = block_warnings([point], BLOCKS) + found.fit.warnings("the cosh")
+        doubts = block_warnings([point], BLOCKS) + found.fit.warnings("C(r)")
         _warn(*(f"{point.id}: {warning}" for warning in doubts))
-        exact = None if point.settings["couplings"] else free_mass(point.model, found.axis)
-        known = "" if exact is None else round(exact, 7)
+        exact = None if point.settings["couplings"] else free_pole(point.model, found.axis)
+        known = ["", ""] if exact is None else [round(exact.real, 7), round(exact.imag, 7) or ""]
+        wave = [found.fit.parameters.get(name, "") for name in ("wave_number", "phase")]
         distances = f"{found.first} to {found.last}"
-        rows.append([point.id, found.mass, known, distances, found.fit.quality])
-    _save_table(options, ["point", "mass", "exact", "r", "fit"], rows)
+        rows.append([point.id, found.mass, known[0], distances, found.fit.quality, *wave, known[1]])
+    _save_table(options, ["point", "mass", "exact", "r", "fit", "q", "delta", "exact_q"], rows)
     _save_figure(_output(options, "mass"), masses_figure(fits))
+
+
+def phases(options: Namespace) -> None:
+    from .phases import phase_of
+
+    found = {point.id: phase_of(point) for point in _analysed(options)}
+    print(
+        text_table(
+            ["point", "phase", "evidence"], [(id_, p, p.reasons) for id_, p in found.items()]
+        )
+    )
+    rows = [(id_, phase.name, phase.period, phase.reasons) for id_, phase in found.items()]
+    write_csv(
+        path := _output(options, "phases.csv"), ["point", "phase", "period", "evidence"], rows
+    )
+    print(f"wrote {path}", file=sys.stderr)
 
 
 def quench(options: Namespace) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .aliases import Array, Floats
+from .errors import InputError
 from .estimate import with_error
 from .point import AXES, Point
 
@@ -72,9 +73,11 @@ class _StrongestWave:
 def _last_waves(point: Point) -> list[_StrongestWave]:
     """The last fields of a multicanonical run are not typical of the point."""
     count = min(MOST_FIELDS, MOST_TRANSFORMED_VALUES // (point.volume * point.components))
-    if not point.has("field") or point.settings.get("multicanonical"):
+    try:
+        fields = point.rows("field")[: 0 if point.multicanonical else count]
+    except InputError:  # They were not kept, or are damaged.
         return []
-    return [_StrongestWave.of(np.array(field, float)) for field in point.rows("field")[:count]]
+    return [_StrongestWave.of(np.array(field, float)) for field in fields]
 
 
 def _from_fields(waves: list[_StrongestWave]) -> ModulatedOrder:

@@ -8,7 +8,9 @@ import contextlib
 import functools
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,19 +39,21 @@ DISORDERED_XI_OVER_L, ORDERED_XI_OVER_L = 0.3, 1.2
 DISORDERED_SHARPNESS, ORDERED_SHARPNESS = 0.35, 0.93
 # So many values are searched for a negative one that three errors would often find one.
 SIGNIFICANCE = 4.5
+MOST_FITTED_POINTS = 200
 _OUT_OF_EQUILIBRIUM = {"not thermalised", "replicas disagree"}
 
 _OF_ONE_MASS = {"effective_mass", "connected_effective_mass"}
+_OF_ANY_MASS = {"mass", "connected_mass", *_OF_ONE_MASS}
 _OF_A_WAVE = {"modulation_k", "modulation_alignment", "modulation_binder"}
 _OF_UNIFORM_ORDER = {"xi", "connected_xi", "binder", "abs_m", "connected_susceptibility"}
 _MEANINGLESS = {
     DISORDERED: _OF_A_WAVE,
     MOAT: _OF_ONE_MASS,
     UNIFORM: {"xi", "effective_mass", "mass", *_OF_A_WAVE},
-    QUASI_ORDERED: {"xi", "mass", *_OF_ONE_MASS, *_OF_A_WAVE},
+    QUASI_ORDERED: {"xi", *_OF_ANY_MASS, *_OF_A_WAVE},
     POLARISED: {"xi", "effective_mass", *_OF_A_WAVE},
-    STRIPED: {"mass", *_OF_ONE_MASS, *_OF_UNIFORM_ORDER},
-    SPIRAL: {"mass", *_OF_ONE_MASS, *_OF_UNIFORM_ORDER},
+    STRIPED: {*_OF_ANY_MASS, *_OF_UNIFORM_ORDER},
+    SPIRAL: {*_OF_ANY_MASS, *_OF_UNIFORM_ORDER},
 }
 
 
@@ -63,6 +67,10 @@ class Phase:
 
     def __str__(self) -> str:
         return self.name + (f", period {self.period:.3g}" if self.period else "")
+
+    @property
+    def reasons(self) -> str:
+        return "; ".join(self.evidence)
 
     def has_meaning(self, result: str) -> bool:
         """Whether a result such as `xi` or `effective_mass_x` says anything in this phase."""
@@ -85,7 +93,7 @@ def _why_not_judged(point: Point) -> str | None:
     return None
 
 
-def _favours_waves(model: Model) -> bool:
+def favours_waves(model: Model) -> bool:
     """Whether stiffness K + lambda K^2 is negative for some wave."""
     stiffnesses = np.sort(model.stiffnesses)
     at_corners = (
@@ -225,7 +233,7 @@ def phase_of(point: Point, fits: bool = True) -> Phase:
     model = point.model_of(point.couplings)
     name, evidence = _without_waves(point, model, fits)
     period = None
-    waves_matter = _favours_waves(model) and not model.is_free
+    waves_matter = favours_waves(model) and not model.is_free
     if waves_matter and name not in (UNIFORM, QUASI_ORDERED):
         waves = modulated_order(point)
         if waves.present:
@@ -245,3 +253,15 @@ def phase_of(point: Point, fits: bool = True) -> Phase:
         if name == NEAR_TRANSITION or (waves_matter and name in (DISORDERED, MOAT)):
             name = UNDECIDED
     return Phase(name, tuple(evidence), period)
+
+
+_known: WeakKeyDictionary[Point, Phase] = WeakKeyDictionary()
+
+
+def phases_of(points: Iterable[Point]) -> dict[Point, Phase]:
+    """Judges each point once, however many figures ask. A large scan goes without fits."""
+    points = list(points)
+    for point in points:
+        if point not in _known:
+            _known[point] = phase_of(point, fits=len(points) <= MOST_FITTED_POINTS)
+    return {point: _known[point] for point in points}

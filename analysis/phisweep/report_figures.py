@@ -9,13 +9,16 @@ from matplotlib.figure import Figure
 
 from .coarsening import fit_growth
 from .errors import InputError
+from .phases import favours_waves, phases_of
 from .plots import (
     correlations,
+    distributions,
     dynamics,
     fields,
     histories,
     modules,
     overview,
+    phases,
     profiles,
     ramps,
     rates,
@@ -24,10 +27,11 @@ from .plots.overview import spread
 from .point import Point
 from .ramps import kibble_zurek
 from .rates import decay_rates, dynamic_exponent
-from .results import Results
+from .results import STATISTICS_KEYS, Results
 
 MOST_MAPS = 4
 DETAILED_POINTS = 3
+DRIVING_KEYS = ("mass2", "kappa", "beta", "temperature")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class ReportFigure:
     name: str
     caption: str
     draw: Callable[[], Figure]
+    draft: bool = False
 
 
 def _plot_groups(results: Results, *axes: str) -> dict[str, Results]:
@@ -63,6 +68,23 @@ def _figures_of_groups(
         yield ReportFigure(
             f"{name}-{number}" if title else name, caption + where, partial(draw, group)
         )
+
+
+def phase_figures(results: Results) -> Iterator[ReportFigure]:
+    """The phases over two scanned numbers, with what drives a transition upwards; or along one."""
+    results = _those(results, lambda p: p.samples and p.stationary and p.observables)
+    keys = [key for key in overview.numeric_keys(results) if not key.startswith(STATISTICS_KEYS)]
+    if not (keys := [key for key in keys if key != "size"]):
+        return
+    caption = "The phase of each point. A number is the period of stripes or of a spiral, in sites."
+    y = next((key for key in DRIVING_KEYS if key in keys), keys[min(1, len(keys) - 1)])
+    if others := [key for key in keys if key != y]:
+        x = max(others, key=lambda key: len(set(results.labels[key])))
+        draw = partial(phases.plane_figure, x=x, y=y)
+        yield from _figures_of_groups("phases", caption, _plot_groups(results, x, y), draw)
+    else:
+        lines = dict(spread(list(_plot_groups(results, y).items()), overview.MOST_LINES))
+        yield ReportFigure("phases", caption, partial(phases.lines_figure, lines, y))
 
 
 def scan_figures(results: Results) -> Iterator[ReportFigure]:
@@ -110,8 +132,15 @@ def _equilibrium_figures(results: Results) -> Iterator[ReportFigure]:
         yield ReportFigure("helicity", caption, partial(modules.helicity_figure, lines))
 
     if any("correlation_x" in point.observables and point.evenly_spaced for point in results):
-        caption = "G(r) and effective masses across the scan, where they exceed two errors."
+        caption = "G(r) across the scan, and effective masses where the phase has them."
         yield ReportFigure("correlations", caption, partial(overview.correlations_figure, results))
+
+    stems = {point: distributions.distribution_stems(point) for point in results}
+    for variable in dict.fromkeys(name for each in stems.values() for name in each):
+        points = overview.named_points(results, (p for p in results if variable in stems[p]))
+        caption = f"Canonical distributions of {variable} across the scan, with one-sigma bands."
+        draw = partial(distributions.distributions_figure, points, variable)
+        yield ReportFigure(f"distributions-{variable}", caption, draw)
 
 
 def points_to_detail(results: Results) -> dict[Point, str]:
@@ -127,14 +156,16 @@ def points_to_detail(results: Results) -> dict[Point, str]:
     worst = max(points, key=lambda point: len(point.warnings))
     if worst.warnings:
         chosen.setdefault(worst, "has the most warnings")
+    if modulated := [point for point, phase in phases_of(points).items() if phase.period]:
+        chosen.setdefault(modulated[len(modulated) // 2], "has modulated order")
     for point, reason in zip(spread(points, 3), ("first", "middle", "last"), strict=True):
         chosen.setdefault(point, f"is the {reason} of the scan")
     return dict(list(chosen.items())[:DETAILED_POINTS])
 
 
-def point_figures(point: Point) -> Iterator[ReportFigure]:
+def point_figures(point: Point, draft: bool = False) -> Iterator[ReportFigure]:
     def figure(name: str, caption: str, draw: Callable[[Point], Figure]) -> ReportFigure:
-        return ReportFigure(f"{point.id}-{name}", caption, partial(draw, point))
+        return ReportFigure(f"{point.id}-{name}", caption, partial(draw, point), draft)
 
     def has(observable: str) -> bool:
         return point.options(observable) is not None and measured
@@ -146,9 +177,15 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
     except InputError:
         measured = True  # Each figure then says that the series is damaged.
 
+    biased = " This is the multicanonical chain, unweighted." if point.multicanonical else ""
+    if measured and (point.multicanonical or distributions.distribution_stems(point)):
+        caption = "The canonical distribution, with one-sigma bands."
+        if point.multicanonical:
+            caption += " Below: some replicas' walks, and a histogram with and without weights."
+        yield figure("distribution", caption, distributions.distribution_figure)
     if point.samples:
         caption = "From the start on: the mean of each kind of start, and single replicas faintly."
-        yield figure("histories", caption, histories.histories_figure)
+        yield figure("histories", caption + biased, histories.histories_figure)
     else:
         yield figure("motion", "The course of the first replica.", modules.motion_figure)
     if point.ramp and measured:
@@ -156,8 +193,9 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
         yield figure("ramp", caption, ramps.ramp_figure)
     if point.samples and point.stationary and measured:
         caption = "Autocorrelation functions, and the window over which they are summed."
-        yield figure("autocorrelations", caption, histories.autocorrelations_figure)
-    if point.samples and point.stationary and (has("modes") or (point.dynamics and measured)):
+        yield figure("autocorrelations", caption + biased, histories.autocorrelations_figure)
+    moves = has("modes") or (point.dynamics and measured)
+    if point.samples and point.stationary and moves and not point.multicanonical:
         caption = "C(k, t) with its fits, and the rates against k."
         yield figure("rates", caption, lambda p: rates.rates_figure(p, decay_rates(p)))
     if has("profile"):
@@ -166,11 +204,14 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
             "profile", f"Slice means{when}, with one-sigma bands.", profiles.profile_figure
         )
     if has("correlation") and point.stationary:
-        caption = "Correlations of sites and of slices, and effective masses with a cosh fit."
+        caption = "Correlations of sites and of slices, and a fit of the mass if the phase has one."
         yield figure("correlations", caption, correlations.correlation_figure)
     if has("correlation"):
-        yield figure("correlation-series", "G(r) in time.", histories.correlation_series_figure)
-    if has("structure_factor"):
+        yield figure(
+            "correlation-series", "G(r) in time." + biased, histories.correlation_series_figure
+        )
+    waves = has("correlation") and point.stationary and point.periodic_sides
+    if has("structure_factor") or (waves and favours_waves(point.model_of(point.couplings))):
         caption = "The structure factor" + ("." if point.stationary else " at the last step.")
         yield figure("structure", caption, correlations.structure_figure)
     if has("structure_factor") and not point.evenly_spaced and not point.ramp:
@@ -196,7 +237,7 @@ def point_figures(point: Point) -> Iterator[ReportFigure]:
         caption = "The last field's density and phase, through the centre."
         yield figure("wave-function", caption, modules.wave_function_figure)
     if point.has("field"):
-        yield figure("fields", "A slice of the last field.", fields.fields_figure)
+        yield figure("fields", "A slice of the last field." + biased, fields.fields_figure)
 
 
 # The released names.

@@ -8,22 +8,28 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
+from . import report_tables
 from .aliases import PathLike
 from .errors import InputError
-from .estimate import with_error
 from .files import write_text
+from .phases import phases_of
 from .plots.canvas import quietly, save
 from .point import Point
 from .processes import run_all
-from .report_figures import ReportFigure, point_figures, points_to_detail, scan_figures
+from .report_figures import (
+    ReportFigure,
+    phase_figures,
+    point_figures,
+    points_to_detail,
+    scan_figures,
+)
 from .results import Results, as_results
 from .run_files import run_file_text
 
-MOST_ROWS = 1000
+MOST_ROWS, COLUMNS = report_tables.MOST_ROWS, report_tables.COLUMNS  # The released names.
 MOST_WARNINGS = 30
 MOST_NAMED_POINTS = 20
 MOST_RUN_FILE_CHARACTERS = 20_000
-COLUMNS = ("energy", "phi2", "abs_m", "susceptibility", "binder", "xi")
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
@@ -77,37 +83,16 @@ def _warnings(results: Results) -> str:
     return "".join(parts)
 
 
-def _row(cells: Iterable[object], tag: str = "td", attributes: str = "") -> str:
-    return f"<tr{attributes}>{''.join(f'<{tag}>{escape(str(c))}</{tag}>' for c in cells)}</tr>\n"
-
-
-def _table(results: Results) -> str:
-    rows = [_row([*results.scanned, *COLUMNS, "tau(m2)", "measurements", "warnings"], "th")]
-    for number, point in enumerate(results.points[:MOST_ROWS]):
-        found = {} if point.ramp else point.observables
-        values = [results.labels[key][number] for key in results.scanned]
-        cells = [f"{value:.8g}" if isinstance(value, float) else value for value in values]
-        cells += [with_error(*found[name][:2]) if name in found else "-" for name in COLUMNS]
-        cells.append(f"{found['m2'].tau:.1f}".replace("nan", "-") if found else "-")
-        cells += [point.summary.get("measurements", 0), len(point.warnings) or ""]
-        why = escape("\n".join(point.warnings))
-        rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
-    rest = f"<p>These are the first {MOST_ROWS:,} points; summary.csv has them all.</p>"
-    table = f'<div class="scroll" tabindex="0"><table>{"".join(rows)}</table></div>'
-    if any(point.ramp for point in results):
-        table += "<p>A ramp has no equilibrium means. Its figures give means at each time.</p>"
-    return table + (rest if len(results) > MOST_ROWS else "")
-
-
 @quietly()
 def _figure(figure: ReportFigure, folder: Path) -> str:
     caption = escape(figure.caption)
     try:
-        image = save(figure.draw(), folder / "report" / figure.name)
+        image = save(figure.draw(), folder / "report" / figure.name, ".csv", figure.draft)
     except InputError as error:
         return f'<p class="quiet">{caption} Not drawn: {escape(str(error))}.</p>'
     data = base64.b64encode(image.read_bytes()).decode()
-    links = [f'<a href="report/{quote(figure.name)}.{k}">{k.upper()}</a>' for k in ("png", "pdf")]
+    kinds = ("png", "pdf", "csv")
+    links = [f'<a href="report/{quote(figure.name)}.{k}">{k.upper()}</a>' for k in kinds]
     return (
         f'<figure><img alt="{caption}" src="data:image/png;base64,{data}">'
         f"<figcaption>{caption} {' '.join(links)}</figcaption></figure>\n"
@@ -124,6 +109,9 @@ def _figures(groups: Sequence[Iterable[ReportFigure]], folder: Path) -> list[str
 def _details(point: Point, reason: str, figures: str) -> str:
     heading = f"<h3>{escape(point.id)}</h3>" if point.id != "point" else ""
     heading += f'<p class="quiet">This point {reason}.</p>' if reason else ""
+    if heading and point.samples and point.stationary:
+        phase = phases_of([point])[point]
+        heading += f"<p><b>{escape(str(phase))}</b>: {escape(phase.reasons)}.</p>"
     if heading:
         heading += "".join(_warning_box(escape(text)) for text in point.warnings)
     return heading + figures
@@ -143,13 +131,21 @@ def report(
     results = as_results(results)
     folder = results.folder if out is None else Path(out)
     detailed = {results.point(id=id_): "" for id_ in points} or points_to_detail(results)
-    scan, *of_points = _figures([scan_figures(results), *map(point_figures, detailed)], folder)
+    # This also judges the phases once, before the processes that draw are forked.
+    phases = report_tables.phases_table(results)
+    if has_phases := any(point.samples and point.stationary for point in results):
+        report_tables.write_phases(results, folder / "report/evidence.csv")
+    # A point that the report chose as a sample has a reason.
+    own = [point_figures(point, draft=bool(reason)) for point, reason in detailed.items()]
+    groups = [scan_figures(results), phase_figures(results), *own]
+    scan, diagrams, *of_points = _figures(groups, folder)
     details = "".join(map(_details, detailed, detailed.values(), of_points))
     if 0 < len(detailed) < len(results):
         details = "<p>For other points, run the report with <code>--point ID</code>.</p>" + details
     sections = {
         "Warnings": _warnings(results),
-        "Results": _table(results),
+        "Phases": diagrams + phases if has_phases else "",
+        "Results": report_tables.results_table(results),
         "Scan": scan,
         "Details": details,
         "Run file": _run_file(results),

@@ -1,6 +1,7 @@
 """Tables for the terminal and for spreadsheets."""
 
 import csv
+import io
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -19,6 +20,12 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
         return "'" + value  # A spreadsheet would take it for a formula.
     return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def csv_line(cells: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, cells))
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

@@ -5,7 +5,12 @@ import phisweep
 import pytest
 from conftest import CPU, SMALL
 from phisweep import phases
+from phisweep.estimate import with_error
 from phisweep.phases import phase_of
+from phisweep.plots.overview import correlations_figure
+from phisweep.point import Measured
+from phisweep.report_figures import phase_figures
+from phisweep.report_tables import results_table
 
 # At stiffness = -2, w(k) is least at the period 6.
 MOAT = {"gamma": 24, "lambda": 1, "stiffness": -2}
@@ -66,6 +71,32 @@ def test_stripes_spirals_and_the_moat_from_whatever_was_recorded(modulated, lack
         assert not found.has_meaning("xi")
         assert not found.has_meaning("effective_mass_x")
         assert found.has_meaning("energy")
+
+
+def test_the_report_shows_what_means_something_among_stripes(modulated):
+    moat, striped = results = modulated[0]
+    # On so short a series, noise can give xi any value.
+    striped.summary["observables"]["xi"] = Measured(*np.array([0.123456, 0.000012, 1]))
+    table = results_table(results)
+    assert "<td>striped, period 6</td>" in table
+    assert "0.123456" not in table
+    assert with_error(*moat["binder"][:2]) in table
+    assert with_error(*striped["binder"][:2]) not in table
+    (axes,) = correlations_figure(results).axes
+    assert axes.get_ylim()[0] < striped["correlation_x"].mean.min() < -0.3
+    (diagram,) = phase_figures(results)
+    marks = {line.get_label(): list(line.get_xdata()) for line in diagram.draw().axes[0].lines}
+    assert marks == {phases.MOAT: [0], phases.STRIPED: [-4]}
+
+
+def test_the_commands(modulated, analyse, tmp_path):
+    folder = modulated[0].folder
+    assert "striped, period 6" in analyse("phases", folder, "--out", tmp_path).out
+    assert phases.MOAT in (tmp_path / "phases.csv").read_text()
+    printed = analyse("mass", folder, "--out", tmp_path)
+    assert str(phisweep.fit_mass(modulated[0].points[0]).wave_number) in printed.out
+    assert "mass2=-4" not in printed.out
+    assert "is striped" in printed.err
 
 
 def test_stripes_are_never_taken_for_disorder(modulated):

@@ -1,4 +1,5 @@
 import base64
+import csv
 import re
 import shutil
 
@@ -24,8 +25,19 @@ def test_the_page_holds_its_figures_and_puts_warnings_first(grid, analyse, tmp_p
     assert embedded == {path.read_bytes() for path in tmp_path.glob("report/*.png")}
     details = ["histories", "autocorrelations", "correlations", "correlation-series", "fields"]
     details.append("wave-function")
-    expected = {"maps", "curves", "correlations", *(f"{point.id}-{name}" for name in details)}
+    expected = {
+        "phases",
+        "maps",
+        "curves",
+        "correlations",
+        *(f"{point.id}-{name}" for name in details),
+    }
     assert {path.stem for path in tmp_path.glob("report/*.pdf")} == expected
+    assert {path.stem for path in tmp_path.glob("report/*.csv")} == {*expected, "evidence"}
+    with (tmp_path / "report/maps.csv").open() as file:
+        cells = {(row["series"], row["x"], row["y"]): row for row in csv.DictReader(file)}
+    cell = cells["binder", "6", "0.5"]
+    assert [float(cell["value"]), float(cell["error"])] == pytest.approx(point["binder"][:2])
 
 
 def test_a_map_has_each_point_in_its_cell(grid):
@@ -88,13 +100,13 @@ def test_saved_axes_show_the_ticks_where_they_belong(tmp_path):
     def places(axes):
         return {text.get_text(): pytest.approx(text.get_position()) for text in axes.texts}
 
-    assert places(linear).keys() == {"0", "1", "height", "1e\N{MINUS SIGN}9"}
+    assert places(linear).keys() == {"0", "1", "height", "$\\times10^{\N{MINUS SIGN}9}$"}
     assert [text.get_position() for text in linear.texts if text.get_text() == "1"] == [
         pytest.approx((0, 0.25)),
         pytest.approx((0.75, 0)),
     ]
-    assert places(logarithmic)["10⁻¹"] == (0, 0.25)
-    assert places(logarithmic)["10²"] == (0, 1)
+    assert places(logarithmic)["0.1"] == (0, 0.25)
+    assert places(logarithmic)["100"] == (0, 1)
     for text in (*linear.texts, *logarithmic.texts):
         box = text.get_window_extent()
         assert figure.bbox.contains(*box.min)

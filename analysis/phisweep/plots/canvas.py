@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,29 +15,39 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from ..aliases import Floats
 from ..estimate import Estimate
 from ..files import replacing
 from ..fitting import Fit
+from . import labels
+from .figure_data import describe, write_data
 from .layout import lay_out
 
-PANEL_INCHES = (4.0, 3.1)
-DOTS_PER_INCH = 110
-_SYMBOLS = {"xi": r"$\xi$", "xi_over_L": r"$\xi/L$", "size": "$L$"}
+# Figures have the size at which they are printed: one column of a journal, or two.
+PAGE_INCHES = 7.0
+PANEL_INCHES = (3.4, 2.5)
+NARROW_PANEL_HEIGHT = 1.95
+DOTS_PER_INCH = 180
+_LEGEND: dict[str, Any] = {
+    "fontsize": labels.SMALL_FONT_POINTS,
+    "frameon": False,
+    "handlelength": 1.5,
+    "handletextpad": 0.5,
+    "labelspacing": 0.25,
+    "columnspacing": 1.2,
+}
 
 
 def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    scale = 1.4 if count == 1 else 1
-    size = (scale * PANEL_INCHES[0] * columns, scale * PANEL_INCHES[1] * rows)
+    height = PANEL_INCHES[1] if columns < 3 else NARROW_PANEL_HEIGHT
+    size = (PANEL_INCHES[0] if columns == 1 else PAGE_INCHES, height * rows)
     figure = Figure(figsize=size, dpi=DOTS_PER_INCH, layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def label(name: object) -> str:
-    """A name for an axis or a legend. Dollar signs are escaped, or they would start maths."""
-    text = re.sub(r"\d+\.\d{8,}", lambda number: f"{float(number[0]):.6g}", str(name))
-    return _SYMBOLS.get(text, (text if len(text) <= 70 else text[:67] + "...").replace("$", r"\$"))
+label = labels.label
 
 
 def shades(count: int) -> list[Any]:
@@ -47,7 +56,7 @@ def shades(count: int) -> list[Any]:
 
 
 def dots(axes: Axes, x: ArrayLike, mean: ArrayLike, error: ArrayLike, **style: Any) -> None:
-    defaults: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "capsize": 2, "linewidth": 1}
+    defaults: dict[str, Any] = {"fmt": "o", "markersize": 3, "linewidth": 0.8}
     axes.errorbar(x, mean, error, **defaults | style)
 
 
@@ -59,7 +68,8 @@ def fill(axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, **style: Any
 
 
 def band(axes: Axes, x: ArrayLike, values: Estimate, colour: Any, name: str | None = None) -> None:
-    axes.plot(x, values.mean, color=colour, linewidth=1.2, label=name)
+    (line,) = axes.plot(x, values.mean, color=colour, linewidth=1, label=name)
+    describe(line, error=values.error)
     low, high = values.mean - values.error, values.mean + values.error
     fill(axes, x, low, high, color=colour, alpha=0.3)
 
@@ -67,7 +77,28 @@ def band(axes: Axes, x: ArrayLike, values: Estimate, colour: Any, name: str | No
 def power_law(axes: Axes, x: ArrayLike, found: Fit, colour: Any, style: str = "-") -> None:
     ends = np.array([np.min(x), np.max(x)], dtype=float)
     line = np.exp(found["log_amplitude"].mean) * ends ** found["exponent"].mean
-    axes.loglog(ends, line, style, color=colour, linewidth=1)
+    axes.loglog(ends, line, style, color=colour, linewidth=0.8, label="_power law")
+
+
+def wants_log_axis(places: Floats) -> bool:
+    return bool(places.min() > 0 and np.median(np.unique(places)) < 0.3 * places.max())
+
+
+def signed_scale(axes: Axes, series: Sequence[Sequence[Floats]]) -> None:
+    """A y axis that hides no value of these means and errors. A decay is logarithmic down to its
+    noise, and what oscillates is linear.
+    """
+    means, errors = (np.concatenate([each[part] for each in series]) for part in (0, 1))
+    top, noisy = np.nanmax(means, initial=0), means < 2 * errors
+    if not noisy.any() and top > 10 * means.min() > 0:
+        axes.set_yscale("log")
+    elif noisy.any():
+        axes.axhline(0, color="0.7", linewidth=0.6, zorder=0, label="_zero")
+        noise = np.max(np.abs(means[noisy]) + errors[noisy])
+        if top > 30 * noise > 0:
+            linear = 10 ** math.ceil(math.log10(noise))
+            axes.set_yscale("symlog", linthresh=linear, linscale=0.6)
+            axes.set_ylim(-1.1 * linear, 2 * top)
 
 
 def ticks_at(axes: Axes, places: Iterable[float]) -> None:
@@ -84,7 +115,7 @@ def side_ticks(axes: Axes, sides: Sequence[int]) -> None:
 
 def legend(axes: Axes, title: str | None = None) -> None:
     if 0 < len(axes.get_legend_handles_labels()[0]) <= 12:
-        axes.legend(title=title, fontsize="small", title_fontsize="small", frameon=False)
+        axes.legend(title=title, **_LEGEND)
 
 
 def legend_below(figure: Figure, axes: Axes) -> None:
@@ -93,14 +124,13 @@ def legend_below(figure: Figure, axes: Axes) -> None:
     if not handles:
         return
     width, height = figure.get_size_inches()
-    columns = min(max(int(12 * width / (max(map(len, names)) + 8)), 1), 6)
-    strip = 0.15 + 0.2 * math.ceil(len(names) / columns)
+    letters = max(len(labels.plain(name)) for name in names)
+    columns = min(max(int(21 * min(width, PAGE_INCHES) / (letters + 7)), 1), 6)
+    strip = 0.1 + 0.15 * math.ceil(len(names) / columns)
     share = strip / (height + strip)
     figure.set_size_inches(width, height + strip)
     figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
-    figure.legend(
-        handles, names, loc="lower center", ncols=columns, fontsize="small", frameon=False
-    )
+    figure.legend(handles, names, loc="lower center", ncols=columns, **_LEGEND)
 
 
 @contextlib.contextmanager
@@ -112,11 +142,19 @@ def quietly() -> Iterator[None]:
 
 
 @quietly()
-def save(figure: Figure, stem: Path) -> Path:
-    """Writes a PNG to look at and a PDF for a paper, and returns the first."""
+def save(figure: Figure, stem: Path, data_suffix: str = ".data.csv", draft: bool = False) -> Path:
+    """Writes a PNG to look at, a PDF for a paper and the data as CSV, and returns the first.
+
+    A command's own table is `stem`.csv, which the data must not replace. Journals ask for TrueType
+    fonts, which take a fifth of the time; a `draft` has Matplotlib's Type 3 fonts instead.
+    """
     FigureCanvasAgg(figure)
+    write_data(figure, stem.with_name(stem.name + data_suffix))
+    inches = figure.get_size_inches()
+    figure.set_size_inches(*inches * min(PAGE_INCHES / inches[0], 1))
     # While a figure has a layout engine, even "none", each savefig draws it twice.
-    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+    engines: dict[Any, Any] = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    with mpl.rc_context(engines | {"pdf.fonttype": 3 if draft else 42}):
         figure.set_layout_engine(None)
         lay_out(figure)
         for suffix in ("pdf", "png"):

@@ -29,7 +29,7 @@ def _draw_starts(axes: Axes, points: Results, column: str) -> None:
             name = None if number else f"$L$ = {point.side}"
             style = "--" if start == "hot" else "-"
             axes.semilogx(steps[early], mean, style, color=colour, label=name)
-    axes.set(xlabel="step (hot starts dashed)", ylabel=f"{column} / its equilibrium value")
+    axes.set(xlabel="step (hot starts dashed)", ylabel=f"{label(column)} / its equilibrium value")
     legend(axes)
 
 
@@ -41,7 +41,7 @@ def slowing_figure(
     figure, panel = panels(len(shown) + 1)
     for axes, name in zip(panel, shown, strict=False):
         _draw_starts(axes, families[name], column)
-        axes.set_title(textwrap.fill(label(name), 42), fontsize="medium")
+        axes.set_title(label(textwrap.fill(name, 42)), fontsize="medium")
     for number, fits in enumerate(times.values()):
         for (kind, slowing), marker in zip(fits.items(), "os", strict=False):
             power_law(panel[-1], slowing.sides, slowing.fit, f"C{number}", ":")
@@ -50,7 +50,7 @@ def slowing_figure(
         if number < len(shown):
             panel[number].title.set_color(f"C{number}")
     side_ticks(panel[-1], [point.side for points in families.values() for point in points])
-    panel[-1].set_ylabel(f"time of {column}, in steps")
+    panel[-1].set_ylabel(f"time of {label(column)}, in steps")
     legend_below(figure, panel[-1])
     return figure
 

@@ -11,8 +11,9 @@ from ..autocorrelation import autocorrelation
 from ..dynamics import relaxation
 from ..errors import InputError
 from ..estimate import with_error
+from ..phases import UNIFORM, phases_of
 from ..point import Point
-from .canvas import label, legend, legend_below, panels, shades
+from .canvas import NARROW_PANEL_HEIGHT, PAGE_INCHES, label, legend, legend_below, panels, shades
 
 SLOW_COLUMNS = ("m2", "energy", "phi2")
 MOST_ROWS = 1500
@@ -21,7 +22,9 @@ _START_COLOURS = {"hot": "C3", "cold": "C0"}
 
 
 def _slow_columns(point: Point) -> tuple[str, ...]:
-    """Under model B, m does not move."""
+    """Under model B, m does not move; among stripes it is not the order."""
+    if "modulation2" in point.observables and phases_of([point])[point].name != UNIFORM:
+        return ("modulation2", *SLOW_COLUMNS[1:])
     return ("gradient2", *SLOW_COLUMNS[1:]) if point.conserves_m else SLOW_COLUMNS
 
 
@@ -37,8 +40,10 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
     starts = np.array(point.starts[: values.shape[1]])
     for start in dict.fromkeys(starts):
         chains, colour = values[:, starts == start], _START_COLOURS.get(start, "C2")
-        axes.plot(times, chains[:, : MOST_REPLICAS // 2], color=colour, alpha=0.2, linewidth=0.5)
-        axes.plot(times, chains.mean(axis=1), color=colour, linewidth=0.9, label=f"{start} start")
+        for replica in np.flatnonzero(starts == start)[: MOST_REPLICAS // 2]:
+            name = f"_replica {replica}"
+            axes.plot(times, values[:, replica], color=colour, alpha=0.2, lw=0.4, label=name)
+        axes.plot(times, chains.mean(axis=1), color=colour, linewidth=0.7, label=f"{start} start")
     axes.set_xscale("symlog", linthresh=times[1] if len(times) > 1 else 1, linscale=0.3)
     axes.set(xlabel=point.time_name, ylabel=label(column), xlim=(0, times[-1] or 1))
     # A start can be so far from equilibrium that it would flatten all the rest.
@@ -51,8 +56,8 @@ def _draw_history(axes: Axes, point: Point, column: str) -> None:
         cut = point.summary.get("thermalisation", point.steps("thermalisation")[-1])
         cut *= point.time_step
         name = f"{'ramp from' if point.ramp else 'cut at'} {cut:.10g}"
-        axes.axvline(cut, color="black", linestyle="--", linewidth=1, label=name)
-    if point.ramp:
+        axes.axvline(cut, color="black", linestyle="--", linewidth=0.8, label=name)
+    if point.ramp or point.multicanonical:
         return
     try:
         time = relaxation(point, column).time * point.time_step
@@ -67,7 +72,7 @@ def histories_figure(point: Point) -> Figure:
     figure, panel = panels(len(SLOW_COLUMNS))
     for axes, column in zip(panel, _slow_columns(point), strict=True):
         _draw_history(axes, point, column)
-    legend(panel[0])
+    legend_below(figure, panel[0])
     return figure
 
 
@@ -80,10 +85,19 @@ def autocorrelations_figure(point: Point) -> Figure:
     for axes, column in zip(panel, _slow_columns(point), strict=True):
         found = autocorrelation(point.column(column), point.slowest_tau / point.bin)
         rho = found.rho[: max(2 * found.window, 10) + 1]
-        axes.axhline(0, color="0.7", linewidth=0.8)
-        axes.plot(lag * np.arange(len(rho)), rho, ".-" if len(rho) < 80 else "-", linewidth=1)
-        axes.axvline(lag * found.window, color="black", linestyle="--", linewidth=1, label="window")
-        axes.set(xlabel=f"lag, in {unit}", ylabel=f"autocorrelation of {column}")
+        axes.axhline(0, color="0.7", linewidth=0.6, label="_zero")
+        axes.plot(
+            lag * np.arange(len(rho)),
+            rho,
+            ".-" if len(rho) < 80 else "-",
+            lw=0.8,
+            ms=3,
+            label="_autocorrelation",
+        )
+        axes.axvline(
+            lag * found.window, color="black", linestyle="--", linewidth=0.8, label="window"
+        )
+        axes.set(xlabel=f"lag, in {unit}", ylabel=f"autocorrelation of {label(column)}")
         tau = with_error(lag * found.tau, lag * found.tau_error)
         axes.set_title(rf"$\tau$ = {tau}", fontsize="medium")
     legend(panel[0])
@@ -98,14 +112,16 @@ def correlation_series_figure(point: Point) -> Figure:
     longest = series[name].shape[-1] - 1
     distances = sorted({0, *np.geomspace(1, longest, 4).round().astype(int)} if longest else {0})
     figure, panel = panels(series.shape[1])
-    figure.set_size_inches(12, 3.1)
+    figure.set_size_inches(PAGE_INCHES, NARROW_PANEL_HEIGHT)
     for replica, axes in enumerate(panel):
         for r, colour in zip(distances, shades(len(distances)), strict=True):
             steps, values = series["step"][:, replica], series[name][:, replica, r]
             times = steps * point.time_step
-            axes.plot(times, values, color=colour, linewidth=0.6, label=f"$r$ = {r}")
+            axes.plot(times, values, color=colour, linewidth=0.4, label=f"$r$ = {r}")
         scale = "linear" if point.evenly_spaced else "log"
-        axes.set(xlabel=point.time_name, ylabel=name, xscale=scale)
+        axes.set(
+            xlabel=point.time_name, ylabel=f"$G(r)$ along ${point.longest_axis}$", xscale=scale
+        )
         axes.set_title(f"replica {replica}, {point.starts[replica]} start", fontsize="medium")
     legend_below(figure, panel[0])
     return figure

@@ -18,20 +18,35 @@ from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation, Transform
 
-GAP = 0.06
-TICK = 0.1  # A tick mark and the space before its label.
-OVERHANG = 0.16  # Of the last label of the x axis.
-BAR_WIDTH = 0.12
+from .labels import FONT_POINTS, SMALL_FONT_POINTS, typeset
+
+GAP = 0.04
+TICK = 0.07  # A tick mark and the space before its label.
+OVERHANG = 0.09  # Of the last label of the x axis.
+BAR_WIDTH = 0.08
 LONG_TITLE = 24  # letters
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+TICK_FONT_POINTS = 8
+LINE_POINTS = 0.6
+MOST_ZEROS = 3
+MOST_MINOR_LABELS = 5  # Of more, only 0.3, 3, 30 and so on keep theirs.
 
 
 def _plain(label: str) -> str:
-    """A logarithmic axis's label without maths, which is slow to typeset."""
-    if not (found := re.fullmatch(r"\$\\mathdefault\{(.*?)(?:\^\{(-?\d+)\})?\}\$", label)):
+    """A logarithmic axis's label as a decimal where that is short: maths is slow to typeset."""
+    pattern = r"\$\\mathdefault\{(-?)(?:([\d.]+)\\times)?(?:10\^\{(-?\d+)\}|0)\}\$"
+    if not (found := re.fullmatch(pattern, label)):
         return label
-    base = found[1].replace(r"\times", "\N{MULTIPLICATION SIGN}").replace("-", "\N{MINUS SIGN}")
-    return base + (found[2] or "").translate(_SUPERSCRIPTS)
+    sign, factor, power = found.groups()
+    if power and abs(int(power)) > MOST_ZEROS:
+        return label
+    value = float(f"{sign}{factor or 1}e{power}") if power else 0
+    return f"{value:g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _power_of_ten(offset: str) -> str:
+    """The factor and the offset that an axis has taken out of its labels."""
+    maths = re.sub(r"e(\N{MINUS SIGN}?\d+)", r"\\times10^{\1}", offset)
+    return offset if maths == offset else "$" + re.sub(r"^1(?=\\)", "", maths) + "$"
 
 
 def _height(text: Text) -> float:
@@ -43,11 +58,15 @@ def _ticks(axis: Axis) -> dict[float, str]:
     """The labels of the ticks that are in view, by their place as a share of the axis."""
     scale = axis.get_transform()
     start, end = scale.transform(np.array(axis.get_view_interval()))
-    ticks = {}
+    ticks: dict[float, str] = {}
     for places, formatter in (
         (axis.get_minorticklocs(), axis.get_minor_formatter()),
         (axis.get_majorticklocs(), axis.get_major_formatter()),
     ):
+        if sum(map(bool, ticks.values())) > MOST_MINOR_LABELS:
+            ticks = {
+                share: text if text.lstrip("0.")[:1] == "3" else "" for share, text in ticks.items()
+            }
         shares = (scale.transform(np.array(places, dtype=float)) - start) / (end - start)
         for share, label in zip(shares, formatter.format_ticks(list(places)), strict=True):
             if -1e-9 <= share <= 1 + 1e-9:
@@ -83,13 +102,15 @@ class _Edge:
         """Replaces the axis. Returns the room that it needs beside the panel, and above it."""
         axis = self.axes.xaxis if self.mark == TICKDOWN else self.axes.yaxis
         ticks, sample = _ticks(axis), axis.get_major_ticks(1)[0]
-        for labelled, length in ((True, 3.5), (False, 2)):
+        for labelled, length in ((True, 3), (False, 1.7)):
             if shares := [share for share, label in ticks.items() if bool(label) == labelled]:
                 marks = Line2D(*self._at(shares), linestyle="", marker=self.mark, ms=length)
-                marks.set(transform=self.axes.transAxes, clip_on=False, mew=0.8)
+                marks.set(transform=self.axes.transAxes, clip_on=False, mew=LINE_POINTS)
                 marks.set_color(sample.tick1line.get_color())
                 self.axes.add_artist(marks)
         like = sample.label2 if self.mark == TICKRIGHT else sample.label1
+        typeset(like, TICK_FONT_POINTS)
+        typeset(axis.label)
         texts = [self._write(label, like, share, TICK) for share, label in ticks.items() if label]
         if self.mark == TICKDOWN:
             reach = TICK + max(map(_height, texts), default=0) + GAP / 2
@@ -100,7 +121,7 @@ class _Edge:
         if axis.label.get_text():
             self._write(axis.label.get_text(), axis.label, 0.5, reach)
         beside, above = reach + _height(axis.label), 0.0
-        if power := axis.get_major_formatter().get_offset():
+        if power := _power_of_ten(axis.get_major_formatter().get_offset()):
             if self.mark == TICKDOWN:
                 beside = max(
                     beside, reach + _height(self._write(power, like, 1, reach, ha="right"))
@@ -115,8 +136,8 @@ class _Edge:
 class _Panel:
     axes: Axes
     bar: Axes | None
-    row: int
-    column: int
+    rows: range
+    columns: range
 
     def draw_axes(self) -> tuple[float, float, float, float]:
         """Returns the room that they need: left, right, below and above."""
@@ -132,7 +153,8 @@ class _Panel:
         title = self.axes.title
         lift = power if len(title.get_text()) > LONG_TITLE else 0
         style: dict[str, Any] = {"fontsize": title.get_fontsize(), "color": title.get_color()}
-        self.axes.set_title(title.get_text(), y=1, pad=6 + 72 * lift, **style)
+        self.axes.set_title(title.get_text(), y=1, pad=4 + 72 * lift, **style)
+        typeset(title, TICK_FONT_POINTS if len(title.get_text()) > LONG_TITLE else FONT_POINTS)
         above = max(_height(title) + lift, power)
         return left + GAP, right + GAP, below + GAP, above + 2 * GAP
 
@@ -154,26 +176,43 @@ def _panels(figure: Figure) -> list[_Panel]:
         if drawn.colorbar
     }
     return [
-        _Panel(axes, bars.get(axes), place.rowspan.start, place.colspan.start)
+        _Panel(axes, bars.get(axes), place.rowspan, place.colspan)
         for axes in figure.axes
         if axes not in bars.values() and (place := axes.get_subplotspec())
     ]
 
 
+def _restyle(figure: Figure) -> None:
+    """The fonts of what the panels hold, and their frames."""
+    for text in (*figure.texts, *(text for axes in figure.axes for text in axes.texts)):
+        typeset(text)
+    for legend in filter(None, (*figure.legends, *(axes.get_legend() for axes in figure.axes))):
+        for text in (legend.get_title(), *legend.get_texts()):
+            typeset(text, SMALL_FONT_POINTS)
+    for spine in (spine for axes in figure.axes for spine in axes.spines.values()):
+        spine.set_linewidth(LINE_POINTS)
+
+
 def lay_out(figure: Figure) -> None:
     """For a figure whose content is complete. Its legend and its title get strips of their own."""
+    _restyle(figure)
     panels = _panels(figure)
-    rows, columns = (1 + max(getattr(p, key) for p in panels) for key in ("row", "column"))
     width, height = figure.get_size_inches()
     floor = max((each.get_window_extent().y1 / figure.dpi for each in figure.legends), default=0)
     ceiling = height - sum(_height(text) + GAP for text in figure.texts)
-    wide, high = width / columns, (ceiling - floor) / rows
+    wide = width / max(panel.columns.stop for panel in panels)
+    high = (ceiling - floor) / max(panel.rows.stop for panel in panels)
     # The number of ticks depends on the panel's size, so it first gets a typical one.
     for panel in panels:
-        panel.place(0, 0, 0.8 * wide, 0.8 * high)
-    margins = np.array([panel.draw_axes() for panel in panels])
-    for panel in panels:
-        left, right = margins[[each.column == panel.column for each in panels], :2].max(axis=0)
-        below, above = margins[[each.row == panel.row for each in panels], 2:].max(axis=0)
-        corner = panel.column * wide + left, ceiling - (panel.row + 1) * high + below
-        panel.place(*corner, max(wide - left - right, GAP), max(high - below - above, GAP))
+        panel.place(0, 0, 0.8 * wide * len(panel.columns), 0.8 * high * len(panel.rows))
+    needed = np.array([panel.draw_axes() for panel in panels])
+    # Panels that share an edge of the grid share their margin there.
+    edges = np.array([(p.columns.start, p.columns.stop, p.rows.stop, p.rows.start) for p in panels])
+    for panel, own in zip(panels, edges, strict=True):
+        left, right, below, above = np.where(edges == own, needed, 0).max(axis=0)
+        panel.place(
+            panel.columns.start * wide + left,
+            ceiling - panel.rows.stop * high + below,
+            max(wide * len(panel.columns) - left - right, GAP),
+            max(high * len(panel.rows) - below - above, GAP),
+        )

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,15 +11,22 @@ from matplotlib.figure import Figure
 
 from ..aliases import Floats
 from ..model import is_coupling
+from ..phases import phases_of
 from ..point import Point
 from ..results import Results
-from .canvas import dots, label, legend_below, panels, shades
+from .canvas import dots, label, legend_below, panels, shades, signed_scale, wants_log_axis
+from .figure_data import describe
+from .labels import mean_label
 
 T = TypeVar("T")
 
 RESULTS = ("phi2", "abs_m", "energy", "susceptibility", "heat_capacity", "binder", "xi")
 PANELS = (*RESULTS, "tau of m2", "acceptance")
 MODULE_RESULTS = (
+    "modulation2",
+    "modulation_k",
+    "modulation_alignment",
+    "round_trips",
     "condensate_fraction",
     "particles",
     "helicity",
@@ -50,20 +57,35 @@ def numeric_keys(results: Results) -> list[str]:
 
 
 def _panel_names(results: Iterable[Point]) -> list[str]:
-    present = {name for point in results for name in point.summary.get("observables", {})}
+    """Those that mean something at one point at least."""
+    phases = phases_of(results)
+    wanted = {*MODULE_RESULTS, *PANELS, "m2"}
+    present = {
+        name
+        for point, phase in phases.items()
+        for name in wanted & point.observables.keys()
+        if phase.has_meaning(name)
+    }
     standard = [name for name in PANELS if name.removeprefix("tau of ") in present]
     return [name for name in MODULE_RESULTS if name in present] + (standard or list(PANELS))
 
 
 def _values(results: Results, panel: str) -> tuple[Floats, Floats]:
     name = panel.removeprefix("tau of ")
-    found = [point.observables.get(name, (np.nan,) * 3) for point in results]
+    found = [
+        point[name] if name in point.observables and phase.has_meaning(name) else (np.nan,) * 3
+        for point, phase in phases_of(results).items()
+    ]
     means, errors, taus = np.array(found, dtype=float).T
     return (means, errors) if name == panel else (taus, np.zeros_like(taus))
 
 
 def _wrapped(value: float | str) -> str:
     return textwrap.fill(label(value), 14)
+
+
+def _short(value: float) -> str:
+    return f"{value:.4g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _spans_decades(values: Floats) -> bool:
@@ -82,20 +104,23 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
     names = _panel_names(results)
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
-        grid = np.full((len(ys), len(xs)), np.nan)
-        grid[rows, columns] = _values(results, name)[0]
+        grid, errors = np.full((2, len(ys), len(xs)), np.nan)
+        grid[rows, columns], errors[rows, columns] = _values(results, name)
         norm = LogNorm() if _spans_decades(grid) else None
         image = axes.imshow(grid, origin="lower", aspect="auto", norm=norm, interpolation="nearest")
+        describe(image, x=xs, y=ys[:, None], error=errors)
         if np.isfinite(grid).any():
             figure.colorbar(image, ax=axes)
         else:
             _say_missing(axes)
-        size = min(150 / max(grid.shape), 9)
-        axes.plot(columns[warned], rows[warned], "rX", mec="white", ms=size, mew=size / 15)
+        size = min(70 / max(grid.shape), 5)
+        style: dict[str, Any] = {"mec": "white", "ms": size, "mew": size / 15, "label": "_warnings"}
+        (crosses,) = axes.plot(columns[warned], rows[warned], "rX", **style)
+        describe(crosses, x=xs[columns[warned]], y=ys[rows[warned]])
         for set_ticks, values in ((axes.set_xticks, xs), (axes.set_yticks, ys)):
             ticks = spread(range(len(values)), len(values) if len(values) < 7 else 5)
-            set_ticks(ticks, [f"{values[tick]:.4g}" for tick in ticks])
-        axes.set(xlabel=label(x), ylabel=label(y), title=label(name))
+            set_ticks(ticks, [_short(values[tick]) for tick in ticks])
+        axes.set(xlabel=label(x), ylabel=label(y), title=mean_label(name))
     return figure
 
 
@@ -106,47 +131,71 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
     figure, panel = panels(len(names))
     for axes, name in zip(panel, names, strict=True):
         drawn: list[Floats] = []
+        crosses: list[tuple[Any, float]] = []
         for (title, line), colour in zip(lines.items(), shades(len(lines)), strict=True):
             places = np.array(line.labels[x] if numeric else list(map(_wrapped, line.labels[x])))
             order = np.argsort(places, kind="stable")
             means, errors = _values(line, name)
-            style = {"fmt": "o-", "markersize": 3} if len(line) < 60 else {"fmt": ".", "capsize": 0}
+            style = (
+                {"fmt": "o-", "markersize": 2.2}
+                if len(line) < 60
+                else {"fmt": ".", "markersize": 2}
+            )
             style |= {"color": colour, "label": label(title) if title else None}
             dots(axes, places[order], means[order], errors[order], **style)
             warned = np.array([bool(point.warnings) for point in line])
-            axes.plot(places[warned], means[warned], "x", color="red", ms=5, mew=0.7, zorder=3)
+            crosses += [(at, mean) for at, mean in zip(places[warned], means[warned], strict=True)]
             drawn.append(means)
+        if crosses:
+            axes.plot(*zip(*crosses, strict=True), "rx", ms=4, mew=0.6, zorder=3, label="_warnings")
         if not np.isfinite(np.concatenate(drawn)).any():
             _say_missing(axes)
         elif _spans_decades(np.concatenate(drawn)):
             axes.set_yscale("log")
         if not numeric:
             axes.tick_params(axis="x", labelsize="x-small")
-        elif places.min() > 0 and np.median(places) < 0.3 * places.max():
+        elif wants_log_axis(places):
             axes.set_xscale("log")
         else:
             axes.locator_params(axis="x", nbins=5)
-        axes.set(xlabel=label(x), ylabel=label(name))
+        axes.set(xlabel=label(x), ylabel=mean_label(name))
     legend_below(figure, panel[0])
     return figure
 
 
+def named_points(results: Results, points: Iterable[Point]) -> dict[str, Point]:
+    """Some of these points, named by their scanned values, or by their ids if those are many."""
+    numbers = {point: number for number, point in enumerate(results)}
+    shown = spread(list(points), MOST_LINES)
+    names = [
+        ", ".join(f"{key} = {results.labels[key][numbers[point]]}" for key in results.scanned)
+        for point in shown
+    ]
+    if len(results.scanned) > 3 or len(set(names)) < len(names):
+        names = [point.id for point in shown]
+    return dict(zip(names, shown, strict=True))
+
+
 def correlations_figure(results: Results) -> Figure:
-    """G(r) and the effective mass along the longest axis, for points spread over the scan."""
+    """G(r) with its sign, and the effective mass, on the longest axis of some of the points."""
     measured = [p for p in results if "correlation_x" in p.observables and not p.ramp]
-    points = spread(measured, MOST_LINES)
-    figure, panel = panels(2)
-    figure.set_size_inches(12, 4.2)
-    for point, colour in zip(points, shades(len(points)), strict=True):
-        for axes, name in zip(panel, ("correlation", "effective_mass"), strict=True):
-            if (found := point.observables.get(f"{name}_{point.longest_axis}")) is None:
-                continue
-            mean, error, _ = found
-            r = np.flatnonzero(mean > 2 * error)
-            dots(axes, r, mean[r], error[r], fmt="o-", color=colour, label=label(point.id))
-    panel[0].set(xlabel="$r$", ylabel="$G(r)$", yscale="log")
-    panel[1].set(xlabel="$r$", ylabel="effective mass")
-    for axes in panel:
+    points = named_points(results, measured)
+    phases = phases_of(points.values())
+    has_masses = any(phase.has_meaning("effective_mass") for phase in phases.values())
+    figure, panel = panels(1 + has_masses)
+    sites = [point[f"correlation_{point.longest_axis}"] for point in points.values()]
+    for (name, point), found, colour in zip(
+        points.items(), sites, shades(len(points)), strict=True
+    ):
+        style = {"fmt": "o-", "markersize": 2.2, "color": colour, "label": label(name)}
+        dots(panel[0], np.arange(len(found.mean)), found.mean, found.error, **style)
+        masses = point.observables.get(f"effective_mass_{point.longest_axis}")
+        if masses and phases[point].has_meaning("effective_mass"):
+            r = np.flatnonzero(masses.mean > 2 * masses.error)
+            dots(panel[1], r, masses.mean[r], masses.error[r], **style)
+    signed_scale(panel[0], sites)
+    for axes, title in zip(panel, ("$G(r)$", "effective mass"), strict=False):
+        axes.set(xlabel="$r$", ylabel=title)
         axes.locator_params(axis="x", integer=True)
     legend_below(figure, panel[0])
     return figure

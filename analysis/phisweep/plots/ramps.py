@@ -11,6 +11,7 @@ from ..estimate import Estimate
 from ..point import Point
 from ..ramps import LEAST_EFFECTIVE_REPLICAS, KibbleZurek, jarzynski, ramp_duration, ramp_means
 from .canvas import band, dots, label, legend, panels, power_law, shades, ticks_at
+from .labels import mean_label
 from .overview import MOST_LINES, spread
 
 MOST_ROWS = 400
@@ -31,7 +32,7 @@ def _draw_means(
         if mean.samples.ndim > 2:
             mean = Estimate(mean.samples[:, 0])
         band(axes, found.values[rows], mean, colour, name)
-    axes.set(xlabel=label(key), ylabel=label(column))
+    axes.set(xlabel=label(key), ylabel=mean_label(column))
     axes.locator_params(axis="x", nbins=5)
 
 
@@ -75,6 +76,6 @@ def kibble_zurek_figure(points: Sequence[Point], found: KibbleZurek) -> Figure:
     dots(law, found.durations, abs(found.means.mean), found.means.error, label=name)
     ticks_at(law, spread(found.durations.tolist(), 6))
     law.set_xlabel("duration of the ramp" + ("" if points[0].dynamics else ", in steps"))
-    law.set_ylabel(f"{found.column} at {found.key} = {found.value:.6g}")
+    law.set_ylabel(f"{mean_label(found.column)} at " + label(f"{found.key} = {found.value:.6g}"))
     legend(law)
     return figure

@@ -18,7 +18,7 @@ def _draw_decay(axes: Axes, decay: ModeDecay, unit: float, colour: object, name:
     """C(k, t)/C(k, 0) against `unit` t, to twice the last fitted lag."""
     times, shape = decay.correlation.times, decay.correlation.normalised
     lags = spread(range(min(2 * decay.fitted[-1] + 1, len(times))), MOST_LAGS)
-    style = {"color": colour, "label": name, "markersize": 2.5, "capsize": 0}
+    style = {"color": colour, "label": name, "markersize": 2}
     dots(axes, unit * times[lags], shape.mean[lags], shape.error[lags], **style)
     fitted = np.linspace(0, times[decay.fitted[-1]], 400)
     axes.plot(unit * fitted, decay.curve(fitted), color=colour, linewidth=1)
@@ -41,7 +41,7 @@ def rates_figure(point: Point, decays: Sequence[ModeDecay]) -> Figure:
     exact = [(each.correlation.k, free_decay(point, each.correlation)) for each in decays]
     parts = [(k, x) for k, z in exact if z is not None for x in (z.real, z.imag) if x > 0]
     if parts:
-        rates.plot(*zip(*parts, strict=True), "k_", markersize=14, label="exact")
+        rates.plot(*zip(*parts, strict=True), "k_", markersize=9, label="exact")
     rates.set(xlabel="$k$", ylabel="per unit of time" if point.dynamics else "per step")
     rates.set_ylim(0, 1.1 * rates.get_ylim()[1])
     legend(rates)
