@@ -210,7 +210,7 @@ def mass(options: Namespace) -> None:
     fits = _try_each({point: point for point in _analysed(options)}, fit)
     rows = []
     for point, found in fits.items():
-        doubts = block_warnings([point], BLOCKS) + found.fit.warnings("C(r)")
+        doubts = block_warnings([point], BLOCKS) + found.warnings
         _warn(*(f"{point.id}: {warning}" for warning in doubts))
         exact = None if point.settings["couplings"] else free_pole(point.model, found.axis)
         known = ["", ""] if exact is None else [round(exact.real, 7), round(exact.imag, 7) or ""]

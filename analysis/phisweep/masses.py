@@ -27,7 +27,8 @@ class MassFit:
     """`slices` is C(r), and was fitted from `first` to `last`.
 
     `fit` has `amplitude` and `mass`; if C(r) oscillates, also `wave_number` and `phase`.
-    `sign` is -1 on an antiperiodic axis, where C(L - r) = -C(r).
+    `sign` is -1 on an antiperiodic axis, where C(L - r) = -C(r). `pair` is the fit of two poles,
+    if the data show a second.
     """
 
     side: int
@@ -37,6 +38,7 @@ class MassFit:
     fit: Fit
     axis: str = "x"
     sign: int = 1
+    pair: PolePair | None = None
 
     @property
     def mass(self) -> Estimate:
@@ -46,6 +48,16 @@ class MassFit:
     def wave_number(self) -> Estimate | None:
         """q, from 0 to pi, if C(r) oscillates."""
         return self.fit.parameters.get("wave_number")
+
+    @property
+    def warnings(self) -> list[str]:
+        found = self.fit.warnings("C(r)")
+        if self.pair and self.pair.nearly_meet:
+            found.append(
+                f"near the disorder line: two poles meet at {self.pair.fit['mass']}, and a cosh "
+                "finds too low a mass"
+            )
+        return found
 
     def curve(self, r: ArrayLike) -> Floats:
         means = {name: value.mean for name, value in self.fit.parameters.items()}
@@ -184,21 +196,21 @@ def _fit_cosh(slices: Estimate, side: int, sign: int, distances: tuple[int, int]
     )
 
 
-def _fit_wave(
+def _two_poles(
     slices: Estimate, side: int, sign: int, distances: tuple[int, int] | None
-) -> MassFit | None:
-    """None unless q is resolved, and a cosh does clearly worse on the same distances."""
-    pair = fit_poles(slices, side, sign, distances)
-    if not pair.oscillates:
+) -> PolePair | None:
+    """None unless they fit, and a cosh does clearly worse on the same distances."""
+    try:
+        pair = fit_poles(slices, side, sign, distances)
+    except InputError:
         return None
-    r = pair.distances
+    r, mass = pair.distances, pair.fit["mass"].mean
+    start = {"amplitude": slices.mean[r[0]] * math.exp(min(mass * r[0], 30)), "mass": mass}
     with contextlib.suppress(InputError):  # A cosh may not converge at all.
-        mass = pair.fit["mass"].mean
-        start = {"amplitude": slices.mean[r[0]] * math.exp(mass * r[0]), "mass": mass}
         cosh = fit(lambda a, m: one_particle(r, side, a, m, sign), slices[r], start, True)
         if cosh.chi2 - pair.fit.chi2 < LEAST_GAIN_OF_A_WAVE:
             return None
-    return MassFit(side, slices, int(r[0]), int(r[-1]), pair.as_damped_wave())
+    return pair
 
 
 def _staggered(found: Fit) -> Fit:
@@ -232,10 +244,11 @@ def fit_mass(
     # Taking out (-1)^r turns q near pi into q near 0, where the fits are well behaved.
     step = -1 if waves and (slices.mean < -3 * slices.error)[1:2].any() else 1
     smooth, sign = slices * step ** np.arange(len(slices.mean)), _sign(point, axis) * step**side
-    found = None
-    if waves:
-        with contextlib.suppress(InputError):
-            found = _fit_wave(smooth, side, sign, distances)
-    found = found or _fit_cosh(smooth, side, sign, distances)
+    pair = _two_poles(smooth, side, sign, distances) if waves else None
+    if pair and pair.oscillates:
+        first, last = pair.distances[[0, -1]].tolist()
+        found = MassFit(side, smooth, first, last, pair.as_damped_wave())
+    else:
+        found = _fit_cosh(smooth, side, sign, distances)
     fitted = found.fit if step > 0 else _staggered(found.fit)
-    return MassFit(side, slices, found.first, found.last, fitted, axis, _sign(point, axis))
+    return MassFit(side, slices, found.first, found.last, fitted, axis, _sign(point, axis), pair)

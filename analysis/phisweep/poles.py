@@ -41,6 +41,12 @@ class PolePair:
     def oscillates(self) -> bool:
         return bool(self.wave_number2.mean > SIGNIFICANCE * self.wave_number2.error)
 
+    @property
+    def nearly_meet(self) -> bool:
+        """Whether no oscillation shows, yet the poles are so close that no distance parts them."""
+        least = self.wave_number2.mean - self.wave_number2.error
+        return not self.oscillates and bool(least > -(self.fit["mass"].mean ** 2) / 9)
+
     def as_damped_wave(self) -> Fit:
         """The same fit as `amplitude` exp(-`mass` r) cos(`wave_number` r + `phase`)."""
         q = self.wave_number2**0.5

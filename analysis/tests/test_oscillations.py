@@ -78,6 +78,12 @@ def test_q_squared_changes_sign_at_the_disorder_line(mass2, tmp_path):
     assert found.oscillates == (fit_mass(point).wave_number is not None) == (mass2 > 0.25)
 
 
+def test_a_cosh_is_doubted_on_the_disorder_line_alone(tmp_path):
+    (warning,) = fit_mass(free_chain(tmp_path, 24, 0.25, 1, 1)).warnings
+    assert warning.startswith("near the disorder line")
+    assert not fit_mass(free_chain(tmp_path, 24, 0.1, 1, 1)).warnings
+
+
 def test_a_wave_needs_five_distances(tmp_path):
     point = free_chain(tmp_path, *CHAINS["a moat"])
     found = fit_mass(point, distances=(1, 5))
