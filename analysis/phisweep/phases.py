@@ -22,6 +22,7 @@ from .masses import can_oscillate, fit_pole_pair, free_pole
 from .model import Model
 from .modulated_order import is_spiral, modulated_order
 from .point import AXES, Point
+from .replica_states import listed, replica_states
 
 DISORDERED = "disordered"
 MOAT = "disordered, oscillating (moat)"
@@ -40,7 +41,7 @@ DISORDERED_SHARPNESS, ORDERED_SHARPNESS = 0.35, 0.93
 # So many values are searched for a negative one that three errors would often find one.
 SIGNIFICANCE = 4.5
 MOST_FITTED_POINTS = 200
-_OUT_OF_EQUILIBRIUM = {"not thermalised", "replicas disagree"}
+_STUCK = {"not thermalised", "replicas disagree"}
 
 _OF_ONE_MASS = {"effective_mass", "connected_effective_mass"}
 _OF_ANY_MASS = {"mass", "connected_mass", *_OF_ONE_MASS}
@@ -226,33 +227,49 @@ def _without_waves(point: Point, model: Model, fits: bool) -> tuple[str, list[st
     return _ordered(point, model, NEAR_TRANSITION, [evidence])
 
 
+def _with_waves(point: Point, model: Model, name: str, evidence: list[str]) -> Phase:
+    """Corrects what k = 0 alone suggests."""
+    waves = modulated_order(point)
+    if waves.present:
+        spiral = is_spiral(point, _is_isotropic(model))
+        name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
+        period = None if name == UNDECIDED else 2 * math.pi / waves.wave_number
+        return Phase(name, tuple(evidence), period)
+    if not waves.measured:
+        name = UNDECIDED
+    elif waves.present is None and name != UNDECIDED and model.dimensions > 1:
+        name = NEAR_TRANSITION
+    return Phase(name, (*evidence, waves.evidence))
+
+
+def _doubted(point: Point, phase: Phase, has_waves: bool, reads_series: bool) -> Phase:
+    """Allows for the point's warnings about equilibrium."""
+    if not (doubts := point.warning_codes & {*_STUCK, "may be metastable"}):
+        return phase
+    name, period = phase.name, phase.period
+    evidence = [*phase.evidence, f"it may be out of equilibrium ({', '.join(sorted(doubts))})"]
+    # Replicas that are stuck in different states, or in a maze of stripes, imitate these.
+    imitated = (NEAR_TRANSITION, DISORDERED, MOAT) if has_waves else (NEAR_TRANSITION,)
+    if doubts & _STUCK and name in imitated:
+        name = UNDECIDED
+    if doubts & _STUCK and reads_series and not point.multicanonical:
+        with contextlib.suppress(InputError):  # There may be no `modulation`.
+            if len(states := replica_states(point)) > 1:
+                evidence.append(listed(states))
+                period = period and (states[0].period or period)
+    return Phase(name, tuple(evidence), period)
+
+
 def phase_of(point: Point, fits: bool = True) -> Phase:
     """`fits=False` reads no series. It is far quicker, and misses the weakest oscillations."""
     if reason := _why_not_judged(point):
         return Phase(UNDECIDED, (reason,))
     model = point.model_of(point.couplings)
     name, evidence = _without_waves(point, model, fits)
-    period = None
-    waves_matter = favours_waves(model) and not model.is_free
-    if waves_matter and name not in (UNIFORM, QUASI_ORDERED):
-        waves = modulated_order(point)
-        if waves.present:
-            spiral = is_spiral(point, _is_isotropic(model))
-            name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
-            period = 2 * math.pi / waves.wave_number if name != UNDECIDED else None
-        else:
-            evidence.append(waves.evidence)
-            if waves.present is None and not waves.measured:
-                name = UNDECIDED
-            elif waves.present is None and name != UNDECIDED and model.dimensions > 1:
-                name = NEAR_TRANSITION
-
-    if doubts := sorted(point.warning_codes & _OUT_OF_EQUILIBRIUM):
-        evidence.append(f"it may be out of equilibrium ({', '.join(doubts)})")
-        # Replicas that are stuck in different states, or in a maze of stripes, imitate these.
-        if name == NEAR_TRANSITION or (waves_matter and name in (DISORDERED, MOAT)):
-            name = UNDECIDED
-    return Phase(name, tuple(evidence), period)
+    phase, has_waves = Phase(name, tuple(evidence)), favours_waves(model) and not model.is_free
+    if has_waves and name not in (UNIFORM, QUASI_ORDERED):
+        phase = _with_waves(point, model, name, evidence)
+    return _doubted(point, phase, has_waves, fits)
 
 
 _known: WeakKeyDictionary[Point, Phase] = WeakKeyDictionary()

@@ -4,6 +4,7 @@ import numpy as np
 import phisweep
 import pytest
 from conftest import CPU, SMALL
+from made_up import point_with
 from phisweep import phases
 from phisweep.estimate import with_error
 from phisweep.phases import phase_of
@@ -104,6 +105,23 @@ def test_stripes_are_never_taken_for_disorder(modulated):
     found = phase_of(bare)
     assert found.name == phases.UNDECIDED
     assert '"modulation"' in " ".join(found.evidence)
+
+
+def test_stuck_replicas_are_listed_and_the_least_energy_gives_the_period(modulated, tmp_path):
+    states = {
+        "energy": [-1, -3, -2],
+        "phi2": [1, 1, 1],
+        "m2": [0.9, 0, 0],
+        "modulation2": [0, 0.4, 0.4],
+        "modulation_alignment": [0.2, 0.9, 0.9],
+        "modulation_k": [1, 2 * np.pi / 8, 2 * np.pi / 6],
+    }
+    point_with(tmp_path, {name: np.tile(row, (5, 1)) for name, row in states.items()})
+    striped = modulated[0].points[1]
+    summary = striped.summary | {"warnings": ["replicas disagree: by energy"]}
+    found = phase_of(dataclasses.replace(striped, folder=tmp_path, summary=summary))
+    assert str(found) == "striped, period 8"
+    assert found.evidence[-1].endswith("period 6 at energy -2, 1 with uniform order at energy -1")
 
 
 def test_the_standard_columns_show_a_moat(modulated):
