@@ -5,6 +5,7 @@ option(PHISWEEP_TESTS "Build the tests" ON)
 option(PHISWEEP_FUZZ "Build the fuzzers; scripts/fuzz sets the compiler and flags for them" OFF)
 option(PHISWEEP_WERROR "Treat warnings as errors" OFF)
 option(PHISWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PHISWEEP_OPTIMISE_KERNELS "Off, the CUDA kernels compile faster and are too slow to use" ON)
 set(PHISWEEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
 set(PHISWEEP_MPI AUTO CACHE STRING "Let the program run on several ranks: ON, OFF, or AUTO if there is an MPI")
 

@@ -42,3 +42,6 @@ target_compile_options(phisweep_gpu PRIVATE
   --fmad=false --expt-relaxed-constexpr --extended-lambda -Xfatbin=-compress-all
   -Xcompiler=-Wall,-Wextra,-ffp-contract=off
   $<$<BOOL:${PHISWEEP_WERROR}>:--Werror=all-warnings -Xcompiler=-Werror>)
+if(NOT PHISWEEP_OPTIMISE_KERNELS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  target_compile_options(phisweep_gpu PRIVATE --Ofast-compile=max)
+endif()

@@ -38,8 +38,12 @@ offers_version() {
 
 # Puts the Python package into build/venv, with its libraries and any of its extras ("test,lint").
 install_python() {
-  local stamp=build/venv/installed-${1:-plain}
-  [[ pyproject.toml -nt $stamp ]] || return 0
+  local extra extras stamps=()
+  IFS=, read -ra extras <<<"${1:-plain}"
+  for extra in "${extras[@]}"; do
+    if [[ pyproject.toml -nt build/venv/installed-$extra ]]; then stamps+=("build/venv/installed-$extra"); fi
+  done
+  [[ ${#stamps[@]} -gt 0 ]] || return 0
   install_missing python3-venv
   echo "Installing the Python package and its libraries with pip, into build/venv" >&2
   python3 -m venv build/venv
@@ -49,5 +53,5 @@ install_python() {
   env -u PYTHONDONTWRITEBYTECODE build/venv/bin/python -c \
     'import phisweep.report_page, matplotlib.backends.backend_pdf, xarray'
   ln -sf ../../phisweep build/venv/bin/phisweep
-  touch "$stamp"
+  touch "${stamps[@]}"
 }

@@ -77,6 +77,9 @@ def reference(case):
 def test_exact_values_under_each_update(run, name, update):
     case = {key: EXACT[name][key] for key in ("lattice", "action")}
     length = {"replicas": REPLICAS, "schedule.measurements": 60000 if name == "film" else 6000}
+    if (name, update) == ("film", "hmc"):
+        # With the mass of the film's softest wave, the tau of m2 is 1 and not 14.
+        length |= {"update.hmc_mass2": 0.1, "schedule.measurements": 12000}
     (point,) = run(*settings_of(case, UPDATES[update], length))
     for column, exact in (EXACT[name]["expect"] | {"virial": 1}).items():
         assert_near(point, column, exact, precision=0.032 / REPLICAS**0.4)

@@ -217,6 +217,8 @@ def test_replica_exchange_keeps_each_rung_exact(run_file, tmp_path):
 def test_replica_exchange_frees_a_trapped_field(run_file, tmp_path):
     settings = ["size=[4,4]", "components=1", "gamma=6", "lambda=0", "start=cold", "update={}"]
     settings += ["scan.mass2=[-6, -5, -4, -3, -2, -1]", "schedule.measurements=30000"]
+    # The exchanges, one after each row, set the error; more steps between them do not lower it.
+    settings += ["schedule.interval=1"]
     words = [word for setting in settings for word in ("--set", setting)]
     for exchange, least, most in (("none", 0, 0), ("mass2", 0.35, 0.65)):
         out = tmp_path / exchange

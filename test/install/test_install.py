@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import site
 import subprocess
 import sys
@@ -46,11 +47,31 @@ def python(call, tmp_path):
     return tmp_path / "venv/bin/python"
 
 
+def quick_build(scratch):
+    """The environment of a build in `scratch` that has neither CUDA nor MPI, and takes little time.
+
+    With the flags and relative paths of the build under test, it finds that one's objects in its
+    compiler cache. Where there is none, it is left unoptimised.
+    """
+    build = Path(os.environ["PHISWEEP"]).parent
+    options = "PHISWEEP_CUDA=OFF;PHISWEEP_MPI=OFF;PHISWEEP_TESTS=OFF;CMAKE_UNITY_BUILD=ON"
+    if not (build / "ccache").is_dir():
+        return {"SKBUILD_CMAKE_DEFINE": options, "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+    chosen = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
+    return {
+        "SKBUILD_CMAKE_DEFINE": f"{options};PHISWEEP_WERROR={chosen['PHISWEEP_WERROR']}",
+        "SKBUILD_BUILD_DIR": "build",
+        "CXX": chosen["CMAKE_CXX_COMPILER"],
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_DIR": str(build / "ccache"),
+        "CCACHE_BASEDIR": str(scratch),
+        "TMPDIR": str(scratch),
+    }
+
+
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
 def test_a_wheel_built_from_a_git_url(call, tmp_path, python):
-    # This is also the test of a build with neither CUDA nor MPI. Unoptimised, it takes less time.
-    options = "PHISWEEP_CUDA=OFF;PHISWEEP_MPI=OFF;PHISWEEP_TESTS=OFF;CMAKE_UNITY_BUILD=ON"
-    quick = {"SKBUILD_CMAKE_DEFINE": options, "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+    quick = quick_build(tmp_path)
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{ROOT.as_uri()}", **quick)
     (wheel,) = tmp_path.glob("phisweep-*.whl")
     call(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", wheel)
