@@ -34,10 +34,11 @@ SPIRAL = "spiral"
 NEAR_TRANSITION = "near a transition"
 UNDECIDED = "undecided"
 
-# At the critical points of O(N) in 2D to 4D, xi/L is 0.5 to 0.9.
-DISORDERED_XI_OVER_L, ORDERED_XI_OVER_L = 0.3, 1.2
+# At the critical points of O(N) in 2D to 4D, xi/L is 0.5 to 0.8, but 0.9 for the 2D Ising model.
+DISORDERED_XI_OVER_L, ORDERED_XI_OVER_L, ORDERED_ISING_XI_OVER_L = 0.3, 1.0, 1.2
 # `binder` on a scale from 0, for a Gaussian m, to 1, for a fixed |m|. Critical: 0.4 to 0.96.
 DISORDERED_SHARPNESS, ORDERED_SHARPNESS = 0.35, 0.93
+NOISY_SHARPNESS = 0.1
 # So many values are searched for a negative one that three errors would often find one.
 SIGNIFICANCE = 4.5
 MOST_FITTED_POINTS = 200
@@ -110,18 +111,24 @@ def _xi_over_side(point: Point) -> float | None:
     return float(np.nan_to_num(point["xi"].mean)) / max(point.periodic_sides.values())
 
 
+def _sharpness(point: Point) -> tuple[float, float]:
+    """With two errors."""
+    binder, span = point["binder"], 2 / point.components
+    return 1 - (binder.mean - 1) / span, 2 * binder.error / span
+
+
 def _uniform_order(point: Point) -> tuple[bool | None, str]:
     """Whether m is ordered, or None between the two; and the evidence."""
     if "binder" not in point.observables:
         return None, "m is conserved, so its size says nothing"
     binder, gaussian = point["binder"], 1 + 2 / point.components
-    sharpness = (gaussian - binder.mean) / (gaussian - 1)
-    noise = 2 * binder.error / (gaussian - 1)
+    sharpness, noise = _sharpness(point)
     evidence = f"binder = {with_error(*binder[:2])} (1 if ordered, {gaussian:.3g} if disordered)"
     ordered, disordered = sharpness > ORDERED_SHARPNESS, sharpness < DISORDERED_SHARPNESS
     if (ratio := _xi_over_side(point)) is not None:
         evidence += f" and xi/L = {ratio:.2g}" if ratio else " and S(k) does not fall from k = 0"
-        ordered = ordered and ratio > ORDERED_XI_OVER_L
+        least = ORDERED_XI_OVER_L if point.components > 1 else ORDERED_ISING_XI_OVER_L
+        ordered = ordered and ratio > least
         disordered = sharpness - noise < DISORDERED_SHARPNESS and ratio < DISORDERED_XI_OVER_L
     return True if ordered else False if disordered else None, evidence
 
@@ -224,6 +231,10 @@ def _without_waves(point: Point, model: Model, fits: bool) -> tuple[str, list[st
         return UNDECIDED, [evidence, "an antiperiodic axis keeps any order from being uniform"]
     if point.conserves_m:
         return UNDECIDED, [evidence]
+    sharpness, noise = _sharpness(point)
+    could_be_ordered = noise > NOISY_SHARPNESS and sharpness + noise > ORDERED_SHARPNESS
+    if could_be_ordered or noise > abs(sharpness) + DISORDERED_SHARPNESS:
+        return UNDECIDED, [evidence, "the errors are too large to tell; measure for longer"]
     return _ordered(point, model, NEAR_TRANSITION, [evidence])
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .coarsening import fit_growth
 from .errors import InputError
-from .phases import favours_waves, phases_of
+from .phases import UNDECIDED, favours_waves, phases_of
 from .plots import (
     correlations,
     distributions,
@@ -74,7 +74,8 @@ def phase_figures(results: Results) -> Iterator[ReportFigure]:
     """The phases over two scanned numbers, with what drives a transition upwards; or along one."""
     results = _those(results, lambda p: p.samples and p.stationary and p.observables)
     keys = [key for key in overview.numeric_keys(results) if not key.startswith(STATISTICS_KEYS)]
-    if not (keys := [key for key in keys if key != "size"]):
+    keys = [key for key in keys if key != "size"]
+    if not keys or all(phase.name == UNDECIDED for phase in phases_of(results).values()):
         return
     caption = "The phase of each point. A number is the period of stripes or of a spiral, in sites."
     y = next((key for key in DRIVING_KEYS if key in keys), keys[min(1, len(keys) - 1)])

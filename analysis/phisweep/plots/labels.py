@@ -53,6 +53,7 @@ _RESULTS = {
     "angular_momentum": "angular momentum",
     "total_energy": "total energy",
     "chemical_potential": "chemical potential",
+    **{f"link_{axis}": f"$A_{axis}$" for axis in "xyzw"},
     "round_trips": "round trips",
 }
 _SYMBOLS = _KEYS | {name: f"${formula}$" for name, formula in _COLUMNS.items()} | _RESULTS
@@ -68,8 +69,7 @@ def label(name: object) -> str:
     text = (text if len(text) <= LONGEST else text[: LONGEST - 3] + "...").replace("$", r"\$")
     if not re.fullmatch(r"([\w.]+ = [\w.+-]+(, |$))+", text):
         return text
-    text = re.sub(r"([\w.]+) = ", lambda key: f"{_KEYS.get(key[1], key[1])} = ", text)
-    return text.replace("= -", "= \N{MINUS SIGN}")
+    return re.sub(r"([\w.]+) = ", lambda key: f"{_KEYS.get(key[1], key[1])} = ", text)
 
 
 def mean_label(name: str) -> str:
@@ -85,9 +85,13 @@ def plain(text: str) -> str:
     return re.sub(r"\\,|[$\\{}]", "", text)
 
 
+def _with_minus(text: str) -> str:
+    return re.sub(r"(?<= )-(?=\d)", "\N{MINUS SIGN}", text)
+
+
 def typeset(text: Text, points: float = FONT_POINTS) -> None:
     """Gives a text the figures' font, and its symbol if it is a bare name."""
-    text.set_text(_SYMBOLS.get(text.get_text(), text.get_text()))
+    text.set_text(_SYMBOLS.get(text.get_text(), _with_minus(text.get_text())))
     text.set_fontfamily(FONT)
     text.set_math_fontfamily(MATHS_FONT)
     text.set_fontsize(min(float(text.get_fontsize()), points))

@@ -18,7 +18,7 @@ from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation, Transform
 
-from .labels import FONT_POINTS, SMALL_FONT_POINTS, typeset
+from .labels import FONT_POINTS, SMALL_FONT_POINTS, plain, typeset
 
 GAP = 0.04
 TICK = 0.07  # A tick mark and the space before its label.
@@ -31,7 +31,7 @@ MOST_ZEROS = 3
 MOST_MINOR_LABELS = 5  # Of more, only 0.3, 3, 30 and so on keep theirs.
 
 
-def _plain(label: str) -> str:
+def _decimal(label: str) -> str:
     """A logarithmic axis's label as a decimal where that is short: maths is slow to typeset."""
     pattern = r"\$\\mathdefault\{(-?)(?:([\d.]+)\\times)?(?:10\^\{(-?\d+)\}|0)\}\$"
     if not (found := re.fullmatch(pattern, label)):
@@ -64,14 +64,13 @@ def _ticks(axis: Axis) -> dict[float, str]:
         (axis.get_majorticklocs(), axis.get_major_formatter()),
     ):
         if sum(map(bool, ticks.values())) > MOST_MINOR_LABELS:
-            ticks = {
-                share: text if text.lstrip("0.")[:1] == "3" else "" for share, text in ticks.items()
-            }
+            ticks = {share: text if r"{3\times" in text else "" for share, text in ticks.items()}
         shares = (scale.transform(np.array(places, dtype=float)) - start) / (end - start)
         for share, label in zip(shares, formatter.format_ticks(list(places)), strict=True):
             if -1e-9 <= share <= 1 + 1e-9:
-                ticks[share] = _plain(label)
-    return ticks
+                ticks[share] = label
+    decimals = {share: _decimal(label) for share, label in ticks.items()}
+    return ticks if any("$" in label for label in decimals.values()) else decimals
 
 
 @dataclass
@@ -110,7 +109,9 @@ class _Edge:
                 self.axes.add_artist(marks)
         like = sample.label2 if self.mark == TICKRIGHT else sample.label1
         typeset(like, TICK_FONT_POINTS)
-        typeset(axis.label)
+        length = self.axes.bbox.size[int(self.mark != TICKDOWN)] / self.axes.figure.dpi
+        letters = max(len(plain(axis.label.get_text())), 1)
+        typeset(axis.label, FONT_POINTS if letters < 17 * length else SMALL_FONT_POINTS)
         texts = [self._write(label, like, share, TICK) for share, label in ticks.items() if label]
         if self.mark == TICKDOWN:
             reach = TICK + max(map(_height, texts), default=0) + GAP / 2
@@ -183,7 +184,7 @@ def _panels(figure: Figure) -> list[_Panel]:
 
 
 def _restyle(figure: Figure) -> None:
-    """The fonts of what the panels hold, and their frames."""
+    """The fonts of what the panels hold, and the widths of their lines."""
     for text in (*figure.texts, *(text for axes in figure.axes for text in axes.texts)):
         typeset(text)
     for legend in filter(None, (*figure.legends, *(axes.get_legend() for axes in figure.axes))):
@@ -191,6 +192,8 @@ def _restyle(figure: Figure) -> None:
             typeset(text, SMALL_FONT_POINTS)
     for spine in (spine for axes in figure.axes for spine in axes.spines.values()):
         spine.set_linewidth(LINE_POINTS)
+    for line in (line for axes in figure.axes for line in axes.lines):
+        line.set_linewidth(min(line.get_linewidth(), 2 * LINE_POINTS))
 
 
 def lay_out(figure: Figure) -> None:

@@ -33,7 +33,8 @@ def _draw_effective_mass(axes: Axes, point: Point, found: MassFit, colour: objec
     exact = None if point.settings["couplings"] else free_mass(point.model, found.axis)
     if exact is not None:
         axes.axhline(exact, color=colour, linestyle=":", linewidth=1, label=f"{name}, exact")
-    axes.set(xlabel="$r$", ylabel="effective mass (dotted: exact)")
+        axes.set_title("dotted: exact")
+    axes.set(xlabel="$r$", ylabel="effective mass")
 
 
 def masses_figure(fits: Mapping[Point, MassFit]) -> Figure:

@@ -1,5 +1,6 @@
 """Figures of a whole scan, made from its summary alone."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
@@ -64,7 +65,7 @@ def _panel_names(results: Iterable[Point]) -> list[str]:
         name
         for point, phase in phases.items()
         for name in wanted & point.observables.keys()
-        if phase.has_meaning(name)
+        if phase.has_meaning(name) and np.isfinite(point.summary["observables"][name].mean)
     }
     standard = [name for name in PANELS if name.removeprefix("tau of ") in present]
     return [name for name in MODULE_RESULTS if name in present] + (standard or list(PANELS))
@@ -84,8 +85,13 @@ def _wrapped(value: float | str) -> str:
     return textwrap.fill(label(value), 14)
 
 
-def _short(value: float) -> str:
-    return f"{value:.4g}".replace("-", "\N{MINUS SIGN}")
+def _cell_ticks(values: Floats, letters: int) -> tuple[list[int], list[str]]:
+    """The places and labels of as many cells as fit, with the digits that tell all cells apart."""
+    digits = next(n for n in range(3, 18) if len({f"{x:.{n}g}" for x in values}) == len(values))
+    texts = [f"{x:.{digits}g}".replace("-", "\N{MINUS SIGN}") for x in values]
+    most = max(letters // (max(map(len, texts)) + 1), 2)
+    ticks = list(range(len(values)))[:: math.ceil(len(values) / min(most, 7))]
+    return ticks, [texts[tick] for tick in ticks]
 
 
 def _spans_decades(values: Floats) -> bool:
@@ -117,9 +123,8 @@ def maps_figure(results: Results, x: str, y: str) -> Figure:
         style: dict[str, Any] = {"mec": "white", "ms": size, "mew": size / 15, "label": "_warnings"}
         (crosses,) = axes.plot(columns[warned], rows[warned], "rX", **style)
         describe(crosses, x=xs[columns[warned]], y=ys[rows[warned]])
-        for set_ticks, values in ((axes.set_xticks, xs), (axes.set_yticks, ys)):
-            ticks = spread(range(len(values)), len(values) if len(values) < 7 else 5)
-            set_ticks(ticks, [_short(values[tick]) for tick in ticks])
+        axes.set_xticks(*_cell_ticks(xs, letters=27))
+        axes.set_yticks(*_cell_ticks(ys, letters=200))
         axes.set(xlabel=label(x), ylabel=label(y), title=mean_label(name))
     return figure
 
@@ -146,6 +151,8 @@ def curves_figure(lines: dict[str, Results], x: str) -> Figure:
             warned = np.array([bool(point.warnings) for point in line])
             crosses += [(at, mean) for at, mean in zip(places[warned], means[warned], strict=True)]
             drawn.append(means)
+            if numeric:  # All panels span the scan, also where some points are left out.
+                axes.update_datalim(np.c_[places, places], updatey=False)
         if crosses:
             axes.plot(*zip(*crosses, strict=True), "rx", ms=4, mew=0.6, zorder=3, label="_warnings")
         if not np.isfinite(np.concatenate(drawn)).any():
