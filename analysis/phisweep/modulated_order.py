@@ -24,12 +24,14 @@ MOST_TRANSFORMED_VALUES = 2**24
 
 @dataclass(frozen=True)
 class ModulatedOrder:
-    """`present` is None if the data do not decide; `measured` says whether there were any."""
+    """`present` is None if the data do not decide. If they are `complete`, they would have shown
+    any ordered wave, so that the point is near a transition.
+    """
 
     present: bool | None
     evidence: str
     wave_number: float = math.nan
-    measured: bool = True
+    complete: bool = True
 
 
 def _decided(ordered: object, disordered: object) -> bool | None:
@@ -80,7 +82,7 @@ def _last_waves(point: Point) -> list[_StrongestWave]:
     return [_StrongestWave.of(np.array(field, float)) for field in fields]
 
 
-def _from_fields(waves: list[_StrongestWave]) -> ModulatedOrder:
+def _from_fields(waves: list[_StrongestWave], periodic: bool) -> ModulatedOrder:
     dominance = np.array([wave.dominance for wave in waves])
     typical = np.median(dominance)
     ordered = typical > ORDERED_DOMINANCE and dominance.min() > DISORDERED_DOMINANCE
@@ -92,7 +94,7 @@ def _from_fields(waves: list[_StrongestWave]) -> ModulatedOrder:
     k = sorted(wave.wave_number for wave in waves)
     if ordered and not math.isclose(k[0], k[-1]):
         evidence += f", and periods from {2 * np.pi / k[-1]:.3g} to {2 * np.pi / k[0]:.3g}"
-    return ModulatedOrder(_decided(ordered, disordered), evidence, k[len(k) // 2])
+    return ModulatedOrder(_decided(ordered, disordered), evidence, k[len(k) // 2], periodic)
 
 
 def axis_spectrum(slices: Floats, side: int) -> Floats:
@@ -119,7 +121,7 @@ def _from_correlations(point: Point) -> ModulatedOrder | None:
     if sum(shares) > ORDERED_SHARE:
         evidence += f", and waves along the axes hold {sum(shares):.0%} of phi2"
         return ModulatedOrder(True, evidence, wave_numbers[np.argmax(shares)])
-    return ModulatedOrder(_decided(False, max(far) < LEAST_SHARE), evidence)
+    return ModulatedOrder(_decided(False, max(far) < LEAST_SHARE), evidence, complete=False)
 
 
 def modulated_order(point: Point) -> ModulatedOrder:
@@ -127,11 +129,12 @@ def modulated_order(point: Point) -> ModulatedOrder:
     if "modulation_binder" in point.observables:
         return _from_modulation(point)
     if waves := _last_waves(point):
-        return _from_fields(waves)
+        # Between walls, one wave spreads over several Fourier modes.
+        return _from_fields(waves, len(point.periodic_sides) == len(point.size))
     if "correlation_x" in point.observables and (found := _from_correlations(point)):
         return found
     advice = 'nothing that was recorded can rule out stripes: add "modulation" to the observables'
-    return ModulatedOrder(None, advice, measured=False)
+    return ModulatedOrder(None, advice, complete=False)
 
 
 def is_spiral(point: Point, isotropic: bool) -> bool:

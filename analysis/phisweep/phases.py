@@ -246,7 +246,7 @@ def _with_waves(point: Point, model: Model, name: str, evidence: list[str]) -> P
         name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
         period = None if name == UNDECIDED else 2 * math.pi / waves.wave_number
         return Phase(name, tuple(evidence), period)
-    if not waves.measured:
+    if waves.present is None and not waves.complete:
         name = UNDECIDED
     elif waves.present is None and name != UNDECIDED and model.dimensions > 1:
         name = NEAR_TRANSITION
