@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from .dynamics import relaxation_against_size as relaxation_against_size
     from .dynamics import tau_against_size as tau_against_size
     from .errors import InputError as InputError
+    from .errors import NoPassageError as NoPassageError
+    from .errors import OnePeakError as OnePeakError
     from .errors import OverlapError as OverlapError
     from .errors import PhisweepError as PhisweepError
     from .errors import StoppedError as StoppedError
     from .estimate import Estimate as Estimate
     from .exports import export as export
     from .finite_size import Scaling as Scaling
+    from .first_order import coexistence as coexistence
+    from .first_order import extrapolate as extrapolate
     from .masses import fit_mass as fit_mass
     from .masses import fit_pole_pair as fit_pole_pair
     from .masses import free_mass as free_mass
@@ -46,10 +50,18 @@ _MODULES = {
     "critical_line": ["critical"],
     "curve": ["Curve"],
     "dynamics": ["relaxation", "relaxation_against_size", "tau_against_size"],
-    "errors": ["InputError", "OverlapError", "PhisweepError", "StoppedError"],
+    "errors": [
+        "InputError",
+        "NoPassageError",
+        "OnePeakError",
+        "OverlapError",
+        "PhisweepError",
+        "StoppedError",
+    ],
     "estimate": ["Estimate"],
     "exports": ["export"],
     "finite_size": ["Scaling"],
+    "first_order": ["coexistence", "extrapolate"],
     "masses": ["fit_mass", "fit_pole_pair", "free_mass", "free_pole"],
     "model": ["Model", "action", "force"],
     "modes": ["mode_correlations"],

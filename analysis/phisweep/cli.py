@@ -66,6 +66,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     critical.add_argument("--quiet", action="store_true", help="show no progress")
 
+    first_order = on_results("first-order", "find where two phases coexist, and their interface")
+    first_order.add_argument("--along", metavar="KEY", help="the coupling (the scanned one)")
+    first_order.add_argument("--variable", metavar="COLUMN", help="what tells the phases apart")
+    first_order.add_argument(
+        "--ratio", type=_number, default=1, metavar="Q", help="of the upper peak's weight (1)"
+    )
+
     reweight = on_results("reweight", "give results at couplings that were not simulated")
     _repeatable(reweight, "--to", "KEY=VALUE", "a coupling's new value; may be repeated", _coupling)
     reweight.add_argument("--along", metavar="KEY", help="give curves in this coupling")
@@ -86,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     for command in (tau, ramp):
         command.add_argument("--column", default="m2", help="the column of the series (m2)")
-    for command in (scaling, tau, rates):
+    for command in (scaling, tau, rates, first_order):
         command.add_argument(
             "--min-size", type=int, default=0, metavar="L", help="leave out smaller lattices"
         )
@@ -116,7 +123,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from . import commands
 
     try:
-        getattr(commands, options.command)(options)
+        getattr(commands, options.command.replace("-", "_"))(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,7 +11,7 @@ from .command_output import MOST_FIGURES as MOST_FIGURES
 from .command_output import save_figure as _save_figure
 from .command_output import save_figures as _save_figures
 from .command_output import warn as _warn
-from .errors import InputError
+from .errors import InputError, OnePeakError
 from .estimate import BLOCKS, Estimate
 from .model import is_coupling
 from .point import Point, block_warnings
@@ -171,6 +171,61 @@ def scaling(options: Namespace) -> None:
     analysed = _try_each({name: name for name in groups}, analyse)
     _save_table(options, ["points", "result", coupling, "value", "fit"], rows)
     _save_figures(_output(options, "scaling"), analysed, lambda each: scaling_figure(*each))
+
+
+def first_order(options: Namespace) -> None:
+    from .first_order import Coexistence, Limit, coexistence, extrapolate
+    from .plots.first_order import coexistence_figure
+
+    results = _analysed(options)
+    on_m = (options.variable or results.points[0].multicanonical.get("variable")) == "m"
+    coupling = options.along or ("field" if on_m else _scaling_coupling(results))
+    sampling = (coupling, "multicanonical", "start", "update")
+    rows: list[list[Any]] = []
+
+    def analyse(name: str) -> tuple[list[Coexistence], Limit | None]:
+        lattices = list(groups[name].comparable(*sampling).values())
+        lattices = [each for each in lattices if each.points[0].side >= options.min_size]
+        if not lattices:
+            raise InputError(f"no lattice has a side of {options.min_size} or more")
+        sizes: list[Coexistence] = []
+        top = len(rows)
+
+        def add(points: Results) -> None:
+            side = points.points[0].side
+            try:  # The largest lattice chooses the variable for all.
+                variable = sizes[0].variable if sizes else options.variable
+                sizes.append(found := coexistence(points, coupling, variable, options.ratio))
+            except OnePeakError as answer:
+                print(f"{name}: {answer}" if name else answer, file=sys.stderr)
+                rows.insert(top, [name, side, "one peak", *[""] * 8])
+                return
+            _warn(*(f"L = {side}: {warning}" for warning in found.warnings))
+            places = [found.equal_weights, found.equal_heights]
+            jumps = [found.latent_heat, found.jump(found.variable)]
+            interface = [found.barrier, found.tension, found.passages]
+            rows.insert(top, [name, side, "two peaks", found.variable, *places, *jumps, *interface])
+
+        lattices.sort(key=lambda each: -each.points[0].volume)
+        _try_each({"x".join(map(str, each.points[0].size)): each for each in lattices}, add)
+        limit = None
+        if len(sizes) > 1:
+            try:
+                limit = extrapolate(sizes)
+                _warn(*limit.warnings)
+                verdict = "first order" if limit.barrier_grows else "order open"
+                values = [limit.coupling, "", limit.latent_heat, "", "", limit.tension, ""]
+                rows.append([name, "infinite", verdict, sizes[0].variable, *values])
+            except InputError as error:
+                _warn(str(error))
+        return sizes[::-1], limit
+
+    groups = results.comparable(*sampling, "size")
+    found = _try_each({name: name for name in groups}, analyse)
+    header = ["points", "L", "finding", "variable", coupling, "equal_heights", "latent_heat"]
+    _save_table(options, [*header, "jump", "barrier", "tension", "passages"], rows)
+    drawn = {name: each for name, each in found.items() if each[0]}
+    _save_figures(_output(options, "first-order"), drawn, lambda each: coexistence_figure(*each))
 
 
 def tau(options: Namespace) -> None:

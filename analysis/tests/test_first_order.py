@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 from phisweep import InputError, OverlapError
@@ -131,3 +133,24 @@ def test_an_unvisited_valley_gives_weights_but_no_barrier(tmp_path):
     assert abs(pulls(found, phases)["equal_weights"]) < 4
     assert np.isnan(found.barrier.mean)
     assert [text.partition(":")[0] for text in found.warnings] == ["empty valley"]
+
+
+def test_the_command_gives_the_tension_between_the_signs_of_m(simulate, analyse):
+    results = simulate(
+        action={"mass2": -1.6, "gamma": 6},
+        scan={"size": [[4, 4], [6, 6]]},
+        update={"overrelaxation": 1, "cluster": 1},
+        schedule={"measurements": 5000},
+    )
+    analyse("first-order", results.folder, "--variable", "m")
+    with (results.folder / "analysis/first-order.csv").open() as file:
+        *sizes, limit = csv.DictReader(file)
+    assert limit["finding"] == "first order"
+    for row in sizes:
+        assert float(row["field"]) == pytest.approx(0, abs=4 * float(row["field_error"]))
+        order = results.point(size=int(row["L"]))["abs_m"].mean
+        assert float(row["jump"]) == pytest.approx(2 * order, abs=4 * float(row["jump_error"]))
+    assert (results.folder / "analysis/first-order.png").is_file()
+
+    printed = analyse("first-order", results.folder)
+    assert printed.out.count("one peak") == 2
