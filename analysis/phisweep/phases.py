@@ -8,7 +8,9 @@ import contextlib
 import functools
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from .masses import can_oscillate, fit_pole_pair, free_pole
 from .model import Model
 from .modulated_order import is_spiral, modulated_order
 from .point import AXES, Point
+from .replica_states import listed, replica_states
 
 DISORDERED = "disordered"
 MOAT = "disordered, oscillating (moat)"
@@ -31,25 +34,28 @@ SPIRAL = "spiral"
 NEAR_TRANSITION = "near a transition"
 UNDECIDED = "undecided"
 
-# At the critical points of O(N) in 2D to 4D, xi/L is 0.5 to 0.9.
-DISORDERED_XI_OVER_L, ORDERED_XI_OVER_L = 0.3, 1.2
+# At the critical points of O(N) in 2D to 4D, xi/L is 0.5 to 0.8, but 0.9 for the 2D Ising model.
+DISORDERED_XI_OVER_L, ORDERED_XI_OVER_L, ORDERED_ISING_XI_OVER_L = 0.3, 1.0, 1.2
 # `binder` on a scale from 0, for a Gaussian m, to 1, for a fixed |m|. Critical: 0.4 to 0.96.
 DISORDERED_SHARPNESS, ORDERED_SHARPNESS = 0.35, 0.93
+NOISY_SHARPNESS = 0.1
 # So many values are searched for a negative one that three errors would often find one.
 SIGNIFICANCE = 4.5
-_OUT_OF_EQUILIBRIUM = {"not thermalised", "replicas disagree"}
+MOST_FITTED_POINTS = 200
+_STUCK = {"not thermalised", "replicas disagree"}
 
 _OF_ONE_MASS = {"effective_mass", "connected_effective_mass"}
+_OF_ANY_MASS = {"mass", "connected_mass", *_OF_ONE_MASS}
 _OF_A_WAVE = {"modulation_k", "modulation_alignment", "modulation_binder"}
 _OF_UNIFORM_ORDER = {"xi", "connected_xi", "binder", "abs_m", "connected_susceptibility"}
 _MEANINGLESS = {
     DISORDERED: _OF_A_WAVE,
     MOAT: _OF_ONE_MASS,
     UNIFORM: {"xi", "effective_mass", "mass", *_OF_A_WAVE},
-    QUASI_ORDERED: {"xi", "mass", *_OF_ONE_MASS, *_OF_A_WAVE},
+    QUASI_ORDERED: {"xi", *_OF_ANY_MASS, *_OF_A_WAVE},
     POLARISED: {"xi", "effective_mass", *_OF_A_WAVE},
-    STRIPED: {"mass", *_OF_ONE_MASS, *_OF_UNIFORM_ORDER},
-    SPIRAL: {"mass", *_OF_ONE_MASS, *_OF_UNIFORM_ORDER},
+    STRIPED: {*_OF_ANY_MASS, *_OF_UNIFORM_ORDER},
+    SPIRAL: {*_OF_ANY_MASS, *_OF_UNIFORM_ORDER},
 }
 
 
@@ -63,6 +69,10 @@ class Phase:
 
     def __str__(self) -> str:
         return self.name + (f", period {self.period:.3g}" if self.period else "")
+
+    @property
+    def reasons(self) -> str:
+        return "; ".join(self.evidence)
 
     def has_meaning(self, result: str) -> bool:
         """Whether a result such as `xi` or `effective_mass_x` says anything in this phase."""
@@ -85,7 +95,7 @@ def _why_not_judged(point: Point) -> str | None:
     return None
 
 
-def _favours_waves(model: Model) -> bool:
+def favours_waves(model: Model) -> bool:
     """Whether stiffness K + lambda K^2 is negative for some wave."""
     stiffnesses = np.sort(model.stiffnesses)
     at_corners = (
@@ -101,18 +111,24 @@ def _xi_over_side(point: Point) -> float | None:
     return float(np.nan_to_num(point["xi"].mean)) / max(point.periodic_sides.values())
 
 
+def _sharpness(point: Point) -> tuple[float, float]:
+    """With two errors."""
+    binder, span = point["binder"], 2 / point.components
+    return 1 - (binder.mean - 1) / span, 2 * binder.error / span
+
+
 def _uniform_order(point: Point) -> tuple[bool | None, str]:
     """Whether m is ordered, or None between the two; and the evidence."""
     if "binder" not in point.observables:
         return None, "m is conserved, so its size says nothing"
     binder, gaussian = point["binder"], 1 + 2 / point.components
-    sharpness = (gaussian - binder.mean) / (gaussian - 1)
-    noise = 2 * binder.error / (gaussian - 1)
+    sharpness, noise = _sharpness(point)
     evidence = f"binder = {with_error(*binder[:2])} (1 if ordered, {gaussian:.3g} if disordered)"
     ordered, disordered = sharpness > ORDERED_SHARPNESS, sharpness < DISORDERED_SHARPNESS
     if (ratio := _xi_over_side(point)) is not None:
         evidence += f" and xi/L = {ratio:.2g}" if ratio else " and S(k) does not fall from k = 0"
-        ordered = ordered and ratio > ORDERED_XI_OVER_L
+        least = ORDERED_XI_OVER_L if point.components > 1 else ORDERED_ISING_XI_OVER_L
+        ordered = ordered and ratio > least
         disordered = sharpness - noise < DISORDERED_SHARPNESS and ratio < DISORDERED_XI_OVER_L
     return True if ordered else False if disordered else None, evidence
 
@@ -215,7 +231,44 @@ def _without_waves(point: Point, model: Model, fits: bool) -> tuple[str, list[st
         return UNDECIDED, [evidence, "an antiperiodic axis keeps any order from being uniform"]
     if point.conserves_m:
         return UNDECIDED, [evidence]
+    sharpness, noise = _sharpness(point)
+    could_be_ordered = noise > NOISY_SHARPNESS and sharpness + noise > ORDERED_SHARPNESS
+    if could_be_ordered or noise > abs(sharpness) + DISORDERED_SHARPNESS:
+        return UNDECIDED, [evidence, "the errors are too large to tell; measure for longer"]
     return _ordered(point, model, NEAR_TRANSITION, [evidence])
+
+
+def _with_waves(point: Point, model: Model, name: str, evidence: list[str]) -> Phase:
+    """Corrects what k = 0 alone suggests."""
+    waves = modulated_order(point)
+    if waves.present:
+        spiral = is_spiral(point, _is_isotropic(model))
+        name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
+        period = None if name == UNDECIDED else 2 * math.pi / waves.wave_number
+        return Phase(name, tuple(evidence), period)
+    if waves.present is None and not waves.complete:
+        name = UNDECIDED
+    elif waves.present is None and name != UNDECIDED and model.dimensions > 1:
+        name = NEAR_TRANSITION
+    return Phase(name, (*evidence, waves.evidence))
+
+
+def _doubted(point: Point, phase: Phase, has_waves: bool, reads_series: bool) -> Phase:
+    """Allows for the point's warnings about equilibrium."""
+    if not (doubts := point.warning_codes & {*_STUCK, "may be metastable"}):
+        return phase
+    name, period = phase.name, phase.period
+    evidence = [*phase.evidence, f"it may be out of equilibrium ({', '.join(sorted(doubts))})"]
+    # Replicas that are stuck in different states, or in a maze of stripes, imitate these.
+    imitated = (NEAR_TRANSITION, DISORDERED, MOAT) if has_waves else (NEAR_TRANSITION,)
+    if doubts & _STUCK and name in imitated:
+        name = UNDECIDED
+    if doubts & _STUCK and reads_series and not point.multicanonical:
+        with contextlib.suppress(InputError):  # There may be no `modulation`.
+            if len(states := replica_states(point)) > 1:
+                evidence.append(listed(states))
+                period = period and (states[0].period or period)
+    return Phase(name, tuple(evidence), period)
 
 
 def phase_of(point: Point, fits: bool = True) -> Phase:
@@ -224,24 +277,19 @@ def phase_of(point: Point, fits: bool = True) -> Phase:
         return Phase(UNDECIDED, (reason,))
     model = point.model_of(point.couplings)
     name, evidence = _without_waves(point, model, fits)
-    period = None
-    waves_matter = _favours_waves(model) and not model.is_free
-    if waves_matter and name not in (UNIFORM, QUASI_ORDERED):
-        waves = modulated_order(point)
-        if waves.present:
-            spiral = is_spiral(point, _is_isotropic(model))
-            name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
-            period = 2 * math.pi / waves.wave_number if name != UNDECIDED else None
-        else:
-            evidence.append(waves.evidence)
-            if waves.present is None and not waves.measured:
-                name = UNDECIDED
-            elif waves.present is None and name != UNDECIDED and model.dimensions > 1:
-                name = NEAR_TRANSITION
+    phase, has_waves = Phase(name, tuple(evidence)), favours_waves(model) and not model.is_free
+    if has_waves and name not in (UNIFORM, QUASI_ORDERED):
+        phase = _with_waves(point, model, name, evidence)
+    return _doubted(point, phase, has_waves, fits)
 
-    if doubts := sorted(point.warning_codes & _OUT_OF_EQUILIBRIUM):
-        evidence.append(f"it may be out of equilibrium ({', '.join(doubts)})")
-        # Replicas that are stuck in different states, or in a maze of stripes, imitate these.
-        if name == NEAR_TRANSITION or (waves_matter and name in (DISORDERED, MOAT)):
-            name = UNDECIDED
-    return Phase(name, tuple(evidence), period)
+
+_known: WeakKeyDictionary[Point, Phase] = WeakKeyDictionary()
+
+
+def phases_of(points: Iterable[Point]) -> dict[Point, Phase]:
+    """Judges each point once, however many figures ask. A large scan goes without fits."""
+    points = list(points)
+    for point in points:
+        if point not in _known:
+            _known[point] = phase_of(point, fits=len(points) <= MOST_FITTED_POINTS)
+    return {point: _known[point] for point in points}
