@@ -35,9 +35,10 @@ def relaxation(point: Point, column: str = "m2") -> Relaxation:
     steps, values = point.history(column)
     _require_scalar(column, values)
     settled = values[len(values) // 2 :]
-    if set(point.starts[: values.shape[1]]) == {"hot", "cold"}:
-        pairs = values.shape[1] // 2
-        gaps = values[:, 1 : 2 * pairs : 2] - values[:, 0 : 2 * pairs : 2]
+    starts = np.array(point.starts[: values.shape[1]])
+    hot, cold = values[:, starts == "hot"], values[:, starts == "cold"]
+    if pairs := min(hot.shape[1], cold.shape[1]):
+        gaps = cold[:, :pairs] - hot[:, :pairs]
         noise = (2 / pairs) ** 0.5
     else:
         gaps, noise = values - settled.mean(), values.shape[1] ** -0.5

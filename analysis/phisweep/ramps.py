@@ -91,7 +91,8 @@ def jarzynski(point: Point) -> FreeEnergyChange:
             f"few replicas: the free energy rests on {effective[-1]:.1f} of {replicas}, so it may "
             "be too high by more than its error; ramp more slowly, or add replicas"
         )
-    if point.settings["schedule"].get("thermalisation") == 0 and point.starts[0] in ("hot", "cold"):
+    is_drawn = point.starts[0] not in ("file", "equilibrium")
+    if point.settings["schedule"].get("thermalisation") == 0 and is_drawn:
         warnings.append("not thermalised: Jarzynski's equality needs a start in equilibrium")
     return FreeEnergyChange(Estimate(np.transpose(samples)), mean_work, effective, warnings)
 

@@ -1,8 +1,6 @@
 // It avoids libm, whose last bits vary.
 #include "chain/start_wave.hpp"
 
-#include <utility>
-
 #include "model/landscape.hpp"
 #include "model/soft_waves.hpp"
 
@@ -46,9 +44,7 @@ double natural_amplitude(const Point& point, const Coordinates& waves, bool is_s
   constexpr double coarse = 1.25;
   double amplitude = 1e6;
   const auto descend = [&](double ratio) {
-    for (double now = energy(amplitude); amplitude > 1e-6; amplitude /= ratio) {
-      if (const double before = std::exchange(now, energy(amplitude / ratio)); now > before) break;
-    }
+    while (amplitude > 1e-6 && energy(amplitude / ratio) <= energy(amplitude)) amplitude /= ratio;
   };
   descend(coarse);
   if (amplitude <= 1e-6 || amplitude == 1e6) return Start::default_amplitude;

@@ -14,10 +14,26 @@ constexpr double allowed_in_thermalisation = 3;
 constexpr double allowed_in_measurements = 5;
 constexpr double least_taus = 20;  // the length over which a history must be flat
 
-// Each that a point has is among its first three replicas.
-constexpr std::array compared_starts{std::pair{Start::Kind::hot, "hot"},
-                                     std::pair{Start::Kind::cold, "cold"},
-                                     std::pair{Start::Kind::stripes, "modulated"}};
+// Replicas that began alike.
+struct StartGroup {
+  std::string name;
+  std::vector<int> replicas;
+};
+
+std::vector<StartGroup> start_groups(const Point& point, int replicas) {
+  if (!point.has_different_starts()) return {};
+  std::vector<StartGroup> groups{{"hot", {}}, {"cold", {}}, {"modulated", {}}};
+  for (int replica = 0; replica < replicas; ++replica) {
+    const Start::Kind kind = point.start.kind_of_replica(replica);
+    groups[kind == Start::Kind::hot ? 0 : (kind == Start::Kind::cold ? 1 : 2)].replicas.push_back(
+        replica);
+  }
+  // Some waves may melt while others last, which widens their common error. So the softest one also
+  // counts alone.
+  if (groups[2].replicas.size() > 1) groups.push_back({"modulated", {1}});
+  std::erase_if(groups, [](const StartGroup& group) { return group.replicas.empty(); });
+  return groups;
+}
 
 struct Mean {
   double value;
@@ -34,11 +50,10 @@ struct History {
   ErrorMethod method;
 
   // Over the blocks from `first` to before `end`, of the replicas that are chosen, or of all.
-  [[nodiscard]] Mean mean(uint64_t first, uint64_t end,
-                          const std::function<bool(int)>& is_chosen = {}) const {
+  [[nodiscard]] Mean mean(uint64_t first, uint64_t end, std::span<const int> chosen = {}) const {
     std::vector<double> part;
-    for (int replica = 0; replica < replicas; ++replica) {
-      if (is_chosen && !is_chosen(replica)) continue;
+    for (int number = 0; number < (chosen.empty() ? replicas : std::ssize(chosen)); ++number) {
+      const int replica = chosen.empty() ? number : chosen[number];
       part.insert(part.end(), &values[replica * blocks + first], &values[replica * blocks] + end);
     }
     const double origin = part[0];
@@ -52,20 +67,15 @@ struct History {
   // Two kinds of start whose replicas differ by so many errors, as "hot and cold". Empty if none
   // do.
   [[nodiscard]] std::string differing_starts(const Point& point, double errors) const {
-    if (!point.has_different_starts()) return "";
     std::vector<std::pair<std::string, Mean>> earlier;
-    for (const auto& [kind, kind_name] : compared_starts) {
-      const auto began_so = [&point, wanted = kind](int replica) {
-        return point.start.kind_of_replica(replica) == wanted;
-      };
-      if (!began_so(0) && !began_so(1) && !(replicas > 2 && began_so(2))) continue;
-      const Mean own = mean(0, blocks, began_so);
+    for (const StartGroup& group : start_groups(point, replicas)) {
+      const Mean own = mean(0, blocks, group.replicas);
       for (const auto& [other_name, other] : earlier) {
-        if (std::abs(own.value - other.value) >
-            errors * std::sqrt(own.error.variance + other.error.variance))
-          return other_name + " and " + kind_name;
+        const double error = std::sqrt(own.error.variance + other.error.variance);
+        if (other_name != group.name && std::abs(own.value - other.value) > errors * error)
+          return other_name + " and " + group.name;
       }
-      earlier.emplace_back(kind_name, own);
+      earlier.emplace_back(group.name, own);
     }
     return "";
   }

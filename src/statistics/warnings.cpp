@@ -5,6 +5,7 @@
 #include "observables/standard.hpp"
 #include "statistics/equal_axes.hpp"
 #include "statistics/equilibrium.hpp"
+#include "statistics/kept_waves.hpp"
 #include "statistics/trapping.hpp"
 
 namespace phisweep {
@@ -85,6 +86,8 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::replicas_disagree,
          fmt::format("by {}, they are not thermalised, or are stuck in different states",
                      summary.slowest.disagreeing));
+    if (const std::string waves = describe_kept_waves(point, series); !waves.empty())
+      remark(summary, waves);
   }
   if (const std::string reason = why_axes_disagree(point, summary); !reason.empty()) {
     warn(summary, doubt::axes_disagree,

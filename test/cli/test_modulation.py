@@ -213,6 +213,18 @@ def test_a_folder_keeps_the_defaults_that_it_began_with(tmp_path, quench):
         assert arrays(tmp_path / folder) == arrays(tmp_path / f"whole-{folder}")
 
 
+def test_stripes_that_hot_and_cold_replicas_miss_draw_a_warning(run):
+    settings = ["size=[18,18,18]", "mass2=-1.95", "update.overrelaxation=3", "update.step=0.6"]
+    settings += ["schedule.thermalisation=100", "schedule.measurements=100"]
+    (point,) = run(*settings)
+    order = load(point)["modulation2"].mean(axis=0)
+    assert order[1] > 3 * order[0::2].max()
+    assert any("modulated starts differ in modulation2" in text for text in point["warnings"])
+    assert any("rising energy: (3, 0, 0)" in remark for remark in point["remarks"])
+    (point,) = run(*settings, "start=alternating", "replicas=2")
+    assert any("no replica began modulated" in text for text in point["warnings"])
+
+
 ORDERED = ["size=[6,6,6]", "mass2=-4", "schedule.thermalisation=100", "schedule.measurements=900"]
 ALONG_X = start(type="stripes", waves=[1, 0, 0])
 

@@ -137,9 +137,10 @@ BOOST_AUTO_TEST_CASE(every_column_equals_its_definition) {
   std::mt19937 random(2);
   for (const std::vector<int>& sides : std::vector<std::vector<int>>{
            {2}, {601}, {3, 2}, {290, 37}, {5, 6, 7}, {33, 20, 18}, {4, 2, 3, 5}, {10, 11, 9, 8}}) {
-    const Point point = small_point({size_setting(sides), "components=3", "precision=float64",
-                                     "lambda=0.4", "field=0.3", "stiffness=-0.8", "temperature=1.5",
-                                     R"(observables=["correlation"])"});
+    const Point point =
+        small_point({size_setting(sides), "components=3", "precision=float64", "lambda=0.4",
+                     "field=0.3", "stiffness=-0.8", "temperature=1.5",
+                     R"(observables=["correlation", {"type": "modulation", "enabled": false}])"});
     const reference::Field phi = random_field(point.lattice(), random);
     const Samples samples =
         ensemble_with(point, {point.action, {.step = 1}, {}}, phi)->sample(0, 1, 0);

@@ -1,3 +1,4 @@
+#include "diagnostics/selftest.hpp"
 #include "measured_points.hpp"
 
 using namespace phisweep;
@@ -29,6 +30,16 @@ BOOST_AUTO_TEST_CASE(neither_threads_nor_vectors_change_a_bit) {
         BOOST_TEST((rows_of_noise(point, *cpu_backend(2, instructions)) == plain), point.settings);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_modulation_has_the_same_bits_with_any_threads_vectors_or_split) {
+  const auto plain = cpu_backend(1, InstructionSet::portable);
+  for (const std::string& text : modulated_kernel_cases())
+    BOOST_TEST(difference_between(point_of(text), *plain, *cpu_backend(2)) == "", text);
+  const Point point = small_point({"size=[130,130,2]", "stiffness=-2", "lambda=1", "start=hot",
+                                   "replicas=2", R"(update={"step": 1})"});
+  BOOST_TEST(point.unsplittable.empty());
+  BOOST_TEST(difference_when_split({point, {{1, 2, 1, 1}}}, *cpu_backend(), *cpu_backend()) == "");
 }
 
 BOOST_AUTO_TEST_CASE(a_lattice_too_large_to_gather_on_one_rank_stays_on_the_host) {
