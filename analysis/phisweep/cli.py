@@ -79,6 +79,9 @@ def _parser() -> argparse.ArgumentParser:
 
     scaling = on_results("scaling", "find crossings, the critical coupling and exponents")
     scaling.add_argument("--along", metavar="KEY", help="the coupling (the scanned one)")
+    scaling.add_argument(
+        "--omega-error", type=_number, metavar="E", help="the width of omega's prior (omega/4)"
+    )
     for command in (critical, scaling):
         command.add_argument(
             "--omega", type=_number, help="the leading correction's exponent (by dimension)"

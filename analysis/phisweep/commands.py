@@ -149,7 +149,7 @@ def scaling(options: Namespace) -> None:
 
     def analyse(name: str) -> tuple[Any, ...]:
         sizes = Scaling.of(groups[name], coupling, options.min_size)
-        exponents, found = sizes.exponents(), None
+        exponents, found = sizes.exponents(options.omega, options.omega_error), None
         _warn(*sizes.warnings)
         for each in (each for ratio in RATIOS for each in sizes.crossings(ratio)):
             what = f"{each.ratio} crossing of L = {each.sides[0]} and {each.sides[1]}"
@@ -162,9 +162,8 @@ def scaling(options: Namespace) -> None:
             rows.append([name, "critical point", total, "", f"{found.fit.quality}; {parts}"])
         except InputError as error:
             _warn(str(error))
-        for key, law in exponents.items():
-            _warn(*law.fit.warnings(f"the power law of {key}"))
-            rows.append([name, key, "", law.value, law.fit.quality])
+        _warn(*dict.fromkeys(warning for law in exponents.values() for warning in law.warnings))
+        rows.extend([name, key, "", law.value, law.method] for key, law in exponents.items())
         return sizes, found, exponents
 
     groups = results.comparable(coupling, "size")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from .action_keys import with_values
+from .corrections import CorrectedLaw, Corrections, OmegaPrior, too_few_sizes
 from .curve import Curve, find_root
 from .errors import InputError, OverlapError
 from .estimate import Estimate, with_error
@@ -20,6 +21,13 @@ RATIOS = ("xi_over_L", "binder")
 OMEGA = {2: 1.75, 3: 0.8, 4: 0.0}
 # Crossings whose fit is less likely than this give no critical point.
 LEAST_P_VALUE = 1e-4
+# Each exponent, from the power of L by which its quantity grows.
+EXPONENT_OF_POWER: dict[str, Callable[[Estimate], Estimate]] = {
+    "nu": lambda power: 1 / power,
+    "nu_binder": lambda power: 1 / power,
+    "eta": lambda power: 2 - power,
+    "beta_over_nu": lambda power: -power,
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,30 @@ class Exponent:
     sides: list[int]
     data: Estimate
     fit: Fit
+
+
+@dataclass(frozen=True)
+class CorrectedExponent(Exponent):
+    """The error of `value` includes the corrections to scaling, which `plain` ignores."""
+
+    name: str
+    plain: Estimate
+    law: CorrectedLaw
+
+    @property
+    def statistical_error(self) -> float:
+        return float(self.value.error * self.law.statistical_error / self.fit["exponent"].error)
+
+    @property
+    def warnings(self) -> list[str]:
+        return too_few_sizes(self.sides) + self.fit.warnings(f"the power law of {self.name}")
+
+    @property
+    def method(self) -> str:
+        return (
+            f"{self.fit.quality} from L = {self.law.least_side}, {self.law.omega}; "
+            f"statistical {self.statistical_error:.2g}; without corrections {self.plain}"
+        )
 
 
 def crossing(small: Curve, large: Curve, ratio: str) -> Crossing | None:
@@ -131,35 +163,49 @@ class Scaling:
             )
         return crossings[-1]
 
-    def exponents(self) -> dict[str, Exponent]:
-        """Power laws in L, each size being taken where xi/L has the value of its last crossing.
+    def exponents(
+        self, omega: float | None = None, omega_error: float | None = None
+    ) -> dict[str, CorrectedExponent]:
+        """Powers of L at infinite L, each size being taken at the xi/L of the last crossing.
 
         That needs no critical coupling. `nu` is from the slope of xi/L, and `nu_binder` from that
-        of `binder`; their difference shows the size of corrections to scaling.
+        of `binder`. `omega` and its error are the prior for the leading correction's exponent.
         """
         level = self.last_crossing().value.mean
+        prior = OmegaPrior.about(self._omega(omega), omega_error)
         places = [(curve, curve.where("xi_over_L", level)) for curve in self.curves]
         sides = [curve.side for curve in self.curves]
-
-        def law(values: list[Estimate], exponent: Callable[[Estimate], Estimate]) -> Exponent:
-            data = abs(Estimate.stack(values))
-            found = fit_power_law(sides, data)
-            return Exponent(exponent(found["exponent"]), sides, data, found)
-
-        slopes = {ratio: [curve.slope(ratio, place) for curve, place in places] for ratio in RATIOS}
         values = [curve.at(place) for curve, place in places]
-        return {
-            "nu": law(slopes["xi_over_L"], lambda power: 1 / power),
-            "nu_binder": law(slopes["binder"], lambda power: 1 / power),
-            "eta": law([each["susceptibility"] for each in values], lambda power: 2 - power),
-            "beta_over_nu": law([each["abs_m"] for each in values], lambda power: -power),
+        quantities = {
+            "nu": [curve.slope("xi_over_L", place) for curve, place in places],
+            "nu_binder": [curve.slope("binder", place) for curve, place in places],
+            "eta": [each["susceptibility"] for each in values],
+            "beta_over_nu": [each["abs_m"] for each in values],
         }
+        data = {name: abs(Estimate.stack(each)) for name, each in quantities.items()}
+        powers = {name: fit_power_law(sides, each)["exponent"] for name, each in data.items()}
+        # The susceptibility's background is a constant, beside a singular part in L^(2 - eta).
+        background = min(max(powers["eta"].mean, 1), 2)
+        binder = Estimate.stack([each["binder"] for each in values])
+        corrections = Corrections(
+            sides, prior, [binder, data["nu_binder"] / data["nu"]], background
+        )
+
+        def exponent(name: str) -> CorrectedExponent:
+            law = corrections.fit(data[name])
+            value, plain = map(EXPONENT_OF_POWER[name], (law.fit["exponent"], powers[name]))
+            return CorrectedExponent(value, sides, data[name], law.fit, name, plain, law)
+
+        return {name: exponent(name) for name in data}
+
+    def _omega(self, given: float | None) -> float:
+        if given is None and self.dimensions not in OMEGA:
+            raise InputError("there is no transition in one dimension")
+        return OMEGA[self.dimensions] if given is None else given
 
     def critical_point(self, omega: float | None = None) -> CriticalPoint:
         """Extrapolates the last crossings of both ratios to one coupling at infinite L."""
-        if omega is None and self.dimensions not in OMEGA:
-            raise InputError("there is no transition in one dimension")
-        omega = OMEGA[self.dimensions] if omega is None else omega
+        omega = self._omega(omega)
         by_ratio = [self.crossings(ratio) for ratio in RATIOS]
         if len(by_ratio[0]) < 2:
             raise OverlapError(

@@ -42,7 +42,10 @@ def test_it_finds_onsagers_exponents(line):
     exponents = line.transitions[0].scaling.exponents()
     # Sides of 6 to 16 leave corrections to scaling of a few percent.
     for name, exact in {"nu": 1, "nu_binder": 1, "eta": 1 / 4, "beta_over_nu": 1 / 8}.items():
-        assert exponents[name].value.mean == pytest.approx(exact, rel=0.08), name
+        found = exponents[name]
+        assert found.plain.mean == pytest.approx(exact, rel=0.08), name
+        assert abs(found.value.mean - exact) < 2 * found.value.error < 0.3, name
+        assert found.statistical_error < found.value.error
 
 
 def test_finished_runs_are_reused(line, tmp_path):
@@ -98,7 +101,10 @@ def test_another_folder_is_left_alone(tmp_path):
 def test_the_scaling_command(simulate, analyse):
     scan = {"size": [[4, 4], [6, 6], [8, 8]], "kappa": [0.21, 0.23]}
     results = simulate(**ISING | {"scan": scan, "schedule": {"measurements": 1000}})
-    assert "binder crossing of L = 4 and 8" in analyse("scaling", results.folder).out
+    said = analyse("scaling", results.folder, "--omega=2", "--omega-error=0.3")
+    assert "binder crossing of L = 4 and 8" in said.out
+    assert "omega = 2 +- 0.3" in said.out
+    assert said.err.count("too few sizes") == 1
     assert "two sizes" in analyse("scaling", results.folder, "--min-size=8", status=2).err
 
 

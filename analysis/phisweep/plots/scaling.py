@@ -1,5 +1,7 @@
 """Figures of reweighting, finite-size scaling and critical lines."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,13 +9,20 @@ from matplotlib.figure import Figure
 from ..critical_line import CriticalLine
 from ..curve import Curve
 from ..estimate import Estimate, with_error
-from ..finite_size import RATIOS, CriticalPoint, Exponent, Scaling
-from .canvas import band, dots, label, legend, panels, power_law, shades, side_ticks
+from ..finite_size import (
+    EXPONENT_OF_POWER,
+    RATIOS,
+    CorrectedExponent,
+    CriticalPoint,
+    Exponent,
+    Scaling,
+)
+from .canvas import band, dots, label, legend, legend_below, panels, shades
 
 _POWER_LAWS = {
-    "nu": (r"slope of $\xi/L$", r"$\nu$"),
-    "nu_binder": ("slope of binder", r"$\nu$"),
-    "eta": ("susceptibility", r"$\eta$"),
+    "nu": (r"the slope of $\xi/L$", r"$\nu$"),
+    "nu_binder": ("the slope of $U_4$", r"$\nu$"),
+    "eta": ("the susceptibility", r"$\eta$"),
 }
 
 
@@ -37,9 +46,30 @@ def _draw_drift(axes: Axes, scaling: Scaling, found: CriticalPoint | None) -> No
     if found:
         axes.axhspan(found.mean - found.error, found.mean + found.error, color="0.85", zorder=0)
         dots(axes, 0, found.mean, found.error, color="black", label=str(found))
-    axes.set(xlabel="1/$L$ of the larger lattice", ylabel=f"{scaling.coupling} at the crossing")
+    axes.set(
+        xlabel="1/$L$ of the larger lattice", ylabel=f"{label(scaling.coupling)} at the crossing"
+    )
     axes.ticklabel_format(axis="y", useOffset=False)
     legend(axes)
+
+
+def _draw_local_exponents(axes: Axes, name: str, exponent: Exponent) -> None:
+    quantity, symbol = _POWER_LAWS[name]
+    sides = np.array(exponent.sides, dtype=float)
+    places = (sides[1:] * sides[:-1]) ** -0.5
+
+    def local(data: Estimate) -> Estimate:
+        rises = Estimate(np.diff(np.log(data.samples), axis=0))
+        return EXPONENT_OF_POWER[name](rises / np.diff(np.log(sides)))
+
+    measured, limit = local(exponent.data), exponent.value
+    dots(axes, places, measured.mean, measured.error, label="_neighbouring sizes")
+    if isinstance(exponent, CorrectedExponent):
+        fitted = local(Estimate(exponent.law.fitted[:, None])).mean
+        axes.plot(places, fitted, color="0.4", linewidth=1, label="_fit")
+    axes.axhspan(limit.mean - limit.error, limit.mean + limit.error, color="0.85", zorder=0)
+    dots(axes, 0, limit.mean, limit.error, color="black", label="_limit")
+    axes.set(xlabel="1/$L$", ylabel=f"{symbol} from {quantity}", title=f"{symbol} = {limit}")
 
 
 def reweighted_figure(curves: list[Curve], names: list[str]) -> Figure:
@@ -58,24 +88,20 @@ def reweighted_figure(curves: list[Curve], names: list[str]) -> Figure:
 
 
 def scaling_figure(
-    scaling: Scaling, found: CriticalPoint | None, exponents: dict[str, Exponent] | None = None
+    scaling: Scaling, found: CriticalPoint | None, exponents: Mapping[str, Exponent] | None = None
 ) -> Figure:
-    """The crossings, their drift, and the power laws that give the exponents."""
+    """The crossings, their drift, and the local exponents with their limits at infinite L."""
     figure, panel = panels(6 if exponents else 3)
     largest = scaling.curves[-1]
     for axes, ratio in zip(panel, RATIOS, strict=False):
         _draw_curves(axes, scaling.curves, ratio, largest.low, largest.high)
         if found:
             axes.axvspan(found.mean - found.error, found.mean + found.error, color="0.85", zorder=0)
-    legend(panel[0])
+    legend_below(figure, panel[0])
     _draw_drift(panel[2], scaling, found)
-    for axes, (name, (quantity, symbol)) in zip(panel[3:], _POWER_LAWS.items(), strict=False):
-        law = (exponents or {})[name]
-        power_law(axes, law.sides, law.fit, "0.4")
-        dots(axes, law.sides, law.data.mean, law.data.error, label=f"{symbol} = {law.value}")
-        axes.set_ylabel(rf"{quantity} at fixed $\xi/L$")
-        side_ticks(axes, law.sides)
-        legend(axes)
+    if exponents:
+        for axes, name in zip(panel[3:], _POWER_LAWS, strict=True):
+            _draw_local_exponents(axes, name, exponents[name])
     return figure
 
 
