@@ -92,28 +92,24 @@ struct Device {
     DeviceArray<double> values_;
   };
 
-  // In streams of their own, one part fills the card while the kernel of another drains.
+  // In two streams, one half fills the card while the other's kernel drains. More parts gain
+  // nothing.
   class LoopParts {
    public:
     template <class Work>
     void run(const Loop& loop, int64_t values_each, const Work& work) const {
-      const int parts = count_for(loop.chains, values_each);
-      if (parts == 1) return work(loop);
-      const std::span streams = std::span(streams_).first(streams_for(parts));
-      for (const SideStream& stream : streams) stream.wait_for_default();
-      for (int part = 0; part < parts; ++part) {
-        const auto first = static_cast<int>(int64_t{loop.chains} * part / parts);
-        const auto end = static_cast<int>(int64_t{loop.chains} * (part + 1) / parts);
-        work(Loop{end - first, first, streams[part % streams.size()].get()});
-      }
-      for (const SideStream& stream : streams) stream.make_default_wait();
+      const int aside = loop.chains / 2;
+      if (aside * values_each < least_values) return work(loop);
+      stream_.wait_for_default();
+      work(Loop{aside, 0, stream_.get()});
+      work(Loop{loop.chains - aside, aside});
+      stream_.make_default_wait();
     }
 
    private:
-    static int count_for(int chains, int64_t values_each);
-    static int streams_for(int parts);
+    static constexpr int64_t least_values = 1 << 20;  // Fewer would wait for their launches.
 
-    std::array<SideStream, 4> streams_;
+    SideStream stream_;
   };
 
   struct ClusterLabeller {

@@ -247,7 +247,6 @@ void Langevin<Device, Real>::set_chains(std::span<const Chain> chains) {
   for (const Chain& chain : chains) all.emplace_back(chain, shape_.equation);
   constants_.write(0, all);
   depth_ = SiteGroups::depth_for(layout_, static_cast<int>(chains.size()));
-  if (getenv("DEPTH")) depth_ = atoi(getenv("DEPTH"));
 }
 
 template <class Device, class Real>

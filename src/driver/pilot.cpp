@@ -158,6 +158,8 @@ void choose_mixes(Pilots& pilots) {
     // Odd, since two reflections of a site that is nearly alone undo each other.
     update->overrelaxation =
         static_cast<int>(std::min(reflections_per_length(*point, action) * length, 25.0)) | 1;
+    // A long multicanonical trial is nearly always undone between the phases.
+    if (point->multicanonical) update->overrelaxation = 5;
     // The even number nearest to half of it, or none for a single sweep.
     if (!first_version) update->overrelaxation_spread = (update->overrelaxation + 1) / 4 * 2;
     // Clusters win at long lengths, and sooner where a site's double well stops reflections.

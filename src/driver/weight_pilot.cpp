@@ -20,8 +20,14 @@ bool tune_together(std::span<PointStore* const> stores, const EnsembleFactory& f
   for (const PointStore* store : stores) {
     const Point& point = store->point();
     const WeightSearch& search = searches.emplace_back(*point.multicanonical);
+    // While W is rough, long trials would all be undone.
+    Update update = store->state.update;
+    if (update.overrelaxation > 3) {
+      update.overrelaxation = 3;
+      update.overrelaxation_spread = 2;
+    }
     for (int walker = 0; walker < point.multicanonical->pilot_replicas; ++walker) {
-      chains.push_back(chains_of(point, store->state.update, 0, 1)[0]);
+      chains.push_back(chains_of(point, update, 0, 1)[0]);
       chains.back().key = pilot_key(point, first_walker_key + walker);
       targets.push_back({&point, &search.weight()});
     }

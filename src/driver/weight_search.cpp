@@ -12,6 +12,7 @@ constexpr uint64_t first_move = 2 * WeightedEnsemble::free_steps;
 constexpr uint64_t last_move = 3 * WeightedEnsemble::free_steps;
 constexpr double least_intervals = 16, most_intervals = 2048;
 constexpr uint64_t steps_for_a_correction = 8;
+constexpr double prior_visits = 32;  // They damp the first corrections.
 constexpr uint64_t first_check = 1024;
 constexpr uint64_t enough_crossings = 64;
 
@@ -69,9 +70,7 @@ void WeightSearch::place_knots() {
 }
 
 void WeightSearch::correct_slopes() {
-  const double prior_visits = getenv("PRIOR") ? atof(getenv("PRIOR")) : 16;
-  const double kept = 1 - (getenv("FADE") ? atof(getenv("FADE")) : 2.0) * steps_for_a_correction /
-                              static_cast<double>(steps_);
+  const double kept = 1 - 2.0 * steps_for_a_correction / static_cast<double>(steps_);
   for (size_t interval = 0; interval < counts_.size(); ++interval) {
     evidence_[interval] = kept * evidence_[interval] + counts_[interval];
     recent_counts_[interval] += counts_[interval];
@@ -82,7 +81,11 @@ void WeightSearch::correct_slopes() {
   for (size_t knot = 1; knot < counts_.size(); ++knot) {
     const double visits = evidence_[knot - 1] + evidence_[knot];
     if (visits == 0) continue;
-    slopes[knot] -= 2 * (counts_[knot] - counts_[knot - 1]) / (visits + prior_visits) / spacing;
+    // Where the visits have long been lopsided, the slope is not known, however many they are.
+    double trust = 4 * evidence_[knot - 1] * evidence_[knot] / (visits * visits);
+    for (int squaring = 0; squaring < 4; ++squaring) trust *= trust;
+    const double trusted = std::max(trust * visits, 4 * (counts_[knot] + counts_[knot - 1]));
+    slopes[knot] -= 2 * (counts_[knot] - counts_[knot - 1]) / (trusted + prior_visits) / spacing;
     known.push_back(knot);
   }
   extrapolate(slopes, known);
@@ -93,15 +96,9 @@ void WeightSearch::correct_slopes() {
 bool WeightSearch::has_converged() const {
   const double mean = std::accumulate(recent_counts_.begin(), recent_counts_.end(), 0.0) /
                       static_cast<double>(recent_counts_.size());
-  if (getenv("TRACE"))
-    fprintf(stderr,
-            "steps %lu knots %zu crossings %lu min/mean %.2f max/mean %.2f W(mid) %.2f W(from) "
-            "%.2f W(to) %.2f\n",
-            steps_, counts_.size(), crossings_.count, std::ranges::min(recent_counts_) / mean,
-            std::ranges::max(recent_counts_) / mean,
-            weight_.at((range_.from + range_.to) / 2).value, weight_.at(range_.from).value,
-            weight_.at(range_.to).value);
-  return crossings_.count >= enough_crossings && std::ranges::min(recent_counts_) > 0.3 * mean;
+  // The very ends of a range may be out of reach.
+  const auto thin = std::ranges::count_if(recent_counts_, [&](double count) { return count < 0.3 * mean; });
+  return crossings_.count >= enough_crossings && 20 * thin < std::ssize(recent_counts_);
 }
 
 }  // namespace phisweep

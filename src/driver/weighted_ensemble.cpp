@@ -5,8 +5,10 @@
 namespace phisweep {
 namespace {
 
-// Outside its range a tilt is a guess, so one trial in so many goes without.
-constexpr uint32_t trials_for_one_untilted = 16;
+// Where W bends sharply, or ends, its slope is a poor guide, and a chain could stick. So among this
+// many trials one has no tilt, and two draw theirs more widely.
+constexpr uint32_t kinds_of_trial = 16;
+constexpr double wide_spread = 4;
 
 bool is_sweep(const Updater& updater) {
   return updater.count == &Update::local_sweeps || updater.count == &Update::overrelaxation;
@@ -130,14 +132,16 @@ WeightedEnsemble::Trial WeightedEnsemble::propose(int chain, const Pass& pass) {
   Update& update = tilted_[chain].update;
   update = part_of(chains_[chain].update, pass.index);
   update.backward = pass.index == 0 && words[3] % 2 != 0;
-  Trial trial{std::nullopt, uniform(words[0], words[1])};
+  const uint32_t kind = words[2] % kinds_of_trial;
+  Trial trial{std::nullopt, kind <= 2 ? wide_spread : 1, uniform(words[0], words[1])};
   const bool is_free = pass.step < free_steps && point->start.file.empty() && !point->start.before;
   if (is_free) trial.uniform = -1;
   const bool can_tilt =
       point->multicanonical->variable != Variable::modulation2 && update.axis_permutation == 0;
-  if (can_tilt && !is_free && words[2] % trials_for_one_untilted != 0) {
+  if (can_tilt && !is_free && kind != 0) {
     const Weight::Local local = weight_at(*weight, states_[chain].variable, states_[chain].tilted);
-    trial.slope = local.slope + local.spread * gaussian(philox(counter_at(1, pass, 0), key));
+    trial.slope =
+        local.slope + trial.widening * local.spread * gaussian(philox(counter_at(1, pass, 0), key));
   }
   tilt(tilted_[chain].action, *point, possible_slope(*point, trial.slope.value_or(0)));
   return trial;
@@ -149,7 +153,7 @@ bool WeightedEnsemble::accepts(int chain, const Trial& trial, const State& next)
   const auto log_density = [&](const State& state) {
     const Weight::Local local = weight_at(*target.weight, state.variable, state.tilted);
     if (!trial.slope) return local.value;
-    const double deviations = (*trial.slope - local.slope) / local.spread;
+    const double deviations = (*trial.slope - local.slope) / (trial.widening * local.spread);
     return local.value - possible_slope(*target.point, *trial.slope) * state.tilted -
            deviations * deviations / 2 - portable::log(local.spread);
   };

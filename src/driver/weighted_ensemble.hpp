@@ -43,6 +43,7 @@ class WeightedEnsemble final : public Ensemble {
   };
   struct Trial {
     std::optional<double> slope;  // of the tilt, if there is one
+    double widening;              // of the spread with which that was drawn
     double uniform;               // for the accept test
   };
 

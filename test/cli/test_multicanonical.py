@@ -51,7 +51,7 @@ def assert_density(found, exact, low, high):
 
 def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
     (point,) = run(
-        *settings_of(DOUBLE_WELL, flat("m", -2.35, 2.35)), "update=auto", "measurements=60000"
+        *settings_of(DOUBLE_WELL, flat("m", -2.35, 2.35)), "update=auto", "schedule.measurements=60000"
     )
     found = load(point, "distribution")
     for m, exact in LOG_DENSITY.items():
@@ -90,7 +90,7 @@ def test_a_free_field_has_its_exact_tails_and_a_canonical_summary(run, variable,
     ids=str,
 )
 def test_an_interacting_field_has_the_summary_of_a_plain_run(run, model):
-    case = settings_of({"mass2": -1, "gamma": 12, "measurements": 2500}, model)
+    case = settings_of({"mass2": -1, "gamma": 12, "schedule.measurements": 2500}, model)
     (plain,) = run(*case)
     phi2 = plain["observables"]["phi2"]["mean"]
     (weighted,) = run(*case, *settings_of(flat("phi2", 0.6 * phi2, 1.7 * phi2, pilot_replicas=16)))
@@ -127,17 +127,17 @@ def test_an_extension_goes_on_with_the_same_weight_even_if_that_is_lost(tmp_path
         words = ["run", tmp_path / "run.json", "--out", tmp_path / out, *sets(*settings)]
         return phisweep(*words, "--threads", 1 + len(settings) % 2).stderr
 
-    go("whole", "measurements=200")
-    go("parts", "measurements=50", "replicas=3")
+    go("whole", "schedule.measurements=200")
+    go("parts", "schedule.measurements=50", "replicas=3")
     first, second = (tmp_path / "parts").rglob("weight.npy")
     first.unlink()
     second.write_bytes(second.read_bytes()[:-1] + b"?")
-    assert "weight.npy" in go("parts", "measurements=200")
+    assert "weight.npy" in go("parts", "schedule.measurements=200")
     assert arrays(tmp_path / "parts") == arrays(tmp_path / "whole")
 
 
 def test_a_range_that_is_never_crossed_draws_a_warning(run):
-    (point,) = run(*settings_of(flat("m", 5, 6, pilot_steps=200)), "measurements=300")
+    (point,) = run(*settings_of(flat("m", 5, 6, pilot_steps=200)), "schedule.measurements=300")
     assert doubts(point) == {"round trips"}
     assert_near(point, "phi2", free_phi2())
 
