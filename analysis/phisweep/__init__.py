@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .model import action as action
     from .model import force as force
     from .modes import mode_correlations as mode_correlations
+    from .phase_diagrams import phase_diagram as phase_diagram
     from .phases import phase_of as phase_of
     from .point import Point as Point
     from .profiles import fit_wall_decay as fit_wall_decay
@@ -65,6 +66,7 @@ _MODULES = {
     "masses": ["fit_mass", "fit_pole_pair", "free_mass", "free_pole"],
     "model": ["Model", "action", "force"],
     "modes": ["mode_correlations"],
+    "phase_diagrams": ["phase_diagram"],
     "phases": ["phase_of"],
     "point": ["Point"],
     "profiles": ["fit_wall_decay", "profile"],

@@ -51,20 +51,36 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--out", type=Path, metavar="DIR", help=f"where to write ({out})")
         return command
 
+    def on_run_file(name: str, job: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=job, description=job.capitalize() + ".")
+        command.add_argument("run_file", type=Path, metavar="RUN.json")
+        command.add_argument("--out", type=Path, metavar="DIR", help="the folder (results/RUN)")
+        command.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
+        command.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
+        _repeatable(command, "--set", "PATH=VALUE", "change the run file")
+        command.add_argument(
+            "--time-limit", type=_number, metavar="S", help="stop after that time, ready to resume"
+        )
+        command.add_argument("--quiet", action="store_true", help="show no progress")
+        return command
+
     report = on_results("report", "write report.html and its figures", "DIR")
     _repeatable(report, "--point", "ID", "show this point in detail")
 
-    job = "find the critical mass2, or kappa, for each point of a run file that leaves it out"
-    critical = commands.add_parser("critical", help=job, description=job.capitalize() + ".")
-    critical.add_argument("run_file", type=Path, metavar="RUN.json")
-    critical.add_argument("--out", type=Path, metavar="DIR", help="the folder (results/RUN)")
-    critical.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
-    critical.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
-    _repeatable(critical, "--set", "PATH=VALUE", "change the run file")
-    critical.add_argument(
-        "--time-limit", type=_number, metavar="S", help="stop after that time, ready to resume"
-    )
-    critical.add_argument("--quiet", action="store_true", help="show no progress")
+    job = "find phase boundaries along one coupling, for each point of a run file"
+    critical = on_run_file("critical", job)
+    diagram = on_run_file("phase-diagram", "find and draw the phase diagram of a scanned coupling")
+    for command in (critical, diagram):
+        command.add_argument("--along", metavar="KEY", help="the coupling to find (mass2 or kappa)")
+        command.add_argument(
+            "--between",
+            type=_number,
+            nargs=2,
+            metavar=("LOW", "HIGH"),
+            required=command is diagram,
+            help="find all boundaries in this range",
+        )
+    diagram.add_argument("--compare", type=Path, metavar="FILE.csv", help="other values to show")
 
     first_order = on_results("first-order", "find where two phases coexist, and their interface")
     first_order.add_argument("--along", metavar="KEY", help="the coupling (the scanned one)")
@@ -82,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     scaling.add_argument(
         "--omega-error", type=_number, metavar="E", help="the width of omega's prior (omega/4)"
     )
-    for command in (critical, scaling):
+    for command in (critical, diagram, scaling):
         command.add_argument(
             "--omega", type=_number, help="the leading correction's exponent (by dimension)"
         )

@@ -10,6 +10,10 @@ from .point import Point
 from .results import Results, load
 from .run_files import run_file_of
 from .simulator import digest
+from .trial_runs import written_starts
+
+# With more, a run file could pass the simulator's limit on its size.
+MOST_POINTS = 600
 
 
 def _key(settings: Json) -> str:
@@ -40,11 +44,13 @@ class PointCache:
         missing = {
             key: each for key, each in zip(keys, wanted, strict=True) if key not in self._points
         }
-        if missing:
-            request = list(missing.values())
-            name = f"L{max(request[0]['lattice']['size'])}-{digest(list(missing))}"
+        for first in range(0, len(missing), MOST_POINTS):
+            part = list(missing)[first : first + MOST_POINTS]
+            request = [missing[key] for key in part]
+            name = f"L{max(request[0]['lattice']['size'])}-{digest(part)}"
             write_text(self._folder / f"{name}.json", json.dumps(request))
-            self._keep(request, self._run(run_file_of(request), self._folder / name))
+            with written_starts(request, self._folder) as runnable:
+                self._keep(request, self._run(run_file_of(runnable), self._folder / name))
             self.simulated += len(request)
         return [self._points[key] for key in keys]
 

@@ -5,6 +5,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 from .command_output import save_figure, save_figures, warn
 from .errors import PhisweepError
@@ -21,18 +22,23 @@ def _interrupted_by(*signals: signal.Signals) -> Iterator[None]:
             signal.signal(each, handler)
 
 
+def _choices(options: Namespace) -> dict[str, Any]:
+    keys = ("along", "between", "omega", "device", "threads", "time_limit", "quiet")
+    return {key: getattr(options, key, None) for key in keys} | {"overrides": options.set}
+
+
 def critical(options: Namespace) -> None:
     from .critical_line import critical
     from .plots.scaling import line_figure, scaling_figure
 
-    keys = ("omega", "device", "threads", "time_limit", "quiet")
-    choices = {key: getattr(options, key) for key in keys}
     with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
-        line = critical(options.run_file, options.out, overrides=options.set, **choices)
+        line = critical(options.run_file, options.out, **_choices(options))
     print(line)
-    for each in line.transitions:
-        warn(*(f"{line.name(each)}: {warning}" for warning in each.warnings))
-    searched = {line.name(t): (t.scaling, t.found) for t in line.transitions if t.scaling}
+    print(*line.evidence, sep="\n", file=sys.stderr)
+    warn(*line.warnings)
+    searched = {
+        line.name(each): (each.scaling, each.found) for each in line.transitions if each.scaling
+    }
     save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
     missing = sum(each.found is None for each in line.transitions)
     if missing < len(line.transitions):
@@ -40,3 +46,19 @@ def critical(options: Namespace) -> None:
         print(f"the line's run file is {line.folder / 'line.json'}", file=sys.stderr)
     if missing:
         raise PhisweepError(f"{missing} of {len(line.transitions)} transitions were not found")
+
+
+def phase_diagram(options: Namespace) -> None:
+    from .phase_diagrams import phase_diagram
+    from .plots.boundaries import phase_diagram_figure
+
+    choices = _choices(options) | {"compare": options.compare}
+    with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
+        diagram = phase_diagram(options.run_file, options.out, **choices)
+    print(diagram)
+    warn(*diagram.warnings)
+    unknown = sum(not cut.stretches for cut in diagram.cuts)
+    if unknown < len(diagram.cuts):
+        save_figure(diagram.critical.folder / "phase-diagram", phase_diagram_figure(diagram))
+    if unknown:
+        raise PhisweepError(f"the search failed at {unknown} of {len(diagram.cuts)} values")

@@ -12,6 +12,15 @@ BRACKET_SETTINGS: Json = {
     "start": "cold",
     "schedule": {"thermalisation": 200, "measurements": 400},
 }
+# Roughly xi/L at a critical point, by dimension. It only tells order from disorder.
+CRITICAL_RATIO = {2: 0.9, 3: 0.62, 4: 0.55}
+# The key of `start` under which a search lists the phases that its replicas begin in.
+HALVES = "halves"
+
+
+def is_trial(settings: Json) -> bool:
+    """Whether a point only tries out phases, and so is not in equilibrium."""
+    return HALVES in settings["start"]
 
 
 def runs_in(folder: Path) -> list[Path]:
@@ -26,4 +35,4 @@ def runs_in(folder: Path) -> list[Path]:
 def only_brackets(run: Path) -> list[bool]:
     """For each point of a run, whether it was asked for only to bracket a transition."""
     request = json.loads(run.with_suffix(".json").read_text())
-    return [settings["schedule"] == BRACKET_SETTINGS["schedule"] for settings in request]
+    return [each["schedule"] == BRACKET_SETTINGS["schedule"] or is_trial(each) for each in request]

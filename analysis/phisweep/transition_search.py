@@ -6,11 +6,12 @@ points, so that many searches can share each run of the simulator.
 
 import contextlib
 import math
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from .action_keys import with_values
 from .aliases import Json
 from .curve import Curve
 from .errors import InputError, OverlapError
@@ -18,13 +19,12 @@ from .finite_size import Scaling, crossing
 from .model import Model
 from .point import Point
 from .reweighting import Reweighting
-from .search_folder import BRACKET_SETTINGS
+from .search_folder import BRACKET_SETTINGS, CRITICAL_RATIO
+from .trial_phases import softest_cost
 
 T = TypeVar("T")
 Search = Generator[list[Json], list[Point], T]
 
-# Roughly xi/L at a critical point, by dimension. It only guides the bracket.
-CRITICAL_RATIO = {2: 0.9, 3: 0.62, 4: 0.55}
 BRACKET_POINTS = 9
 BRACKET_ROUNDS = 10
 EXTENSIONS = 4
@@ -34,6 +34,32 @@ HALVINGS = 2
 def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
     """`ladder` holds the settings for each size, smallest first."""
     centre, width = yield from _bracket(ladder[0], coupling)
+    return (yield from follow(ladder, coupling, centre, width, 1 if coupling == "mass2" else -1))
+
+
+def follow(
+    ladder: Sequence[Json],
+    coupling: str,
+    centre: float,
+    width: float,
+    towards_disorder: int,
+    view: Callable[[Point], Point] = lambda point: point,
+) -> Search[Scaling]:
+    """From a first guess to ever larger lattices. The points are analysed as `view` shows them."""
+    steps = _follow(ladder, coupling, centre, width, towards_disorder)
+    wanted = next(steps)
+    while True:
+        points = yield wanted
+        try:
+            wanted = steps.send([view(point) for point in points])
+        except StopIteration as end:
+            scaling: Scaling = end.value
+            return scaling
+
+
+def _follow(
+    ladder: Sequence[Json], coupling: str, centre: float, width: float, towards_disorder: int
+) -> Search[Scaling]:
     dimensions = len(ladder[0]["lattice"]["size"])
     curves: list[Curve] = []
     for settings in ladder:
@@ -42,23 +68,21 @@ def search(ladder: Sequence[Json], coupling: str) -> Search[Scaling]:
             growth = max(settings["lattice"]["size"]) / curves[-1].side
             width = curves[-1].width / growth ** (dimensions / 2 + 0.1)
         values = [centre - width, centre, centre + width]
-        points = yield _at(settings, coupling, values, width)
+        points = yield at_values(settings, coupling, values, width)
         curves.append((yield from _overlapping_curve(settings, coupling, points)))
         if len(curves) > 1:
-            centre = yield from _reach_crossing(ladder, curves, centre)
+            centre = yield from _reach_crossing(ladder, curves, centre, towards_disorder)
     return Scaling(curves)
 
 
-def _at(settings: Json, coupling: str, values: Iterable[float], spacing: float) -> list[Json]:
+def at_values(settings: Json, coupling: str, values: Iterable[float], spacing: float) -> list[Json]:
     """Settings at each value, rounded so that a repeated search asks for the same points."""
     decimals = 1 - math.floor(math.log10(abs(spacing)))
-    return [
-        settings | {"action": settings["action"] | {coupling: round(float(value), decimals) + 0.0}}
-        for value in values
-    ]
+    rounded = [round(float(value), decimals) + 0.0 for value in values]
+    return [settings | {"action": with_values(settings["action"], {coupling: x})} for x in rounded]
 
 
-def _first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
+def first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
     """A value that should be disordered, and one that should be ordered."""
     action, lattice = settings["action"], settings["lattice"]
     dimensions, components = len(lattice["size"]), lattice["components"]
@@ -70,16 +94,17 @@ def _first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
     # Further terms count as if they were quartic: a bracket that misses is widened.
     further = sum(abs(term.factor * value) for term, value in model.further_terms.items())
     strength = abs(model.gamma) + 24 * further
-    return 0, -strength * (components + 2) / 6 * action["temperature"] / rigidity
+    soft = -softest_cost(settings)
+    return soft, soft - strength * (components + 2) / 6 * action["temperature"] / rigidity
 
 
 def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:
     """Where xi/L is about critical, and the width of the histograms there."""
     level = CRITICAL_RATIO[len(settings["lattice"]["size"])]
-    disordered, ordered = _first_bracket(settings, coupling)
+    disordered, ordered = first_bracket(settings, coupling)
     for _ in range(BRACKET_ROUNDS):
         values, step = np.linspace(disordered, ordered, BRACKET_POINTS, retstep=True)
-        points = yield _at(settings | BRACKET_SETTINGS, coupling, values, step)
+        points = yield at_values(settings | BRACKET_SETTINGS, coupling, values, step)
         ratios = np.nan_to_num([point["xi"].mean / point.side for point in points])
         first = int(np.argmax(ratios > level))
         span = ordered - disordered
@@ -99,7 +124,9 @@ def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:
     )
 
 
-def _reach_crossing(sizes: Sequence[Json], curves: list[Curve], centre: float) -> Search[float]:
+def _reach_crossing(
+    sizes: Sequence[Json], curves: list[Curve], centre: float, towards_disorder: int
+) -> Search[float]:
     """Adds points until the last pair of curves crosses, and returns the next size's centre."""
     for extension in range(EXTENSIONS + 1):
         small, large = Scaling(curves).pairs()[-1]
@@ -112,7 +139,6 @@ def _reach_crossing(sizes: Sequence[Json], curves: list[Curve], centre: float) -
             curve.at(min(max(centre, curve.low), curve.high))["xi_over_L"].mean
             for curve in (large, small)
         )
-        towards_disorder = 1 if large.coupling == "mass2" else -1
         direction = towards_disorder if large_ratio > small_ratio else -towards_disorder
         small_ends_first = small.high < large.high if direction > 0 else small.low > large.low
         index = curves.index(small if small_ends_first else large)
@@ -121,9 +147,11 @@ def _reach_crossing(sizes: Sequence[Json], curves: list[Curve], centre: float) -
 
 
 def _extended(settings: Json, curve: Curve, direction: int) -> Search[Curve]:
-    edge = direction * max(direction * point.couplings[curve.coupling] for point in curve.points)
+    edge = direction * max(
+        direction * point.flat_couplings[curve.coupling] for point in curve.points
+    )
     values = [edge + direction * widths * curve.width for widths in (1.5, 3)]
-    points = yield _at(settings, curve.coupling, values, curve.width)
+    points = yield at_values(settings, curve.coupling, values, curve.width)
     return (yield from _overlapping_curve(settings, curve.coupling, curve.points + points))
 
 
@@ -132,7 +160,9 @@ def _overlapping_curve(settings: Json, coupling: str, points: list[Point]) -> Se
     for _ in range(HALVINGS):
         with contextlib.suppress(OverlapError):
             return Curve(points, coupling)
-        values = np.sort([point.couplings[coupling] for point in points])
+        values = np.sort([point.flat_couplings[coupling] for point in points])
         gaps = np.diff(values)
-        points = points + (yield _at(settings, coupling, values[:-1] + gaps / 2, gaps.min() / 2))
+        points = points + (
+            yield at_values(settings, coupling, values[:-1] + gaps / 2, gaps.min() / 2)
+        )
     return Curve(points, coupling)

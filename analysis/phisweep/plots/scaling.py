@@ -108,6 +108,7 @@ def scaling_figure(
 def line_figure(line: CriticalLine) -> Figure:
     """The critical coupling against each of the parameters that vary."""
     varied = [key for key in line.varied if key != "size"] or ["components"]
+    kinds = {each.boundary.phases for each in line.transitions if each.boundary}
     figure, panel = panels(len(varied))
     for axes, key in zip(panel, varied, strict=True):
         others = [other for other in varied if other != key]
@@ -115,6 +116,8 @@ def line_figure(line: CriticalLine) -> Figure:
         for each in line.transitions:
             if (found := each.found) and key in each.parameters:
                 name = ", ".join(f"{other} = {each.parameters.get(other)}" for other in others)
+                if each.boundary and len(kinds) > 1:
+                    name = ", ".join(filter(None, [name, "-".join(each.boundary.phases)]))
                 lines.setdefault(name, []).append((each.parameters[key], found.mean, found.error))
         for (name, rows), colour in zip(lines.items(), shades(len(lines)), strict=True):
             x, means, errors = zip(*sorted(rows), strict=True)

@@ -1,0 +1,340 @@
+"""The phases along one coupling, and the boundaries between them.
+
+A survey shows where each kind of order can last. Mixed starts then locate each boundary, and
+tell whether it is first order. If it is not, finite-size scaling takes over.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .action_keys import with_values
+from .aliases import Json
+from .continuous_boundary import by_crossings, follow_order
+from .errors import InputError
+from .finite_size import Scaling
+from .mixed_starts import Contest, contest, outcomes, period_with_error, starts_of
+from .phase_boundary import FIRST_ORDER, UNDECIDED, Located, PhaseBoundary
+from .transition_search import BRACKET_ROUNDS, Search, at_values, first_bracket, search
+from .trial_phases import (
+    DISORDERED,
+    MODULATED,
+    UNIFORM,
+    Trial,
+    competing_waves,
+    model_of,
+    ordered_amplitude,
+    soft_directions,
+)
+from .trial_runs import order, stays_ordered, steps_of, trial_settings
+
+SURVEY_VALUES = 16
+ZOOM_VALUES = 8
+ZOOMS = 2
+# In Landau's theory the square of the order doubles across a whole hysteresis loop.
+LOOP_GROWTH = 2.5
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The ordered phases that lasted at one value, each with its strongest wave and its order."""
+
+    value: float
+    lasting: dict[str, tuple[Trial, float]]
+
+
+@dataclass
+class Cut:
+    """A line through the couplings. `given` holds the settings for each size, smallest first.
+
+    Without `between`, only the boundary of the disordered phase is looked for.
+    """
+
+    given: list[Json]
+    coupling: str
+    between: tuple[float, float] | None = None
+    omega: float | None = None
+    boundaries: list[PhaseBoundary] = field(default_factory=list)
+    only_phase: str | None = None  # If there is no boundary.
+    scaling: Scaling | None = None  # Kept to be drawn, even if its crossings give no boundary.
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def ladder(self) -> list[Json]:
+        """Without the bins, observables and saved field, none of which a search can use."""
+        schedules = [{k: v for k, v in x["schedule"].items() if k != "bin"} for x in self.given]
+        return [
+            settings | {"schedule": schedule, "observables": [], "save_field": False}
+            for settings, schedule in zip(self.given, schedules, strict=True)
+        ]
+
+    def at(self, value: float, size: int = -2) -> Json:
+        settings = self.ladder[size]
+        return settings | {"action": with_values(settings["action"], {self.coupling: float(value)})}
+
+    @property
+    def stretches(self) -> list[tuple[str, float, float]]:
+        """Each phase, with the values at which it begins and ends."""
+        low, high = self.between or (-math.inf, math.inf)
+        if not self.boundaries:
+            return [(self.only_phase, low, high)] if self.only_phase and not self.warnings else []
+        phases = [self.boundaries[0].phases[0], *(each.phases[1] for each in self.boundaries)]
+        ends = [low, *(each.found.mean for each in self.boundaries), high]
+        return list(zip(phases, ends, ends[1:], strict=False))
+
+
+def find_boundaries(cut: Cut) -> Search[None]:
+    """Fills in the cut's boundaries, in rising order of the coupling."""
+    if cut.between is None and _is_ferromagnet(cut.ladder[-1]):
+        sides = (UNIFORM, DISORDERED) if cut.coupling == "mass2" else (DISORDERED, UNIFORM)
+        cut.scaling = yield from search(cut.ladder, cut.coupling)
+        cut.boundaries.append(by_crossings(cut.scaling, sides, cut.omega))
+        return
+    sightings = yield from (_survey(cut, *cut.between) if cut.between else _survey_to_disorder(cut))
+    groups = itertools.groupby(range(len(sightings)), lambda at: bool(sightings[at].lasting))
+    ordered = [list(places) for lasts, places in groups if lasts]
+    if not ordered:
+        cut.only_phase = DISORDERED
+    for first, last in ((places[0], places[-1]) for places in ordered):
+        stretch = sightings[first : last + 1]
+        ends: list[tuple[float, str]] = []
+        for beyond, inwards in ((first - 1, stretch), (last + 1, stretch[::-1])):
+            if not 0 <= beyond < len(sightings):
+                continue
+            if boundary := (yield from _end_of_disorder(cut, [sightings[beyond], *inwards])):
+                cut.boundaries.append(boundary)
+                ends.append((boundary.found.mean, boundary.ordered_phase))
+        if cut.between:
+            yield from _between_orders(cut, stretch, ends)
+    cut.boundaries.sort(key=lambda each: each.found.mean)
+
+
+def _is_ferromagnet(settings: Json) -> bool:
+    """Whether the transition is known to be a continuous one to uniform order."""
+    model = model_of(settings)
+    further = {term.key: value for term, value in model.further_terms.items() if value}
+    plain = model.gamma >= 0 and further.keys() <= {"sextic"}
+    return plain and not soft_directions(settings)
+
+
+def _trials(settings: Json, amplitude: tuple[float, ...]) -> list[Trial]:
+    """Uniform order, then a long, a middling and a short period in each soft direction."""
+    waves = [(0,) * len(settings["lattice"]["size"])]
+    for family in competing_waves(settings):
+        waves += [family[int(part * len(family))] for part in (0.2, 0.5, 0.8)]
+    return [Trial(wave, amplitude) for wave in dict.fromkeys(waves)]
+
+
+def _inside(low: float, high: float, count: int) -> tuple[list[float], float]:
+    step = (high - low) / count
+    return [low + step * (place + 0.5) for place in range(count)], step
+
+
+def _sight(cut: Cut, values: Sequence[float], step: float) -> Search[list[Sighting]]:
+    amplitudes = [ordered_amplitude(cut.at(value)) for value in values]
+    amplitude = max(amplitudes, key=lambda each: math.hypot(*each))
+    places = at_values(cut.ladder[-2], cut.coupling, values, step)
+    trials = [_trials(settings, amplitude) for settings in places]
+    points = yield [
+        trial_settings(settings, [(each, each) for each in tried], steps_of(settings) // 4)
+        for settings, tried in zip(places, trials, strict=True)
+    ]
+    sightings = []
+    for point, tried in zip(points, trials, strict=True):
+        lasted = [
+            (trial, float(order(point, trial.wave)[:, replica].mean()))
+            for replica, trial in enumerate(tried)
+            if trial.wave and stays_ordered(point, trial.wave, replica)
+        ]
+        strongest = {
+            trial.phase: (trial.with_order(size, point.size), size)
+            for trial, size in sorted(lasted, key=lambda each: each[1])
+        }
+        sightings.append(Sighting(point.flat_couplings[cut.coupling], strongest))
+    return sightings
+
+
+def _survey(cut: Cut, low: float, high: float) -> Search[list[Sighting]]:
+    step = (high - low) / (SURVEY_VALUES - 1)
+    # The values are rounded, and must stay in the range, beyond which H may not be bounded.
+    values = np.linspace(low + step / 20, high - step / 20, SURVEY_VALUES)
+    return (yield from _sight(cut, list(values), step))
+
+
+def _survey_to_disorder(cut: Cut) -> Search[list[Sighting]]:
+    """Moves the range until it has order at one end only. Gives what lies next to disorder."""
+    disordered, ordered = first_bracket(cut.ladder[-2], cut.coupling)
+    for _ in range(BRACKET_ROUNDS):
+        sightings = yield from _survey(cut, disordered, ordered)
+        span = ordered - disordered
+        if sightings[0].lasting:
+            disordered, ordered = disordered - 2 * span, disordered + span / 4
+        elif not any(each.lasting for each in sightings[:-2]):
+            disordered, ordered = ordered - span / 4, ordered + 2 * span
+        else:
+            first = next(at for at, each in enumerate(sightings) if each.lasting)
+            kept = itertools.takewhile(lambda each: each.lasting, sightings[first:])
+            return sorted([sightings[first - 1], *kept], key=lambda each: each.value)
+    raise InputError(
+        f"no ordered phase next to a disordered one was found in {BRACKET_ROUNDS} rounds; "
+        "give the range with --between"
+    )
+
+
+def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary | None]:
+    """`inwards` begins with a sighting of no order, and goes on through ordered ones."""
+    for _ in range(ZOOMS):
+        finer = yield from _sight(cut, *_inside(inwards[0].value, inwards[1].value, ZOOM_VALUES))
+        merged = [inwards[0], *finer, *inwards[1:]]
+        first = next(at for at, each in enumerate(merged) if each.lasting)
+        inwards = [merged[first - 1], *(each for each in merged[first:] if each.lasting)]
+
+    def against(phase: str) -> Search[PhaseBoundary | None]:
+        seen = [each for each in inwards if phase in each.lasting]
+        trial, weakest = seen[0].lasting[phase]
+        loop = [x for x in seen if x.lasting[phase][1] ** 2 < LOOP_GROWTH * weakest**2]
+        far = seen[min(len(loop), len(seen) - 1)]
+        window = inwards[inwards.index(seen[0]) - 1].value, far.value
+        trial = far.lasting[phase][0]
+        return (yield from _locate(cut, Trial(), trial, window, loop[-1].value))
+
+    first_phase = max(inwards[1].lasting, key=lambda phase: inwards[1].lasting[phase][1])
+    boundary = yield from against(first_phase)
+    other = UNIFORM if first_phase == MODULATED else MODULATED
+    if boundary is None or not any(other in each.lasting for each in inwards):
+        return boundary
+    # The order that can be superheated furthest need not be the first to become stable.
+    (there,) = yield from _sight(cut, [boundary.found.mean], boundary.found.error)
+    if other not in there.lasting:
+        return boundary
+    outwards = np.sign(inwards[0].value - inwards[1].value)
+    inwards = sorted([*inwards, there], key=lambda each: -outwards * each.value)
+    rival = (yield from against(other)) if other not in inwards[0].lasting else None
+    return rival if rival and outwards * (rival.found.mean - boundary.found.mean) > 0 else boundary
+
+
+def _between_orders(
+    cut: Cut, stretch: Sequence[Sighting], ends: Sequence[tuple[float, str]]
+) -> Search[None]:
+    """Finds where uniform and modulated order take turns. `ends` are the boundaries to disorder."""
+    winners = dict(ends)
+    contested = {phase for each in stretch for phase in each.lasting} | set(winners.values())
+    if len(contested) == 1:
+        cut.only_phase = contested.pop()
+        return
+    # Order that lasts beyond its boundary to disorder is only superheated.
+    low, high = -math.inf, math.inf
+    for each in cut.boundaries[len(cut.boundaries) - len(ends) :]:
+        low, high = (
+            (each.found.mean, high) if each.phases[0] == DISORDERED else (low, each.found.mean)
+        )
+    within = [each for each in stretch if low < each.value < high]
+    both = [each for each in within if len(each.lasting) == 2]
+    winners |= {each.value: next(iter(each.lasting)) for each in within if len(each.lasting) == 1}
+    step = (cut.between[1] - cut.between[0]) / SURVEY_VALUES if cut.between else 1
+    winners |= yield from _duels(cut, both, step)
+    if len(set(winners.values())) == 1:
+        cut.only_phase = next(iter(winners.values()))
+    for one, other in itertools.pairwise(sorted(winners)):
+        if winners[one] != winners[other]:
+            window = (one, other) if winners[one] == UNIFORM else (other, one)
+            holder, challenger = (
+                min(
+                    (each for each in stretch if phase in each.lasting),
+                    key=lambda each: abs(each.value - np.mean(window)),
+                    default=None,
+                )
+                for phase in (UNIFORM, MODULATED)
+            )
+            if holder and challenger:
+                trials = holder.lasting[UNIFORM][0], challenger.lasting[MODULATED][0]
+                if found := (yield from _locate(cut, *trials, window, challenger.value)):
+                    cut.boundaries.append(found)
+    decided = [*winners] or [math.nan]
+    stuck = [each.value for each in both if not min(decided) <= each.value <= max(decided)]
+    if stuck:
+        cut.warnings.append(
+            f"frozen: from {cut.coupling} = {min(stuck):g} to {max(stuck):g}, neither uniform nor "
+            "modulated order drives the other out; lengthen the schedule to test that range"
+        )
+
+
+def _duels(cut: Cut, sightings: Sequence[Sighting], step: float) -> Search[dict[float, str]]:
+    """The stabler order at each value where mixed starts decide it."""
+    if not sightings:
+        return {}
+    places = at_values(cut.ladder[-2], cut.coupling, [each.value for each in sightings], step)
+    rivals = [
+        (each.lasting[UNIFORM][0], _trials(settings, each.lasting[MODULATED][0].amplitude)[1:])
+        for each, settings in zip(sightings, places, strict=True)
+    ]
+    points = yield [
+        trial_settings(settings, starts_of(*pair, mixed=1), steps_of(settings) // 2)
+        for settings, pair in zip(places, rivals, strict=True)
+    ]
+    shares = {
+        each.value: max(outcome.shares[0] for outcome in outcomes(point, cut.coupling, *pair))
+        for each, point, pair in zip(sightings, points, rivals, strict=True)
+    }
+    decided = {value: share for value, share in shares.items() if abs(share - 0.5) > 0.25}
+    return {value: MODULATED if share > 0.5 else UNIFORM for value, share in decided.items()}
+
+
+def _locate(
+    cut: Cut, holder: Trial, challenger: Trial, window: tuple[float, float], lasts_at: float
+) -> Search[PhaseBoundary | None]:
+    """The boundary between two phases, from the two largest lattices."""
+    bounds = cut.between or (-math.inf, math.inf)
+    contests: list[Contest] = []
+    for settings in cut.ladder[-2:]:
+        found = yield from contest(
+            settings, cut.coupling, holder, challenger, window, bounds, lasts_at
+        )
+        if not found.is_bracketed:
+            cut.warnings.append(
+                f"not located: on L = {max(found.size)}, mixed starts of the {holder.phase} and "
+                f"{challenger.phase} phases do not change sides near {cut.coupling} = "
+                f"{np.mean(window):.6g}; widen the range, or lengthen the schedule"
+            )
+            return None
+        contests.append(found)
+        centre, reach = found.balance.centre, 8 * found.sign * found.balance.error
+        window = centre - reach, centre + reach
+        lasts_at = float(np.clip(centre + reach / 2, *bounds))
+    boundary = _by_mixed_starts(cut, contests, (holder.phase, challenger.phase)[:: found.sign])
+    if boundary.order == UNDECIDED and holder.wave is None:
+        return (yield from follow_order(cut.ladder, cut.coupling, boundary, cut.omega))
+    return boundary
+
+
+def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str]) -> PhaseBoundary:
+    small, large = contests
+    side, balance = max(large.size), large.balance
+    # Interfaces shift a first-order balance by 1/L^2 at most. A critical one moves as L^(-1/nu).
+    power = 2 if large.is_first_order else len(large.size) / 2
+    remaining = max(1, 1 / ((side / max(small.size)) ** power - 1))
+    found = Located(
+        balance.centre, balance.error, remaining * abs(balance.centre - small.balance.centre)
+    )
+    if large.is_first_order:
+        low, *_, high = large.coexistence
+        evidence = (
+            f"on L = {side} both phases last {large.steps} steps at {cut.coupling} = {low:g} and "
+            f"at {high:g}, the {phases[large.sign > 0]} one with the order {large.order:.3g}; "
+            f"of {large.starts} starts that are half in each, the winners change in between"
+        )
+    else:
+        evidence = f"on L = {side} the phases do not coexist for {large.steps} steps"
+    kind = FIRST_ORDER if large.is_first_order else UNDECIDED
+    boundary = PhaseBoundary(found, (phases[0], phases[1]), kind, evidence)
+    boundary.balances = {max(each.size): each.balance for each in contests}
+    if MODULATED in phases:
+        boundary.wave = large.winner
+        boundary.period = period_with_error(contests, cut.at(balance.centre, -1))
+        if max(large.winner) < 3:
+            boundary.warnings.append("few periods: the box holds under three; use larger lattices")
+    return boundary

@@ -1,0 +1,58 @@
+"""What a search says about one boundary between two phases."""
+
+import math
+from dataclasses import dataclass, field
+
+from .aliases import Json
+from .estimate import with_error
+from .finite_size import CriticalPoint, Scaling
+from .mixed_starts import Balance
+from .trial_phases import DISORDERED, Wave
+
+CONTINUOUS, FIRST_ORDER, UNDECIDED = "continuous", "first order", "undecided"
+
+
+@dataclass(frozen=True)
+class Located:
+    """A value of the coupling. `drift` is its systematic error."""
+
+    mean: float
+    statistical_error: float
+    drift: float
+
+    @property
+    def error(self) -> float:
+        return math.hypot(self.statistical_error, self.drift)
+
+    def __str__(self) -> str:
+        return with_error(self.mean, self.error)
+
+
+@dataclass
+class PhaseBoundary:
+    """`phases` lie below and above it. `wave` and `period` are those of modulated order."""
+
+    found: CriticalPoint | Located
+    phases: tuple[str, str]
+    order: str
+    evidence: str
+    wave: Wave | None = None
+    period: tuple[float, float] | None = None  # With its error.
+    balances: dict[int, Balance] = field(default_factory=dict)  # Of mixed starts, by side.
+    scaling: Scaling | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ordered_phase(self) -> str:
+        return self.phases[self.phases[0] == DISORDERED]
+
+    def entry(self) -> Json:
+        entry: Json = {"below": self.phases[0], "above": self.phases[1], "order": self.order}
+        if self.period:
+            entry |= {"period": self.period[0], "period_error": self.period[1], "waves": self.wave}
+        if self.balances:
+            entry["mixed_starts"] = [
+                {"side": side, "balance": each.centre, "error": each.error, "width": each.width}
+                for side, each in self.balances.items()
+            ]
+        return entry | {"evidence": self.evidence}

@@ -1,0 +1,166 @@
+"""Phases to try: the waves that may order, fields that start in them, and what becomes of them."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .aliases import Floats, Json
+from .model import Model
+
+Wave = tuple[int, ...]
+
+DISORDERED, UNIFORM, MODULATED = "disordered", "uniform", "modulated"
+# Fluctuations and harmonics lengthen the period, so most waves tried are below the softest one.
+WAVE_SPAN = (0.5, 1.1)
+# With the modes next to them, these must fit among the 32 that a row records.
+MOST_DIRECTIONS = 3
+MOST_WAVES = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The phase whose order is the mode `wave`, with a size for each component; or disorder."""
+
+    wave: Wave | None = None
+    amplitude: tuple[float, ...] = (0.0,)
+
+    @property
+    def phase(self) -> str:
+        return DISORDERED if self.wave is None else MODULATED if any(self.wave) else UNIFORM
+
+    def field(self, size: Sequence[int], components: int) -> Floats:
+        """Stripes, or a spiral in the first two components, of shape (N, ..., Ly, Lx)."""
+        field = np.zeros((components, *reversed(size)))
+        if self.wave is None:
+            return field
+        sites = reversed(np.indices(field.shape[1:], sparse=True))
+        angle = sum(k * x for k, x in zip(wave_vector(self.wave, size), sites, strict=True))
+        if _is_real(self.wave, size):
+            return np.multiply.outer(self.amplitude, np.cos(angle))
+        field[:2] = (
+            math.hypot(*self.amplitude) * np.array([np.cos(angle), np.sin(angle)])[:components]
+        )
+        return field
+
+    def with_order(self, order: float, size: Sequence[int]) -> "Trial":
+        """The same, scaled so that |sum phi exp(-ikx)|/V is `order`."""
+        assert self.wave is not None
+        share = 1 if _is_real(self.wave, size) else math.sqrt(min(len(self.amplitude), 2)) / 2
+        factor = order / share / math.hypot(*self.amplitude)
+        return replace(self, amplitude=tuple(float(f"{factor * a:.2g}") for a in self.amplitude))
+
+
+def _is_real(wave: Wave, size: Sequence[int]) -> bool:
+    return all(2 * n % side == 0 for n, side in zip(wave, size, strict=True))
+
+
+def wave_vector(wave: Wave, size: Sequence[int]) -> Floats:
+    return 2 * np.pi * np.array(wave) / np.array(size)
+
+
+def period(wave: Wave, size: Sequence[int]) -> float:
+    """2 pi/|k|, in sites."""
+    return float(2 * np.pi / np.linalg.norm(wave_vector(wave, size)))
+
+
+def model_of(settings: Json) -> Model:
+    lattice = settings["lattice"]
+    model = Model.from_couplings(len(lattice["size"]), settings["action"])
+    return model.in_lattice_units(lattice.get("spacing", 1))
+
+
+def _dispersion(model: Model, k: Floats) -> Floats:
+    """What a plane wave costs beyond mass2. The last axis of k is that of the lattice's axes."""
+    along = 4 * np.sin(k / 2) ** 2
+    return np.asarray(along @ model.stiffnesses + model.lambda_ * along.sum(axis=-1) ** 2)
+
+
+def soft_directions(settings: Json) -> list[tuple[Wave, float, float]]:
+    """Axes and diagonals along which the dispersion has a minimum at k != 0, softest first.
+
+    Gives each with that k per axis and its cost. Of those that symmetry makes equal, one is kept.
+    """
+    model, size = model_of(settings), settings["lattice"]["size"]
+    k = np.linspace(0, np.pi, 513)
+    found = {}
+    for direction in itertools.product((1, 0), repeat=len(size)):
+        costs = _dispersion(model, np.outer(k, direction))
+        # The minimum at k = 0 belongs to uniform order.
+        falls = np.flatnonzero(np.diff(costs) < 0) + 1
+        if falls.size:
+            least = falls[np.argmin(costs[falls])]
+            kind = tuple(sorted(zip(direction, model.stiffnesses, size, strict=True)))
+            found.setdefault(kind, (direction, float(k[least]), float(costs[least])))
+    lowest = min((cost for _, _, cost in found.values()), default=0)
+    near = [each for each in found.values() if each[2] <= lowest + 0.2 * abs(lowest)]
+    return sorted(near, key=lambda each: sum(each[0]))[:MOST_DIRECTIONS]
+
+
+def softest_cost(settings: Json) -> float:
+    """The least cost of any plane wave, without mass2."""
+    return min([0, *(cost for _, _, cost in soft_directions(settings))])
+
+
+def wave_near(direction: Wave, k: float, size: Sequence[int]) -> Wave:
+    """A mode of the box near k times the direction. A slight tilt gives lengths in between."""
+    exact = np.array(direction) * k * np.array(size) / (2 * np.pi)
+    axes = np.flatnonzero(direction)
+    wave = np.zeros(len(size), dtype=int)
+    wave[axes] = np.floor(exact[axes] + (np.arange(len(axes))[::-1] + 0.5) / len(axes))
+    return tuple(map(int, np.minimum(wave, np.array(size) // 2)))
+
+
+def _tilted(wave: Wave, size: Sequence[int]) -> Wave:
+    """For a wave along an axis, one that is about half a mode longer."""
+    axis = int(np.argmax(wave))
+    across = (axis + 1) % len(size)
+    tilt = round(math.sqrt(wave[axis]) * size[across] / size[axis])
+    return tuple(tilt if each == across else n for each, n in enumerate(wave))
+
+
+def competing_waves(settings: Json) -> list[list[Wave]]:
+    """For each soft direction, the box's modes that may order, from the longest period on."""
+    size, isotropic = settings["lattice"]["size"], len(set(model_of(settings).stiffnesses)) == 1
+    families = []
+    for direction, softest, _ in soft_directions(settings):
+        lengths = softest * (np.linspace(*WAVE_SPAN, 200) if softest < np.pi else np.ones(1))
+        waves = {wave_near(direction, k, size) for k in lengths}
+        if isotropic and sum(direction) == 1 and softest < np.pi:
+            waves |= {_tilted(wave, size) for wave in waves}
+        # A single period cannot be told from two domains of uniform order.
+        kept = sorted((w for w in waves if max(w) > 1), key=lambda w: -period(w, size))
+        places = np.linspace(0, len(kept) - 1, min(len(kept), MOST_WAVES)).round()
+        families.append([kept[int(place)] for place in places])
+    return [family for family in families if family]
+
+
+def ordered_amplitude(settings: Json) -> tuple[float, ...]:
+    """The outermost minimum of the potential for the softest wave, on an axis or the diagonal."""
+    model, components = model_of(settings), settings["lattice"]["components"]
+    site = replace(
+        model, dimensions=1, stiffness=0, boundaries=(), mass2=model.mass2 + softest_cost(settings)
+    )
+    lengths = np.geomspace(1e-3, 1e3, 300)
+    minima = []
+    for direction in [*np.eye(components), np.full(components, components**-0.5)]:
+        energy = site.action(np.outer(lengths, direction)[..., None])
+        if (falls := np.flatnonzero(np.diff(energy) < 0) + 1).size:
+            minima.append((float(f"{energy[falls[-1]]:.9g}"), lengths[falls[-1]] * direction))
+    # Without a minimum, fluctuations may still bring order, of about their own size.
+    thermal = math.sqrt(model.temperature) * np.eye(components)[0]
+    best = min(minima, key=lambda each: each[0])[1] if minima else thermal
+    return tuple(float(f"{a:.2g}") for a in best)
+
+
+def start_field(one: Trial, other: Trial, size: Sequence[int], components: int) -> Floats:
+    """Half the box in each phase. The interfaces cut across stripes, which would pin them."""
+    field = one.field(size, components)
+    if other != one:
+        k = sum(abs(wave_vector(each.wave, size)) for each in (one, other) if each.wave)
+        axis = min(range(len(size)), key=lambda each: (np.asarray(k)[each], -size[each]))
+        half = (..., slice(size[axis] // 2, None), *[slice(None)] * axis)
+        field[half] = other.field(size, components)[half]
+    return field

@@ -1,0 +1,109 @@
+"""Short runs whose replicas begin in chosen phases, or half in each of two."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+
+from .aliases import Floats, Json
+from .files import replacing
+from .point import Point
+from .search_folder import CRITICAL_RATIO, HALVES, is_trial
+from .simulator import digest
+from .trial_phases import Trial, Wave, start_field
+
+Start = tuple[Trial, Trial]
+
+ROWS = 32
+# The length of a run whose schedule leaves that open.
+USUAL_STEPS = 2000
+# A Gaussian mode's size scatters by half its mean or more. In a small box it may have a large xi/L.
+MOST_SCATTER = 0.3
+
+
+def steps_of(settings: Json) -> int:
+    """The whole length of the run file's schedule."""
+    schedule = settings["schedule"]
+    if schedule.get("target_error"):
+        return int(USUAL_STEPS * schedule["interval"])
+    measured = schedule.get("steps") or schedule["measurements"] * schedule["interval"]
+    thermalisation = schedule["thermalisation"]
+    return int(measured + (measured // 4 if thermalisation == "auto" else thermalisation))
+
+
+def with_neighbours(wave: Wave) -> list[Wave]:
+    """A wave, and the modes just shorter and longer than it."""
+    axis = int(np.argmax(wave))
+    return [tuple(n + step * (each == axis) for each, n in enumerate(wave)) for step in (0, -1, 1)]
+
+
+def recording(waves: Iterable[Wave]) -> Json:
+    return {"observables": [{"type": "modes", "waves": [*map(list, dict.fromkeys(waves))]}]}
+
+
+def trial_settings(
+    settings: Json, starts: Sequence[Start], steps: int, neighbours: bool = True
+) -> Json:
+    """One replica for each start. `written_starts` makes their fields when they are needed."""
+    waves = [each.wave for start in starts for each in start if each.wave]
+    if neighbours:
+        waves = [mode for wave in waves for mode in with_neighbours(wave)]
+    return (settings | recording(waves)) | {
+        "replicas": len(starts),
+        "start": {HALVES: [[astuple(each) for each in start] for start in starts]},
+        "schedule": {"thermalisation": 0, "measurements": ROWS, "interval": -(-steps // ROWS)},
+    }
+
+
+@contextlib.contextmanager
+def written_starts(request: Sequence[Json], folder: Path) -> Iterator[list[Json]]:
+    """The settings as the simulator takes them. Their files are large, and so are not kept."""
+    paths: set[Path] = set()
+
+    def with_file(settings: Json) -> Json:
+        lattice, starts = settings["lattice"], settings["start"][HALVES]
+        path = (folder / f"start-{digest([lattice, starts])}.npy").absolute()
+        if path not in paths:
+            paths.add(path)
+            pairs = [tuple(Trial(w and tuple(w), tuple(a)) for w, a in each) for each in starts]
+            shape = lattice["size"], lattice["components"]
+            fields = {pair: start_field(pair[0], pair[1], *shape) for pair in set(pairs)}
+            with replacing(path) as scratch:
+                # Rounding leaves out the last bits, in which two machines' cosines may differ.
+                np.save(scratch, np.array([fields[each] for each in pairs]).astype(np.float16) + 0)
+        return settings | {"start": {"file": str(path)}}
+
+    try:
+        yield [with_file(each) if is_trial(each) else each for each in request]
+    finally:
+        for path in paths:
+            path.unlink(missing_ok=True)
+
+
+def power(point: Point, waves: Sequence[Wave]) -> Floats:
+    """|sum phi exp(-ikx)|^2/V averaged over these modes, by row and replica."""
+    recorded = (point.options("modes") or {})["waves"]
+    powers = point.column("mode_power").reshape(*point.rows().shape, -1)
+    return np.asarray(powers[..., [recorded.index(list(wave)) for wave in waves]].mean(axis=-1))
+
+
+def order(point: Point, wave: Wave) -> Floats:
+    """|sum phi exp(-ikx)|/V in the second half of the run, by row and replica."""
+    return np.sqrt(power(point, [wave])[ROWS // 2 :] / point.volume)
+
+
+def stays_ordered(point: Point, wave: Wave, replica: int) -> bool:
+    """Whether the order is steady, and xi/L about its wave above critical in the last quarters."""
+    size = order(point, wave)[:, replica]
+    if not size.std() < MOST_SCATTER * size.mean():
+        return False
+    peak, beside = (
+        power(point, modes)[ROWS // 2 :, replica].reshape(2, -1).mean(axis=1)
+        for modes in ([wave], with_neighbours(wave)[1:])
+    )
+    side = point.size[int(np.argmax(wave))]
+    critical = 2 * side * math.sin(math.pi / side) * CRITICAL_RATIO[len(point.size)]
+    return bool(np.all(peak > (1 + critical**2) * beside))
