@@ -28,6 +28,7 @@ from .trial_phases import (
     competing_waves,
     model_of,
     ordered_amplitude,
+    period,
     soft_directions,
 )
 from .trial_runs import order, stays_ordered, steps_of, trial_settings
@@ -35,8 +36,6 @@ from .trial_runs import order, stays_ordered, steps_of, trial_settings
 SURVEY_VALUES = 16
 ZOOM_VALUES = 8
 ZOOMS = 2
-# In Landau's theory the square of the order doubles across a whole hysteresis loop.
-LOOP_GROWTH = 2.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class Sighting:
 
     value: float
     lasting: dict[str, tuple[Trial, float]]
+    modulated: list[Trial]  # All the waves that lasted.
 
 
 @dataclass
@@ -77,11 +77,15 @@ class Cut:
         return settings | {"action": with_values(settings["action"], {self.coupling: float(value)})}
 
     @property
+    def failed(self) -> bool:
+        return any(not each.startswith("frozen") for each in self.warnings)
+
+    @property
     def stretches(self) -> list[tuple[str, float, float]]:
         """Each phase, with the values at which it begins and ends."""
         low, high = self.between or (-math.inf, math.inf)
         if not self.boundaries:
-            return [(self.only_phase, low, high)] if self.only_phase and not self.warnings else []
+            return [(self.only_phase, low, high)] if self.only_phase and not self.failed else []
         phases = [self.boundaries[0].phases[0], *(each.phases[1] for each in self.boundaries)]
         ends = [low, *(each.found.mean for each in self.boundaries), high]
         return list(zip(phases, ends, ends[1:], strict=False))
@@ -101,13 +105,13 @@ def find_boundaries(cut: Cut) -> Search[None]:
         cut.only_phase = DISORDERED
     for first, last in ((places[0], places[-1]) for places in ordered):
         stretch = sightings[first : last + 1]
-        ends: list[tuple[float, str]] = []
+        ends: list[PhaseBoundary] = []
         for beyond, inwards in ((first - 1, stretch), (last + 1, stretch[::-1])):
             if not 0 <= beyond < len(sightings):
                 continue
             if boundary := (yield from _end_of_disorder(cut, [sightings[beyond], *inwards])):
                 cut.boundaries.append(boundary)
-                ends.append((boundary.found.mean, boundary.ordered_phase))
+                ends.append(boundary)
         if cut.between:
             yield from _between_orders(cut, stretch, ends)
     cut.boundaries.sort(key=lambda each: each.found.mean)
@@ -122,10 +126,10 @@ def _is_ferromagnet(settings: Json) -> bool:
 
 
 def _trials(settings: Json, amplitude: tuple[float, ...]) -> list[Trial]:
-    """Uniform order, then a long, a middling and a short period in each soft direction."""
+    """Uniform order, then the three likeliest periods in each soft direction."""
     waves = [(0,) * len(settings["lattice"]["size"])]
     for family in competing_waves(settings):
-        waves += [family[int(part * len(family))] for part in (0.2, 0.5, 0.8)]
+        waves += family[:3]
     return [Trial(wave, amplitude) for wave in dict.fromkeys(waves)]
 
 
@@ -150,11 +154,10 @@ def _sight(cut: Cut, values: Sequence[float], step: float) -> Search[list[Sighti
             for replica, trial in enumerate(tried)
             if trial.wave and stays_ordered(point, trial.wave, replica)
         ]
-        strongest = {
-            trial.phase: (trial.with_order(size, point.size), size)
-            for trial, size in sorted(lasted, key=lambda each: each[1])
-        }
-        sightings.append(Sighting(point.flat_couplings[cut.coupling], strongest))
+        lasted = [(x.with_order(size, point.size), size) for x, size in lasted]
+        strongest = {each[0].phase: each for each in sorted(lasted, key=lambda each: each[1])}
+        modulated = [trial for trial, _ in lasted if trial.phase == MODULATED]
+        sightings.append(Sighting(point.flat_couplings[cut.coupling], strongest, modulated))
     return sightings
 
 
@@ -187,6 +190,8 @@ def _survey_to_disorder(cut: Cut) -> Search[list[Sighting]]:
 
 def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary | None]:
     """`inwards` begins with a sighting of no order, and goes on through ordered ones."""
+    # The first contest spans this much. It moves on if the hysteresis is wider.
+    span = (inwards[1].value - inwards[0].value) / 3
     for _ in range(ZOOMS):
         finer = yield from _sight(cut, *_inside(inwards[0].value, inwards[1].value, ZOOM_VALUES))
         merged = [inwards[0], *finer, *inwards[1:]]
@@ -194,13 +199,9 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
         inwards = [merged[first - 1], *(each for each in merged[first:] if each.lasting)]
 
     def against(phase: str) -> Search[PhaseBoundary | None]:
-        seen = [each for each in inwards if phase in each.lasting]
-        trial, weakest = seen[0].lasting[phase]
-        loop = [x for x in seen if x.lasting[phase][1] ** 2 < LOOP_GROWTH * weakest**2]
-        far = seen[min(len(loop), len(seen) - 1)]
-        window = inwards[inwards.index(seen[0]) - 1].value, far.value
-        trial = far.lasting[phase][0]
-        return (yield from _locate(cut, Trial(), trial, window, loop[-1].value))
+        edge = next(each for each in inwards if phase in each.lasting)
+        window = edge.value - span / 8, edge.value + span
+        return (yield from _locate(cut, Trial(), edge.lasting[phase][0], window))
 
     first_phase = max(inwards[1].lasting, key=lambda phase: inwards[1].lasting[phase][1])
     boundary = yield from against(first_phase)
@@ -213,100 +214,101 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
         return boundary
     outwards = np.sign(inwards[0].value - inwards[1].value)
     inwards = sorted([*inwards, there], key=lambda each: -outwards * each.value)
-    rival = (yield from against(other)) if other not in inwards[0].lasting else None
+    rival = yield from against(other)
     return rival if rival and outwards * (rival.found.mean - boundary.found.mean) > 0 else boundary
 
 
 def _between_orders(
-    cut: Cut, stretch: Sequence[Sighting], ends: Sequence[tuple[float, str]]
+    cut: Cut, stretch: Sequence[Sighting], ends: Sequence[PhaseBoundary]
 ) -> Search[None]:
     """Finds where uniform and modulated order take turns. `ends` are the boundaries to disorder."""
-    winners = dict(ends)
-    contested = {phase for each in stretch for phase in each.lasting} | set(winners.values())
-    if len(contested) == 1:
-        cut.only_phase = contested.pop()
-        return
     # Order that lasts beyond its boundary to disorder is only superheated.
-    low, high = -math.inf, math.inf
-    for each in cut.boundaries[len(cut.boundaries) - len(ends) :]:
-        low, high = (
-            (each.found.mean, high) if each.phases[0] == DISORDERED else (low, each.found.mean)
-        )
+    low = max((x.found.mean for x in ends if x.phases[0] == DISORDERED), default=-math.inf)
+    high = min((x.found.mean for x in ends if x.phases[1] == DISORDERED), default=math.inf)
     within = [each for each in stretch if low < each.value < high]
     both = [each for each in within if len(each.lasting) == 2]
+    winners = {each.found.mean: each.ordered_phase for each in ends}
     winners |= {each.value: next(iter(each.lasting)) for each in within if len(each.lasting) == 1}
-    step = (cut.between[1] - cut.between[0]) / SURVEY_VALUES if cut.between else 1
-    winners |= yield from _duels(cut, both, step)
+    duelled = yield from _duels(cut, both)
+    winners |= {value: trial.phase for value, trial in duelled.items()}
     if len(set(winners.values())) == 1:
         cut.only_phase = next(iter(winners.values()))
+
+    def nearest(phase: str, value: float) -> Trial:
+        seen = {each.value: each.lasting[phase][0] for each in stretch if phase in each.lasting}
+        seen |= {at: trial for at, trial in duelled.items() if trial.phase == phase}
+        if not seen:  # It lasts only in a sliver next to disorder.
+            trials = _trials(cut.at(value), ordered_amplitude(cut.at(value)))
+            return next(each for each in trials if each.phase == phase)
+        return seen[min(seen, key=lambda at: abs(at - value))]
+
     for one, other in itertools.pairwise(sorted(winners)):
-        if winners[one] != winners[other]:
-            window = (one, other) if winners[one] == UNIFORM else (other, one)
-            holder, challenger = (
-                min(
-                    (each for each in stretch if phase in each.lasting),
-                    key=lambda each: abs(each.value - np.mean(window)),
-                    default=None,
-                )
-                for phase in (UNIFORM, MODULATED)
-            )
-            if holder and challenger:
-                trials = holder.lasting[UNIFORM][0], challenger.lasting[MODULATED][0]
-                if found := (yield from _locate(cut, *trials, window, challenger.value)):
-                    cut.boundaries.append(found)
+        if winners[one] == winners[other]:
+            continue
+        window = (one, other) if winners[one] == UNIFORM else (other, one)
+        uniform, modulated = map(nearest, (UNIFORM, MODULATED), window)
+        found = yield from _locate(cut, uniform, modulated, window)
+        if found is None or not low < found.found.mean < high:
+            bracket = Located((one + other) / 2, 0, (other - one) / 2)
+            evidence = f"the stabler order changes between {cut.coupling} = {one:g} and {other:g}"
+            found = PhaseBoundary(bracket, (winners[one], winners[other]), UNDECIDED, evidence)
+        cut.boundaries.append(found)
     decided = [*winners] or [math.nan]
-    stuck = [each.value for each in both if not min(decided) <= each.value <= max(decided)]
-    if stuck:
+    if stuck := [each.value for each in both if not min(decided) <= each.value <= max(decided)]:
         cut.warnings.append(
             f"frozen: from {cut.coupling} = {min(stuck):g} to {max(stuck):g}, neither uniform nor "
             "modulated order drives the other out; lengthen the schedule to test that range"
         )
 
 
-def _duels(cut: Cut, sightings: Sequence[Sighting], step: float) -> Search[dict[float, str]]:
-    """The stabler order at each value where mixed starts decide it."""
+def _duels(cut: Cut, sightings: Sequence[Sighting]) -> Search[dict[float, Trial]]:
+    """The stabler order, at each value where short mixed starts decide it."""
     if not sightings:
         return {}
-    places = at_values(cut.ladder[-2], cut.coupling, [each.value for each in sightings], step)
-    rivals = [
-        (each.lasting[UNIFORM][0], _trials(settings, each.lasting[MODULATED][0].amplitude)[1:])
-        for each, settings in zip(sightings, places, strict=True)
-    ]
+    rivals = [(each.lasting[UNIFORM][0], each.modulated) for each in sightings]
     points = yield [
-        trial_settings(settings, starts_of(*pair, mixed=1), steps_of(settings) // 2)
-        for settings, pair in zip(places, rivals, strict=True)
+        trial_settings(cut.at(each.value), starts_of(*pair, mixed=1), steps_of(cut.ladder[-2]) // 4)
+        for each, pair in zip(sightings, rivals, strict=True)
     ]
-    shares = {
-        each.value: max(outcome.shares[0] for outcome in outcomes(point, cut.coupling, *pair))
-        for each, point, pair in zip(sightings, points, rivals, strict=True)
-    }
-    decided = {value: share for value, share in shares.items() if abs(share - 0.5) > 0.25}
-    return {value: MODULATED if share > 0.5 else UNIFORM for value, share in decided.items()}
+    winners = {}
+    for each, point, (uniform, modulated) in zip(sightings, points, rivals, strict=True):
+        shares = [x.shares[0] for x in outcomes(point, cut.coupling, uniform, modulated)]
+        if abs(max(shares) - 0.5) > 0.25:
+            winners[each.value] = (
+                modulated[int(np.argmax(shares))] if max(shares) > 0.5 else uniform
+            )
+    return winners
 
 
 def _locate(
-    cut: Cut, holder: Trial, challenger: Trial, window: tuple[float, float], lasts_at: float
+    cut: Cut, holder: Trial, challenger: Trial, window: tuple[float, float]
 ) -> Search[PhaseBoundary | None]:
     """The boundary between two phases, from the two largest lattices."""
     bounds = cut.between or (-math.inf, math.inf)
+    least_reach = abs(window[1] - window[0]) / 4
+    wave, size = challenger.wave, cut.ladder[-2]["lattice"]["size"]
     contests: list[Contest] = []
     for settings in cut.ladder[-2:]:
-        found = yield from contest(
-            settings, cut.coupling, holder, challenger, window, bounds, lasts_at
-        )
-        if not found.is_bracketed:
+        near = period(wave, size) if wave and any(wave) else None
+        found = yield from contest(settings, cut.coupling, holder, challenger, window, bounds, near)
+        if found is None:
             cut.warnings.append(
-                f"not located: on L = {max(found.size)}, mixed starts of the {holder.phase} and "
-                f"{challenger.phase} phases do not change sides near {cut.coupling} = "
-                f"{np.mean(window):.6g}; widen the range, or lengthen the schedule"
+                f"not located: on L = {max(settings['lattice']['size'])}, mixed starts of the "
+                f"{holder.phase} and {challenger.phase} phases do not change sides near "
+                f"{cut.coupling} = {np.mean(window):.6g}; widen the range, lengthen the schedule, "
+                "or use larger lattices"
             )
             return None
         contests.append(found)
-        centre, reach = found.balance.centre, 8 * found.sign * found.balance.error
-        window = centre - reach, centre + reach
-        lasts_at = float(np.clip(centre + reach / 2, *bounds))
-    boundary = _by_mixed_starts(cut, contests, (holder.phase, challenger.phase)[:: found.sign])
-    if boundary.order == UNDECIDED and holder.wave is None:
+        wave, size = found.winner, found.size
+        challenger = Trial(wave, challenger.amplitude).with_order(found.order, size)
+        reach = found.sign * max(4 * found.balance.error, least_reach)
+        window = found.balance.centre - reach, found.balance.centre + reach
+    boundary = _by_mixed_starts(
+        cut, contests, (holder.phase, challenger.phase)[:: contests[-1].sign]
+    )
+    # Where the phases coexist at all, runs cannot sample both, and their crossings would mislead.
+    if holder.wave is None and boundary.order == UNDECIDED and len(contests[-1].coexistence) < 2:
         return (yield from follow_order(cut.ladder, cut.coupling, boundary, cut.omega))
     return boundary
 
@@ -328,7 +330,8 @@ def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str
             f"of {large.starts} starts that are half in each, the winners change in between"
         )
     else:
-        evidence = f"on L = {side} the phases do not coexist for {large.steps} steps"
+        seen = "coexist only here and there" if large.coexistence else "do not coexist"
+        evidence = f"on L = {side} the phases {seen} for {large.steps} steps"
     kind = FIRST_ORDER if large.is_first_order else UNDECIDED
     boundary = PhaseBoundary(found, (phases[0], phases[1]), kind, evidence)
     boundary.balances = {max(each.size): each.balance for each in contests}

@@ -19,6 +19,8 @@ from .trial_runs import recording, with_neighbours
 
 # Slopes grow as L^d at a first-order transition, and as L^(d/2) or a little more at a critical one.
 STEEPEST_SHARE = 0.8
+# Crossings that lie more errors than this from the balance of mixed starts are not believed.
+MOST_MISS = 4
 
 
 def by_crossings(scaling: Scaling, phases: tuple[str, str], omega: float | None) -> PhaseBoundary:
@@ -100,6 +102,17 @@ def follow_order(
     except InputError as error:
         return replace(rough, evidence=f"{rough.evidence}, but {error}")
     evidence = f"{rough.evidence}; {found.evidence}"
+    miss = abs(found.found.mean - rough.found.mean) / math.hypot(
+        found.found.error, rough.found.error
+    )
+    if found.order != CONTINUOUS or miss > MOST_MISS:
+        return replace(rough, evidence=f"{evidence}; the crossings give {found.found}")
     warnings = rough.warnings + found.warnings
-    kept = {"wave": rough.wave, "period": rough.period, "balances": rough.balances}
-    return replace(found, evidence=evidence, warnings=warnings, **kept)  # type: ignore[arg-type]
+    return replace(
+        rough,
+        found=found.found,
+        order=CONTINUOUS,
+        evidence=evidence,
+        scaling=scaling,
+        warnings=warnings,
+    )

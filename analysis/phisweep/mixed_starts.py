@@ -14,16 +14,19 @@ from scipy import special
 from .aliases import Floats, Json
 from .point import Point
 from .transition_search import Search, at_values
-from .trial_phases import MODULATED, Trial, Wave, competing_waves, period
-from .trial_runs import Start, order, stays_ordered, steps_of, trial_settings
+from .trial_phases import MODULATED, Trial, Wave, competing_waves, next_to, period
+from .trial_runs import ROWS, Start, order, sampled, stays_ordered, steps_of, trial_settings
 
 VALUES = 8
 MOST_ROUNDS = 4
 MOST_MOVES = 4
+MOST_WAVES = 4
 # Interfaces and fluctuations fill some of the box, so a phase has won this far from the end.
 MARGIN = 0.2
 # The chance that a start ends in the wrong phase, however far from the balance it is.
 ACCIDENT = 0.01
+# Two phases differ if one of these columns does, by so many of its standard deviations.
+DENSITIES, LEAST_JUMP = ("phi2", "gradient2", "energy"), 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,20 @@ def starts_of(holder: Trial, challengers: Sequence[Trial], mixed: int) -> list[S
     ]
 
 
+def _density_shares(point: Point, alone: int, mixed: slice) -> Floats | None:
+    """The shares by the density that best tells the two phases apart, if any does."""
+    densities = [point.column(name)[ROWS // 2 :] for name in DENSITIES]
+    jumps = [
+        abs(np.mean(x[:, alone] - x[:, 0])) / x[:, [0, alone]].std(axis=0).max() for x in densities
+    ]
+    if max(jumps) < LEAST_JUMP:
+        return None
+    best = densities[int(np.argmax(jumps))]
+    return np.asarray(
+        (best[-4:, mixed].mean(axis=0) - best[:, 0].mean()) / np.mean(best[:, alone] - best[:, 0])
+    )
+
+
 def outcomes(
     point: Point, coupling: str, holder: Trial, challengers: Sequence[Trial]
 ) -> list[Outcome]:
@@ -62,19 +79,26 @@ def outcomes(
         assert challenger.wave is not None
         alone = 1 + number * each
         mixed = slice(alone + 1, alone + each)
+        size = order(point, challenger.wave)
         lasts = stays_ordered(point, challenger.wave, alone)
+        coexist = holds and lasts and 2 * size[:, 0].max() < size[:, alone].min()
         shares = filled(challenger.wave, alone, mixed) * lasts
         if holder.wave and holds and lasts:
             shares = (shares + 1 - filled(holder.wave, 0, mixed)) / 2
-        size = order(point, challenger.wave)
-        apart = 2 * size[:, 0].max() < size[:, alone].min()
+        elif holder.wave is None and lasts:
+            # Disorder may also give way to other domains: the opposite sign, or another wave.
+            ordered = _density_shares(point, alone, mixed)
+            coexist = coexist and ordered is not None
+            ordered = np.ones_like(shares) if ordered is None else ordered
+            if challenger.phase == MODULATED:
+                shares = shares[(shares > 0.5) | (ordered < shares + MARGIN)]
+            else:
+                shares = np.maximum(shares, ordered)
         shares = np.clip((shares - MARGIN) / (1 - 2 * MARGIN), 0, 1)
-        value, mean = point.flat_couplings[coupling], float(size[:, alone].mean())
-        coexist = bool(holds and lasts and apart)
-        # If a phase did not last alone, that one chain has decided for all the starts.
-        found.append(
-            Outcome(value, shares if coexist else shares.mean(keepdims=True), coexist, mean)
-        )
+        if not lasts:  # That one chain has decided for all the starts.
+            shares = shares[:1]
+        value = point.flat_couplings[coupling]
+        found.append(Outcome(value, shares, bool(coexist), float(size[:, alone].mean())))
     return found
 
 
@@ -99,11 +123,11 @@ def fit_balance(seen: Sequence[Outcome], window: tuple[float, float], sign: int)
     """
     low, high = window
     span = high - low
-    centres = np.linspace(low - 3 * span, high + 3 * span, 1401)[:, None]
+    centres = np.linspace(low - span, high + span, 601)[:, None]
     widths = span * np.geomspace(1 / 100, 1, 24)
     log_likelihood = np.zeros((len(centres), len(widths)))
     for each in seen:
-        if centres[0] <= each.value <= centres[-1]:
+        if low - 2 * span <= each.value <= high + 2 * span:
             wins = ACCIDENT + (1 - 2 * ACCIDENT) * special.expit(
                 sign * (each.value - centres) / widths
             )
@@ -149,7 +173,8 @@ class Contest:
     def _sides(self) -> tuple[list[Outcome], list[Outcome]]:
         """The outcomes on the holder's side and on the challenger's, the nearest first."""
         centre = self.balance.centre
-        nearest = sorted(self.seen[self.winner], key=lambda each: abs(each.value - centre))
+        decided = [each for each in self.seen[self.winner] if each.shares.size]
+        nearest = sorted(decided, key=lambda each: abs(each.value - centre))
         return (
             [each for each in nearest if self.sign * (each.value - centre) < 0],
             [each for each in nearest if self.sign * (each.value - centre) >= 0],
@@ -189,31 +214,38 @@ class Contest:
         return sum(len(each.shares) for each in self.seen[self.winner])
 
 
-def _champions(
-    settings: Json, coupling: str, value: float, step: float, trial: Trial
-) -> Search[tuple[list[Trial], list[list[Wave]]]]:
-    """In each direction the wave of least energy, with its amplitude; and all that compete."""
-    size = settings["lattice"]["size"]
-    (there,) = at_values(settings, coupling, [value], step)
-    families = competing_waves(there) if trial.phase == MODULATED else []
-    families = families or [[trial.wave or ()]]
-    waves = list(dict.fromkeys(wave for family in families for wave in family))
-    starts = [(Trial(wave, trial.amplitude),) * 2 for wave in waves]
-    (point,) = yield [trial_settings(there, starts, steps_of(settings) // 4, neighbours=False)]
-    orders = {wave: order(point, wave)[:, place].mean() for place, wave in enumerate(waves)}
-    # Taking off the virial, whose mean is the same for all, removes most of the noise.
-    energy = point.column("energy") / point.model.temperature
-    energy -= point.components / 2 * point.column("virial")
-    energies = dict(zip(waves, energy[len(energy) // 2 :].mean(axis=0), strict=True))
-    most = max(orders.values())
-    lasting = [[wave for wave in family if orders[wave] > most / 2] for family in families]
-    best = dict.fromkeys(min(family, key=energies.__getitem__) for family in lasting if family)
-    return [Trial(wave, trial.amplitude).with_order(most, size) for wave in best], families
+def _samples(
+    settings: Json,
+    coupling: str,
+    holder: Trial,
+    challenger: Trial,
+    window: tuple[float, float],
+    near: float | None,
+) -> Search[tuple[Trial, dict[Wave, Trial]]]:
+    """Fields of each phase from its own end of the window, with the waves that last there.
 
-
-def _next_to(wave: Wave, families: Sequence[Sequence[Wave]]) -> list[Wave]:
-    places = [(family, family.index(wave)) for family in families if wave in family]
-    return [w for family, at in places for w in family[max(at - 1, 0) : at + 2] if w != wave]
+    An ideal field has no fluctuations yet, and would give its half of the box a false start.
+    """
+    step = (window[1] - window[0]) / VALUES
+    ends = at_values(settings | {"save_field": True}, coupling, window, step)
+    waves = [challenger.wave or ()]
+    if challenger.phase == MODULATED and (families := competing_waves(ends[1], near)):
+        axes = np.array(challenger.wave) > 0
+        own = min(families, key=lambda family: np.sum((np.array(family[0]) > 0) != axes))
+        others = [family for family in families if family is not own]
+        waves = own[:2] + [w for family in others for w in family[:1]] + own[2:4]
+        waves += [wave for family in others for wave in family[1:3]]
+    tried = [Trial(wave, challenger.amplitude) for wave in dict.fromkeys(waves)]
+    held, point = yield [
+        trial_settings(end, [(each, each) for each in trials], steps_of(settings) // 4)
+        for end, trials in zip(ends, ([holder], tried), strict=True)
+    ]
+    lasting = {
+        trial.wave: sampled(trial, point, replica)
+        for replica, trial in enumerate(tried)
+        if trial.wave and stays_ordered(point, trial.wave, replica)
+    }
+    return sampled(holder, held, 0), lasting
 
 
 def contest(
@@ -223,51 +255,51 @@ def contest(
     challenger: Trial,
     window: tuple[float, float],
     bounds: tuple[float, float],
-    amplitude_at: float,
-) -> Search[Contest]:
-    """Closes in on the balance. The window runs from the holder's side to the challenger's.
+    near: float | None,
+) -> Search[Contest | None]:
+    """Closes in on the balance, if there is one. The window ends on the challenger's side.
 
-    The challenger's waves and amplitude are chosen at `amplitude_at`, where it must last.
+    Modulated order tries the periods `near` one first.
     """
-    found = Contest(
-        settings["lattice"]["size"], 1 if window[1] > window[0] else -1, steps_of(settings)
-    )
-    low, high = sorted(window)
-    trials, families = yield from _champions(
-        settings, coupling, amplitude_at, (high - low) / VALUES, challenger
-    )
-    rounds = 0
-    for _ in range(MOST_ROUNDS + MOST_MOVES):
-        low, high = max(low, bounds[0]), min(high, bounds[1])
-        if not low < high:
+    first, last = map(float, np.clip(window, *bounds))
+    found = Contest(settings["lattice"]["size"], 1 if last > first else -1, steps_of(settings))
+    for _ in range(MOST_MOVES):
+        held, lasting = yield from _samples(
+            settings, coupling, holder, challenger, (first, last), near
+        )
+        if lasting:
             break
-        step = (high - low) / VALUES
-        starts = starts_of(holder, trials, max(settings["replicas"] // (2 * len(trials)), 2))
+        last = float(np.clip(last + 2 * (last - first), *bounds))
+    else:
+        return None
+    low, high = sorted((first, last))
+    waves, rounds = list(lasting)[:MOST_WAVES], 0
+    for _ in range(MOST_ROUNDS + MOST_MOVES):
+        step, trials = (high - low) / VALUES, [lasting[wave] for wave in waves]
+        starts = starts_of(held, trials, max(settings["replicas"] // (2 * len(trials)), 2))
         values = low + step * (np.arange(VALUES) + 0.5)
-        wanted = trial_settings(settings, starts, found.steps)
-        for point in (yield at_values(wanted, coupling, values, step)):
-            for trial, outcome in zip(
-                trials, outcomes(point, coupling, holder, trials), strict=True
-            ):
-                found.seen.setdefault(trial.wave or (), []).append(outcome)
-        for wave in (trial.wave or () for trial in trials):
+        wanted = at_values(trial_settings(settings, starts, found.steps), coupling, values, step)
+        for point in (yield wanted):
+            for wave, outcome in zip(waves, outcomes(point, coupling, held, trials), strict=True):
+                found.seen.setdefault(wave, []).append(outcome)
+        for wave in waves:
             found.balances[wave] = fit_balance(found.seen[wave], (low, high), found.sign)
         best = found.balance
         rounds += found.is_bracketed
-        # The energy only suggests a period. The free energy decides, so the next ones try too.
-        untried = [wave for wave in _next_to(found.winner, families) if wave not in found.seen]
-        resolved = step < 2 * best.width and found.is_bracketed
+        # The free energy picks the period, so those next to the best so far must try too.
+        beside = next_to(found.winner, wanted[0])
+        untried = [wave for wave in beside if wave in lasting and wave not in found.seen]
+        resolved = step < 2 * best.width and not untried
         coexist = any(each.coexist for each in found.seen[found.winner])
-        settled = (resolved and not untried) or not coexist
-        if rounds == MOST_ROUNDS or (rounds > 1 and settled):
+        if rounds == MOST_ROUNDS or (rounds > 1 and (resolved or not coexist)):
             break
-        waves = [found.winner, *untried, *found.tied[1:]][:3]
-        trials = [Trial(wave, trials[0].amplitude) for wave in waves]
-        if found.is_bracketed:
-            trials = [each.with_order(found.order, found.size) for each in trials]
+        waves = [found.winner, *untried, *found.tied[1:]][: MOST_WAVES - 1]
         reach = 2.5 * math.hypot(best.spread, best.width)
-        low, high = best.centre - reach, best.centre + reach
-    return found
+        reach = min(reach, high - low) if found.is_bracketed else high - low
+        low, high = max(best.centre - reach, bounds[0]), min(best.centre + reach, bounds[1])
+        if not low < high:
+            break
+    return found if found.is_bracketed else None
 
 
 def period_with_error(contests: Sequence[Contest], settings: Json) -> tuple[float, float]:
@@ -275,7 +307,7 @@ def period_with_error(contests: Sequence[Contest], settings: Json) -> tuple[floa
     last = contests[-1]
     best = period(last.winner, last.size)
     tied = [period(wave, last.size) for wave in last.tied]
-    beside = [period(wave, last.size) for wave in _next_to(last.winner, competing_waves(settings))]
+    beside = [period(wave, last.size) for wave in next_to(last.winner, settings)]
     half_step = np.mean([abs(each - best) for each in beside] or [0]) / 2
     between_sizes = max(abs(period(each.winner, each.size) - best) for each in contests)
     return best, float(max(np.ptp(tied) / 2, half_step, between_sizes))

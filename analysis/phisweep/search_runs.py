@@ -29,17 +29,13 @@ def search_folder_for(run_file: Json | PathLike, out: PathLike | None, name: str
 def _run_together(searches: Sequence[Search[None]], cache: PointCache) -> None:
     """Runs the smallest lattices first, so that many searches share a run and fill the device.
 
-    Trials of phases fill it on their own, and so do not wait.
+    Searches that try out phases take many more runs, each fuller, and so none of them waits.
     """
-    waiting = {each: wanted for each in searches if (wanted := next(each, None))}
+    waiting = {each: next(each) for each in searches}
+    in_step = not any(is_trial(wanted[0]) for wanted in waiting.values())
     while waiting:
-        sides = {
-            each: max(wanted[0]["lattice"]["size"])
-            for each, wanted in waiting.items()
-            if not is_trial(wanted[0])
-        }
-        least = min(sides.values(), default=0)
-        served = [each for each in waiting if sides.get(each, least) == least]
+        sides = {each: max(wanted[0]["lattice"]["size"]) for each, wanted in waiting.items()}
+        served = [each for each in waiting if not in_step or sides[each] == min(sides.values())]
         points = iter(cache.get([settings for each in served for settings in waiting[each]]))
         for each in served:
             try:

@@ -13,19 +13,22 @@ from .model import Model
 Wave = tuple[int, ...]
 
 DISORDERED, UNIFORM, MODULATED = "disordered", "uniform", "modulated"
-# Fluctuations and harmonics lengthen the period, so most waves tried are below the softest one.
-WAVE_SPAN = (0.5, 1.1)
-# With the modes next to them, these must fit among the 32 that a row records.
+# Fluctuations and harmonics lengthen the period, so waves are tried around this share of the
+# softest one's |k|, within this span.
+USUAL_WAVE, WAVE_SPAN = 0.9, (0.5, 1.25)
 MOST_DIRECTIONS = 3
-MOST_WAVES = 10
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The phase whose order is the mode `wave`, with a size for each component; or disorder."""
+    """The phase whose order is the mode `wave`, with a size for each component; or disorder.
+
+    `sample` names a field of that phase: a file in the search's folder, and a replica in it.
+    """
 
     wave: Wave | None = None
     amplitude: tuple[float, ...] = (0.0,)
+    sample: tuple[str, int] | None = None
 
     @property
     def phase(self) -> str:
@@ -39,9 +42,10 @@ class Trial:
         sites = reversed(np.indices(field.shape[1:], sparse=True))
         angle = sum(k * x for k, x in zip(wave_vector(self.wave, size), sites, strict=True))
         if _is_real(self.wave, size):
-            return np.multiply.outer(self.amplitude, np.cos(angle))
+            return np.multiply.outer(self.amplitude, np.cos(angle).round(6))
         field[:2] = (
-            math.hypot(*self.amplitude) * np.array([np.cos(angle), np.sin(angle)])[:components]
+            math.hypot(*self.amplitude)
+            * np.array([np.cos(angle), np.sin(angle)]).round(6)[:components]
         )
         return field
 
@@ -105,7 +109,7 @@ def softest_cost(settings: Json) -> float:
 
 
 def wave_near(direction: Wave, k: float, size: Sequence[int]) -> Wave:
-    """A mode of the box near k times the direction. A slight tilt gives lengths in between."""
+    """A mode of the box near k times the direction. A diagonal's numbers grow one at a time."""
     exact = np.array(direction) * k * np.array(size) / (2 * np.pi)
     axes = np.flatnonzero(direction)
     wave = np.zeros(len(size), dtype=int)
@@ -113,28 +117,28 @@ def wave_near(direction: Wave, k: float, size: Sequence[int]) -> Wave:
     return tuple(map(int, np.minimum(wave, np.array(size) // 2)))
 
 
-def _tilted(wave: Wave, size: Sequence[int]) -> Wave:
-    """For a wave along an axis, one that is about half a mode longer."""
-    axis = int(np.argmax(wave))
-    across = (axis + 1) % len(size)
-    tilt = round(math.sqrt(wave[axis]) * size[across] / size[axis])
-    return tuple(tilt if each == across else n for each, n in enumerate(wave))
-
-
-def competing_waves(settings: Json) -> list[list[Wave]]:
-    """For each soft direction, the box's modes that may order, from the longest period on."""
-    size, isotropic = settings["lattice"]["size"], len(set(model_of(settings).stiffnesses)) == 1
-    families = []
+def competing_waves(settings: Json, near: float | None = None) -> list[list[Wave]]:
+    """For each soft direction, the box's modes that may order, those nearest a period first."""
+    size, families = settings["lattice"]["size"], []
     for direction, softest, _ in soft_directions(settings):
-        lengths = softest * (np.linspace(*WAVE_SPAN, 200) if softest < np.pi else np.ones(1))
+        lengths = softest * (np.linspace(*WAVE_SPAN, 400) if softest < np.pi else np.ones(1))
         waves = {wave_near(direction, k, size) for k in lengths}
-        if isotropic and sum(direction) == 1 and softest < np.pi:
-            waves |= {_tilted(wave, size) for wave in waves}
+        aim = near or 2 * np.pi / (USUAL_WAVE * softest * math.hypot(*direction))
         # A single period cannot be told from two domains of uniform order.
-        kept = sorted((w for w in waves if max(w) > 1), key=lambda w: -period(w, size))
-        places = np.linspace(0, len(kept) - 1, min(len(kept), MOST_WAVES)).round()
-        families.append([kept[int(place)] for place in places])
+        misses = {w: abs(math.log(period(w, size) / aim)) for w in sorted(waves) if max(w) > 1}
+        families.append(sorted(misses, key=misses.__getitem__))
     return [family for family in families if family]
+
+
+def next_to(wave: Wave, settings: Json) -> list[Wave]:
+    """The modes of the same direction with the next longer and shorter periods."""
+    size = settings["lattice"]["size"]
+    for family in competing_waves(settings):
+        if wave in family:
+            family.sort(key=lambda each: period(each, size))
+            at = family.index(wave)
+            return family[max(at - 1, 0) : at] + family[at + 1 : at + 2]
+    return []
 
 
 def ordered_amplitude(settings: Json) -> tuple[float, ...]:
@@ -155,12 +159,7 @@ def ordered_amplitude(settings: Json) -> tuple[float, ...]:
     return tuple(float(f"{a:.2g}") for a in best)
 
 
-def start_field(one: Trial, other: Trial, size: Sequence[int], components: int) -> Floats:
-    """Half the box in each phase. The interfaces cut across stripes, which would pin them."""
-    field = one.field(size, components)
-    if other != one:
-        k = sum(abs(wave_vector(each.wave, size)) for each in (one, other) if each.wave)
-        axis = min(range(len(size)), key=lambda each: (np.asarray(k)[each], -size[each]))
-        half = (..., slice(size[axis] // 2, None), *[slice(None)] * axis)
-        field[half] = other.field(size, components)[half]
-    return field
+def interface_axis(waves: Sequence[Wave], size: Sequence[int]) -> int:
+    """Interfaces across this axis cut through the stripes. Between them they would be pinned."""
+    k = np.sum([wave_vector(wave, size) for wave in waves], axis=0)
+    return min(range(len(size)), key=lambda axis: (k[axis], -size[axis]))

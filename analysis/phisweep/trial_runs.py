@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from .files import replacing
 from .point import Point
 from .search_folder import CRITICAL_RATIO, HALVES, is_trial
 from .simulator import digest
-from .trial_phases import Trial, Wave, start_field
+from .trial_phases import Trial, Wave, interface_axis
 
 Start = tuple[Trial, Trial]
 
@@ -44,18 +44,40 @@ def recording(waves: Iterable[Wave]) -> Json:
     return {"observables": [{"type": "modes", "waves": [*map(list, dict.fromkeys(waves))]}]}
 
 
-def trial_settings(
-    settings: Json, starts: Sequence[Start], steps: int, neighbours: bool = True
-) -> Json:
+def trial_settings(settings: Json, starts: Sequence[Start], steps: int) -> Json:
     """One replica for each start. `written_starts` makes their fields when they are needed."""
     waves = [each.wave for start in starts for each in start if each.wave]
-    if neighbours:
-        waves = [mode for wave in waves for mode in with_neighbours(wave)]
-    return (settings | recording(waves)) | {
+    modes = [mode for wave in waves for mode in with_neighbours(wave)]
+    return (settings | (recording(modes) if modes else {})) | {
         "replicas": len(starts),
         "start": {HALVES: [[astuple(each) for each in start] for start in starts]},
         "schedule": {"thermalisation": 0, "measurements": ROWS, "interval": -(-steps // ROWS)},
     }
+
+
+def sampled(trial: Trial, point: Point, replica: int) -> Trial:
+    """The same phase, from now on as the last field of one replica."""
+    path = (point.folder / "field.npy").relative_to(point.folder.parents[2])
+    return replace(trial, sample=(str(path), replica))
+
+
+def _start_fields(settings: Json, folder: Path) -> Iterator[Floats]:
+    size, components = settings["lattice"]["size"], settings["lattice"]["components"]
+
+    def field(trial: Trial) -> Floats:
+        if trial.sample is None:
+            return trial.field(size, components)
+        return np.array(np.load(folder / trial.sample[0], mmap_mode="r")[trial.sample[1]])
+
+    for replica, start in enumerate(settings["start"][HALVES]):
+        one, other = (Trial(*each) for each in start)
+        if one == other:
+            yield field(one)
+            continue
+        axis = interface_axis([each.wave for each in (one, other) if each.wave], size)
+        # Each replica has its interfaces elsewhere, so that no chance of the samples is shared.
+        inside = (np.arange(size[axis]) + 5 * replica) % size[axis] < size[axis] // 2
+        yield np.where(inside.reshape(-1, *[1] * axis), field(one), field(other))
 
 
 @contextlib.contextmanager
@@ -68,12 +90,8 @@ def written_starts(request: Sequence[Json], folder: Path) -> Iterator[list[Json]
         path = (folder / f"start-{digest([lattice, starts])}.npy").absolute()
         if path not in paths:
             paths.add(path)
-            pairs = [tuple(Trial(w and tuple(w), tuple(a)) for w, a in each) for each in starts]
-            shape = lattice["size"], lattice["components"]
-            fields = {pair: start_field(pair[0], pair[1], *shape) for pair in set(pairs)}
             with replacing(path) as scratch:
-                # Rounding leaves out the last bits, in which two machines' cosines may differ.
-                np.save(scratch, np.array([fields[each] for each in pairs]).astype(np.float16) + 0)
+                np.save(scratch, np.array([*_start_fields(settings, folder)], dtype=np.float32))
         return settings | {"start": {"file": str(path)}}
 
     try:
