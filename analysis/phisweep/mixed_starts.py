@@ -21,6 +21,8 @@ VALUES = 8
 MOST_ROUNDS = 4
 MOST_MOVES = 4
 MOST_WAVES = 4
+# Many starts are made from one sample of an ordered phase, so its order must be this steady.
+SAMPLE_SCATTER = 0.12
 # Interfaces and fluctuations fill some of the box, so a phase has won this far from the end.
 MARGIN = 0.2
 # The chance that a start ends in the wrong phase, however far from the balance it is.
@@ -149,6 +151,16 @@ class Contest:
     seen: dict[Wave, list[Outcome]] = field(default_factory=dict)
     balances: dict[Wave, Balance] = field(default_factory=dict)
 
+    def add(
+        self,
+        waves: Sequence[Wave],
+        by_value: Sequence[Sequence[Outcome]],
+        window: tuple[float, float],
+    ) -> None:
+        for wave, more in zip(waves, zip(*by_value, strict=True), strict=True):
+            self.seen.setdefault(wave, []).extend(more)
+            self.balances[wave] = fit_balance(self.seen[wave], window, self.sign)
+
     @property
     def winner(self) -> Wave:
         """The wave that holds out furthest, and so is the stablest."""
@@ -220,13 +232,13 @@ def _samples(
     holder: Trial,
     challenger: Trial,
     window: tuple[float, float],
+    step: float,
     near: float | None,
 ) -> Search[tuple[Trial, dict[Wave, Trial]]]:
     """Fields of each phase from its own end of the window, with the waves that last there.
 
     An ideal field has no fluctuations yet, and would give its half of the box a false start.
     """
-    step = (window[1] - window[0]) / VALUES
     ends = at_values(settings | {"save_field": True}, coupling, window, step)
     waves = [challenger.wave or ()]
     if challenger.phase == MODULATED and (families := competing_waves(ends[1], near)):
@@ -243,7 +255,7 @@ def _samples(
     lasting = {
         trial.wave: sampled(trial, point, replica)
         for replica, trial in enumerate(tried)
-        if trial.wave and stays_ordered(point, trial.wave, replica)
+        if trial.wave and stays_ordered(point, trial.wave, replica, SAMPLE_SCATTER)
     }
     return sampled(holder, held, 0), lasting
 
@@ -261,45 +273,56 @@ def contest(
 
     Modulated order tries the periods `near` one first.
     """
-    first, last = map(float, np.clip(window, *bounds))
-    found = Contest(settings["lattice"]["size"], 1 if last > first else -1, steps_of(settings))
-    for _ in range(MOST_MOVES):
-        held, lasting = yield from _samples(
-            settings, coupling, holder, challenger, (first, last), near
-        )
-        if lasting:
-            break
-        last = float(np.clip(last + 2 * (last - first), *bounds))
-    else:
-        return None
-    low, high = sorted((first, last))
-    waves, rounds = list(lasting)[:MOST_WAVES], 0
+    low, high = max(min(window), bounds[0]), min(max(window), bounds[1])
+    found = Contest(
+        settings["lattice"]["size"], 1 if window[1] > window[0] else -1, steps_of(settings)
+    )
+    least, most, first_step, rounds = low, high, (high - low) / VALUES, 0
     for _ in range(MOST_ROUNDS + MOST_MOVES):
-        step, trials = (high - low) / VALUES, [lasting[wave] for wave in waves]
-        starts = starts_of(held, trials, max(settings["replicas"] // (2 * len(trials)), 2))
-        values = low + step * (np.arange(VALUES) + 0.5)
-        wanted = at_values(trial_settings(settings, starts, found.steps), coupling, values, step)
-        for point in (yield wanted):
-            for wave, outcome in zip(waves, outcomes(point, coupling, held, trials), strict=True):
-                found.seen.setdefault(wave, []).append(outcome)
-        for wave in waves:
-            found.balances[wave] = fit_balance(found.seen[wave], (low, high), found.sign)
-        best = found.balance
-        rounds += found.is_bracketed
-        # The free energy picks the period, so those next to the best so far must try too.
-        beside = next_to(found.winner, wanted[0])
-        untried = [wave for wave in beside if wave in lasting and wave not in found.seen]
-        resolved = step < 2 * best.width and not untried
-        coexist = any(each.coexist for each in found.seen[found.winner])
-        if rounds == MOST_ROUNDS or (rounds > 1 and (resolved or not coexist)):
-            break
-        waves = [found.winner, *untried, *found.tied[1:]][: MOST_WAVES - 1]
-        reach = 2.5 * math.hypot(best.spread, best.width)
-        reach = min(reach, high - low) if found.is_bracketed else high - low
-        low, high = max(best.centre - reach, bounds[0]), min(best.centre + reach, bounds[1])
         if not low < high:
             break
-    return found if found.is_bracketed else None
+        if rounds == 0:  # Until the balance is bracketed, the samples follow the window.
+            least, most = min(least, low), max(most, high)
+            ends = (least, most) if found.sign > 0 else (most, least)
+            held, lasting = yield from _samples(
+                settings, coupling, holder, challenger, ends, first_step, near
+            )
+            waves = list(lasting)[:MOST_WAVES]
+        if waves:
+            starts = starts_of(
+                held,
+                [lasting[wave] for wave in waves],
+                max(settings["replicas"] // (2 * len(waves)), 2),
+            )
+            step = (high - low) / VALUES
+            values = low + step * (np.arange(VALUES) + 0.5)
+            wanted = at_values(
+                trial_settings(settings, starts, found.steps), coupling, values, step
+            )
+            points = yield wanted
+            trials = [lasting[wave] for wave in waves]
+            found.add(
+                waves, [outcomes(point, coupling, held, trials) for point in points], (low, high)
+            )
+            centre = found.balance.centre
+        else:
+            centre = high + (high - low) if found.sign > 0 else low - (high - low)
+        reach = high - low
+        if waves and found.is_bracketed:
+            rounds += 1
+            # The free energy picks the period, so those next to the best so far must try too.
+            beside = next_to(found.winner, wanted[0])
+            untried = [wave for wave in beside if wave in lasting and wave not in found.seen]
+            resolved = step < 2 * found.balance.width and not untried
+            coexist = any(each.coexist for each in found.seen[found.winner])
+            if rounds == MOST_ROUNDS or (rounds > 1 and (resolved or not coexist)):
+                break
+            waves = [w for w in (*found.tied[:1], *untried, *found.tied[1:]) if w in lasting][
+                : MOST_WAVES - 1
+            ]
+            reach = min(reach, 2.5 * math.hypot(found.balance.spread, found.balance.width))
+        low, high = max(centre - reach, bounds[0]), min(centre + reach, bounds[1])
+    return found if found.seen and found.is_bracketed else None
 
 
 def period_with_error(contests: Sequence[Contest], settings: Json) -> tuple[float, float]:

@@ -113,10 +113,10 @@ def order(point: Point, wave: Wave) -> Floats:
     return np.sqrt(power(point, [wave])[ROWS // 2 :] / point.volume)
 
 
-def stays_ordered(point: Point, wave: Wave, replica: int) -> bool:
+def stays_ordered(point: Point, wave: Wave, replica: int, scatter: float = MOST_SCATTER) -> bool:
     """Whether the order is steady, and xi/L about its wave above critical in the last quarters."""
     size = order(point, wave)[:, replica]
-    if not size.std() < MOST_SCATTER * size.mean():
+    if not size.std() < scatter * size.mean():
         return False
     peak, beside = (
         power(point, modes)[ROWS // 2 :, replica].reshape(2, -1).mean(axis=1)

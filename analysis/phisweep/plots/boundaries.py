@@ -107,7 +107,7 @@ def _draw_periods(axes: Axes, diagram: PhaseDiagram) -> None:
 
 
 def phase_diagram_figure(diagram: PhaseDiagram) -> Figure:
-    """The whole plane. With modulated order, also the edge of disorder enlarged, and the periods."""
+    """The whole plane. With modulated order, also its edge enlarged, and the periods."""
     edge = [each for each in diagram.boundaries if each.line.startswith(DISORDERED)]
     modulated = any(each.period for each in diagram.boundaries)
     figure = Figure((9.2 if modulated else 5.6, 5.4), DOTS_PER_INCH, layout="constrained")
