@@ -14,21 +14,23 @@ import numpy as np
 
 from .action_keys import with_values
 from .aliases import Json
+from .contest import Contest, Match, contest, period_with_error
 from .continuous_boundary import by_crossings, follow_order
 from .errors import InputError
 from .finite_size import Scaling
-from .mixed_starts import Contest, contest, outcomes, period_with_error, starts_of
+from .mixed_starts import outcomes, starts_of
 from .phase_boundary import FIRST_ORDER, UNDECIDED, Located, PhaseBoundary
 from .transition_search import BRACKET_ROUNDS, Search, at_values, first_bracket, search
 from .trial_phases import (
     DISORDERED,
     MODULATED,
     UNIFORM,
+    Box,
     Trial,
     competing_waves,
+    likely_boxes,
     model_of,
     ordered_amplitude,
-    period,
     soft_directions,
 )
 from .trial_runs import order, stays_ordered, steps_of, trial_settings
@@ -36,6 +38,8 @@ from .trial_runs import order, stays_ordered, steps_of, trial_settings
 SURVEY_VALUES = 16
 ZOOM_VALUES = 8
 ZOOMS = 2
+# The periods that are tried first differ by this share.
+FIRST_STRETCH = 0.11
 
 
 @dataclass(frozen=True)
@@ -200,14 +204,16 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
 
     def against(phase: str) -> Search[PhaseBoundary | None]:
         edge = next(each for each in inwards if phase in each.lasting)
-        window = edge.value - span / 8, edge.value + span
+        window = edge.value - span / 2, edge.value + span
         return (yield from _locate(cut, Trial(), edge.lasting[phase][0], window))
 
     first_phase = max(inwards[1].lasting, key=lambda phase: inwards[1].lasting[phase][1])
     boundary = yield from against(first_phase)
     other = UNIFORM if first_phase == MODULATED else MODULATED
-    if boundary is None or not any(other in each.lasting for each in inwards):
+    if not any(other in each.lasting for each in inwards):
         return boundary
+    if boundary is None:
+        return (yield from against(other))
     # The order that can be superheated furthest need not be the first to become stable.
     (there,) = yield from _sight(cut, [boundary.found.mean], boundary.found.error)
     if other not in there.lasting:
@@ -245,7 +251,10 @@ def _between_orders(
     for one, other in itertools.pairwise(sorted(winners)):
         if winners[one] == winners[other]:
             continue
-        window = (one, other) if winners[one] == UNIFORM else (other, one)
+        # Order is marginal where it meets disorder, so its samples are taken further in.
+        inset = [(other - one) / 3 * (value in (low, high)) for value in (one, other)]
+        first, last = one + inset[0], other - inset[1]
+        window = (first, last) if winners[one] == UNIFORM else (last, first)
         uniform, modulated = map(nearest, (UNIFORM, MODULATED), window)
         found = yield from _locate(cut, uniform, modulated, window)
         if found is None or not low < found.found.mean < high:
@@ -286,11 +295,18 @@ def _locate(
     """The boundary between two phases, from the two largest lattices."""
     bounds = cut.between or (-math.inf, math.inf)
     least_reach = abs(window[1] - window[0]) / 4
-    wave, size = challenger.wave, cut.ladder[-2]["lattice"]["size"]
     contests: list[Contest] = []
     for settings in cut.ladder[-2:]:
-        near = period(wave, size) if wave and any(wave) else None
-        found = yield from contest(settings, cut.coupling, holder, challenger, window, bounds, near)
+        size = settings["lattice"]["size"]
+        if contests:
+            boxes, stride = [Box.holding(contests[0].winner.k, size)], math.ceil(max(size) / 48)
+        elif challenger.phase == MODULATED:
+            boxes = likely_boxes(cut.at(window[1]))
+            stride = math.ceil(FIRST_STRETCH * max(size))
+        else:
+            boxes, stride = [Box.holding(np.zeros(len(size)), size)], 1
+        match = Match(settings, cut.coupling, holder, challenger)
+        found = yield from contest(match, boxes, stride, window, bounds)
         if found is None:
             cut.warnings.append(
                 f"not located: on L = {max(settings['lattice']['size'])}, mixed starts of the "
@@ -300,25 +316,28 @@ def _locate(
             )
             return None
         contests.append(found)
-        wave, size = found.winner, found.size
-        challenger = Trial(wave, challenger.amplitude).with_order(found.order, size)
+        challenger = Trial(found.winner.wave, challenger.amplitude).with_order(
+            found.order, found.winner.size
+        )
         reach = found.sign * max(4 * found.balance.error, least_reach)
         window = found.balance.centre - reach, found.balance.centre + reach
     boundary = _by_mixed_starts(
         cut, contests, (holder.phase, challenger.phase)[:: contests[-1].sign]
     )
     # Where the phases coexist at all, runs cannot sample both, and their crossings would mislead.
-    if holder.wave is None and boundary.order == UNDECIDED and len(contests[-1].coexistence) < 2:
+    # So would those of one wave where waves of many directions are equally soft.
+    one_wave = challenger.phase == UNIFORM or len(soft_directions(cut.at(boundary.found.mean))) == 1
+    if holder.wave is None and one_wave and len(contests[-1].coexistence) < 2:
         return (yield from follow_order(cut.ladder, cut.coupling, boundary, cut.omega))
     return boundary
 
 
 def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str]) -> PhaseBoundary:
     small, large = contests
-    side, balance = max(large.size), large.balance
+    side, balance = large.side, large.balance
     # Interfaces shift a first-order balance by 1/L^2 at most. A critical one moves as L^(-1/nu).
-    power = 2 if large.is_first_order else len(large.size) / 2
-    remaining = max(1, 1 / ((side / max(small.size)) ** power - 1))
+    power = 2 if large.is_first_order else len(large.winner.size) / 2
+    remaining = max(1, 1 / ((side / small.side) ** power - 1))
     found = Located(
         balance.centre, balance.error, remaining * abs(balance.centre - small.balance.centre)
     )
@@ -334,10 +353,10 @@ def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str
         evidence = f"on L = {side} the phases {seen} for {large.steps} steps"
     kind = FIRST_ORDER if large.is_first_order else UNDECIDED
     boundary = PhaseBoundary(found, (phases[0], phases[1]), kind, evidence)
-    boundary.balances = {max(each.size): each.balance for each in contests}
+    boundary.balances = {each.side: each.balance for each in contests}
     if MODULATED in phases:
-        boundary.wave = large.winner
-        boundary.period = period_with_error(contests, cut.at(balance.centre, -1))
-        if max(large.winner) < 3:
+        boundary.box = large.winner
+        boundary.period = period_with_error(contests)
+        if max(large.winner.wave) < 3:
             boundary.warnings.append("few periods: the box holds under three; use larger lattices")
     return boundary

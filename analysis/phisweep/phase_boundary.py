@@ -7,7 +7,7 @@ from .aliases import Json
 from .estimate import with_error
 from .finite_size import CriticalPoint, Scaling
 from .mixed_starts import Balance
-from .trial_phases import DISORDERED, Wave
+from .trial_phases import DISORDERED, Box
 
 CONTINUOUS, FIRST_ORDER, UNDECIDED = "continuous", "first order", "undecided"
 
@@ -30,13 +30,13 @@ class Located:
 
 @dataclass
 class PhaseBoundary:
-    """`phases` lie below and above it. `wave` and `period` are those of modulated order."""
+    """`phases` lie below and above it. Modulated order has `period`, and is stablest in `box`."""
 
     found: CriticalPoint | Located
     phases: tuple[str, str]
     order: str
     evidence: str
-    wave: Wave | None = None
+    box: Box | None = None
     period: tuple[float, float] | None = None  # With its error.
     balances: dict[int, Balance] = field(default_factory=dict)  # Of mixed starts, by side.
     scaling: Scaling | None = None
@@ -48,8 +48,9 @@ class PhaseBoundary:
 
     def entry(self) -> Json:
         entry: Json = {"below": self.phases[0], "above": self.phases[1], "order": self.order}
-        if self.period:
-            entry |= {"period": self.period[0], "period_error": self.period[1], "waves": self.wave}
+        if self.period and self.box:
+            entry |= {"period": self.period[0], "period_error": self.period[1]}
+            entry |= {"box": self.box.size, "waves": self.box.wave}
         if self.balances:
             entry["mixed_starts"] = [
                 {"side": side, "balance": each.centre, "error": each.error, "width": each.width}

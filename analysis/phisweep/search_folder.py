@@ -35,4 +35,10 @@ def runs_in(folder: Path) -> list[Path]:
 def only_brackets(run: Path) -> list[bool]:
     """For each point of a run, whether it was asked for only to bracket a transition."""
     request = json.loads(run.with_suffix(".json").read_text())
-    return [each["schedule"] == BRACKET_SETTINGS["schedule"] or is_trial(each) for each in request]
+    # Binned points look for the disorder line, far from any transition.
+    return [
+        each["schedule"] == BRACKET_SETTINGS["schedule"]
+        or is_trial(each)
+        or "bin" in each["schedule"]
+        for each in request
+    ]

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def soft_directions(settings: Json) -> list[tuple[Wave, float, float]]:
     model, size = model_of(settings), settings["lattice"]["size"]
     k = np.linspace(0, np.pi, 513)
     found = {}
-    for direction in itertools.product((1, 0), repeat=len(size)):
+    for direction in itertools.product((0, 1), repeat=len(size)):
         costs = _dispersion(model, np.outer(k, direction))
         # The minimum at k = 0 belongs to uniform order.
         falls = np.flatnonzero(np.diff(costs) < 0) + 1
@@ -117,28 +118,64 @@ def wave_near(direction: Wave, k: float, size: Sequence[int]) -> Wave:
     return tuple(map(int, np.minimum(wave, np.array(size) // 2)))
 
 
-def competing_waves(settings: Json, near: float | None = None) -> list[list[Wave]]:
-    """For each soft direction, the box's modes that may order, those nearest a period first."""
+def competing_waves(settings: Json) -> list[list[Wave]]:
+    """For each soft direction, the modes of the given box that may order, the likeliest first."""
     size, families = settings["lattice"]["size"], []
     for direction, softest, _ in soft_directions(settings):
         lengths = softest * (np.linspace(*WAVE_SPAN, 400) if softest < np.pi else np.ones(1))
         waves = {wave_near(direction, k, size) for k in lengths}
-        aim = near or 2 * np.pi / (USUAL_WAVE * softest * math.hypot(*direction))
+        aim = 2 * np.pi / (USUAL_WAVE * softest * math.hypot(*direction))
         # A single period cannot be told from two domains of uniform order.
         misses = {w: abs(math.log(period(w, size) / aim)) for w in sorted(waves) if max(w) > 1}
         families.append(sorted(misses, key=misses.__getitem__))
     return [family for family in families if family]
 
 
-def next_to(wave: Wave, settings: Json) -> list[Wave]:
-    """The modes of the same direction with the next longer and shorter periods."""
-    size = settings["lattice"]["size"]
-    for family in competing_waves(settings):
-        if wave in family:
-            family.sort(key=lambda each: period(each, size))
-            at = family.index(wave)
-            return family[max(at - 1, 0) : at] + family[at + 1 : at + 2]
-    return []
+class Box(NamedTuple):
+    """A lattice, and the wave that orders in it. Stretching the lattice tunes the period."""
+
+    size: tuple[int, ...]
+    wave: Wave
+
+    @classmethod
+    def holding(cls, k: Floats, size: Sequence[int]) -> "Box":
+        """The lattice nearest to `size` that holds two or more whole periods of a wave vector."""
+        wave = [
+            max(round(q * side / (2 * np.pi)), 2) if q else 0
+            for q, side in zip(k, size, strict=True)
+        ]
+        sides = [
+            round(2 * np.pi * n / q) if n else side
+            for n, q, side in zip(wave, k, size, strict=True)
+        ]
+        return cls(tuple(sides), tuple(wave))
+
+    @property
+    def k(self) -> Floats:
+        return wave_vector(self.wave, self.size)
+
+    @property
+    def period(self) -> float:
+        return period(self.wave, self.size)
+
+    def beside(self, sites: int) -> list["Box"]:
+        """The boxes that are so much shorter and longer along the wave, if its period can vary."""
+        if _is_real(self.wave, self.size):
+            return []
+        change = np.rint(sites * np.array(self.wave) / max(self.wave)).astype(int)
+        sizes = [self.size + sign * change for sign in (-1, 1)]
+        possible = [size for size in sizes if all(size >= 2 * np.array(self.wave))]
+        return [Box(tuple(map(int, size)), self.wave) for size in possible]
+
+
+def likely_boxes(settings: Json) -> list[Box]:
+    """One for each soft direction."""
+    return [
+        Box.holding(
+            np.array(direction) * (USUAL_WAVE * k if k < np.pi else k), settings["lattice"]["size"]
+        )
+        for direction, k, _ in soft_directions(settings)
+    ]
 
 
 def ordered_amplitude(settings: Json) -> tuple[float, ...]:

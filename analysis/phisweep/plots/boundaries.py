@@ -11,7 +11,7 @@ from scipy import ndimage
 from ..phase_boundary import CONTINUOUS, FIRST_ORDER, UNDECIDED
 from ..phase_diagrams import Mark, PhaseDiagram
 from ..trial_phases import DISORDERED, MODULATED, UNIFORM
-from .canvas import DOTS_PER_INCH, dots, label
+from .canvas import DOTS_PER_INCH, PAGE_INCHES, PANEL_INCHES, dots, label, legend, legend_below
 
 TINTS = {UNIFORM: "#dcebf5", MODULATED: "#fbe8d3"}
 COLOURS = {
@@ -103,14 +103,16 @@ def _draw_periods(axes: Axes, diagram: PhaseDiagram) -> None:
         name = f"next to the {line.partition('-')[0]} phase"
         _marks(axes, periods, fmt="s-", color=colour, label=name)
     axes.set(xlabel=label(diagram.scanned), ylabel=r"period $2\pi/|k|$, in sites")
-    axes.legend(fontsize="small", frameon=False)
+    legend(axes)
 
 
 def phase_diagram_figure(diagram: PhaseDiagram) -> Figure:
     """The whole plane. With modulated order, also its edge enlarged, and the periods."""
     edge = [each for each in diagram.boundaries if each.line.startswith(DISORDERED)]
     modulated = any(each.period for each in diagram.boundaries)
-    figure = Figure((9.2 if modulated else 5.6, 5.4), DOTS_PER_INCH, layout="constrained")
+    figure = Figure(
+        (PAGE_INCHES, 4) if modulated else PANEL_INCHES, DOTS_PER_INCH, layout="constrained"
+    )
     grid = figure.add_gridspec(2, 1 + modulated)
     whole = figure.add_subplot(grid[:, 0])
     _draw_plane(whole, diagram)
@@ -118,8 +120,7 @@ def phase_diagram_figure(diagram: PhaseDiagram) -> Figure:
     margin = (ends[1] - ends[0]) / 60
     whole.set(xlim=(ends[0] - margin, ends[1] + margin), ylim=diagram.cuts[0].between)
     _name_phases(whole, diagram)
-    if whole.get_legend_handles_labels()[0]:
-        whole.legend(fontsize="small", framealpha=0.9, edgecolor="none")
+    legend_below(figure, whole)
     if not modulated:
         return figure
     _draw_periods(figure.add_subplot(grid[1, 1] if len(edge) > 1 else grid[:, 1]), diagram)
