@@ -220,6 +220,8 @@ def contest(
                 break
             playing = [found.winner, *untried, *found.tied[1:]][: MOST_BOXES - 1]
             reach = min(reach, 2.5 * math.hypot(found.balance.spread, found.balance.width))
+        elif not bounds[0] < centre < bounds[1] and (low == bounds[0] or high == bounds[1]):
+            break
         low, high = max(centre - reach, bounds[0]), min(centre + reach, bounds[1])
     return found if found.seen and found.is_bracketed else None
 

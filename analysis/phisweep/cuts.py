@@ -52,6 +52,9 @@ def _obstacles(settings: Json) -> list[str]:
     boundaries = read_boundaries(lattice.get("boundary", "periodic"), dimensions)
     reasons = {
         "a ramp has no equilibrium; leave it out": bool(settings.get("ramp")),
+        "the search chooses its own sampling; leave multicanonical out": (
+            bool(settings.get("multicanonical"))
+        ),
         "the critical point does not depend on the dynamics; leave it out": (
             bool(settings.get("dynamics"))
         ),

@@ -169,13 +169,15 @@ class Box(NamedTuple):
 
 
 def likely_boxes(settings: Json) -> list[Box]:
-    """One for each soft direction."""
-    return [
+    """One for each soft direction, unless its two periods need a far larger box than others."""
+    boxes = [
         Box.holding(
             np.array(direction) * (USUAL_WAVE * k if k < np.pi else k), settings["lattice"]["size"]
         )
         for direction, k, _ in soft_directions(settings)
     ]
+    least = min((math.prod(box.size) for box in boxes), default=0)
+    return [box for box in boxes if math.prod(box.size) < 2 * least]
 
 
 def ordered_amplitude(settings: Json) -> tuple[float, ...]:
