@@ -119,6 +119,8 @@ def find_boundaries(cut: Cut) -> Search[None]:
         if cut.between:
             yield from _between_orders(cut, stretch, ends)
     cut.boundaries.sort(key=lambda each: each.found.mean)
+    if any(one.phases[1] != other.phases[0] for one, other in itertools.pairwise(cut.boundaries)):
+        cut.warnings.append("the phases of neighbouring boundaries disagree; lengthen the schedule")
 
 
 def _is_ferromagnet(settings: Json) -> bool:
@@ -169,7 +171,17 @@ def _survey(cut: Cut, low: float, high: float) -> Search[list[Sighting]]:
     step = (high - low) / (SURVEY_VALUES - 1)
     # The values are rounded, and must stay in the range, beyond which H may not be bounded.
     values = np.linspace(low + step / 20, high - step / 20, SURVEY_VALUES)
-    return (yield from _sight(cut, list(values), step))
+    sightings = yield from _sight(cut, list(values), step)
+    # Close to a critical point, chance decides whether order lasts. One value alone is no phase.
+    for lone in (False, True):
+        lasts = [bool(each.lasting) for each in sightings]
+        odd = {
+            at
+            for at in range(1, len(lasts) - 1)
+            if lasts[at - 1] != lone == lasts[at] != lasts[at + 1]
+        }
+        sightings = [each for at, each in enumerate(sightings) if at not in odd]
+    return sightings
 
 
 def _survey_to_disorder(cut: Cut) -> Search[list[Sighting]]:

@@ -35,6 +35,8 @@ def _inverse_power(point: Point) -> tuple[Floats, Estimate]:
     kinds = list(zip(point.model.stiffnesses, -np.array(point.size), strict=True))
     axes = [AXES[axis] for axis, kind in enumerate(kinds) if kind == min(kinds)]
     side = -min(kinds)[1]
+    if side // 2 + 1 < LEAST_MODES:
+        raise InputError(f"it needs a side of {2 * LEAST_MODES - 2} or more")
     slices = np.mean([point.column(f"slice_correlation_{axis}") for axis in axes], axis=0)
     whole_period = slices[..., np.minimum(np.arange(side), side - np.arange(side))]
     power = Estimate.from_series(np.fft.rfft(whole_period).real)
@@ -80,8 +82,6 @@ def find_disorder_points(
     settings: Json, coupling: str, near: float, far: float
 ) -> Search[list[Located]]:
     """Searches a disordered stretch, most closely at its end `near`, which borders on order."""
-    if min(settings["lattice"]["size"]) // 2 + 1 < LEAST_MODES:
-        raise InputError(f"the disorder line needs sides of {2 * LEAST_MODES - 2} or more")
     values = near + (far - near) * np.geomspace(NEAREST, 1 - NEAREST, VALUES + 2)
     quick = _measuring(settings, steps_of(settings) // 4)
     points = yield at_values(quick, coupling, values, NEAREST * (far - near))

@@ -115,7 +115,7 @@ def fit_balance(seen: Sequence[Outcome], window: tuple[float, float], sign: int)
     low, high = window
     span = high - low
     centres = np.linspace(low - span, high + span, 601)[:, None]
-    widths = span * np.geomspace(1 / 100, 1, 24)
+    widths = span * np.geomspace(1 / 1000, 1, 32)
     log_likelihood = np.zeros((len(centres), len(widths)))
     for each in seen:
         if low - 2 * span <= each.value <= high + 2 * span:
