@@ -58,7 +58,7 @@ def discriminant(point: Point, cubic: bool = False) -> Estimate:
 
     a, b, c = coefficients(len(k2), 2)
     roots = math.sqrt(abs(a.mean / c.mean))
-    a, b, c, *more = coefficients(max(np.sum(k2 <= REACH * roots), LEAST_MODES), 2 + cubic)
+    a, b, c, *more = coefficients(max(int(np.sum(k2 <= REACH * roots)), LEAST_MODES), 2 + cubic)
     b = b + more[0] * roots**2 if more else b
     return Estimate((b * abs(b) - 4 * a * c).samples)
 

@@ -102,7 +102,9 @@ def _read_compared(path: Path, scanned: str, coupling: str) -> list[Mark]:
             marks = [
                 Mark(
                     row.get("source") or path.stem,
-                    *(float(row[key]) for key in (scanned, coupling, "error")),
+                    float(row[scanned]),
+                    float(row[coupling]),
+                    float(row["error"]),
                 )
                 for row in csv.DictReader(file, skipinitialspace=True)
             ]

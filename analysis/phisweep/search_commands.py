@@ -29,6 +29,7 @@ def _choices(options: Namespace) -> dict[str, Any]:
 
 def critical(options: Namespace) -> None:
     from .critical_line import critical
+    from .phase_boundary import Located
     from .plots.scaling import line_figure, scaling_figure
 
     with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
@@ -37,7 +38,9 @@ def critical(options: Namespace) -> None:
     print(*line.evidence, sep="\n", file=sys.stderr)
     warn(*line.warnings)
     searched = {
-        line.name(each): (each.scaling, each.found) for each in line.transitions if each.scaling
+        line.name(each): (each.scaling, each.found)
+        for each in line.transitions
+        if each.scaling and not isinstance(each.found, Located)
     }
     save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
     missing = sum(each.found is None for each in line.transitions)

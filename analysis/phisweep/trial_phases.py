@@ -43,7 +43,7 @@ class Trial:
         sites = reversed(np.indices(field.shape[1:], sparse=True))
         angle = sum(k * x for k, x in zip(wave_vector(self.wave, size), sites, strict=True))
         if _is_real(self.wave, size):
-            return np.multiply.outer(self.amplitude, np.cos(angle).round(6))
+            return np.asarray(np.multiply.outer(self.amplitude, np.cos(angle).round(6)))
         field[:2] = (
             math.hypot(*self.amplitude)
             * np.array([np.cos(angle), np.sin(angle)]).round(6)[:components]
@@ -63,7 +63,7 @@ def _is_real(wave: Wave, size: Sequence[int]) -> bool:
 
 
 def wave_vector(wave: Wave, size: Sequence[int]) -> Floats:
-    return 2 * np.pi * np.array(wave) / np.array(size)
+    return np.asarray(2 * np.pi * np.divide(wave, size))
 
 
 def period(wave: Wave, size: Sequence[int]) -> float:
@@ -90,7 +90,7 @@ def soft_directions(settings: Json) -> list[tuple[Wave, float, float]]:
     """
     model, size = model_of(settings), settings["lattice"]["size"]
     k = np.linspace(0, np.pi, 513)
-    found = {}
+    found: dict[object, tuple[Wave, float, float]] = {}
     for direction in itertools.product((0, 1), repeat=len(size)):
         costs = _dispersion(model, np.outer(k, direction))
         # The minimum at k = 0 belongs to uniform order.

@@ -15,7 +15,8 @@ from phisweep.trial_phases import Box, Trial, likely_boxes
 from reference import ONSAGER_KAPPA
 from scipy import optimize, special
 
-REFERENCE = 1.395
+# The mass2, to 0.0004, at which order has twice the weight of disorder in a multicanonical 12^2.
+EQUAL_WEIGHTS = 1.3982
 FIRST_ORDER = {
     "lattice": {"size": [16, 16]},
     "action": {"gamma": -24, "sextic": 240, "temperature": 0.25},
@@ -73,7 +74,7 @@ def test_staggered_order_sets_in_continuously_at_minus_onsagers_coupling(tmp_pat
 
 
 def test_a_first_order_boundary_along_gamma(tmp_path, analyse):
-    run = FIRST_ORDER | {"action": FIRST_ORDER["action"] | {"mass2": REFERENCE}}
+    run = FIRST_ORDER | {"action": FIRST_ORDER["action"] | {"mass2": EQUAL_WEIGHTS}}
     (tmp_path / "run.json").write_text(json.dumps(run))
     options = ["--along=gamma", "--between", -28, -20, "--out", tmp_path / "out"]
     printed = analyse("critical", tmp_path / "run.json", *options, "--device=cpu", "--threads=1")
@@ -87,16 +88,19 @@ def test_a_first_order_boundary_along_gamma(tmp_path, analyse):
     assert again.simulated == 0
 
 
-def least_energy(mass2, stiffness, side, periods):
-    """Per site, of stripes at gamma = 24 and lambda = 1."""
+def equal_energies(side):
+    """The mass2 at which three periods of STRIPES cost as much as the uniform field, at T = 0."""
 
-    def energy(phi):
+    def energy(phi, mass2):
         slope = np.roll(phi, -1) - phi
         bend = slope - np.roll(slope, 1)
-        return np.sum(stiffness / 2 * slope**2 + bend**2 / 2 + mass2 / 2 * phi**2 + phi**4)
+        return np.sum(-1.1 / 2 * slope**2 + bend**2 / 2 + mass2 / 2 * phi**2 + phi**4)
 
-    start = 0.4 * np.cos(2 * np.pi * periods * np.arange(side) / side + 0.1)
-    return optimize.minimize(energy, start).fun / side
+    def excess(mass2):
+        start = 0.7 * np.cos(6 * np.pi * np.arange(side) / side + 0.1)
+        return optimize.minimize(energy, start, (mass2,)).fun / side + mass2**2 / 16
+
+    return optimize.brentq(excess, -2.2, -1, xtol=1e-3)
 
 
 def test_a_cold_phase_diagram_is_that_of_the_least_energy(tmp_path, analyse):
@@ -105,7 +109,15 @@ def test_a_cold_phase_diagram_is_that_of_the_least_energy(tmp_path, analyse):
     options = ["--between", -2.2, -1, "--compare", tmp_path / "other.csv", "--out", tmp_path / "o"]
     analyse("phase-diagram", tmp_path / "run.json", *options, "--device=cpu", "--threads=1")
     rows = list(csv.DictReader((tmp_path / "o/phase-diagram.csv").read_text().splitlines()))
-    print(rows)
+    found, compared = rows
+    assert (found["line"], found["order"]) == ("uniform-modulated", "first order")
+    assert (compared["line"], compared["mass2"]) == ("$a_b", "-1.5")
+    exact = {side / 3: equal_energies(side) for side in range(22, 29)}
+    period = min(exact, key=exact.get)
+    assert float(found["error"]) < 0.1
+    assert float(found["mass2"]) == pytest.approx(exact[period], abs=3 * float(found["error"]))
+    assert float(found["period"]) == pytest.approx(period, abs=2 * float(found["period_error"]))
+    assert (tmp_path / "o/phase-diagram.pdf").exists()
 
 
 def test_the_disorder_line_of_a_free_field_is_exact(tmp_path):

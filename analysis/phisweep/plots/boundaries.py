@@ -77,7 +77,7 @@ def _draw_plane(axes: Axes, diagram: PhaseDiagram) -> None:
             _marks(axes, [x for x in marks if x.order == order], color=colour, **style)
     for order, style in MARKERS.items():
         if any(each.order == order for each in diagram.boundaries):
-            dots(axes, [], [], None, color="0.2", label=order, **style)
+            dots(axes, [], [], [], color="0.2", label=order, **style)
     _marks(axes, diagram.disorder_line, fmt="^--", color="#1b7f4b", label="disorder line")
     for source in dict.fromkeys(each.line for each in diagram.compared):
         marks = [each for each in diagram.compared if each.line == source]
