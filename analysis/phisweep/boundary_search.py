@@ -126,8 +126,11 @@ def find_boundaries(cut: Cut) -> Search[None]:
 def _is_ferromagnet(settings: Json) -> bool:
     """Whether the transition is known to be a continuous one to uniform order."""
     model = model_of(settings)
-    further = {term.key: value for term, value in model.further_terms.items() if value}
-    plain = model.gamma >= 0 and further.keys() <= {"sextic"}
+    single = settings["lattice"]["components"] == 1
+    plain = model.gamma >= 0 and all(
+        value == 0 or (value > 0 and (single or term.key == "sextic"))
+        for term, value in model.further_terms.items()
+    )
     return plain and not soft_directions(settings)
 
 
@@ -350,9 +353,9 @@ def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str
     # Interfaces shift a first-order balance by 1/L^2 at most. A critical one moves as L^(-1/nu).
     power = 2 if large.is_first_order else len(large.winner.size) / 2
     remaining = max(1, 1 / ((side / small.side) ** power - 1))
-    found = Located(
-        balance.centre, balance.error, remaining * abs(balance.centre - small.balance.centre)
-    )
+    # The two lattices may agree by chance, so their difference counts as no less than its noise.
+    difference = max(abs(balance.centre - small.balance.centre), small.balance.spread)
+    found = Located(balance.centre, balance.error, remaining * difference)
     if large.is_first_order:
         low, *_, high = large.coexistence
         evidence = (

@@ -18,6 +18,7 @@ from .trial_phases import Trial, Wave, interface_axis
 Start = tuple[Trial, Trial]
 
 ROWS = 32
+JOINT = 3  # The sites over which one half of a mixed start turns into the other.
 # The length of a run whose schedule leaves that open.
 USUAL_STEPS = 2000
 # A Gaussian mode's size scatters by half its mean or more. In a small box it may have a large xi/L.
@@ -76,8 +77,11 @@ def _start_fields(settings: Json, folder: Path) -> Iterator[Floats]:
             continue
         axis = interface_axis([each.wave for each in (one, other) if each.wave], size)
         # Each replica has its interfaces elsewhere, so that no chance of the samples is shared.
-        inside = (np.arange(size[axis]) + 5 * replica) % size[axis] < size[axis] // 2
-        yield np.where(inside.reshape(-1, *[1] * axis), field(one), field(other))
+        side = size[axis]
+        depth = side / 4 - abs((np.arange(side) + 5 * replica) % side - side / 2)
+        # A sharp joint would hold far more energy than an interface, and would jump as it relaxes.
+        share = np.clip(0.5 + depth / JOINT, 0, 1).reshape(-1, *[1] * axis)
+        yield share * field(one) + (1 - share) * field(other)
 
 
 @contextlib.contextmanager

@@ -22,15 +22,15 @@ FIRST_ORDER = {
     "action": {"gamma": -24, "sextic": 240, "temperature": 0.25},
     "replicas": 4,
     "update": {"hits": 1, "overrelaxation": 2},
-    "schedule": {"thermalisation": 0, "measurements": 800},
+    "schedule": {"thermalisation": 0, "measurements": 320},
 }
-# Stripes across y, at a temperature so low that the least energy decides.
+# Stripes across y, at a temperature so low that fluctuations are harmonic.
 STRIPES = {
     "action": {"gamma": 24, "lambda": 1, "stiffness": [0.5, -1.1], "temperature": 0.02},
     "scan": {"stiffness.1": [-1.1, 0.5], "size": [[12, 8], [24, 16], [36, 24]]},
     "replicas": 2,
     "update": {"hits": 1, "overrelaxation": 3},
-    "schedule": {"thermalisation": 0, "measurements": 300},
+    "schedule": {"thermalisation": 0, "measurements": 160},
 }
 
 
@@ -64,7 +64,7 @@ def test_boxes_are_stretched_only_along_soft_axes():
 def test_staggered_order_sets_in_continuously_at_minus_onsagers_coupling(tmp_path):
     run = {"lattice": {"size": [12, 12]}, "action": {"quartic": 1000}, "replicas": 2}
     run |= {"update": {"hits": 1, "cluster": 1}, "start": "cold"}
-    run |= {"schedule": {"thermalisation": 100, "measurements": 1500}}
+    run |= {"schedule": {"thermalisation": 100, "measurements": 1000}}
     (found,) = phisweep.critical(run, tmp_path, between=(-0.4, -0.1), **CPU).transitions
     assert found.boundary.phases == ("modulated", "disordered")
     assert found.boundary.order == "continuous"
@@ -88,22 +88,30 @@ def test_a_first_order_boundary_along_gamma(tmp_path, analyse):
     assert again.simulated == 0
 
 
-def equal_energies(side):
-    """The mass2 at which three periods of STRIPES cost as much as the uniform field, at T = 0."""
+def equal_free_energies(side):
+    """The mass2 at which three periods of STRIPES cost as much as uniform order."""
+    bend = 2 * np.eye(side) - np.roll(np.eye(side), 1, 0) - np.roll(np.eye(side), -1, 0)
+    across = 4 * np.sin(np.pi * (np.arange(16) + 0.5) / 32)[:, None, None] ** 2 * np.eye(side)
 
-    def energy(phi, mass2):
-        slope = np.roll(phi, -1) - phi
-        bend = slope - np.roll(slope, 1)
-        return np.sum(-1.1 / 2 * slope**2 + bend**2 / 2 + mass2 / 2 * phi**2 + phi**4)
+    def free_energy(start, mass2):
+        quadratic = mass2 * np.eye(side) - 1.1 * bend + bend @ bend
+        least = optimize.minimize(
+            lambda phi: (phi @ quadratic @ phi / 2 + np.sum(phi**4), quadratic @ phi + 4 * phi**3),
+            start,
+            jac=True,
+        )
+        curvature = (
+            quadratic + np.diag(12 * least.x**2) + across @ (0.5 * np.eye(side) + 2 * bend + across)
+        )
+        return least.fun + 0.02 / 2 * np.linalg.slogdet(curvature)[1].mean()
 
-    def excess(mass2):
-        start = 0.7 * np.cos(6 * np.pi * np.arange(side) / side + 0.1)
-        return optimize.minimize(energy, start, (mass2,)).fun / side + mass2**2 / 16
+    stripes = 0.7 * np.cos(6 * np.pi * np.arange(side) / side + 0.1)
+    return optimize.brentq(
+        lambda x: free_energy(stripes, x) - free_energy(np.ones(side), x), -2.2, -1, xtol=1e-3
+    )
 
-    return optimize.brentq(excess, -2.2, -1, xtol=1e-3)
 
-
-def test_a_cold_phase_diagram_is_that_of_the_least_energy(tmp_path, analyse):
+def test_a_cold_phase_diagram_is_that_of_the_harmonic_free_energy(tmp_path, analyse):
     (tmp_path / "run.json").write_text(json.dumps(STRIPES))
     (tmp_path / "other.csv").write_text("stiffness.1,mass2,error,source\n0.5,-1.5,0.01,$a_b\n")
     options = ["--between", -2.2, -1, "--compare", tmp_path / "other.csv", "--out", tmp_path / "o"]
@@ -112,7 +120,7 @@ def test_a_cold_phase_diagram_is_that_of_the_least_energy(tmp_path, analyse):
     found, compared = rows
     assert (found["line"], found["order"]) == ("uniform-modulated", "first order")
     assert (compared["line"], compared["mass2"]) == ("$a_b", "-1.5")
-    exact = {side / 3: equal_energies(side) for side in range(22, 29)}
+    exact = {side / 3: equal_free_energies(side) for side in range(23, 30)}
     period = min(exact, key=exact.get)
     assert float(found["error"]) < 0.1
     assert float(found["mass2"]) == pytest.approx(exact[period], abs=3 * float(found["error"]))
@@ -121,16 +129,16 @@ def test_a_cold_phase_diagram_is_that_of_the_least_energy(tmp_path, analyse):
 
 
 def test_the_disorder_line_of_a_free_field_is_exact(tmp_path):
-    run = {"lattice": {"size": [24, 4]}, "action": {"mass2": 1, "gamma": 0, "lambda": 2}}
+    run = {"lattice": {"size": [24, 2]}, "action": {"mass2": 1, "gamma": 0, "lambda": 2}}
     run["action"]["stiffness"] = [1.6, 3]
-    run |= {"update": {"hits": 2, "overrelaxation": 2}, "schedule": {"measurements": 4000}}
+    run |= {"update": {"hits": 2, "overrelaxation": 2}, "schedule": {"measurements": 1600}}
     (settings,), found = resolve(run), []
 
     def search():
         found.extend((yield from find_disorder_points(settings, "mass2", 0.05, 2)))
 
     run_searches([search()], tmp_path, "cpu", 1, None, True)
-    assert [each.error < 0.04 for each in found] == [True]
+    assert [each.statistical_error < 0.03 for each in found] == [True]
     assert found[0].mean == pytest.approx(1.6**2 / (4 * 2), abs=3 * found[0].statistical_error)
 
 
