@@ -97,7 +97,8 @@ bool WeightSearch::has_converged() const {
   const double mean = std::accumulate(recent_counts_.begin(), recent_counts_.end(), 0.0) /
                       static_cast<double>(recent_counts_.size());
   // The very ends of a range may be out of reach.
-  const auto thin = std::ranges::count_if(recent_counts_, [&](double count) { return count < 0.3 * mean; });
+  const auto thin =
+      std::ranges::count_if(recent_counts_, [&](double count) { return count < 0.3 * mean; });
   return crossings_.count >= enough_crossings && 20 * thin < std::ssize(recent_counts_);
 }
 

@@ -59,7 +59,9 @@ def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
         assert error < 0.15
         assert abs(np.interp(m, found["x"], found["log_density"]) - exact) < 4 * error + 0.01
     assert np.trapezoid(np.exp(found["log_density"]), found["x"]) == pytest.approx(1, abs=0.005)
-    assert point["observables"]["round_trips"]["mean"] > 50
+    ends = [np.sign(m[abs(m) > 0.8 * 2.35]) for m in load(point)["m"][..., 0].T]
+    crossings = sum(np.count_nonzero(np.diff(signs)) for signs in ends)
+    assert point["observables"]["round_trips"]["mean"] == crossings // 2 > 0
     assert_near(point, "virial", 1, precision=0.04)
     counts, _ = np.histogram(load(point)["m"], 12, (-2.35, 2.35))
     assert counts.min() > 0.4 * counts.mean()
@@ -72,7 +74,7 @@ def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
 )
 def test_a_free_field_has_its_exact_tails_and_a_canonical_summary(run, variable, update):
     exact, low, high, components = FREE[variable]
-    case = {"components": components, "update": update}
+    case = {"components": components, "update": update, "schedule.interval": components**2}
     (point,) = run(*settings_of(case, flat(variable, low, high)))
     assert_density(load(point, "distribution"), exact, low, high)
     assert_near(point, "phi2", components * free_phi2(), precision=0.006)
