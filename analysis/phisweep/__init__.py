@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .finite_size import Scaling as Scaling
     from .first_order import coexistence as coexistence
     from .first_order import extrapolate as extrapolate
+    from .free_energies import free_energy as free_energy
     from .masses import fit_mass as fit_mass
     from .masses import fit_pole_pair as fit_pole_pair
     from .masses import free_mass as free_mass
@@ -63,6 +64,7 @@ _MODULES = {
     "exports": ["export"],
     "finite_size": ["Scaling"],
     "first_order": ["coexistence", "extrapolate"],
+    "free_energies": ["free_energy"],
     "masses": ["fit_mass", "fit_pole_pair", "free_mass", "free_pole"],
     "model": ["Model", "action", "force"],
     "modes": ["mode_correlations"],

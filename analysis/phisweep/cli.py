@@ -51,10 +51,10 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--out", type=Path, metavar="DIR", help=f"where to write ({out})")
         return command
 
-    def on_run_file(name: str, job: str) -> argparse.ArgumentParser:
+    def on_run_file(name: str, job: str, out: str = "results/RUN") -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=job, description=job.capitalize() + ".")
         command.add_argument("run_file", type=Path, metavar="RUN.json")
-        command.add_argument("--out", type=Path, metavar="DIR", help="the folder (results/RUN)")
+        command.add_argument("--out", type=Path, metavar="DIR", help=f"the folder ({out})")
         command.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
         command.add_argument("--threads", type=int, metavar="N", help="CPU threads (all)")
         _repeatable(command, "--set", "PATH=VALUE", "change the run file")
@@ -81,6 +81,9 @@ def _parser() -> argparse.ArgumentParser:
             help="find all boundaries in this range",
         )
     diagram.add_argument("--compare", type=Path, metavar="FILE.csv", help="other values to show")
+
+    job = "give -ln(Z)/V for each point of a run file"
+    on_run_file("free-energy", job, "results/RUN-free-energy")
 
     first_order = on_results("first-order", "find where two phases coexist, and their interface")
     first_order.add_argument("--along", metavar="KEY", help="the coupling (the scanned one)")

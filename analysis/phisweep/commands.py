@@ -17,6 +17,7 @@ from .model import is_coupling
 from .point import Point, block_warnings
 from .results import Results, load
 from .search_commands import critical as critical
+from .search_commands import free_energy as free_energy
 from .search_commands import phase_diagram as phase_diagram
 from .tables import text_table, write_csv
 

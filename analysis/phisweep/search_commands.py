@@ -1,4 +1,4 @@
-"""The commands that search for phase boundaries."""
+"""The commands that choose and run their own points."""
 
 import contextlib
 import signal
@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from .command_output import save_figure, save_figures, warn
+from .doubts import code_of
 from .errors import PhisweepError
+from .estimate import with_error
+from .tables import text_table
 
 
 @contextlib.contextmanager
@@ -65,3 +68,20 @@ def phase_diagram(options: Namespace) -> None:
         save_figure(diagram.critical.folder / "phase-diagram", phase_diagram_figure(diagram))
     if unknown:
         raise PhisweepError(f"the search failed at {unknown} of {len(diagram.cuts)} values")
+
+
+def free_energy(options: Namespace) -> None:
+    from .free_energies import free_energy
+
+    choices = {key: getattr(options, key) for key in ("device", "threads", "time_limit", "quiet")}
+    with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
+        found = free_energy(options.run_file, options.out, overrides=options.set, **choices)
+    rows = []
+    for point in found["points"]:
+        warn(*(f"{point['id']}: {warning}" for warning in point["warnings"]))
+        for remark in point["remarks"]:
+            print(f"remark: {point['id']}: {remark}", file=sys.stderr)
+        simulated = sum(len(phase["path"]) for phase in point["phases"])
+        codes = ", ".join(dict.fromkeys(map(code_of, point["warnings"])))
+        rows.append([point["id"], with_error(**point["free_energy"]), simulated, codes or "-"])
+    print(text_table(["point", "free_energy", "path_points", "warnings"], rows))

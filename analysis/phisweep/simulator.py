@@ -126,9 +126,14 @@ def run(
     return load(folder)
 
 
-def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
-    """The settings of each point, defaults included, as the simulator reads them."""
+def check(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
+    """Each point's `id`, `parameters` and `settings`, as the simulator reads them."""
     with _as_arguments(run_file, overrides) as (path, changes), tempfile.TemporaryFile() as output:
         _call(["check", str(path), "--json", "--device=cpu", *changes], True, output)
         output.seek(0)
-        return [point["settings"] for point in json.load(output)["points"]]
+        return list(json.load(output)["points"])
+
+
+def resolve(run_file: Json | PathLike, overrides: Overrides = ()) -> list[Json]:
+    """The settings of each point, defaults included."""
+    return [point["settings"] for point in check(run_file, overrides)]

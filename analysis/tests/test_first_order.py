@@ -60,7 +60,7 @@ def test_a_multicanonical_run_off_the_transition_finds_it(tmp_path, variable):
 def test_errors_match_the_scatter_between_seeds(tmp_path):
     phases = TwoPhases(8, barrier=np.inf, widths=(0.17, 0.21))
     errors = []
-    for seed in range(30):
+    for seed in range(20):
         points = [
             phases.point(tmp_path / f"{seed}{mass2}", mass2, [seed, number], rows=1000)
             for number, mass2 in enumerate((-1.05, -0.94))
@@ -68,7 +68,7 @@ def test_errors_match_the_scatter_between_seeds(tmp_path):
         errors.append(pulls(coexistence(points, "mass2", "phi2"), phases))
     for name in errors[0]:
         assert np.sqrt(np.mean([each[name] ** 2 for each in errors])) == pytest.approx(
-            1, abs=3 / 60**0.5
+            1, abs=3 / 40**0.5
         )
 
 

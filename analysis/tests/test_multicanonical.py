@@ -87,3 +87,21 @@ def test_datasets_and_exports_carry_the_weights(point, tmp_path):
 def test_time_correlations_are_refused(point):
     with pytest.raises(InputError, match="needs a plain chain"):
         mode_correlations(point)
+
+
+def test_a_real_run_gives_its_summary_and_the_exact_valley(simulate):
+    (point,) = simulate(
+        lattice={"size": [16]},
+        action={"mass2": -6, "gamma": 9, "stiffness": 2},
+        multicanonical={"variable": "m", "from": -2, "to": 2, "pilot_steps": 4000},
+        schedule={"measurements": 10000},
+    )
+    joined = Reweighting([point])
+    for name in ("phi2", "energy"):
+        assert point.estimate(name).mean == pytest.approx(point[name].mean)
+    assert joined.at()["binder"].mean == pytest.approx(point["binder"].mean)
+    # By transfer matrix, ln p(m) is -17.044 all over the valley.
+    valley = joined.log_probabilities((abs(joined.variable("m")) < 0.5).astype(int), 2)[1]
+    assert_near(valley, -17.044, 0.4)
+    stored = point.distribution.sel(x=slice(-0.5, 0.5))["log_density"]
+    assert float(np.log(np.exp(stored).mean())) == pytest.approx(valley.mean, abs=0.05)
