@@ -98,15 +98,15 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 // As many as leave each thread the registers that it needs.
 template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
-  if (sizeof(Real) == 8) return Has == Covered::all ? 384 : 512;
-  return (Has == Covered::all ? std::array{512, 768, 768, 512, 0}
+  if (sizeof(Real) == 8) return covers_boundaries(Has) ? 384 : 512;
+  return (covers_boundaries(Has) ? std::array{512, 768, 768, 512, 0}
                               : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.
 template <RowCase Case, Covered Has, class Real>
 constexpr int colour_threads() {
-  if (sizeof(Real) == 8) return Has == Covered::all ? 192 : 256;
+  if (sizeof(Real) == 8) return covers_boundaries(Has) ? 192 : 256;
   return std::min(320, on_chip_threads<Case, Has, Real>() / 2);
 }
 
@@ -254,7 +254,7 @@ RowKernels<float> uniform_row_kernels(const Shape& shape) {
       if (layout.lanes % 2 == 0)
         kernels.push_back(kernel_for<Stencil, RowCase::in_twos, Has, float>());
     }
-    if constexpr (Stencil::dimensions == 3 && Has != Covered::all) {
+    if constexpr (Stencil::dimensions == 3 && !covers_boundaries(Has)) {
       if (layout.lanes % 3 == 0)
         kernels.push_back(kernel_for<Stencil, RowCase::in_threes, Has, float>());
     }

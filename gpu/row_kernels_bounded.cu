@@ -3,6 +3,6 @@
 
 namespace phisweep::gpu {
 
-template RowKernels<float> uniform_row_kernels<Covered::all>(const Shape&);
+template RowKernels<float> uniform_row_kernels<Covered::boundaries>(const Shape&);
 
 }  // namespace phisweep::gpu

@@ -59,14 +59,6 @@ struct TermLane {
                                  const Real* field, const Tile& tile, int partial, int lane) const {
     __builtin_assume(lattice.dimensions == Dimensions);
     const TermPass<Dimensions, Real> pass{lattice, chain, field, tile, first, count};
-    // The same code, from which the compiler can now drop the links and the imaginary parts.
-    if (Kind == MoreSums::surface && lattice.components == 1 && chain.tables.links == nullptr) {
-      ChainConstants<Real> real_chain = chain;
-      real_chain.tables.links = nullptr;
-      __builtin_assume(lattice.components == 1);
-      return TermPass<Dimensions, Real>{lattice, real_chain, field, tile, first, count}
-          .template lane<Kind>(partial, lane);
-    }
     return pass.template lane<Kind>(partial, lane);
   }
 };

@@ -82,7 +82,9 @@ struct GroupLanes {
 
 // How much of an extended model the code can do. What it leaves out changes no bit of a model that
 // lacks it.
-enum class Covered { none, potential, all };
+enum class Covered { none, potential, boundaries, all };
+
+constexpr bool covers_boundaries(Covered has) { return has >= Covered::boundaries; }
 
 // `Uniform` is as in RowModel.
 template <bool Uniform, Covered Has, class Real, class Warp>
@@ -90,7 +92,7 @@ class RowLoader {
  public:
   static constexpr int lanes = Warp::lanes;
   static constexpr bool extended = Has != Covered::none;
-  static constexpr bool bounded = Has == Covered::all;
+  static constexpr bool bounded = covers_boundaries(Has);
   using Four = typename Warp::Four;
   using FourValues = decltype(Four::sites);
 

@@ -63,9 +63,9 @@ PHISWEEP_INLINE void short_philox(std::array<uint32_t, Lanes>& first,
   }
 }
 
-// Sites of a field with one component, whose energy also has sextic phi^6.
-template <class Real, int Lanes>
-struct SexticSites : Sites<Real, Lanes> {
+// Sites of an extended model with one component, whose energy may also have sextic phi^6.
+template <class Real, int Lanes, bool MayHaveSextic>
+struct ScalarSites : Sites<Real, Lanes> {
   Real sextic;
   std::array<Real, Lanes> softness;  // as in GroupTerms
 
@@ -73,8 +73,8 @@ struct SexticSites : Sites<Real, Lanes> {
     const Real present = this->phi[lane];
     const Real square = present * present;
     const Real next_square = next * next;
-    const Real even = fma(fma(sextic, square + next_square, quartic), square + next_square,
-                          fma(-sextic * square, next_square, this->a[lane]));
+    const Real even = MayHaveSextic ? fma(fma(sextic, square + next_square, quartic), square + next_square,
+                          fma(-sextic * square, next_square, this->a[lane])) : fma(quartic, square + next_square, this->a[lane]);
     return shift * fma(next + present, even, -this->b[lane]);
   }
 };
@@ -195,7 +195,7 @@ class RowReflection {
       const ReflectionCentre<Real> centre =
           Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(well.a, well.quartic);
       Real pull = sites.b[lane];
-      if constexpr (std::is_same_v<AnySites, SexticSites<Real, Lanes>>)
+      if constexpr (std::is_same_v<AnySites, ScalarSites<Real, Lanes, true>> || std::is_same_v<AnySites, ScalarSites<Real, Lanes, false>>)
         pull *= sites.softness[lane];
       next[lane] = centre.reflected(sites.phi[lane], pull);
     }

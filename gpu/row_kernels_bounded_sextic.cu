@@ -1,0 +1,8 @@
+// The kernels are spread over files that compile side by side.
+#include "row_kernels.cuh"
+
+namespace phisweep::gpu {
+
+template RowKernels<float> uniform_row_kernels<Covered::all>(const Shape&);
+
+}  // namespace phisweep::gpu
