@@ -100,7 +100,7 @@ template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
   if (sizeof(Real) == 8) return covers_boundaries(Has) ? 384 : 512;
   return (covers_boundaries(Has) ? std::array{512, 768, 768, 512, 0}
-                              : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+                                 : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.

@@ -14,7 +14,8 @@ RowKernels<Real> row_kernels_for(const Shape& shape) {
   if constexpr (sizeof(Real) == 4) {
     if (model.uniform && !model.extended) return uniform_row_kernels<Covered::none>(shape);
     if (model.uniform && !model.bounded) return uniform_row_kernels<Covered::potential>(shape);
-    if (model.uniform && shape.sums.more.named_terms == 0) return uniform_row_kernels<Covered::boundaries>(shape);
+    if (model.uniform && shape.sums.more.named_terms == 0)
+      return uniform_row_kernels<Covered::boundaries>(shape);
     if (model.uniform) return uniform_row_kernels<Covered::all>(shape);
   }
   return model.extended ? general_row_kernels<Covered::all, Real>(shape)

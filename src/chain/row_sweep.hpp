@@ -126,7 +126,9 @@ class RowSweep {
   };
 
   using RowSites = std::conditional_t<
-      extended, std::conditional_t<Uniform, ScalarSites<Real, lanes, Has != Covered::boundaries>, PolynomialSites<Real, lanes>>,
+      extended,
+      std::conditional_t<Uniform, ScalarSites<Real, lanes, Has != Covered::boundaries>,
+                         PolynomialSites<Real, lanes>>,
       Sites<Real, lanes>>;
 
   template <class Rule, class Test>

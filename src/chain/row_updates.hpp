@@ -73,8 +73,10 @@ struct ScalarSites : Sites<Real, Lanes> {
     const Real present = this->phi[lane];
     const Real square = present * present;
     const Real next_square = next * next;
-    const Real even = MayHaveSextic ? fma(fma(sextic, square + next_square, quartic), square + next_square,
-                          fma(-sextic * square, next_square, this->a[lane])) : fma(quartic, square + next_square, this->a[lane]);
+    const Real even = MayHaveSextic
+                          ? fma(fma(sextic, square + next_square, quartic), square + next_square,
+                                fma(-sextic * square, next_square, this->a[lane]))
+                          : fma(quartic, square + next_square, this->a[lane]);
     return shift * fma(next + present, even, -this->b[lane]);
   }
 };
@@ -195,7 +197,8 @@ class RowReflection {
       const ReflectionCentre<Real> centre =
           Uniform ? pass_.uniform_centre : ReflectionCentre<Real>(well.a, well.quartic);
       Real pull = sites.b[lane];
-      if constexpr (std::is_same_v<AnySites, ScalarSites<Real, Lanes, true>> || std::is_same_v<AnySites, ScalarSites<Real, Lanes, false>>)
+      if constexpr (std::is_same_v<AnySites, ScalarSites<Real, Lanes, true>> ||
+                    std::is_same_v<AnySites, ScalarSites<Real, Lanes, false>>)
         pull *= sites.softness[lane];
       next[lane] = centre.reflected(sites.phi[lane], pull);
     }
