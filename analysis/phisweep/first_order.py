@@ -114,7 +114,8 @@ def _passages(distributions: Distributions, peaks: tuple[float, float]) -> int:
     """How often a chain went from one peak to the other."""
     reweighting = distributions.along.reweighting
     progress = (distributions.values - peaks[0]) / (peaks[1] - peaks[0])
-    sides = (progress > 0.85).astype(float) - (progress < 0.15)
+    # A chain can come near a peak and still hold a droplet of the other phase.
+    sides = (progress > 0.95).astype(float) - (progress < 0.05)
     chains = [chain for series in reweighting.series(sides) for chain in series.T]
     count = sum(np.count_nonzero(np.diff(chain[chain != 0])) for chain in chains)
     if any(point.settings.get("exchange", "none") != "none" for point in reweighting.points):
