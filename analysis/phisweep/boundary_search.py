@@ -66,6 +66,11 @@ class Cut:
     only_phase: str | None = None  # If there is no boundary.
     scaling: Scaling | None = None  # Kept to be drawn, even if its crossings give no boundary.
     warnings: list[str] = field(default_factory=list)
+    failed: bool = False
+
+    def fail(self, reason: str) -> None:
+        self.warnings.append(reason)
+        self.failed = True
 
     @cached_property
     def ladder(self) -> list[Json]:
@@ -79,10 +84,6 @@ class Cut:
     def at(self, value: float, size: int = -2) -> Json:
         settings = self.ladder[size]
         return settings | {"action": with_values(settings["action"], {self.coupling: float(value)})}
-
-    @property
-    def failed(self) -> bool:
-        return any(not each.startswith("frozen") for each in self.warnings)
 
     @property
     def stretches(self) -> list[tuple[str, float, float]]:
@@ -103,11 +104,17 @@ def find_boundaries(cut: Cut) -> Search[None]:
         cut.boundaries.append(by_crossings(cut.scaling, sides, cut.omega))
         return
     sightings = yield from (_survey(cut, *cut.between) if cut.between else _survey_to_disorder(cut))
+    places = [cut.at(each.value) for each in sightings]
+    if any(map(soft_directions, places)) and not any(map(competing_waves, places)):
+        cut.warnings.append(
+            f"few periods: L = {max(places[0]['lattice']['size'])} cannot hold two of the softest "
+            "wave, so modulated order was not tried; use larger lattices"
+        )
     groups = itertools.groupby(range(len(sightings)), lambda at: bool(sightings[at].lasting))
-    ordered = [list(places) for lasts, places in groups if lasts]
+    ordered = [list(group) for lasts, group in groups if lasts]
     if not ordered:
         cut.only_phase = DISORDERED
-    for first, last in ((places[0], places[-1]) for places in ordered):
+    for first, last in ((group[0], group[-1]) for group in ordered):
         stretch = sightings[first : last + 1]
         ends: list[PhaseBoundary] = []
         for beyond, inwards in ((first - 1, stretch), (last + 1, stretch[::-1])):
@@ -323,7 +330,7 @@ def _locate(
         match = Match(settings, cut.coupling, holder, challenger)
         found = yield from contest(match, boxes, stride, window, bounds)
         if found is None:
-            cut.warnings.append(
+            cut.fail(
                 f"not located: on L = {max(settings['lattice']['size'])}, mixed starts of the "
                 f"{holder.phase} and {challenger.phase} phases do not change sides near "
                 f"{cut.coupling} = {np.mean(window):.6g}; widen the range, lengthen the schedule, "

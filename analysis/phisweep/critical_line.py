@@ -152,7 +152,7 @@ def searching(cut: Cut) -> Search[None]:
     try:
         yield from find_boundaries(cut)
     except InputError as error:
-        cut.warnings.append(str(error))
+        cut.fail(str(error))
 
 
 def transitions_of(cut: Cut) -> list[Transition]:

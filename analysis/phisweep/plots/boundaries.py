@@ -81,7 +81,16 @@ def _draw_plane(axes: Axes, diagram: PhaseDiagram) -> None:
     _marks(axes, diagram.disorder_line, fmt="^--", color="#1b7f4b", label="disorder line")
     for source in dict.fromkeys(each.line for each in diagram.compared):
         marks = [each for each in diagram.compared if each.line == source]
-        _marks(axes, marks, fmt="x", markersize=7, color="black", label=label(source), zorder=1.5)
+        _marks(
+            axes,
+            marks,
+            fmt="x",
+            markersize=5.5,
+            markeredgewidth=0.7,
+            color="black",
+            label=label(source),
+            zorder=1.5,
+        )
     axes.set(xlabel=label(diagram.scanned), ylabel=label(diagram.critical.coupling))
 
 
