@@ -88,7 +88,7 @@ def follow_order(
     ladder: Sequence[Json], coupling: str, rough: PhaseBoundary, omega: float | None
 ) -> Search[PhaseBoundary]:
     """Refines a boundary to disorder that shows no coexistence. If that fails, it is undecided."""
-    sizes = _for_wave(ladder, rough.box.wave) if rough.box else ladder
+    sizes = _for_wave(ladder, rough.box.wave) if rough.box else [x | recording([]) for x in ladder]
     centre, towards_disorder = rough.found.mean, 1 if rough.phases[1] == DISORDERED else -1
     (pilot,) = yield at_values(sizes[0] | BRACKET_SETTINGS, coupling, [centre], rough.found.error)
 

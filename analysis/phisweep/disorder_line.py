@@ -19,7 +19,7 @@ from .phase_boundary import Located
 from .point import Point
 from .terms import AXES
 from .transition_search import Search, at_values
-from .trial_runs import steps_of
+from .trial_runs import NO_MODULATION, steps_of
 
 VALUES = 8
 BINS = 64
@@ -75,7 +75,8 @@ def _zero(points: Sequence[Point], coupling: str, cubic: bool) -> Estimate:
 def _measuring(settings: Json, steps: int) -> Json:
     size = max(steps // BINS, 1)
     schedule = {"thermalisation": steps // 4, "measurements": size * BINS, "bin": size}
-    return settings | {"start": "hot", "observables": ["correlation"], "schedule": schedule}
+    observables = ["correlation", NO_MODULATION]
+    return settings | {"start": "hot", "observables": observables, "schedule": schedule}
 
 
 def find_disorder_points(

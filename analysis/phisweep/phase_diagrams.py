@@ -121,8 +121,11 @@ def _with_disorder_points(cut: Cut, found: list[Located]) -> Search[None]:
     yield from searching(cut)
     for place, (phase, low, high) in enumerate(cut.stretches):
         settings = cut.at((low + high) / 2)
-        if phase == DISORDERED and model_of(settings).lambda_ > 0:
-            near, far = (low, high) if place > 0 else (high, low)
+        # The stretch is known to be disordered only well clear of its boundaries.
+        margins = [0, *(2 * each.found.error for each in cut.boundaries), 0]
+        first, last = low + margins[place], high - margins[place + 1]
+        if phase == DISORDERED and model_of(settings).lambda_ > 0 and first < last:
+            near, far = (first, last) if place > 0 else (last, first)
             try:
                 found += yield from find_disorder_points(settings, cut.coupling, near, far)
             except InputError as error:

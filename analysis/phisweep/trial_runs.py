@@ -17,6 +17,8 @@ from .trial_phases import Trial, Wave, interface_axis
 
 Start = tuple[Trial, Trial]
 
+# A search knows its waves, and is spared the transform that would look for them in each row.
+NO_MODULATION = {"type": "modulation", "enabled": False}
 ROWS = 32
 JOINT = 3  # The sites over which one half of a mixed start turns into the other.
 # The length of a run whose schedule leaves that open.
@@ -42,14 +44,16 @@ def with_neighbours(wave: Wave) -> list[Wave]:
 
 
 def recording(waves: Iterable[Wave]) -> Json:
-    return {"observables": [{"type": "modes", "waves": [*map(list, dict.fromkeys(waves))]}]}
+    """The observables of a run that follows only these modes."""
+    listed = [*map(list, dict.fromkeys(waves))]
+    return {"observables": [NO_MODULATION] + bool(listed) * [{"type": "modes", "waves": listed}]}
 
 
 def trial_settings(settings: Json, starts: Sequence[Start], steps: int) -> Json:
     """One replica for each start. `written_starts` makes their fields when they are needed."""
     waves = [each.wave for start in starts for each in start if each.wave]
     modes = [mode for wave in waves for mode in with_neighbours(wave)]
-    return (settings | (recording(modes) if modes else {})) | {
+    return (settings | recording(modes)) | {
         "replicas": len(starts),
         "start": {HALVES: [[astuple(each) for each in start] for start in starts]},
         "schedule": {"thermalisation": 0, "measurements": ROWS, "interval": -(-steps // ROWS)},
