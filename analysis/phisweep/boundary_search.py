@@ -7,20 +7,17 @@ tell whether it is first order. If it is not, finite-size scaling takes over.
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from .action_keys import with_values
 from .aliases import Json
 from .contest import Contest, Match, contest, period_with_error
 from .continuous_boundary import by_crossings, follow_order
-from .errors import InputError
-from .finite_size import Scaling
+from .cuts import Cut
 from .mixed_starts import outcomes, starts_of
 from .phase_boundary import FIRST_ORDER, UNDECIDED, Located, PhaseBoundary
-from .transition_search import BRACKET_ROUNDS, Search, at_values, first_bracket, search
+from .survey import Sighting, likely_trials, sight, survey, survey_to_disorder
+from .transition_search import Search, search
 from .trial_phases import (
     DISORDERED,
     MODULATED,
@@ -33,67 +30,12 @@ from .trial_phases import (
     ordered_amplitude,
     soft_directions,
 )
-from .trial_runs import order, stays_ordered, steps_of, trial_settings
+from .trial_runs import steps_of, trial_settings
 
-SURVEY_VALUES = 16
 ZOOM_VALUES = 8
 ZOOMS = 2
 # The periods that are tried first differ by this share.
 FIRST_STRETCH = 0.11
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """The ordered phases that lasted at one value, each with its strongest wave and its order."""
-
-    value: float
-    lasting: dict[str, tuple[Trial, float]]
-    modulated: list[Trial]  # All the waves that lasted.
-
-
-@dataclass
-class Cut:
-    """A line through the couplings. `given` holds the settings for each size, smallest first.
-
-    Without `between`, only the boundary of the disordered phase is looked for.
-    """
-
-    given: list[Json]
-    coupling: str
-    between: tuple[float, float] | None = None
-    omega: float | None = None
-    boundaries: list[PhaseBoundary] = field(default_factory=list)
-    only_phase: str | None = None  # If there is no boundary.
-    scaling: Scaling | None = None  # Kept to be drawn, even if its crossings give no boundary.
-    warnings: list[str] = field(default_factory=list)
-    failed: bool = False
-
-    def fail(self, reason: str) -> None:
-        self.warnings.append(reason)
-        self.failed = True
-
-    @cached_property
-    def ladder(self) -> list[Json]:
-        """Without the bins, observables and saved field, none of which a search can use."""
-        schedules = [{k: v for k, v in x["schedule"].items() if k != "bin"} for x in self.given]
-        return [
-            settings | {"schedule": schedule, "observables": [], "save_field": False}
-            for settings, schedule in zip(self.given, schedules, strict=True)
-        ]
-
-    def at(self, value: float, size: int = -2) -> Json:
-        settings = self.ladder[size]
-        return settings | {"action": with_values(settings["action"], {self.coupling: float(value)})}
-
-    @property
-    def stretches(self) -> list[tuple[str, float, float]]:
-        """Each phase, with the values at which it begins and ends."""
-        low, high = self.between or (-math.inf, math.inf)
-        if not self.boundaries:
-            return [(self.only_phase, low, high)] if self.only_phase and not self.failed else []
-        phases = [self.boundaries[0].phases[0], *(each.phases[1] for each in self.boundaries)]
-        ends = [low, *(each.found.mean for each in self.boundaries), high]
-        return list(zip(phases, ends, ends[1:], strict=False))
 
 
 def find_boundaries(cut: Cut) -> Search[None]:
@@ -103,7 +45,7 @@ def find_boundaries(cut: Cut) -> Search[None]:
         cut.scaling = yield from search(cut.ladder, cut.coupling)
         cut.boundaries.append(by_crossings(cut.scaling, sides, cut.omega))
         return
-    sightings = yield from (_survey(cut, *cut.between) if cut.between else _survey_to_disorder(cut))
+    sightings = yield from (survey(cut, *cut.between) if cut.between else survey_to_disorder(cut))
     places = [cut.at(each.value) for each in sightings]
     if any(map(soft_directions, places)) and not any(map(competing_waves, places)):
         cut.warnings.append(
@@ -141,77 +83,9 @@ def _is_ferromagnet(settings: Json) -> bool:
     return plain and not soft_directions(settings)
 
 
-def _trials(settings: Json, amplitude: tuple[float, ...]) -> list[Trial]:
-    """Uniform order, then the three likeliest periods in each soft direction."""
-    waves = [(0,) * len(settings["lattice"]["size"])]
-    for family in competing_waves(settings):
-        waves += family[:3]
-    return [Trial(wave, amplitude) for wave in dict.fromkeys(waves)]
-
-
 def _inside(low: float, high: float, count: int) -> tuple[list[float], float]:
     step = (high - low) / count
     return [low + step * (place + 0.5) for place in range(count)], step
-
-
-def _sight(cut: Cut, values: Sequence[float], step: float) -> Search[list[Sighting]]:
-    amplitudes = [ordered_amplitude(cut.at(value)) for value in values]
-    amplitude = max(amplitudes, key=lambda each: math.hypot(*each))
-    places = at_values(cut.ladder[-2], cut.coupling, values, step)
-    trials = [_trials(settings, amplitude) for settings in places]
-    points = yield [
-        trial_settings(settings, [(each, each) for each in tried], steps_of(settings) // 4)
-        for settings, tried in zip(places, trials, strict=True)
-    ]
-    sightings = []
-    for point, tried in zip(points, trials, strict=True):
-        lasted = [
-            (trial, float(order(point, trial.wave)[:, replica].mean()))
-            for replica, trial in enumerate(tried)
-            if trial.wave and stays_ordered(point, trial.wave, replica)
-        ]
-        lasted = [(x.with_order(size, point.size), size) for x, size in lasted]
-        strongest = {each[0].phase: each for each in sorted(lasted, key=lambda each: each[1])}
-        modulated = [trial for trial, _ in lasted if trial.phase == MODULATED]
-        sightings.append(Sighting(point.flat_couplings[cut.coupling], strongest, modulated))
-    return sightings
-
-
-def _survey(cut: Cut, low: float, high: float) -> Search[list[Sighting]]:
-    step = (high - low) / (SURVEY_VALUES - 1)
-    # The values are rounded, and must stay in the range, beyond which H may not be bounded.
-    values = np.linspace(low + step / 20, high - step / 20, SURVEY_VALUES)
-    sightings = yield from _sight(cut, list(values), step)
-    # Close to a critical point, chance decides whether order lasts. One value alone is no phase.
-    for lone in (False, True):
-        lasts = [bool(each.lasting) for each in sightings]
-        odd = {
-            at
-            for at in range(1, len(lasts) - 1)
-            if lasts[at - 1] != lone == lasts[at] != lasts[at + 1]
-        }
-        sightings = [each for at, each in enumerate(sightings) if at not in odd]
-    return sightings
-
-
-def _survey_to_disorder(cut: Cut) -> Search[list[Sighting]]:
-    """Moves the range until it has order at one end only. Gives what lies next to disorder."""
-    disordered, ordered = first_bracket(cut.ladder[-2], cut.coupling)
-    for _ in range(BRACKET_ROUNDS):
-        sightings = yield from _survey(cut, disordered, ordered)
-        span = ordered - disordered
-        if sightings[0].lasting:
-            disordered, ordered = disordered - 2 * span, disordered + span / 4
-        elif not any(each.lasting for each in sightings[:-2]):
-            disordered, ordered = ordered - span / 4, ordered + 2 * span
-        else:
-            first = next(at for at, each in enumerate(sightings) if each.lasting)
-            kept = itertools.takewhile(lambda each: each.lasting, sightings[first:])
-            return sorted([sightings[first - 1], *kept], key=lambda each: each.value)
-    raise InputError(
-        f"no ordered phase next to a disordered one was found in {BRACKET_ROUNDS} rounds; "
-        "give the range with --between"
-    )
 
 
 def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary | None]:
@@ -219,7 +93,7 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
     # The first contest spans this much. It moves on if the hysteresis is wider.
     span = (inwards[1].value - inwards[0].value) / 3
     for _ in range(ZOOMS):
-        finer = yield from _sight(cut, *_inside(inwards[0].value, inwards[1].value, ZOOM_VALUES))
+        finer = yield from sight(cut, *_inside(inwards[0].value, inwards[1].value, ZOOM_VALUES))
         merged = [inwards[0], *finer, *inwards[1:]]
         first = next(at for at, each in enumerate(merged) if each.lasting)
         inwards = [merged[first - 1], *(each for each in merged[first:] if each.lasting)]
@@ -237,7 +111,7 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
     if boundary is None:
         return (yield from against(other))
     # The order that can be superheated furthest need not be the first to become stable.
-    (there,) = yield from _sight(cut, [boundary.found.mean], boundary.found.error)
+    (there,) = yield from sight(cut, [boundary.found.mean], boundary.found.error)
     if other not in there.lasting:
         return boundary
     outwards = np.sign(inwards[0].value - inwards[1].value)
@@ -266,7 +140,7 @@ def _between_orders(
         seen = {each.value: each.lasting[phase][0] for each in stretch if phase in each.lasting}
         seen |= {at: trial for at, trial in duelled.items() if trial.phase == phase}
         if not seen:  # It lasts only in a sliver next to disorder.
-            trials = _trials(cut.at(value), ordered_amplitude(cut.at(value)))
+            trials = likely_trials(cut.at(value), ordered_amplitude(cut.at(value)))
             return next(each for each in trials if each.phase == phase)
         return seen[min(seen, key=lambda at: abs(at - value))]
 

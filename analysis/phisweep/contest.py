@@ -74,9 +74,8 @@ class Contest:
     @property
     def is_bracketed(self) -> bool:
         lost, won = self._sides()
-        return any(x.shares.mean() < 1 / 3 for x in lost) and any(
-            x.shares.mean() > 2 / 3 for x in won
-        )
+        has_lost = any(each.shares.mean() < 1 / 3 for each in lost)
+        return has_lost and any(each.shares.mean() > 2 / 3 for each in won)
 
     @property
     def is_first_order(self) -> bool:
@@ -151,10 +150,8 @@ class Match:
         """Mixed starts in each box, at values across the window."""
         step = (window[1] - window[0]) / VALUES
         values = window[0] + step * (np.arange(VALUES) + 0.5)
-        mixed, steps = (
-            max(self.settings["replicas"] // (2 * len(samples)), 2),
-            steps_of(self.settings),
-        )
+        mixed = max(self.settings["replicas"] // (2 * len(samples)), 2)
+        steps = steps_of(self.settings)
         wanted = [
             trial_settings(self._in(box), starts_of(holder, [challenger], mixed), steps)
             for box, (holder, challenger) in samples.items()
@@ -191,13 +188,8 @@ def contest(
         if not low < high:
             break
         if rounds == 0:  # Until the balance is bracketed, the samples follow the window.
-            least, most, playing, samples, tried = (
-                min(least, low),
-                max(most, high),
-                first,
-                {},
-                set(),
-            )
+            least, most = min(least, low), max(most, high)
+            playing, samples, tried = first, {}, set()
         if new := [box for box in playing if box not in tried]:
             samples |= yield from match.samples(
                 new, (least, most) if sign > 0 else (most, least), first_step

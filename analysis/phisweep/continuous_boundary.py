@@ -36,7 +36,7 @@ def by_crossings(scaling: Scaling, phases: tuple[str, str], omega: float | None)
         f"xi/L crosses at {last.value} on L = {last.sides[0]} and {last.sides[1]}, and its slope "
         f"grows as L^{power}, where first order gives L^{scaling.dimensions}"
     )
-    gentle = power.mean < STEEPEST_SHARE * scaling.dimensions
+    gentle = power.mean + 2 * power.error < STEEPEST_SHARE * scaling.dimensions
     boundary = PhaseBoundary(found, phases, CONTINUOUS if gentle else UNDECIDED, evidence)
     boundary.scaling = scaling
 
@@ -107,7 +107,8 @@ def follow_order(
     )
     if found.order != CONTINUOUS or miss > MOST_MISS:
         return replace(rough, evidence=f"{evidence}; the crossings give {found.found}")
-    warnings = rough.warnings + found.warnings
+    # The search has tried modulated order itself, which the points cannot know.
+    warnings = rough.warnings + [each for each in found.warnings if "began modulated" not in each]
     return replace(
         rough,
         found=found.found,

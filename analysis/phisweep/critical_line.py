@@ -9,9 +9,9 @@ from typing import Any
 
 from .action_keys import flattened, with_values
 from .aliases import Json, PathLike
-from .boundary_search import Cut, find_boundaries
+from .boundary_search import find_boundaries
 from .cuts import USUAL_SIDES as USUAL_SIDES
-from .cuts import read_cuts
+from .cuts import Cut, read_cuts
 from .errors import InputError
 from .estimate import with_error
 from .files import write_text

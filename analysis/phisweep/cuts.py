@@ -2,19 +2,67 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from .action_keys import flattened
+from .action_keys import flattened, with_values
 from .aliases import Json, PathLike
 from .boundaries import read_boundaries
-from .boundary_search import Cut
 from .errors import InputError
-from .finite_size import OMEGA
+from .finite_size import OMEGA, Scaling
 from .model import COUPLINGS, Model, is_coupling, run_file_key
+from .phase_boundary import PhaseBoundary
 from .run_files import read_run_file, with_absolute_paths
 from .simulator import Overrides, as_assignments, resolve
 
 USUAL_SIDES = sorted(side * 2**power for side in (4, 6) for power in range(28))
+
+
+@dataclass
+class Cut:
+    """A line through the couplings. `given` holds the settings for each size, smallest first.
+
+    Without `between`, only the boundary of the disordered phase is looked for.
+    """
+
+    given: list[Json]
+    coupling: str
+    between: tuple[float, float] | None = None
+    omega: float | None = None
+    boundaries: list[PhaseBoundary] = field(default_factory=list)
+    only_phase: str | None = None  # If there is no boundary.
+    scaling: Scaling | None = None  # Kept to be drawn, even if its crossings give no boundary.
+    warnings: list[str] = field(default_factory=list)
+    failed: bool = False
+
+    def fail(self, reason: str) -> None:
+        self.warnings.append(reason)
+        self.failed = True
+
+    @cached_property
+    def ladder(self) -> list[Json]:
+        """Without the bins, observables and saved field, none of which a search can use."""
+        schedules = [{k: v for k, v in x["schedule"].items() if k != "bin"} for x in self.given]
+        return [
+            settings | {"schedule": schedule, "observables": [], "save_field": False}
+            for settings, schedule in zip(self.given, schedules, strict=True)
+        ]
+
+    def at(self, value: float) -> Json:
+        """The settings of the second largest lattice, on which the cut is surveyed."""
+        settings = self.ladder[-2]
+        return settings | {"action": with_values(settings["action"], {self.coupling: float(value)})}
+
+    @property
+    def stretches(self) -> list[tuple[str, float, float]]:
+        """Each phase, with the values at which it begins and ends."""
+        low, high = self.between or (-math.inf, math.inf)
+        if not self.boundaries:
+            return [(self.only_phase, low, high)] if self.only_phase and not self.failed else []
+        phases = [self.boundaries[0].phases[0], *(each.phases[1] for each in self.boundaries)]
+        ends = [low, *(each.found.mean for each in self.boundaries), high]
+        return list(zip(phases, ends, ends[1:], strict=False))
 
 
 def _coupling_to_find(content: Json, assignments: Sequence[str], along: str | None) -> str:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from .action_keys import flattened
 from .aliases import Json, PathLike
-from .boundary_search import Cut
 from .critical_line import ONE_PHASE, CriticalLine, searching, transitions_of
-from .cuts import read_cuts
+from .cuts import Cut, read_cuts
 from .disorder_line import find_disorder_points
 from .errors import InputError
 from .estimate import with_error

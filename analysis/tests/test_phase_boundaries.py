@@ -77,7 +77,9 @@ def test_a_first_order_boundary_along_gamma(tmp_path, analyse):
     run = FIRST_ORDER | {"action": FIRST_ORDER["action"] | {"mass2": EQUAL_WEIGHTS}}
     (tmp_path / "run.json").write_text(json.dumps(run))
     options = ["--along=gamma", "--between", -28, -20, "--out", tmp_path / "out"]
-    printed = analyse("critical", tmp_path / "run.json", *options, "--device=cpu", "--threads=1")
+    options += ["--device=cpu", "--threads=1"]
+    analyse("critical", tmp_path / "run.json", *options, "--time-limit=0", status=75)
+    printed = analyse("critical", tmp_path / "run.json", *options)
     assert "first order: on L = 16 both phases last" in printed.err
     (found,) = json.loads((tmp_path / "out/critical.json").read_text())["points"]
     assert (found["below"], found["above"]) == ("uniform", "disordered")
