@@ -9,9 +9,9 @@ from typing import Any
 
 from .action_keys import flattened, with_values
 from .aliases import Json, PathLike
-from .boundary_search import Cut, find_boundaries
+from .boundary_search import find_boundaries
 from .cuts import USUAL_SIDES as USUAL_SIDES
-from .cuts import read_cuts
+from .cuts import Cut, read_cuts
 from .errors import InputError
 from .estimate import with_error
 from .files import write_text
@@ -152,7 +152,7 @@ def searching(cut: Cut) -> Search[None]:
     try:
         yield from find_boundaries(cut)
     except InputError as error:
-        cut.warnings.append(str(error))
+        cut.fail(str(error))
 
 
 def transitions_of(cut: Cut) -> list[Transition]:
