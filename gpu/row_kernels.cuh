@@ -9,6 +9,7 @@ namespace phisweep::gpu {
 // What a kernel knows of its lattice when it is compiled.
 enum class RowCase {
   any,
+  forward,  // no chain sweeps backward, and knowing that makes the others 5% faster
   uniform,  // as in RowModel
   // Uniform, and a warp holds whole rows. A thread runs one lane of them, or several, which saves
   // instructions and can fill the warp better.
@@ -16,6 +17,15 @@ enum class RowCase {
   in_twos,
   in_threes
 };
+
+constexpr bool is_uniform(RowCase known) { return known >= RowCase::uniform; }
+
+template <RowCase Case, class Real>
+__device__ __forceinline__ ChainConstants<Real> constants_in(const Chains<Real>& chains) {
+  ChainConstants<Real> chain = chains.constants[blockIdx.y];
+  if constexpr (Case != RowCase::any) chain.backward = false;
+  return chain;
+}
 
 constexpr int width_of(RowCase known) {
   return known == RowCase::in_threes ? 3 : (known == RowCase::in_twos ? 2 : 1);
@@ -33,7 +43,7 @@ __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
     layout.stretches = 1;
     layout.margin = 0;
   }
-  const RowSweep<Case != RowCase::any, Has, Real, Warp> sweep{
+  const RowSweep<is_uniform(Case), Has, Real, Warp> sweep{
       layout, chain, chains.lattice.components, chains.lattice.ends[0].boundary, warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
@@ -99,8 +109,8 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
   if (sizeof(Real) == 8) return covers_boundaries(Has) ? 384 : 512;
-  return (covers_boundaries(Has) ? std::array{512, 768, 768, 512, 0}
-                                 : std::array{768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+  return (covers_boundaries(Has) ? std::array{512, 512, 768, 768, 512, 0}
+                                 : std::array{768, 768, 768, 1024, 640, 384})[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.
@@ -117,8 +127,8 @@ __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_
     const __grid_constant__ Chains<Real> chains, const __grid_constant__ DeviceRows rows,
     const __grid_constant__ ResidentRows<Real> work, int all_chains, uint64_t* accepted) {
   const RowLayout& layout = rows.layout;
-  const int components = Case == RowCase::any ? chains.lattice.components : 1;
-  const ChainConstants<Real> chain = chains.constants[blockIdx.y];
+  const int components = is_uniform(Case) ? 1 : chains.lattice.components;
+  const ChainConstants<Real> chain = constants_in<Case>(chains);
   const RowTable::Slab slab = rows.slab_rows[blockIdx.x];
   const int row_offset = slab.first_row - rows.halo_rows;
   const bool aligned = layout.short_groups == 0;
@@ -152,7 +162,7 @@ __global__ __launch_bounds__((on_chip_threads<Case, Has, Real>())) void on_chip_
   int hits = 0;
   int parity = 0;
   const int visits = rows.first_visit[rows.colours];
-  const bool backward = Case == RowCase::any && chain.backward;
+  const bool backward = chain.backward;
   const auto take_rows = [&](int visit) { warp.take_rows(backward ? visits - 1 - visit : visit); };
   take_rows(own_warp);
   SlabHalos::sync_all();
@@ -206,7 +216,7 @@ __global__ __launch_bounds__((colour_threads<Case, Has, Real>()),
                              2) void colour_kernel(const __grid_constant__ Chains<Real> chains,
                                                    const __grid_constant__ DeviceRows rows,
                                                    Pass pass, int colour, uint64_t* accepted) {
-  const ChainConstants<Real> chain = chains.constants[blockIdx.y];
+  const ChainConstants<Real> chain = constants_in<Case>(chains);
   const int64_t groups = int64_t{chains.lattice.components} * rows.layout.rows * rows.layout.groups;
   GlobalWarp<Stencil, Real, width_of(Case)> warp{
       {rows, 0}, reinterpret_cast<Group<Real>*>(chains.fields) + blockIdx.y * groups};
@@ -262,10 +272,10 @@ RowKernels<float> uniform_row_kernels(const Shape& shape) {
   });
 }
 
-template <Covered Has, class Real>
+template <Covered Has, bool Backward, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape) {
   return with_stencil<2>(shape.stencil(), []<class Stencil>(Stencil) {
-    return RowKernels<Real>{kernel_for<Stencil, RowCase::any, Has, Real>()};
+    return RowKernels<Real>{kernel_for<Stencil, Backward ? RowCase::any : RowCase::forward, Has, Real>()};
   });
 }
 

@@ -3,7 +3,7 @@
 
 namespace phisweep::gpu {
 
-template RowKernels<float> general_row_kernels<Covered::none, float>(const Shape&);
-template RowKernels<double> general_row_kernels<Covered::none, double>(const Shape&);
+template RowKernels<float> general_row_kernels<Covered::none, false, float>(const Shape&);
+template RowKernels<double> general_row_kernels<Covered::none, false, double>(const Shape&);
 
 }  // namespace phisweep::gpu

@@ -3,7 +3,7 @@
 
 namespace phisweep::gpu {
 
-template RowKernels<float> general_row_kernels<Covered::all, float>(const Shape&);
-template RowKernels<double> general_row_kernels<Covered::all, double>(const Shape&);
+template RowKernels<float> general_row_kernels<Covered::all, true, float>(const Shape&);
+template RowKernels<double> general_row_kernels<Covered::all, true, double>(const Shape&);
 
 }  // namespace phisweep::gpu

@@ -18,8 +18,9 @@ RowKernels<Real> row_kernels_for(const Shape& shape) {
       return uniform_row_kernels<Covered::boundaries>(shape);
     if (model.uniform) return uniform_row_kernels<Covered::all>(shape);
   }
-  return model.extended ? general_row_kernels<Covered::all, Real>(shape)
-                        : general_row_kernels<Covered::none, Real>(shape);
+  if (model.extended) return general_row_kernels<Covered::all, true, Real>(shape);
+  return shape.weighted ? general_row_kernels<Covered::none, true, Real>(shape)
+                        : general_row_kernels<Covered::none, false, Real>(shape);
 }
 
 // The padded layout is that of a GlobalWarp.

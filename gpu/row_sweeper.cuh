@@ -27,7 +27,7 @@ using RowKernels = std::vector<RowKernel<Real>>;
 // These are in row_kernels.cuh.
 template <Covered Has>
 RowKernels<float> uniform_row_kernels(const Shape& shape);
-template <Covered Has, class Real>
+template <Covered Has, bool Backward, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape);
 
 // Besides the field, shared memory holds a barrier for each colour.
