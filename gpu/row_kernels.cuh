@@ -43,8 +43,8 @@ __device__ __forceinline__ void with_rule(const Chains<Real>& chains,
     layout.stretches = 1;
     layout.margin = 0;
   }
-  const RowSweep<is_uniform(Case), Has, Real, Warp> sweep{
-      layout, chain, chains.lattice.components, chains.lattice.ends[0].boundary, warp};
+  const RowSweep<is_uniform(Case), Has, Real, Warp> sweep{layout, chain, chains.lattice.components,
+                                                          chains.lattice.ends[0].boundary, warp};
   if (pass.purpose == Purpose::reflection) {
     const Pass known{pass.step, Purpose::reflection, pass.index};
     reflection.start(chain.key, known);
@@ -109,8 +109,9 @@ __device__ __forceinline__ void for_each_held_group(const DeviceRows& rows, int 
 template <RowCase Case, Covered Has, class Real>
 constexpr int on_chip_threads() {
   if (sizeof(Real) == 8) return covers_boundaries(Has) ? 384 : 512;
-  return (covers_boundaries(Has) ? std::array{512, 512, 768, 768, 512, 0}
-                                 : std::array{768, 768, 768, 1024, 640, 384})[static_cast<int>(Case)];
+  constexpr std::array<int, 6> bounded{512, 512, 768, 768, 512, 0};
+  constexpr std::array<int, 6> periodic{768, 768, 768, 1024, 640, 384};
+  return (covers_boundaries(Has) ? bounded : periodic)[static_cast<int>(Case)];
 }
 
 // The same for two blocks on a processor.
@@ -275,7 +276,8 @@ RowKernels<float> uniform_row_kernels(const Shape& shape) {
 template <Covered Has, bool Backward, class Real>
 RowKernels<Real> general_row_kernels(const Shape& shape) {
   return with_stencil<2>(shape.stencil(), []<class Stencil>(Stencil) {
-    return RowKernels<Real>{kernel_for<Stencil, Backward ? RowCase::any : RowCase::forward, Has, Real>()};
+    return RowKernels<Real>{kernel_for < Stencil, Backward ? RowCase::any : RowCase::forward, Has,
+                            Real > ()};
   });
 }
 

@@ -51,7 +51,9 @@ def assert_density(found, exact, low, high):
 
 def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
     (point,) = run(
-        *settings_of(DOUBLE_WELL, flat("m", -2.35, 2.35)), "update=auto", "schedule.measurements=60000"
+        *settings_of(DOUBLE_WELL, flat("m", -2.35, 2.35)),
+        "update=auto",
+        "schedule.measurements=60000",
     )
     found = load(point, "distribution")
     for m, exact in LOG_DENSITY.items():
@@ -69,7 +71,11 @@ def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
 
 @pytest.mark.parametrize(
     ("variable", "update"),
-    [*((name, {"overrelaxation": 3}) for name in FREE), ("m", {"cluster": 1}), ("energy", {"hmc": 1})],
+    [
+        *((name, {"overrelaxation": 3}) for name in FREE),
+        ("m", {"cluster": 1}),
+        ("energy", {"hmc": 1}),
+    ],
     ids=str,
 )
 def test_a_free_field_has_its_exact_tails_and_a_canonical_summary(run, variable, update):

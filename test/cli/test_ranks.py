@@ -148,7 +148,10 @@ def test_so_does_chain_version_2_whose_rows_are_never_cut(alone, tmp_path, split
 @pytest.mark.parametrize("words", [[], ["--split", "3"]], ids=["chains", "split"])
 def test_so_does_a_multicanonical_ladder(alone, tmp_path, words):
     flat = {"variable": "energy", "from": -1, "to": 1, "pilot_steps": 128, "pilot_replicas": 2}
-    short = {"scan": {"mass2": [-0.5, -0.499]}, "schedule": {"thermalisation": 40, "measurements": 9}}
+    short = {
+        "scan": {"mass2": [-0.5, -0.499]},
+        "schedule": {"thermalisation": 40, "measurements": 9},
+    }
     run_file, expected, _ = alone(LADDER | short | {"multicanonical": flat})
     finish(start(3, run_file, tmp_path, *words))
     assert_same(tmp_path, expected)
