@@ -145,7 +145,7 @@ def test_so_does_chain_version_2_whose_rows_are_never_cut(alone, tmp_path, split
     assert "stay whole" not in errors
 
 
-@pytest.mark.parametrize("words", [[], ["--split", "3"]], ids=["chains", "split"])
+@pytest.mark.parametrize("words", [[], ["--split", "1x3x1"]], ids=["chains", "split"])
 def test_so_does_a_multicanonical_ladder(alone, tmp_path, words):
     flat = {"variable": "energy", "from": -1, "to": 1, "pilot_steps": 128, "pilot_replicas": 2}
     short = {
