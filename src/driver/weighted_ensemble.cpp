@@ -24,6 +24,13 @@ Update part_of(Update update, int trial) {
   return update;
 }
 
+// A field along one component would leave the other directions of a long m unvisited.
+bool has_conjugate_coupling(const Point& point) {
+  const Variable variable = point.multicanonical->variable;
+  return variable != Variable::modulation2 &&
+         (variable != Variable::abs_m || point.lattice().components == 1);
+}
+
 // The slope that a tilt can have, when it is meant to have this one. A temperature stays positive.
 double possible_slope(const Point& point, double slope) {
   if (point.multicanonical->variable != Variable::energy) return slope;
@@ -136,8 +143,7 @@ WeightedEnsemble::Trial WeightedEnsemble::propose(int chain, const Pass& pass) {
   Trial trial{std::nullopt, kind <= 2 ? wide_spread : 1, uniform(words[0], words[1])};
   const bool is_free = pass.step < free_steps && point->start.file.empty() && !point->start.before;
   if (is_free) trial.uniform = -1;
-  const bool can_tilt =
-      point->multicanonical->variable != Variable::modulation2 && update.axis_permutation == 0;
+  const bool can_tilt = has_conjugate_coupling(*point) && update.axis_permutation == 0;
   if (can_tilt && !is_free && kind != 0) {
     const Weight::Local local = weight_at(*weight, states_[chain].variable, states_[chain].tilted);
     trial.slope =

@@ -21,9 +21,9 @@ LOG_DENSITY = {0: -17.044, 0.5: -17.045, 1: -17.022, 1.5: -12.04, 2: 0.75, 2.3: 
 # Those of BASE's free field. Each range is far wider than a plain run could see.
 M_WIDTH = np.sqrt(0.8 / VOLUME)
 FREE = {
-    "m": (stats.norm(scale=M_WIDTH), -0.4, 1.2, 1),
-    "abs_m": (stats.chi(2, scale=M_WIDTH), 0.02, 1.0, 2),
-    "energy": (stats.gamma(VOLUME / 2, scale=0.8 / VOLUME), 0.06, 1.2, 1),
+    "m": (stats.norm(scale=M_WIDTH), -0.4, 1.2),
+    "abs_m": (stats.chi(1, scale=M_WIDTH), 0.02, 1.0),
+    "energy": (stats.gamma(VOLUME / 2, scale=0.8 / VOLUME), 0.06, 1.2),
 }
 
 
@@ -79,13 +79,21 @@ def test_a_double_well_has_its_exact_density_across_18_e_folds(run):
     ids=str,
 )
 def test_a_free_field_has_its_exact_tails_and_a_canonical_summary(run, variable, update):
-    exact, low, high, components = FREE[variable]
-    case = {"components": components, "update": update, "schedule.interval": components**2}
-    (point,) = run(*settings_of(case, flat(variable, low, high)))
+    exact, low, high = FREE[variable]
+    (point,) = run(*settings_of({"update": update}, flat(variable, low, high)))
     assert_density(load(point, "distribution"), exact, low, high)
-    assert_near(point, "phi2", components * free_phi2(), precision=0.006)
+    assert_near(point, "phi2", free_phi2(), precision=0.006)
     assert_near(point, "virial", 1, precision=0.006)
-    assert_near(point, "heat_capacity", components * 0.8**2 / 2, precision=0.03)
+    assert_near(point, "heat_capacity", 0.8**2 / 2, precision=0.03)
+
+
+def test_the_length_of_a_vector_m_is_sampled_in_all_directions(run):
+    case = {"components": 2, "update": {"hits": 1}, "schedule.interval": 12}
+    (point,) = run(*settings_of(case, flat("abs_m", 0.02, 1.0)))
+    assert_density(load(point, "distribution"), stats.chi(2, scale=M_WIDTH), 0.02, 1.0)
+    m = load(point)["m"].reshape(-1, 2)
+    along_first = (m[:, 0] ** 2 / (m**2).sum(1))[(m**2).sum(1) > 0.8**2]
+    assert along_first.mean() == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize(

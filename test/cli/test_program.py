@@ -142,7 +142,7 @@ def test_a_folder_with_anything_else_is_left_alone(run_file, results, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(RUNS.glob("*.json")), ids=lambda path: path.stem)
 def test_the_shipped_run_files_are_valid(path):
-    to_be_found = ["--set", "mass2=-1"] if path.stem.startswith("critical") else []
+    to_be_found = ["--set", "mass2=-1"] if path.stem.startswith(("critical", "phase")) else []
     assert "chains" in phisweep("check", path, *to_be_found).stdout
 
 
