@@ -16,6 +16,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The library goes into the Python module too.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Linked statically, the program can be copied to a cluster node that has no Boost.
 option(Boost_USE_STATIC_LIBS "Link Boost statically" ON)
@@ -49,6 +51,7 @@ target_compile_definitions(phisweep_options INTERFACE PHISWEEP_CURRENT_NAMES_ONL
 target_include_directories(phisweep_options INTERFACE src)
 target_compile_options(phisweep_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>"
   # Clang would warn of each loop that it was allowed to vectorise, and did not.
   "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PHISWEEP_WERROR}>>:-Werror>")

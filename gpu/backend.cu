@@ -98,6 +98,8 @@ class GpuEnsemble final : public Ensemble {
                static_cast<int>(pairs.size()));
   }
 
+  void* fields() override { return view().fields; }
+
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
     const SumsLayout& layout = shape_.sums;
     const int64_t all_frames = int64_t{rows} * count_;

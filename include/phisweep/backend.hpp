@@ -88,6 +88,9 @@ class Ensemble {
   virtual void read_field(int chain, int64_t offset, std::span<std::byte> bytes) const = 0;
   // No chain may be in two of the pairs.
   virtual void swap_fields(std::span<const std::array<int, 2>> pairs) = 0;
+  // All chains' fields, one after another in the back end's memory, for a task to read or change
+  // before the next call.
+  virtual void* fields() { throw std::logic_error("these fields do not lie in one memory"); }
 
   // Continues chains that have done `steps_done` steps: `rows` times, makes `interval` steps and
   // measures. The interval may be 0.

@@ -90,6 +90,7 @@ struct Ramp {
   // How far along it is after so many steps, from 0 to 1.
   static double share_at(uint64_t step, const MeasurementSchedule& schedule) {
     if (step <= schedule.thermalisation) return 0;
+    if (step >= schedule.steps()) return 1;
     return static_cast<double>(step - schedule.thermalisation) /
            static_cast<double>(schedule.steps() - schedule.thermalisation);
   }

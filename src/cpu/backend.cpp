@@ -79,6 +79,8 @@ class CpuEnsemble final : public Ensemble {
                 bytes.begin());
   }
 
+  void* fields() override { return fields_.data(); }
+
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override {
     const int64_t frames = int64_t{rows} * count_;
     Samples samples{std::vector<double>(frames * shape_.sums.size()), {}};
