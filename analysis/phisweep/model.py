@@ -52,6 +52,9 @@ class Tables:
     links: Floats | None = None
 
 
+NO_TABLES = Tables()
+
+
 def _monomials(entries: Any) -> tuple[tuple[tuple[int, ...], float], ...]:
     try:
         found = tuple((tuple(each["powers"]), float(each["coefficient"])) for each in entries)
@@ -89,7 +92,7 @@ class Model:
     lambda_: float = 0
     field: float = 0
     temperature: float = 1
-    tables: Tables = Tables()
+    tables: Tables = NO_TABLES
     optional: tuple[tuple[Term, float], ...] = ()
     monomials: tuple[tuple[tuple[int, ...], float], ...] = ()
     boundaries: tuple[Boundary, ...] = ()
@@ -123,6 +126,17 @@ class Model:
             f"stiffness), or kappa and quartic, and any of {', '.join(SHARED_COUPLINGS)} and "
             "monomials"
         )
+
+    @classmethod
+    def from_settings(
+        cls, settings: Mapping[str, Any], tables: Tables = NO_TABLES, mass2: float | None = None
+    ) -> "Model":
+        """From a point's settings, in lattice units. `mass2` is the one found for `particles`."""
+        lattice = settings["lattice"]
+        couplings = settings["action"] | ({} if mass2 is None else {"mass2": mass2})
+        boundary = lattice.get("boundary", "periodic")
+        model = cls.from_couplings(len(lattice["size"]), couplings, boundary)
+        return replace(model.in_lattice_units(float(lattice.get("spacing", 1))), tables=tables)
 
     def in_lattice_units(self, spacing: float) -> "Model":
         """The same continuum model, with lengths counted in sites."""

@@ -166,13 +166,11 @@ class Point:
 
     @property
     def model(self) -> Model:
-        return dataclasses.replace(self.model_of(self.couplings), tables=self.tables)
+        return Model.from_settings(self.settings, self.tables, self.summary.get("tuned_mass2"))
 
     def model_of(self, couplings: Json) -> Model:
         """Another `action` on this point's lattice, without tables."""
-        boundary = self.settings["lattice"].get("boundary", "periodic")
-        model = Model.from_couplings(len(self.size), couplings, boundary)
-        return model.in_lattice_units(self.spacing)
+        return Model.from_settings(self.settings | {"action": couplings})
 
     @property
     def parameters(self) -> Json:
