@@ -119,6 +119,15 @@ struct Device {
     DeviceArray<uint32_t> bonds_between_boxes;
   };
 
+  static std::shared_ptr<void> allocate(int64_t bytes) {
+    const auto array = std::make_shared<DeviceArray<std::byte>>(bytes);
+    return {array, array->data()};
+  }
+  static void copy(void* to, const void* from, int64_t bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copying fields");
+    check(cudaStreamSynchronize(nullptr), "copying fields");
+  }
+
   static void wait() { check(cudaDeviceSynchronize(), "waiting for the GPU"); }
 };
 

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "base/stopwatch.hpp"
+#include "chain/gather_fields.hpp"
 #include "phisweep/backend.hpp"
 
 namespace phisweep {
@@ -46,8 +47,31 @@ struct TimeTransforms {
   }
 };
 
+// Memory on the device, which may outlive the back end.
+struct Allocate {
+  int64_t bytes;
+  std::shared_ptr<void>* memory;
+
+  template <class Device>
+  void run(const typename Device::Loop& /*loop*/) const {
+    *memory = Device::allocate(bytes);
+  }
+};
+
+// Within the device, or between it and the host.
+struct Copy {
+  void* to;
+  const void* from;
+  int64_t bytes;
+
+  template <class Device>
+  void run(const typename Device::Loop& /*loop*/) const {
+    Device::copy(to, from, bytes);
+  }
+};
+
 struct Task {
-  std::variant<LensMaps, TimeTransforms> kind;
+  std::variant<LensMaps, TimeTransforms, Allocate, Copy, GatherFields> kind;
 
   // The loop is over one chain.
   template <class Device>

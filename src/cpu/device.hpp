@@ -1,6 +1,7 @@
 // What an updater or a task may ask of a device. gpu::Device has the same members.
 #pragma once
 
+#include <cstring>
 #include <numeric>
 
 #include "base/fourier.hpp"
@@ -119,6 +120,15 @@ struct Device {
       });
     }
   };
+
+  // Aligned, since JAX shares no other memory.
+  static std::shared_ptr<void> allocate(int64_t bytes) {
+    constexpr std::align_val_t alignment{64};
+    return {::operator new(bytes, alignment),
+            [](void* data) { ::operator delete(data, alignment); }};
+  }
+  // Either end may be in the host's memory. It returns once the copy is complete.
+  static void copy(void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); }
 
   // Returns once all loops so far have ended. The GPU's run behind the host.
   static void wait() {}
