@@ -8,6 +8,7 @@ option(PHISWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(PHISWEEP_OPTIMISE_KERNELS "Off, the CUDA kernels compile faster and are too slow to use" ON)
 set(PHISWEEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
 set(PHISWEEP_MPI AUTO CACHE STRING "Let the program run on several ranks: ON, OFF, or AUTO if there is an MPI")
+set(PHISWEEP_PYTHON AUTO CACHE STRING "Build the Python module: ON, OFF, or AUTO if Python has nanobind")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -107,6 +108,11 @@ target_link_libraries(phisweep_program PRIVATE phisweep_cli phisweep phisweep_op
                       Boost::program_options OpenMP::OpenMP_CXX)
 target_compile_options(phisweep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 
+# The module and the tests use one Python, which either variable names.
+if(Python3_EXECUTABLE AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE ${Python3_EXECUTABLE})
+endif()
+include(cmake/python.cmake)
 include(cmake/install.cmake)
 
 add_executable(random_stream EXCLUDE_FROM_ALL tools/random_stream.cpp)

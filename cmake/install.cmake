@@ -4,8 +4,14 @@ include(CMakePackageConfigHelpers)
 
 # The toolkit's libraries are seldom on the system's path.
 set_target_properties(phisweep_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(TARGET phisweep_native)
+  set_target_properties(phisweep_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 if(SKBUILD)
   install(TARGETS phisweep_program DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  if(TARGET phisweep_native)
+    install(TARGETS phisweep_native DESTINATION phisweep)
+  endif()
   return()
 endif()
 
@@ -21,7 +27,11 @@ install(FILES ${PROJECT_BINARY_DIR}/phisweepConfig.cmake ${PROJECT_BINARY_DIR}/p
         DESTINATION ${package_folder})
 
 set(python_folder ${CMAKE_INSTALL_DATADIR}/phisweep/python)
-install(DIRECTORY analysis/phisweep DESTINATION ${python_folder} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY analysis/phisweep DESTINATION ${python_folder}
+        PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE)
+if(TARGET phisweep_native)
+  install(TARGETS phisweep_native DESTINATION ${python_folder}/phisweep)
+endif()
 install(DIRECTORY schema DESTINATION ${CMAKE_INSTALL_DATADIR}/phisweep)
 file(RELATIVE_PATH python_from_bin /${CMAKE_INSTALL_BINDIR} /${python_folder})
 configure_file(cmake/phisweep-analyse.in install/phisweep-analyse @ONLY)

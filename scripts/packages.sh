@@ -36,6 +36,16 @@ offers_version() {
   [[ -n $candidate ]] && dpkg --compare-versions "$candidate" ge "$2"
 }
 
+make_venv() {
+  [[ ! -e build/venv/bin/pip ]] || return 0
+  install_missing python3-venv && python3 -m venv build/venv
+}
+
+pip_install() { build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@" >&2; }
+
+# CMake looks for it, so it cannot wait for the other libraries.
+install_nanobind() { make_venv && pip_install "$(grep -om1 'nanobind[<>=][^"]*' pyproject.toml)"; }
+
 # Puts the Python package into build/venv, with its libraries and any of its extras ("test,lint").
 install_python() {
   local extra extras stamps=()
@@ -44,11 +54,9 @@ install_python() {
     if [[ pyproject.toml -nt build/venv/installed-$extra ]]; then stamps+=("build/venv/installed-$extra"); fi
   done
   [[ ${#stamps[@]} -gt 0 ]] || return 0
-  install_missing python3-venv
+  make_venv
   echo "Installing the Python package and its libraries with pip, into build/venv" >&2
-  python3 -m venv build/venv
-  SKBUILD_WHEEL_CMAKE=false build/venv/bin/pip install --quiet --disable-pip-version-check \
-    --no-compile --editable ".${1:+[$1]}" >&2
+  SKBUILD_WHEEL_CMAKE=false pip_install --editable ".${1:+[$1]}"
   # Of all that pip installed, only what a report imports is worth compiling now.
   env -u PYTHONDONTWRITEBYTECODE build/venv/bin/python -c \
     'import phisweep.report_page, matplotlib.backends.backend_pdf, xarray'

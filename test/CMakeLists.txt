@@ -33,15 +33,15 @@ add_suites(gpu_tests ${gpu_sources})
 set_tests_properties(physics updaters PROPERTIES COST 50)
 
 # Each folder of Python tests is a suite.
-find_package(Python3 COMPONENTS Interpreter)
+find_package(Python COMPONENTS Interpreter)
 file(GLOB folders CONFIGURE_DEPENDS */test_*.py ${PROJECT_SOURCE_DIR}/analysis/tests/test_*.py)
 list(TRANSFORM folders REPLACE "/[^/]+$" "")
 list(REMOVE_DUPLICATES folders)
-if(Python3_FOUND)
+if(Python_FOUND)
   foreach(folder ${folders})
     string(REGEX REPLACE "/tests$" "" name ${folder})
     cmake_path(GET name FILENAME name)
-    add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${folder})
+    add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider ${folder})
     set_tests_properties(${name} PROPERTIES COST 100
       ENVIRONMENT PHISWEEP=$<TARGET_FILE:phisweep_program>)
   endforeach()
