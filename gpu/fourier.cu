@@ -1,6 +1,5 @@
 // The GPU's Fourier transforms, by cuFFT.
-#include <cufft.h>
-
+#include "cufft_library.cuh"
 #include "device.cuh"
 #include "phisweep/detail/chain/hmc.hpp"
 
@@ -52,11 +51,11 @@ void transform_along_w(const Lattice& lattice, const portable::Phase* waves, int
 FftPlan::FftPlan(const Lattice& lattice, int cufft_type, int transforms) : at_once(transforms) {
   const int rank = std::min(lattice.dimensions, 3);
   std::vector<int> sides(lattice.side.rend() - rank, lattice.side.rend());
-  check_fft(cufftPlanMany(&handle, rank, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
-                          static_cast<cufftType>(cufft_type), at_once * lattice.side[3]));
+  check_fft(cufft().plan_many(&handle, rank, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
+                              static_cast<cufftType>(cufft_type), at_once * lattice.side[3]));
 }
 
-FftPlan::~FftPlan() { cufftDestroy(handle); }
+FftPlan::~FftPlan() { cufft().destroy(handle); }
 
 Device::RealFft::RealFft(const Lattice& lattice, int chains)
     : RealFft(lattice, chains, transforms_at_once(lattice)) {
@@ -81,7 +80,7 @@ void Device::RealFft::forward(const Loop& /*loop*/, double* from) const {
     double* const own = from + first * lattice_.volume;
     double* const input = is_aligned(own) ? own : aligned_.data();
     copy_unless_same(input, own, forward_.at_once * lattice_.volume);
-    check_fft(cufftExecD2Z(forward_.handle, input, as_cufft(to + first * modes_each_)));
+    check_fft(cufft().real_to_complex(forward_.handle, input, as_cufft(to + first * modes_each_)));
   }
   if (to == modes()) return;
   transform_along_w(lattice_, waves_.data(), count_ * modes_each_, modes_each_ / lattice_.side[3],
@@ -96,7 +95,8 @@ void Device::RealFft::backward(const Loop& /*loop*/, double* to) const {
   for (int64_t first = 0; first < count_; first += backward_->at_once) {
     double* const own = to + first * lattice_.volume;
     double* const output = is_aligned(own) ? own : aligned_.data();
-    check_fft(cufftExecZ2D(backward_->handle, as_cufft(from + first * modes_each_), output));
+    check_fft(
+        cufft().complex_to_real(backward_->handle, as_cufft(from + first * modes_each_), output));
     copy_unless_same(own, output, backward_->at_once * lattice_.volume);
   }
 }
@@ -109,7 +109,8 @@ Device::ComplexFft::ComplexFft(const Lattice& lattice, int chains)
 void Device::ComplexFft::in_place(const Loop& loop, bool forward) const {
   for (int64_t first = 0; first < loop.chains; first += plan_.at_once) {
     cufftDoubleComplex* const own = as_cufft(values()) + first * volume_;
-    check_fft(cufftExecZ2Z(plan_.handle, own, own, forward ? CUFFT_FORWARD : CUFFT_INVERSE));
+    check_fft(cufft().complex_to_complex(plan_.handle, own, own,
+                                         forward ? CUFFT_FORWARD : CUFFT_INVERSE));
   }
 }
 
