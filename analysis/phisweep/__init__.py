@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .errors import StoppedError as StoppedError
     from .estimate import Estimate as Estimate
     from .exports import export as export
+    from .field import Field as Field
     from .finite_size import Scaling as Scaling
     from .first_order import coexistence as coexistence
     from .first_order import extrapolate as extrapolate
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from .masses import fit_pole_pair as fit_pole_pair
     from .masses import free_mass as free_mass
     from .masses import free_pole as free_pole
+    from .measurements import Measurements as Measurements
     from .model import Model as Model
     from .model import action as action
     from .model import force as force
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from .results import Results as Results
     from .results import load as load
     from .reweighting import Reweighting as Reweighting
+    from .simulation import Simulation as Simulation
     from .simulator import run as run
 
 # Each name is imported on first use, since SciPy, xarray and Matplotlib take seconds to load.
@@ -62,10 +65,12 @@ _MODULES = {
     ],
     "estimate": ["Estimate"],
     "exports": ["export"],
+    "field": ["Field"],
     "finite_size": ["Scaling"],
     "first_order": ["coexistence", "extrapolate"],
     "free_energies": ["free_energy"],
     "masses": ["fit_mass", "fit_pole_pair", "free_mass", "free_pole"],
+    "measurements": ["Measurements"],
     "model": ["Model", "action", "force"],
     "modes": ["mode_correlations"],
     "phase_diagrams": ["phase_diagram"],
@@ -77,6 +82,7 @@ _MODULES = {
     "report_page": ["report"],
     "results": ["Results", "load"],
     "reweighting": ["Reweighting"],
+    "simulation": ["Simulation"],
     "simulator": ["run"],
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)

@@ -4,14 +4,10 @@
 #include "couplings/downhill.hpp"
 #include "driver/exchange.hpp"
 #include "driver/stopping.hpp"
-#include "driver/weighted_ensemble.hpp"
 
 namespace phisweep {
 namespace {
 
-// These bound the host's memory: for a segment's sums, and for the fields that threads measure.
-constexpr int64_t segment_bytes = 16 << 20;
-constexpr int64_t host_field_values = 1 << 27;
 // The back end may run this far ahead of the recording, so that a slow write does not hold it up.
 constexpr size_t segments_in_flight = 4;
 constexpr size_t sums_worth_the_background = 1 << 12;
@@ -21,40 +17,36 @@ constexpr size_t most_drafting_points = 128;
 
 bool is_on_ladder(const ReplicaRange& range) { return range.point().rung.count > 1; }
 
-// Whether its couplings change while an equation of motion runs.
-bool is_driven(const ReplicaRange& range) {
-  const Point& point = range.point();
-  return !point.samples() && point.couplings && point.couplings->depends_on_time;
-}
-
-std::vector<WeightedEnsemble::Target> targets_of(const std::vector<ReplicaRange>& ranges) {
-  std::vector<WeightedEnsemble::Target> targets;
-  for (const ReplicaRange& range : ranges) {
-    const Point& point = range.point();
-    targets.insert(targets.end(), range.replicas, {&point, point.multicanonical->weight.get()});
+// Gives each range its place among the chains.
+std::vector<ChainSet::Range> numbered(std::vector<ReplicaRange>& ranges) {
+  std::vector<ChainSet::Range> plain;
+  plain.reserve(ranges.size());
+  for (int chains = 0; ReplicaRange & range : ranges) {
+    range.first_chain = std::exchange(chains, chains + range.replicas);
+    plain.push_back({&range.point(), &range.store->state, range.first_replica, range.replicas});
   }
-  return targets;
+  return plain;
 }
 
 }  // namespace
 
 Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, int threads)
-    : ranges_(std::move(ranges)), threads_(threads), position_(ranges_[0].position()) {
-  list_chains();
-  ensemble_ = shape().weighted
-                  ? std::make_unique<WeightedEnsemble>(factory, chains_, targets_of(ranges_))
-                  : factory.create(shape(), chains_);
+    : ranges_(std::move(ranges)),
+      threads_(threads),
+      position_(ranges_[0].position()),
+      set_(numbered(ranges_), position_.steps, factory) {
+  find_pause();
   for (const ReplicaRange& range : ranges_) {
     range.store->prepare(ranges_.size() <= most_drafting_points &&
                          range.replicas == range.point().replicas);
     for (int index = 0; index < range.replicas; ++index) {
       const int replica = range.first_replica + index;
       if (position_.rows == 0) {
-        start_chain(*range.store, replica, *ensemble_, range.first_chain + index);
+        start_chain(*range.store, replica, ensemble(), range.first_chain + index);
       } else {
         for_each_piece(shape(), [&](int64_t offset, std::span<std::byte> bytes) {
           range.store->read_saved_field(replica, offset, bytes);
-          ensemble_->write_field(range.first_chain + index, offset, bytes);
+          ensemble().write_field(range.first_chain + index, offset, bytes);
         });
       }
     }
@@ -63,16 +55,9 @@ Batch::Batch(std::vector<ReplicaRange> ranges, const EnsembleFactory& factory, i
   if (std::ranges::any_of(ranges_, is_on_ladder)) last_sums_ = measure_now();
 }
 
-void Batch::list_chains() {
-  // The old chains keep their tables alive meanwhile, so that those are not computed again.
-  const std::vector<Chain> before = std::exchange(chains_, {});
+void Batch::find_pause() {
   pause_ = UINT64_MAX;
-  for (auto& [store, first_replica, replicas, first_chain] : ranges_) {
-    first_chain = static_cast<int>(chains_.size());
-    std::ranges::copy(chains_of(store->point(), store->state.update, first_replica, replicas),
-                      std::back_inserter(chains_));
-    pause_ = std::min(pause_, next_pause(*store));
-  }
+  for (const ReplicaRange& range : ranges_) pause_ = std::min(pause_, next_pause(*range.store));
 }
 
 void Batch::set_references(std::optional<uint64_t> rows_at_last_call) {
@@ -87,11 +72,7 @@ void Batch::set_references(std::optional<uint64_t> rows_at_last_call) {
         const auto kept_field = [&](uint64_t number) {
           return range.store->archive_of(*observable).field(number, range.first_replica + index);
         };
-        const auto write = [&](int64_t place, std::span<const double> values) {
-          ensemble_->write_field(range.first_chain + index, shape().state_bytes() + 8 * place,
-                                 std::as_bytes(values));
-        };
-        observable->set_references(shape().sums, {first, end, kept_field, write});
+        set_.set_references(*observable, range.first_chain + index, first, end, kept_field);
       }
     }
   }
@@ -109,11 +90,10 @@ void Batch::drop_paused_ranges() {
   for (const ReplicaRange& range : ranges_) {
     for (int index = 0; index < range.replicas; ++index) kept.push_back(range.first_chain + index);
   }
-  list_chains();
+  find_pause();
   if (dropped == 0 || ranges_.empty()) return;
-  ensemble_->keep(kept);
-  ramp_sums_.clear();
-  ensemble_->set_chains(chains_);
+  ensemble().keep(kept);
+  set_.set_ranges(numbered(ranges_), position_.steps);
   set_references();
   if (has_ladder()) last_sums_ = measure_now();
 }
@@ -125,9 +105,7 @@ Segment Batch::next_segment(uint64_t steps) const {
   const uint64_t gap = schedule.step_of(row) - position_.steps;
   if (gap > steps) return {position_, 1, steps, false};
   if (gap != schedule.interval || has_ladder()) return {position_, 1, gap, true};
-  const int64_t row_bytes = std::ssize(chains_) * shape().sums.size() * 8;
-  const uint64_t most = std::min(
-      {steps / gap, pause_ - row, static_cast<uint64_t>(ceil_div(segment_bytes, row_bytes))});
+  const uint64_t most = std::min({steps / gap, pause_ - row, set_.rows_at_once()});
   uint64_t rows = 1;
   while (rows < most && schedule.step_of(row + rows) == position_.steps + (rows + 1) * gap) ++rows;
   return {position_, static_cast<int>(rows), gap, true};
@@ -173,90 +151,27 @@ void Batch::exchange_replicas() {
     for (int index = 0; index < ranges_[range].replicas; ++index) {
       const int chain = ranges_[range].first_chain + index;
       const double log_ratio = swap_log_ratio_of(range, index, last_sums_.data());
-      if (swaps(log_ratio, chains_[chain].key, position_.steps))
+      if (swaps(log_ratio, set_.chains()[chain].key, position_.steps))
         pairs.push_back({chain, ranges_[range + 1].first_chain + index});
     }
   }
   if (pairs.empty()) return;
-  ensemble_->swap_fields(pairs);
+  ensemble().swap_fields(pairs);
   set_references();
-}
-
-void Batch::set_tables_at(double step) {
-  wait_for_rows();
-  for (const ReplicaRange& range : ranges_) {
-    const Point& point = range.point();
-    if (!point.couplings->depends_on_time) continue;
-    const auto tables =
-        std::make_shared<const Tables>(point.couplings->make(step * point.motion.dt));
-    for (Chain& chain : std::span(chains_).subspan(range.first_chain, range.replicas))
-      chain.tables = tables;
-  }
-  ensemble_->set_chains(chains_);
-}
-
-uint64_t Batch::steps_before_ramp() const {
-  uint64_t steps = UINT64_MAX;
-  for (const ReplicaRange& range : ranges_) {
-    if (!range.point().ramp) continue;
-    const uint64_t start = range.store->schedule().thermalisation;
-    steps = std::min(steps, start - std::min(start, position_.steps));
-  }
-  return steps;
-}
-
-// Sets the couplings of the next step. The work is what that does to H/temperature, in units of the
-// first temperature.
-void Batch::move_ramps() {
-  wait_for_rows();
-  if (ramp_sums_.empty()) ramp_sums_ = measure_now();
-  for (const auto& [store, first_replica, replicas, first_chain] : ranges_) {
-    const Point& point = store->point();
-    if (!point.ramp) continue;
-    const MeasurementSchedule schedule = store->schedule();
-    const auto action_at = [&](uint64_t step) {
-      return between(point.action, point.ramp->last, Ramp::share_at(step, schedule));
-    };
-    const Action before = action_at(position_.steps);
-    const Action after = action_at(position_.steps + 1);
-    for (int index = 0; index < replicas; ++index) {
-      const double* sums = &ramp_sums_[(first_chain + index) * shape().sums.size()];
-      const auto reduced = [&](const Action& action) {
-        return Energies(action, shape().sums, sums).total() / action.temperature;
-      };
-      store->state.chains[first_replica + index].work +=
-          point.volume() * point.action.temperature * (reduced(after) - reduced(before));
-      chains_[first_chain + index].action = after;
-    }
-  }
-  ensemble_->set_chains(chains_);
 }
 
 uint64_t Batch::advance(uint64_t steps) {
   if (has_ladder()) exchange_replicas();
-  steps = std::min(steps, std::max<uint64_t>(steps_before_ramp(), 1));
-  // A driven step uses the tables of its midpoint, and is measured with those of its end.
-  const bool driven = std::ranges::any_of(ranges_, is_driven);
-  Segment segment = next_segment(driven ? 1 : steps);
+  Segment segment = next_segment(std::min(steps, set_.steps_at_once(position_.steps)));
   if (segment.recorded) end_at_fields(segment);
-  const auto step = static_cast<double>(position_.steps);
-  if (driven) set_tables_at(step + static_cast<double>(segment.interval) / 2);
-  const bool ramps = segment.interval > 0 && steps_before_ramp() == 0;
-  if (ramps) move_ramps();
-  Samples samples = (segment.recorded && !driven) || ramps
-                        ? ensemble_->sample(position_.steps, segment.rows, segment.interval)
-                        : ensemble_->advance(position_.steps, segment.interval);
-  if (driven && segment.recorded) {
-    set_tables_at(step + static_cast<double>(segment.interval));
-    samples = ensemble_->sample(position_.steps + segment.interval, 1, 0);
-  }
-  if (ramps) ramp_sums_ = samples.sums;
+  // Rows that are still being recorded need the couplings that they had.
+  if (set_.moves_after(position_.steps)) wait_for_rows();
+  Samples samples = set_.advance(position_.steps, segment.rows, segment.interval, segment.recorded);
   unmeasured_ = !segment.recorded;
   if (segment.recorded && has_ladder()) last_sums_ = samples.sums;
   if (segment.needs_fields) {
     wait_for_rows();
-    const int64_t fit = host_field_values / shape().lattice().values();
-    record(segment, samples, static_cast<int>(std::clamp<int64_t>(fit, 1, threads_)));
+    record(segment, samples, threads_for_fields(shape().lattice(), threads_));
   } else if (samples.sums.size() < sums_worth_the_background) {
     wait_for_rows();
     record(segment, samples, 1);
@@ -282,16 +197,16 @@ void Batch::record(const Segment& segment, const Samples& samples, int threads) 
     int first, end;
   };
   const int at_once =
-      segment.needs_fields ? 1 : ceil_div(static_cast<int>(chains_.size()), threads);
+      segment.needs_fields ? 1 : ceil_div(static_cast<int>(set_.chains().size()), threads);
   std::vector<Run> runs;
   std::vector<Recorder> recorders;
-  std::vector<double> swap_probabilities(chains_.size());
+  std::vector<double> swap_probabilities(set_.chains().size());
   recorders.reserve(ranges_.size());
   row_buffers_.resize(ranges_.size());
   for (size_t number = 0; number < ranges_.size(); ++number) {
     const ReplicaRange& range = ranges_[number];
     recorders.emplace_back(range, segment, fields_of(range),
-                           chains_[range.first_chain].tables.get(), row_buffers_[number]);
+                           set_.chains()[range.first_chain].tables.get(), row_buffers_[number]);
     const int end = range.first_chain + range.replicas;
     for (int first = range.first_chain; first < end; first += at_once)
       runs.push_back({number, first, std::min(first + at_once, end)});
@@ -322,7 +237,7 @@ bool Batch::move_downhill(const ReplicaRange& range) {
   FieldValues& state = *lower;
   state.resize(2 * field.size());  // with a velocity of 0
   for_each_piece(shape(), [&](int64_t offset, std::span<std::byte> bytes) {
-    ensemble_->write_field(range.first_chain, offset,
+    ensemble().write_field(range.first_chain, offset,
                            std::as_bytes(std::span(state)).subspan(offset, bytes.size()));
   });
   return true;
@@ -349,7 +264,7 @@ FieldSource Batch::fields_of(const ReplicaRange& range) const {
   return [this, &range](int replica, int64_t offset, std::span<std::byte> bytes) {
     const int index = replica - range.first_replica;
     if (index >= 0 && index < range.replicas) {
-      ensemble_->read_field(range.first_chain + index, offset, bytes);
+      ensemble().read_field(range.first_chain + index, offset, bytes);
     } else {
       range.store->read_saved_field(replica, offset, bytes);
     }

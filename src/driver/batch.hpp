@@ -39,14 +39,12 @@ class Batch {
     return ranges_[0].point().schedule();
   }
   [[nodiscard]] bool has_ladder() const { return !last_sums_.empty(); }
-  std::vector<double> measure_now() { return ensemble_->sample(position_.steps, 1, 0).sums; }
-  void list_chains();
+  [[nodiscard]] Ensemble& ensemble() const { return set_.ensemble(); }
+  std::vector<double> measure_now() { return ensemble().sample(position_.steps, 1, 0).sums; }
+  void find_pause();
   void set_references(std::optional<uint64_t> rows_at_last_call = {});
   [[nodiscard]] Segment next_segment(uint64_t steps) const;
   void end_at_fields(Segment& segment) const;
-  void set_tables_at(double step);
-  [[nodiscard]] uint64_t steps_before_ramp() const;
-  void move_ramps();
   void exchange_replicas();
   [[nodiscard]] double swap_log_ratio_of(size_t range, int index, const double* sums) const;
   void record(const Segment& segment, const Samples& samples, int threads);
@@ -54,13 +52,11 @@ class Batch {
 
   std::vector<ReplicaRange> ranges_;
   int threads_;
-  std::vector<Chain> chains_;
   Position position_;
+  ChainSet set_;
   uint64_t pause_ = 0;             // the number of rows at which the first range must pause
   bool unmeasured_ = false;        // whether the fields have changed since they were measured
   std::vector<double> last_sums_;  // of the last row, kept only for replica exchange
-  std::vector<double> ramp_sums_;  // of the present fields, kept only while a ramp moves
-  std::unique_ptr<Ensemble> ensemble_;
   std::vector<std::vector<double>> row_buffers_;  // of each range
   JobQueue recording_;                            // last, since its jobs use the other members
 };

@@ -6,13 +6,11 @@
 #include <set>
 
 #include "base/threads.hpp"
+#include "driver/pacer.hpp"
 #include "driver/pilot.hpp"
 
 namespace phisweep {
 namespace {
-
-// How long the back end runs between looks at signals and the clock. No result depends on it.
-constexpr double segment_seconds = 0.2;
 
 // The stores that meet a condition, and their points.
 template <class Condition>
@@ -95,6 +93,13 @@ void Execution::run() {
   if (run_points(starts_)) run_points(points_);
 }
 
+const PointStore& Execution::prepare_first() {
+  PointStore& store = points_[0];
+  run_points(starts_);
+  tune_new_points({{&store, 0, store.point().replicas}});
+  return store;
+}
+
 // A round takes every chain to its next pause. A point whose replicas need several batches takes a
 // round for each of its checks.
 bool Execution::run_points(std::vector<PointStore>& stores) {
@@ -148,16 +153,12 @@ bool Execution::tune_new_points(const std::vector<ReplicaRange>& ranges) {
 
 bool Execution::run_batch(Batch& batch) {
   Stopwatch since_checkpoint;
-  uint64_t steps = 1;
+  Pacer pacer;
   do {
     const Stopwatch segment;
-    const auto made = static_cast<double>(batch.advance(steps));
-    if (made > 0) {
-      steps = static_cast<uint64_t>(std::clamp(made * segment_seconds / segment.seconds(), 1.0,
-                                               8 * static_cast<double>(steps)));
-      steps = std::min(steps, max_steps);
-    }
-    meter_.count(batch.ranges(), made);
+    const uint64_t made = batch.advance(pacer.steps());
+    pacer.took(segment.seconds(), made);
+    meter_.count(batch.ranges(), static_cast<double>(made));
     options_.on_progress(meter_.progress);
     if (batch.at_pause()) handle_pause(batch);
     if (batch.ranges().empty()) return true;

@@ -20,6 +20,9 @@ class Execution {
 
   // Ends early if it is told to stop.
   void run();
+  // Runs only what comes before the first point's step 0: the equilibrium of a quench, and pilots.
+  // `should_stop` may throw, but not stop it.
+  const PointStore& prepare_first();
 
  private:
   // These three return false if they were stopped.

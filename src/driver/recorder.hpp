@@ -1,11 +1,11 @@
 // Turns what a back end measured into a point's stored rows and kept fields.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "driver/batch_plan.hpp"
+#include "driver/chain_set.hpp"
+#include "driver/samples.hpp"
 #include "observables/series_row.hpp"
 
 namespace phisweep {
@@ -18,14 +18,6 @@ struct Segment {
   bool recorded;              // false for steps that end before the next row is due
   bool needs_fields = false;  // whether the host reads or keeps the fields of its last row
 };
-
-inline void require_finite(const double* sums, const Point& point, int replica, uint64_t step) {
-  if (std::isfinite(sums[SumsLayout::phi4])) return;
-  throw std::runtime_error(fmt::format(
-      "the field of replica {} of {} is no longer finite at step {}; {}", replica, point.id, step,
-      point.motion.dt == 0 ? "rescale the action"
-                           : (point.samples() ? "lower dynamics.dt" : "lower evolve.dt")));
-}
 
 // Records one segment for a range of replicas. Different threads may take different replicas.
 class Recorder {
@@ -50,7 +42,7 @@ class Recorder {
     // A segment has one row while a ramp moves, and observables see the action of that row.
     ramp_share_ = Ramp::share_at(segment.from.steps + segment.interval, schedule_);
     ramped_ = point_;
-    ramped_->action = between(point_.action, point_.ramp->last, ramp_share_);
+    ramped_->action = action_at(segment.from.steps + segment.interval, point_, schedule_);
   }
 
   // Moves the batch's chains from `first` to before `end`, which are all of this range, through the
@@ -114,34 +106,18 @@ class Recorder {
     return slot;
   }
 
-  // Archives the replica's field where that is due, and lets the sample reach it. `whole_state`
-  // holds what the sample's spans point to.
+  // Archives the replica's field where that is due, and lets the sample reach it.
   void attach_fields(int replica, uint64_t row, Sample& sample,
                      std::vector<double>& whole_state) const {
-    bool whole = false;
     for (const auto& observable : point_.observables) {
-      whole |= observable->reads_field() && observable->needs_whole_field();
       const uint64_t number = observable->fields_kept(schedule_, row);
       if (observable->fields_kept(schedule_, row + 1) != number)
         store_.keep_field(*observable, number, replica, fields_);
     }
-    sample.read_values = [this, replica](int64_t first, std::span<double> values) {
-      read_in_double(point_.shape.precision, fields_, replica, first, values);
-    };
     sample.kept_field = [this, replica](const Observable& archiver, uint64_t number) {
       return store_.archive_of(archiver).field(number, replica);
     };
-    if (!whole) return;
-    const int64_t count = point_.lattice().values();
-    const bool with_velocity =
-        point_.shape.goal() == Goal::real_time && point_.shape.has_velocity();
-    whole_state.resize(with_velocity ? 2 * count : count);
-    const std::span field = std::span(whole_state).first(count);
-    const std::span velocity = std::span(whole_state).subspan(count);
-    sample.read_values(0, field);
-    sample.read_values(count, velocity);
-    sample.field = field;
-    sample.velocity = velocity;
+    attach_field(point_, fields_, replica, sample, whole_state);
   }
 
   // With bins, a measurement joins the replica's open bin, which is stored once it is full.

@@ -1,26 +1,13 @@
 // A run in one process.
-#include <omp.h>
-
 #include <set>
 
 #include "driver/execution.hpp"
 #include "driver/run_reporter.hpp"
+#include "driver/thread_limit.hpp"
 #include "statistics/results.hpp"
 
 namespace phisweep {
 namespace {
-
-// Bounds the threads of work that is given no number, such as building tables, while it lives.
-class ThreadLimit {
- public:
-  explicit ThreadLimit(int threads) { omp_set_num_threads(threads > 0 ? threads : before_); }
-  ThreadLimit(const ThreadLimit&) = delete;
-  ThreadLimit& operator=(const ThreadLimit&) = delete;
-  ~ThreadLimit() { omp_set_num_threads(before_); }
-
- private:
-  int before_ = omp_get_max_threads();
-};
 
 void fit_shape(Point& point, bool wide) {
   Shape& shape = point.shape;

@@ -16,7 +16,25 @@ bool is_thermalising(const Point& point, const StoppingDecisions& decisions) {
          decisions.thermalisation == StoppingDecisions::open;
 }
 
-// In rows. Each check reads all rows so far, so the gaps between checks grow geometrically.
+bool has_converged(const Point& point, const Series& last_row) {
+  const std::vector<Column> columns = series_columns(point);
+  std::vector<double> row(row_width(columns));
+  last_row.read(0, row);
+  return row[place_of(columns, "residual")] <= point.rules.residual;
+}
+
+// Whether the point may stop thermalising, or stop measuring.
+bool passes_check(PointStore& store) {
+  if (store.point().rules.residual > 0)
+    return store.rows_pass(store.common_rows() - 1, has_converged);
+  return is_thermalising(store.point(), store.state.decisions)
+             ? store.rows_pass(0, is_thermalised)
+             : store.rows_pass(store.schedule().thermalisation_rows(), meets_targets);
+}
+
+}  // namespace
+
+// Each check reads all rows so far, so the gaps between checks grow geometrically.
 uint64_t next_check(const Point& point, const StoppingDecisions& decisions) {
   const MeasurementSchedule schedule = decisions.applied_to(point.schedule());
   if (is_thermalising(point, decisions)) {
@@ -45,24 +63,6 @@ StoppingDecisions after_check(const Point& point, StoppingDecisions decisions, b
   decisions.checked_rows = check;
   return decisions;
 }
-
-bool has_converged(const Point& point, const Series& last_row) {
-  const std::vector<Column> columns = series_columns(point);
-  std::vector<double> row(row_width(columns));
-  last_row.read(0, row);
-  return row[place_of(columns, "residual")] <= point.rules.residual;
-}
-
-// Whether the point may stop thermalising, or stop measuring.
-bool passes_check(PointStore& store) {
-  if (store.point().rules.residual > 0)
-    return store.rows_pass(store.common_rows() - 1, has_converged);
-  return is_thermalising(store.point(), store.state.decisions)
-             ? store.rows_pass(0, is_thermalised)
-             : store.rows_pass(store.schedule().thermalisation_rows(), meets_targets);
-}
-
-}  // namespace
 
 uint64_t next_pause(const PointStore& store) {
   return std::min(next_check(store.point(), store.state.decisions), store.schedule().rows());

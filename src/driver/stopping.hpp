@@ -6,6 +6,10 @@
 
 namespace phisweep {
 
+// The number of rows at the next check; UINT64_MAX if there is none.
+uint64_t next_check(const Point& point, const StoppingDecisions& decisions);
+StoppingDecisions after_check(const Point& point, StoppingDecisions decisions, bool passed);
+
 // The number of rows at which the point's chains must wait: at a check, or at their end.
 uint64_t next_pause(const PointStore& store);
 

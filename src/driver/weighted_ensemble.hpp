@@ -31,6 +31,10 @@ class WeightedEnsemble final : public Ensemble {
     plain_->read_field(chain, offset, bytes);
   }
   void swap_fields(std::span<const std::array<int, 2>> pairs) override;
+  void* fields() override {
+    sums_.clear();
+    return plain_->fields();
+  }
   Samples sample(uint64_t steps_done, int rows, uint64_t interval) override;
 
   // Valid after sample().

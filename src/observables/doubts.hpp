@@ -38,6 +38,12 @@ inline std::string warning_text(std::string_view code, std::string_view reason) 
   return std::string(code).append(": ").append(reason);
 }
 
+inline std::string warning_of_cap() {
+  return warning_text(doubt::not_thermalised,
+                      "it reached schedule.max_thermalisation before the chains had settled; raise "
+                      "that, or use a faster update");
+}
+
 // These add a text unless it is there already.
 void warn(Summary& summary, const std::string& warning);
 void warn(Summary& summary, std::string_view code, std::string_view reason);

@@ -213,9 +213,7 @@ void PointStore::write_summary(Summary summary, bool finished, const Checksums& 
     warn(summary, doubt::not_converged,
          "it has not reached a minimum within relax.tolerance; raise relax.max_steps");
   } else if (state.decisions.gave_up != 0) {
-    warn(summary, doubt::not_thermalised,
-         "it reached schedule.max_thermalisation before the chains had settled; raise that, or use "
-         "a faster update");
+    warn(summary, warning_of_cap());
   }
   if (point_.start.before && !doubts_of(read_point_summary(start_folder()).summary).empty()) {
     warn(
