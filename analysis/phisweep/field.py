@@ -105,7 +105,10 @@ class Field(np.lib.mixins.NDArrayOperatorsMixin):
 def for_assignment(values: Any) -> Any:
     """A user's fields as the native module takes them: where they are, if that is a GPU."""
     values = values.detach() if hasattr(values, "detach") else values
-    if hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] not in (CPU, CUDA_HOST):
+    if hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] not in (
+        CPU,
+        CUDA_HOST,
+    ):
         return values.__dlpack__(stream=DEFAULT_STREAM)
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":

@@ -7,7 +7,7 @@ import numpy as np
 from .aliases import Array, Floats, Json
 from .errors import InputError
 from .estimate import BLOCKS, Estimate, with_error
-from .point import Measured, canonical_weights, results_html
+from .point import Measured, results_html
 
 
 class Measurements(Mapping[str, Measured]):
@@ -21,7 +21,9 @@ class Measurements(Mapping[str, Measured]):
         self.warnings: list[str] = summary["warnings"]
         self.remarks: list[str] = summary["remarks"]
         self._results = {
-            name: Measured(*(parts.reshape(3, *series[name].shape[2:]) if name in series else parts))
+            name: Measured(
+                *(parts.reshape(3, *series[name].shape[2:]) if name in series else parts)
+            )
             for name, parts in summary["results"].items()
         }
 
@@ -40,7 +42,7 @@ class Measurements(Mapping[str, Measured]):
             raise InputError(f"there is no column {values}; there are {', '.join(self.series)}")
         column = self.series[values] if isinstance(values, str) else np.asarray(values)
         bias = self.series.get("log_weight", np.zeros(self.series["step"].shape))
-        return Estimate.from_series(column, blocks, canonical_weights(bias))
+        return Estimate.from_series(column, blocks, np.exp(bias.min() - bias))
 
     def __repr__(self) -> str:
         width = max(map(len, self))

@@ -245,7 +245,8 @@ class Simulation:
     def samples(self, n: int, spacing: int | None = None) -> Iterator[Field]:
         """Thermalises, and yields `n` fields in batches of one from each replica.
 
-        Batches are `spacing` steps apart. By default that is measured, to leave a correlation of 1%.
+        Batches are `spacing` steps apart. By default that is measured, to leave a correlation of
+        1%. A field of one component gets a random sign, where that is a symmetry.
         """
         n = _count(n, "n", 0)
         self._native.require_samples()
@@ -258,7 +259,7 @@ class Simulation:
                     self.thermalise()
                     spacing = spacing or self.spacing
                 self._native.step(spacing, None)
-                batch = Field(self._native.fields().first(n - done))
+                batch = Field(self._native.fields(as_sample=True).first(n - done))
                 bar.update(len(batch))
                 yield batch
 

@@ -70,8 +70,32 @@ struct Copy {
   }
 };
 
+// Turns each replica's field over with probability 1/2.
+struct FlipSigns {
+  void* fields;
+  Precision precision;
+  int64_t replicas, values;
+  Key key;
+  uint64_t step;  // above 0, where no start draws numbers
+
+  template <class Device>
+  void run(const typename Device::Loop& loop) const {
+    with_real(precision, [&]<class Real>(Real) { flip<Device, Real>(loop); });
+  }
+
+  template <class Device, class Real>
+  void flip(const typename Device::Loop& loop) const {
+    const FlipSigns task = *this;
+    loop.for_each(replicas * values, [=] PHISWEEP_WORK(int64_t, int64_t index) {
+      const auto counter = counter_at(index / task.values, {task.step, Purpose::start, 0}, 0);
+      if (philox(counter, task.key)[0] >> 31 != 0) static_cast<Real*>(task.fields)[index] *= -1;
+    });
+    Device::wait();
+  }
+};
+
 struct Task {
-  std::variant<LensMaps, TimeTransforms, Allocate, Copy, GatherFields> kind;
+  std::variant<LensMaps, TimeTransforms, Allocate, Copy, GatherFields, FlipSigns> kind;
 
   // The loop is over one chain.
   template <class Device>

@@ -129,6 +129,7 @@ void Simulation::change(const std::vector<std::string>& overrides, bool retune, 
   require_changeable(run_.points[0], run.points[0]);
   std::unique_ptr<Point> next = only_point_of(run);
   auto state = std::make_unique<PointState>(*state_);
+  state->decisions = {};
   const Point& written = run_.points[0];
   if (next->start.passes_on_mass2 && next->action.mass2 == written.action.mass2)
     take_tuning(*next, *point_);
@@ -298,6 +299,15 @@ std::shared_ptr<void> Simulation::copy_of_fields() {
   std::shared_ptr<void> copy;
   backend_.perform({Allocate{all_field_bytes(), &copy}});
   backend_.perform({Copy{copy.get(), set_->ensemble().fields(), all_field_bytes()}});
+  return copy;
+}
+
+std::shared_ptr<void> Simulation::sample_of_fields() {
+  std::shared_ptr<void> copy = copy_of_fields();
+  if (has_free_sign(point())) {
+    backend_.perform({FlipSigns{copy.get(), point_->shape.precision, point_->replicas,
+                                point_->lattice().values(), chain_key(point(), 0), steps()}});
+  }
   return copy;
 }
 

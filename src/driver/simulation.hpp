@@ -14,6 +14,11 @@ using Poll = std::function<void()>;
 // Takes rows as [row][replica][place].
 using RowSink = std::function<void(std::span<const double> rows)>;
 
+// Whether turning the field over is a symmetry, and all that there is to its direction.
+inline bool has_free_sign(const Point& point) {
+  return point.lattice().components == 1 && !point.has_external_field() && !point.conserves_m();
+}
+
 class Simulation {
  public:
   // The back end must outlive it.
@@ -41,8 +46,10 @@ class Simulation {
   // How that ended.
   [[nodiscard]] const StoppingDecisions& decisions() const { return state_->decisions; }
 
-  // Both are in the back end's memory.
+  // These are in the back end's memory.
   [[nodiscard]] std::shared_ptr<void> copy_of_fields();
+  // The same after a step, with a random sign for each replica if the point has_free_sign().
+  [[nodiscard]] std::shared_ptr<void> sample_of_fields();
   void set_fields(const StridedFields& fields);
 
   // What the user should be told, once.

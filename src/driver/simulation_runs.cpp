@@ -10,6 +10,7 @@
 #include "observables/series_row.hpp"
 #include "observables/slow_columns.hpp"
 #include "statistics/equilibrium.hpp"
+#include "statistics/motion_checks.hpp"
 #include "statistics/results.hpp"
 
 namespace phisweep {
@@ -180,7 +181,10 @@ Point with_columns(Point point, const std::vector<Column>& more) {
 Summary summarise_rows(const Simulation& simulation, std::span<const double> rows,
                        const std::vector<Column>& more) {
   const Point point = with_columns(simulation.point(), more);
-  Summary summary = in_parallel([&] { return summarise(point, series_of(point, rows)); });
+  const Series series = series_of(point, rows);
+  Summary summary = in_parallel([&] { return summarise(point, series); });
+  if (point.shape.goal() == Goal::real_time)
+    check_evolution(summary, point, rows.first(rows.size() / series.rows), series);
   if (simulation.decisions().gave_up != 0) warn(summary, warning_of_cap());
   return summary;
 }
@@ -209,7 +213,7 @@ uint64_t independent_spacing(Simulation& simulation, const Poll& poll) {
     simulation.take_rows(view, rows, interval, appending_to(values), poll);
     const Summary summary = in_parallel([&] { return summarise(view, series_of(view, values)); });
     double tau = summary.slowest.tau;
-    const double tau_of_m = tau_of_direction(view, summary);
+    const double tau_of_m = has_free_sign(view) ? 0 : tau_of_direction(view, summary);
     const bool is_last = 4 * interval * rows > longest_probe;
     if (tau > resolved && !is_last) continue;
     if (tau > resolved) {
@@ -224,7 +228,7 @@ uint64_t independent_spacing(Simulation& simulation, const Poll& poll) {
     } else {
       simulation.warnings.emplace_back(
           "m turns too slowly to follow, so the samples of a replica share its direction; give "
-          "each field a random sign or rotation, or use cluster updates");
+          "each field a random rotation, or use cluster updates");
     }
     // An exponential with this tau falls by a factor of (2 tau - 1)/(2 tau + 1) from row to row.
     const double per_row = std::max((2 * tau - 1) / (2 * tau + 1), correlation_left);

@@ -83,11 +83,11 @@ nb::dict tables(SharedSimulation& self) {
   return arrays;
 }
 
-Fields fields(SharedSimulation& self) {
+Fields fields(SharedSimulation& self, bool as_sample) {
   return self.read([&](Simulation& simulation) {
     const Point& point = simulation.point();
-    return Fields{simulation.copy_of_fields(), shape_of_fields(point), point.shape.precision,
-                  self.device()};
+    return Fields{as_sample ? simulation.sample_of_fields() : simulation.copy_of_fields(),
+                  shape_of_fields(point), point.shape.precision, self.device()};
   });
 }
 
@@ -184,7 +184,7 @@ void bind_simulation(nb::module_& module) {
       .def_prop_ro("steps", [](Self& self) { return self.read(std::mem_fn(&Simulation::steps)); })
       .def("describe", [](Self& self) { return self.read(describe); })
       .def("tables", tables)
-      .def("fields", fields)
+      .def("fields", fields, nb::arg("as_sample") = false)
       .def("set_fields", set_fields)
       .def("measure", measure)
       .def("run", run, object("measurements"), object("after_row"), object("progress"))

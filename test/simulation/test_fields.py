@@ -4,10 +4,9 @@ import gc
 import pickle
 
 import numpy as np
-import pytest
-from cases import DEVICE, simulation
-
 import phisweep
+import pytest
+from cases import BASE, DEVICE, simulation
 
 SHAPE = (3, 2, 4, 5, 19)
 VALUES = np.random.default_rng(1).normal(size=SHAPE).astype(np.float32)
@@ -58,7 +57,7 @@ def test_one_component_needs_no_axis():
         (np.empty(0), "shape"),
         (VALUES * 1j, "real"),
         (None, "real"),
-        (np.where(VALUES == VALUES[-1, -1, -1, -1, -1], np.nan, 0), "not finite"),
+        (np.where(VALUES[-1, -1, -1, -1, -1] == VALUES, np.nan, 0), "not finite"),
     ],
 )
 def test_a_bad_field_is_refused_and_the_old_one_stays(own, values, cause):
@@ -92,7 +91,7 @@ def test_a_field_acts_as_an_array_but_a_change_is_never_lost_in_silence(own):
 
 
 def test_numpy_shares_the_memory_of_a_field_on_the_host():
-    field = phisweep.Simulation({"lattice": {"size": [4]}, "action": {"mass2": 1}}, "cpu").field
+    field = phisweep.Simulation(BASE, "cpu").field
     shared = np.from_dlpack(field)
     assert np.shares_memory(shared, np.asarray(field))
     assert not np.shares_memory(shared, np.array(field))

@@ -10,10 +10,14 @@ from cases import command, simulation
 
 TRAP = [{"type": "expression", "target": "mass2", "value": "r^2 / 9"}]
 SHAKEN = [{"type": "expression", "target": "mass2", "value": "(1 + sin(t)) * r^2 / 9"}]
-LENS = {"type": "lensing", "strength": 0.1, "halos": [{"profile": "sis", "b0": 1.5}]}
+LENS = {
+    "type": "lensing",
+    "strength": 0.1,
+    "halos": [{"profile": "dpie", "b0": 1.5, "rcore": 0.5, "rcut": 8}],
+}
 KINDS = {
     "automatic": {},
-    "wide": {"size": [8, 4, 6], "lambda": 0.7, "components": 3, "precision": "float64"},
+    "wide": {"size": [8, 3, 2], "lambda": 0.7, "components": 3, "precision": "float64"},
     "line": {"size": [37], "replicas": 1, "schedule.thermalisation": 7, "schedule.interval": 3},
     "chain 1": {"chain_version": 1, "size": [4, 3, 2, 5]},
     "clusters": {"update": {"cluster": 1}, "observables": ["correlation"], "replicas": 9},
@@ -37,7 +41,7 @@ KINDS = {
         "start": {"equilibrium": {"mass2": 1}, "steps": 2000},
         "schedule": {"spacing": "log", "steps": 300},
     },
-    "driven": {"couplings": SHAKEN, "evolve": {"time": 1}, "start": "hot", "schedule": {}},
+    "driven": {"couplings": SHAKEN, "evolve": {"duration": 1}, "start": "hot", "schedule": {}},
 }
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -98,8 +102,13 @@ def test_warnings_are_those_of_the_command(tmp_path):
     assert sorted(measured.warnings) == sorted(command(tmp_path, KINDS["capped"]).warnings)
 
 
+def test_an_evolution_checks_itself():
+    changes = {"evolve": {"duration": 10, "dt": 0.4}, "start": "hot", "schedule": {}}
+    assert any(each.startswith("not conserved") for each in simulation(changes).run().warnings)
+
+
 def test_many_replicas_are_recorded_by_several_threads(tmp_path):
-    changes = {"replicas": 1100, "size": [4], "schedule": {"measurements": 3}}
+    changes = {"replicas": 1100, "size": [4], "schedule": {"thermalisation": 2, "measurements": 3}}
     measured = simulation(changes, threads=3).run()
     assert_same(measured.series["energy"], command(tmp_path, changes).rows()["energy"])
 

@@ -6,10 +6,9 @@ import signal
 import threading
 
 import numpy as np
+import phisweep
 import pytest
 from cases import BASE, DEVICE, simulation
-
-import phisweep
 
 FREE = {"action": {"mass2": 0.05, "gamma": 0}, "size": [8, 8], "replicas": 32}
 
@@ -37,6 +36,17 @@ def test_set_keeps_the_fields_and_samples_the_new_model():
         action = own.settings["action"]
         exact = free_variances(action["mass2"], action["lambda"]).mean()
         assert_near(own.run(500)["phi2"], exact, 0.005)
+
+
+def test_a_fixed_thermalisation_counts_from_the_last_change():
+    own = simulation()
+    own.thermalise()
+    settled = own.steps
+    own.thermalise()
+    own.set({"schedule.thermalisation": settled + 50})
+    own.step(7)
+    own.thermalise()
+    assert own.steps == 2 * settled + 50
 
 
 def test_time_goes_on_when_dt_changes():
@@ -118,23 +128,38 @@ def test_faulty_observables_are_named():
 
 
 def test_samples_are_nearly_independent_under_a_slow_update():
-    own = simulation(FREE | {"mass2": 0.3, "update": {"hits": 1}})
+    own = simulation(FREE | {"size": [8], "mass2": 0.6, "field": 0.3, "update": {"hits": 1}})
     batches = list(own.samples(32 * 400 + 5))
     assert [len(batch) for batch in batches] == [32] * 400 + [5]
-    m = np.stack(batches[:-1]).mean(axis=(2, 3, 4))
-    assert 64 * m.var() == pytest.approx(1 / 0.3, rel=4 * (2 / m.size) ** 0.5)
+    m = np.stack(batches[:-1]).mean(axis=(2, 3))
+    assert 8 * m.var() == pytest.approx(1 / 0.6, rel=4 * (2 / m.size) ** 0.5)
 
     def correlation(values):
+        values = values - 0.3 / 0.6
         return np.mean(values[1:] * values[:-1]) / np.mean(values**2)
 
     assert abs(correlation(m)) < 0.01 + 4 / m.size**0.5
     # Nor is the spacing much longer than it need be.
-    closer = np.stack(list(own.samples(32 * 400, own.spacing // 2))).mean(axis=(2, 3, 4))
+    closer = np.stack(list(own.samples(32 * 400, own.spacing // 2))).mean(axis=(2, 3))
     assert correlation(closer) > 0.05
 
 
-def test_samples_warn_where_the_sign_is_frozen():
-    own = simulation({"mass2": -4, "start": "cold", "update": {"overrelaxation": 1}})
+ORDERED = {"mass2": -4, "start": "cold", "update": {"overrelaxation": 1}}
+
+
+@pytest.mark.parametrize(("field", "share"), [(0, 0.5), (0.01, 1)])
+def test_samples_get_random_signs_only_where_that_is_a_symmetry(field, share):
+    own = simulation(ORDERED | {"field": field, "replicas": 16})
+    batches = np.stack(list(own.samples(1600, spacing=1)))
+    np.testing.assert_array_equal(abs(batches[-1]), abs(own.field))
+    assert np.all(own.measure()["m"] > 0)
+    up = batches.mean(axis=(2, 3, 4)) > 0
+    for events in (up, up[1:] == up[:-1], up[:, 1:] == up[:, :-1]):
+        assert events.mean() == pytest.approx(share, abs=0.05)
+
+
+def test_samples_warn_where_the_direction_is_frozen():
+    own = simulation(ORDERED | {"components": 2, "anisotropy": -1})
     with pytest.warns(UserWarning, match="m turns too slowly"):
         assert len(next(own.samples(3))) == 3
 
@@ -218,7 +243,7 @@ def test_an_observable_that_stores_fields_is_left_out_aloud():
         (lambda: simulation().step(1.5), "whole number"),
         (lambda: simulation().run(10**12), "too much to hold"),
         (lambda: simulation({"ramp": {"field": [0, 1]}}).samples(1), "equilibrium"),
-        (lambda: simulation({"relax": {}, "schedule": {}}).run(), "phisweep.run"),
+        (lambda: simulation({"relax": {}, "schedule": {}, "replicas": 1}).run(), "phisweep.run"),
     ],
 )
 def test_refusals_name_their_cause(act, cause):
