@@ -20,10 +20,12 @@ bool is_of_type(const Json& observable, std::string_view type) {
 void read_multicanonical(const Section& run, Point& point) {
   if (!run.has("multicanonical")) return;
   const Section section = run.section("multicanonical");
-  const Updater* equation = equation_in(run.json());
-  for (const char* key : {"ramp", "particles", equation != nullptr ? equation->key : "ramp"}) {
+  const auto refuse = [&](const char* key) {
     if (run.has(key)) section.fail(fmt::format("cannot be combined with {}", key));
-  }
+  };
+  refuse("ramp");
+  refuse("particles");
+  if (const Updater* equation = equation_in(run.json())) refuse(equation->key);
   if (point.shape.chain_version == 1) section.fail("needs chain_version 2");
   const auto variable = static_cast<Variable>(section["variable"].choice());
   const double from = section["from"].number();

@@ -26,9 +26,10 @@ bool tune_together(std::span<PointStore* const> stores, const EnsembleFactory& f
       update.overrelaxation = 3;
       update.overrelaxation_spread = 2;
     }
+    Chain chain = chains_of(point, update, 0, 1)[0];
     for (int walker = 0; walker < point.multicanonical->pilot_replicas; ++walker) {
-      chains.push_back(chains_of(point, update, 0, 1)[0]);
-      chains.back().key = pilot_key(point, first_walker_key + walker);
+      chain.key = pilot_key(point, first_walker_key + walker);
+      chains.push_back(chain);
       targets.push_back({&point, &search.weight()});
     }
   }

@@ -10,15 +10,16 @@ namespace {
 constexpr uint32_t kinds_of_trial = 16;
 constexpr double wide_spread = 4;
 
-bool is_sweep(const Updater& updater) {
-  return updater.count == &Update::local_sweeps || updater.count == &Update::overrelaxation;
+// The trial that makes an updater's passes: its place in the list, but 0 for all sweeps.
+int trial_of(const Updater& updater) {
+  const bool is_sweep =
+      updater.count == &Update::local_sweeps || updater.count == &Update::overrelaxation;
+  return is_sweep ? 0 : static_cast<int>(&updater - updaters().data());
 }
 
 Update part_of(Update update, int trial) {
-  for (int number = 0; const Updater& updater : updaters()) {
-    if (updater.count != nullptr && (is_sweep(updater) ? 0 : number) != trial)
-      update.*updater.count = 0;
-    ++number;
+  for (const Updater& updater : updaters()) {
+    if (updater.count != nullptr && trial_of(updater) != trial) update.*updater.count = 0;
   }
   if (trial != 0) update.overrelaxation_spread = 0;
   return update;
@@ -86,11 +87,10 @@ void WeightedEnsemble::set_chains(std::span<const Chain> chains) {
   sums_.clear();
   const Update most = most_of(chains);
   trials_.clear();
-  for (int number = 0; const Updater& updater : updaters()) {
-    const int trial = is_sweep(updater) ? 0 : number;
+  for (const Updater& updater : updaters()) {
+    const int trial = trial_of(updater);
     if (updater.is_used(shape_, most) && std::ranges::count(trials_, trial) == 0)
       trials_.push_back(trial);
-    ++number;
   }
   plain_->set_chains(chains);
 }

@@ -60,7 +60,7 @@ class WeightedEnsemble final : public Ensemble {
   Shape shape_;
   std::vector<Target> targets_;
   std::vector<Chain> chains_, tilted_;
-  std::vector<int> trials_;  // each names an updater by its place in the list; 0 is for all sweeps
+  std::vector<int> trials_;
   std::unique_ptr<Ensemble> plain_;
   std::vector<double> sums_;  // of the present fields; empty if they have not been measured
   std::vector<State> states_;

@@ -89,9 +89,8 @@ void check_equilibrium(Summary& summary, const Point& point, const Series& serie
     warn(summary, doubt::not_thermalised,
          reason + "; thermalise for longer, or use a faster update");
   }
-  if (const std::string reason = why_maybe_trapped(point, summary);
-      !reason.empty() && !point.multicanonical)
-    warn(summary, doubt::metastable, reason);
+  const std::string trap = point.multicanonical ? "" : why_maybe_trapped(point, summary);
+  if (!trap.empty()) warn(summary, doubt::metastable, trap);
   if (!summary.slowest.disagreeing.empty()) {
     warn(summary, doubt::replicas_disagree,
          fmt::format("by {}, they are not thermalised, or are stuck in different states",
