@@ -35,14 +35,15 @@ class Boundary:
         """Whether a constant is one of the axis's waves."""
         return self.kind in ("periodic", "neumann")
 
+    def ghosts(self, components: int) -> list[tuple[float, ...]]:
+        """All components of Dirichlet's ghosts: the low one, then the high one."""
+        if any(len(given) not in (0, 1, components) for given in (self.low, self.high)):
+            raise InputError(f"a dirichlet value must be a number, or a list of {components}")
+        return [(*given, *[0.0] * (components - len(given))) for given in (self.low, self.high)]
+
     def values(self, components: int) -> Floats:
-        """Dirichlet's ghosts, of shape (2, N): the low one, then the high one."""
-        ghosts = np.zeros((2, components))
-        for ghost, given in zip(ghosts, (self.low, self.high), strict=True):
-            if len(given) not in (0, 1, components):
-                raise InputError(f"a dirichlet value must be a number, or a list of {components}")
-            ghost[: len(given)] = given
-        return ghosts
+        """The same as an array of shape (2, N)."""
+        return np.array(self.ghosts(components), dtype=float)
 
     def wave_number(self, index: ArrayLike, side: int) -> Floats:
         """k of the axis's eigenfunctions, which are counted from 0."""

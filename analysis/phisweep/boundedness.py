@@ -72,7 +72,7 @@ def _far_fields(components: int) -> Floats:
 
 @functools.lru_cache(maxsize=40)
 def _far_density(term: Term, components: int) -> Floats:
-    return term.factor * term.density(_far_fields(components), Stencil(()))
+    return np.asarray(term.factor * term.density(_far_fields(components), Stencil(())))
 
 
 def _far_curvature(model: Model, components: int) -> float:

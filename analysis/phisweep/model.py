@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import terms
 from .aliases import Floats
+from .arrays import AnyArray, as_fields, is_foreign, like, namespace
 from .boundaries import Boundary, read_boundaries
 from .errors import InputError
 from .stencil import Stencil
@@ -35,12 +35,6 @@ def run_file_key(keyword: str) -> str:
 def is_coupling(key: str) -> bool:
     """Whether a scanned key is one of the action's, such as `gamma` or `stiffness.2`."""
     return key.partition(".")[0] in COUPLINGS | {"monomials"}
-
-
-def _as_real(fields: ArrayLike) -> Floats:
-    if np.iscomplexobj(fields):
-        raise InputError("fields must be real; give psi as its two components, sqrt(2) (Re, Im)")
-    return np.asarray(fields, dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,70 +182,89 @@ class Model:
     def stencil(self) -> Stencil:
         return Stencil(self.boundaries or (Boundary(),) * self.dimensions, self.tables.links)
 
-    def action(self, fields: ArrayLike) -> Floats:
-        """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx)."""
-        phi, stencil = self._components_first(fields), self.stencil
-        energy = self.tables.mass2 / 2 * np.sum(phi**2, axis=0) - self.tables.field * phi[0]
-        for term, value in self.terms.items():
-            if value:
-                energy += term.factor * value * term.density(phi, stencil)
-        return np.asarray(energy.sum(axis=tuple(range(-self.dimensions, 0))) / self.temperature)
+    def like(self, fields: AnyArray) -> "Model":
+        """With the tables in the library, type and device of these fields."""
+        tables = self.tables
+        links = None if tables.links is None else like(tables.links, fields)
+        moved = Tables(like(tables.mass2, fields), like(tables.field, fields), links)
+        return replace(self, tables=moved)
 
-    def force(self, fields: ArrayLike) -> Floats:
+    def action(self, fields: AnyArray) -> AnyArray:
+        """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx).
+
+        An array of PyTorch, JAX, CuPy or the like gives one of its own type and on its device.
+        """
+        phi = self._components_first(fields)
+        xp, model = namespace(phi), self.like(phi)
+        tables, stencil = model.tables, model.stencil
+        energy = tables.mass2 / 2 * xp.sum(phi**2, axis=0) - tables.field * phi[0, ...]
+        for term, coefficient in self._present_terms(phi):
+            energy = energy + coefficient * term.density(phi, stencil)
+        total = xp.sum(energy, axis=tuple(range(-self.dimensions, 0)))
+        return (total / like(self.temperature, phi))[...]  # An array even for one field of NumPy.
+
+    def force(self, fields: AnyArray) -> AnyArray:
         """Minus the gradient of `action`, in the shape of the fields."""
-        phi, stencil = self._components_first(fields), self.stencil
-        force = -self.tables.mass2 * phi
-        force[0] += self.tables.field
-        for term, value in self.terms.items():
-            if value:
-                force -= term.factor * value * term.gradient(phi, stencil)
-        return np.moveaxis(force / self.temperature, 0, -self.dimensions - 1)
+        phi = self._components_first(fields)
+        xp, model = namespace(phi), self.like(phi)
+        tables, stencil = model.tables, model.stencil
+        force = tables.field * terms.FIELD.gradient(phi, stencil) - tables.mass2 * phi
+        for term, coefficient in self._present_terms(phi):
+            force = force - coefficient * term.gradient(phi, stencil)
+        return xp.moveaxis(force / like(self.temperature, phi), 0, -self.dimensions - 1)
 
-    def _components_first(self, fields: ArrayLike) -> Floats:
-        phi = _as_real(fields)
+    def _present_terms(self, phi: AnyArray) -> list[tuple[Term, Any]]:
+        """With their coefficients. A coupling that is an array has a gradient even at 0."""
+        present = [
+            (term, value) for term, value in self.terms.items() if is_foreign(value) or value
+        ]
+        return [(term, term.factor * like(value, phi)) for term, value in present]
+
+    def _components_first(self, fields: AnyArray) -> AnyArray:
+        phi = as_fields(fields)
         if not 1 <= self.dimensions < phi.ndim:
             raise InputError(
                 f"fields need an axis of components and {self.dimensions} of the lattice, "
-                f"but their shape is {phi.shape}"
+                f"but their shape is {tuple(phi.shape)}"
             )
-        phi = np.moveaxis(phi, -self.dimensions - 1, 0)
-        if any(len(powers) != len(phi) for powers, _ in self.monomials):
-            raise InputError(f"each monomial needs {len(phi)} powers: one for each component")
+        phi = namespace(phi).moveaxis(phi, -self.dimensions - 1, 0)
+        if any(len(powers) != phi.shape[0] for powers, _ in self.monomials):
+            raise InputError(f"each monomial needs {phi.shape[0]} powers: one for each component")
         return phi
 
 
-def _with_components(fields: ArrayLike, dimensions: int, components: int | None) -> Floats:
+def _with_components(fields: AnyArray, dimensions: int, components: int | None) -> AnyArray:
     """The fields with their axis of components, which `components=1` lets a caller leave out."""
-    phi = _as_real(fields)
-    axis = phi.ndim - dimensions - 1
-    found = phi.shape[axis] if 0 <= axis < phi.ndim else None
+    phi = as_fields(fields)
+    shape, axis = tuple(phi.shape), phi.ndim - dimensions - 1
+    found = shape[axis] if 0 <= axis < phi.ndim else None
     if components == 1 and found != 1 and axis >= -1:
-        return np.expand_dims(phi, axis + 1)
+        return namespace(phi).expand_dims(phi, axis=axis + 1)
     if components not in (None, found):
         raise InputError(
-            f"fields of shape {phi.shape} have no axis of {components} components before the "
+            f"fields of shape {shape} have no axis of {components} components before the "
             f"{dimensions} of the lattice"
         )
-    if components is None and axis == 0 and len(phi) > 1:
+    if components is None and axis == 0 and shape[0] > 1:
         readings = (
-            f"the shape {phi.shape} may be one field of {found} components, or {found} fields of "
+            f"the shape {shape} may be one field of {found} components, or {found} fields of "
             f"one component; say which with components={found} or components=1"
         )
         # Programs rely on the first reading for the usual N. A longer axis is likelier a batch.
-        if len(phi) > _MOST_USUAL_COMPONENTS:
+        if shape[0] > _MOST_USUAL_COMPONENTS:
             raise InputError(readings)
         warnings.warn(f"{readings}. It is read as one field", stacklevel=3)
     return phi
 
 
 def action(
-    fields: ArrayLike,
+    fields: AnyArray,
     *,
     dimensions: int,
     components: int | None = None,
     boundary: Any = "periodic",
     **couplings: Any,
-) -> Floats:
+) -> AnyArray:
     """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx).
 
     `components` is N. If that is 1, its axis may be left out. `boundary` and the couplings are
@@ -262,14 +275,15 @@ def action(
 
 
 def force(
-    fields: ArrayLike,
+    fields: AnyArray,
     *,
     dimensions: int,
     components: int | None = None,
     boundary: Any = "periodic",
     **couplings: Any,
-) -> Floats:
+) -> AnyArray:
     """Minus the gradient of `action`, in the shape of the fields."""
+    fields = as_fields(fields)
     phi = _with_components(fields, dimensions, components)
     model = Model.from_couplings(dimensions, couplings, boundary)
-    return model.force(phi).reshape(np.shape(fields))
+    return namespace(phi).reshape(model.force(phi), fields.shape)

@@ -1,11 +1,12 @@
-"""Differences between neighbours, on fields of shape (N, batch..., ..., Ly, Lx)."""
+"""Differences between neighbours, on fields of shape (N, batch..., ..., Ly, Lx).
+
+No array is changed in place, which JAX forbids and which would break PyTorch's gradients.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from .aliases import Floats
+from .arrays import AnyArray, namespace
 from .boundaries import Boundary
 
 
@@ -14,7 +15,7 @@ class Stencil:
     """Axes are counted from x. The link angles have the shape (d, ..., Ly, Lx)."""
 
     boundaries: tuple[Boundary, ...]
-    links: Floats | None = None
+    links: AnyArray | None = None
 
     @property
     def axes(self) -> range:
@@ -24,45 +25,66 @@ class Stencil:
         """The linear part of this stencil, which is symmetric."""
         return replace(self, boundaries=tuple(Boundary(each.kind) for each in self.boundaries))
 
-    def neighbours(self, phi: Floats, axis: int, sign: int) -> Floats:
+    def neighbours(self, phi: AnyArray, axis: int, sign: int) -> AnyArray:
         """The field one site further along an axis. Beyond its end, that is the ghost layer."""
-        there = self._transported(np.roll(phi, -sign, -1 - axis), axis, sign)
-        boundary, end = self.boundaries[axis], _end_layer(axis, sign)
-        if boundary.kind == "antiperiodic":
-            there[end] *= -1
-        elif boundary.kind == "neumann":
-            there[end] = phi[end]
-        elif boundary.kind == "dirichlet":
-            ghost = boundary.values(len(phi))[int(sign > 0)]
-            there[end] = ghost.reshape(-1, *[1] * (phi.ndim - 1))
-        return there
+        there = self._transported(namespace(phi).roll(phi, -sign, axis=-1 - axis), axis, sign)
+        boundary = self.boundaries[axis]
+        if boundary.kind == "periodic":
+            return there
+        ghost = self._wall(phi, axis, sign) if boundary.is_wall else -there[_end(axis, sign)]
+        return _with_end(there, ghost, axis, sign)
 
-    def squared_difference(self, phi: Floats, axis: int) -> Floats:
+    def squared_difference(self, phi: AnyArray, axis: int) -> AnyArray:
         """Each site counts its forward link, and the first layer also its link to a wall."""
         squares = (self.neighbours(phi, axis, 1) - phi) ** 2
         if self.boundaries[axis].is_wall:
-            first = _end_layer(axis, -1)
-            squares[first] += (self.neighbours(phi, axis, -1) - phi)[first] ** 2
-        return np.asarray(squares.sum(axis=0))
+            first = _end(axis, -1)
+            to_wall = (self._wall(phi, axis, -1) - phi[first]) ** 2
+            squares = _with_end(squares, squares[first] + to_wall, axis, -1)
+        return namespace(phi).sum(squares, axis=0)
 
-    def second_difference(self, phi: Floats, axis: int) -> Floats:
+    def second_difference(self, phi: AnyArray, axis: int) -> AnyArray:
         return self.neighbours(phi, axis, 1) + self.neighbours(phi, axis, -1) - 2 * phi
 
-    def laplacian(self, phi: Floats) -> Floats:
-        return np.asarray(sum(self.second_difference(phi, axis) for axis in self.axes))
+    def laplacian(self, phi: AnyArray) -> AnyArray:
+        return sum(self.second_difference(phi, axis) for axis in self.axes)
 
-    def _transported(self, there: Floats, axis: int, sign: int) -> Floats:
+    def _wall(self, phi: AnyArray, axis: int, sign: int) -> AnyArray:
+        """The ghost layer beyond a wall."""
+        boundary, layer = self.boundaries[axis], phi[_end(axis, sign)]
+        if boundary.kind == "neumann":
+            return layer
+        return uniform(boundary.ghosts(phi.shape[0])[sign > 0], layer)
+
+    def _transported(self, there: AnyArray, axis: int, sign: int) -> AnyArray:
         """A neighbour's field, carried to the site along their link."""
         if self.links is None:
             return there
-        angles = self.links[axis] if sign > 0 else -np.roll(self.links[axis], 1, -1 - axis)
-        if len(there) != 2:
-            return np.asarray(there * np.cos(angles))
-        psi = np.exp(-1j * angles) * (there[0] + 1j * there[1])
-        return np.stack([psi.real, psi.imag])
+        xp, forward = namespace(there), self.links[axis, ...]
+        angles = forward if sign > 0 else -xp.roll(forward, 1, axis=-1 - axis)
+        if there.shape[0] != 2:
+            return there * xp.cos(angles)
+        # psi times exp(-i angle).
+        (real, imaginary), cos, sin = xp.unstack(there), xp.cos(angles), xp.sin(angles)
+        return xp.stack([cos * real + sin * imaginary, cos * imaginary - sin * real])
 
 
-def _end_layer(axis: int, sign: int) -> tuple[Any, ...]:
+def uniform(components: tuple[float, ...], phi: AnyArray) -> AnyArray:
+    """A field in the shape of `phi` that has these components at every site."""
+    xp = namespace(phi)
+    return xp.stack([xp.full_like(phi[0, ...], value) for value in components])
+
+
+def _layers(axis: int, part: slice) -> tuple[Any, ...]:
+    return (..., part, *[slice(None)] * axis)
+
+
+def _end(axis: int, sign: int) -> tuple[Any, ...]:
     """The index of the last layer of sites along an axis, or of the first if `sign` < 0."""
-    layer = slice(-1, None) if sign > 0 else slice(0, 1)
-    return (..., layer, *[slice(None)] * axis)
+    return _layers(axis, slice(-1, None) if sign > 0 else slice(0, 1))
+
+
+def _with_end(values: AnyArray, layer: AnyArray, axis: int, sign: int) -> AnyArray:
+    """The values with `layer` in the place of that end."""
+    others = values[_layers(axis, slice(0, -1) if sign > 0 else slice(1, None))]
+    return namespace(values).concat([others, layer][::sign], axis=-1 - axis)

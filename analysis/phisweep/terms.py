@@ -4,17 +4,16 @@ A further on-site term is one entry of OPTIONAL_TERMS.
 """
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from .aliases import Floats
-from .stencil import Stencil
+from .arrays import AnyArray, namespace
+from .stencil import Stencil, uniform
 
 AXES = "xyzw"
 # The fields have their components first. A density has one value for each site.
-SiteFunction = Callable[[Floats, Stencil], Floats]
+SiteFunction = Callable[[AnyArray, Stencil], AnyArray]
 
 
 @dataclass(frozen=True)
@@ -34,30 +33,33 @@ class Term:
     index: int | None = None
 
 
-def _length_power(key: str, column: str, factor: float, degree: int) -> Term:
-    def density(phi: Floats, _: Stencil) -> Floats:
-        return np.asarray(np.sum(phi**2, axis=0) ** (degree // 2))
+def _power_sum(phi: AnyArray, power: int) -> AnyArray:
+    """The sum of a power of the components. For 2 that is |phi|^2."""
+    return namespace(phi).sum(phi**power, axis=0)
 
-    def gradient(phi: Floats, _: Stencil) -> Floats:
-        return np.asarray(degree * np.sum(phi**2, axis=0) ** (degree // 2 - 1) * phi)
+
+def _length_power(key: str, column: str, factor: float, degree: int) -> Term:
+    def density(phi: AnyArray, _: Stencil) -> AnyArray:
+        return _power_sum(phi, 2) ** (degree // 2)
+
+    def gradient(phi: AnyArray, _: Stencil) -> AnyArray:
+        return degree * _power_sum(phi, 2) ** (degree // 2 - 1) * phi
 
     return Term(key, column, factor, degree, density, gradient)
 
 
 def _squared_differences(key: str, column: str, axes: slice) -> Term:
-    def density(phi: Floats, stencil: Stencil) -> Floats:
-        return np.asarray(sum(stencil.squared_difference(phi, axis) for axis in stencil.axes[axes]))
+    def density(phi: AnyArray, stencil: Stencil) -> AnyArray:
+        return sum(stencil.squared_difference(phi, axis) for axis in stencil.axes[axes])
 
-    def gradient(phi: Floats, stencil: Stencil) -> Floats:
-        return np.asarray(-2 * sum(stencil.second_difference(phi, a) for a in stencil.axes[axes]))
+    def gradient(phi: AnyArray, stencil: Stencil) -> AnyArray:
+        return -2 * sum(stencil.second_difference(phi, axis) for axis in stencil.axes[axes])
 
     return Term(key, column, 1 / 2, 2, density, gradient)
 
 
-def _along_first_component(phi: Floats, _: Stencil) -> Floats:
-    unit = np.zeros_like(phi)
-    unit[0] = 1
-    return unit
+def _along_first_component(phi: AnyArray, _: Stencil) -> AnyArray:
+    return uniform((1, *[0] * (phi.shape[0] - 1)), phi)
 
 
 STIFFNESS = _squared_differences("stiffness", "gradient2", slice(None))
@@ -72,10 +74,10 @@ LAMBDA = Term(
     "laplacian2",
     1 / 2,
     2,
-    lambda phi, stencil: np.sum(stencil.laplacian(phi) ** 2, axis=0),
+    lambda phi, stencil: _power_sum(stencil.laplacian(phi), 2),
     lambda phi, stencil: 2 * stencil.without_wall_values().laplacian(stencil.laplacian(phi)),
 )
-FIELD = Term("field", "m", -1, 1, lambda phi, _: phi[0], _along_first_component, index=0)
+FIELD = Term("field", "m", -1, 1, lambda phi, _: phi[0, ...], _along_first_component, index=0)
 
 # A run has one of these, and its column, only if its `action` names the key.
 OPTIONAL_TERMS = (
@@ -85,7 +87,7 @@ OPTIONAL_TERMS = (
         "component4",
         1 / 24,
         4,
-        lambda phi, _: np.sum(phi**4, axis=0),
+        lambda phi, _: _power_sum(phi, 4),
         lambda phi, _: 4 * phi**3,
     ),
 )
@@ -95,15 +97,14 @@ OPTIONAL_TERMS = (
 def monomial(index: int, powers: tuple[int, ...]) -> Term:
     """The term of one entry of `monomials`."""
 
-    def product(phi: Floats, powers: tuple[int, ...]) -> Floats:
-        factors = [component**power for component, power in zip(phi, powers, strict=True)]
-        return np.asarray(np.prod(factors, axis=0))
+    def product(phi: AnyArray, powers: tuple[int, ...]) -> AnyArray:
+        return functools.reduce(operator.mul, [phi[a, ...] ** n for a, n in enumerate(powers)])
 
-    def gradient(phi: Floats, _: Stencil) -> Floats:
-        slopes = np.zeros_like(phi)
-        for a in np.flatnonzero(powers):
-            slopes[a] = powers[a] * product(phi, (*powers[:a], powers[a] - 1, *powers[a + 1 :]))
-        return slopes
+    def slope(phi: AnyArray, a: int) -> AnyArray:
+        return powers[a] * product(phi, (*powers[:a], max(powers[a] - 1, 0), *powers[a + 1 :]))
+
+    def gradient(phi: AnyArray, _: Stencil) -> AnyArray:
+        return namespace(phi).stack([slope(phi, a) for a in range(len(powers))])
 
     key = f"monomials.{index}.coefficient"
     return Term(
