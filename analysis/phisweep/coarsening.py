@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .aliases import Array, Floats
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit_power_law
@@ -15,6 +16,7 @@ FITTED_SPAN = 10
 LARGEST_SHARE_OF_SIDE = 0.25
 
 
+@shown_as_table("exponent", "fit.quality")
 @dataclass(frozen=True)
 class Coarsening:
     """`structure` is S(k) at each step. `fitted` marks the steps used to fit `length`."""

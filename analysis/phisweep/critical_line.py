@@ -12,6 +12,7 @@ from .aliases import Json, PathLike
 from .boundary_search import find_boundaries
 from .cuts import USUAL_SIDES as USUAL_SIDES
 from .cuts import Cut, read_cuts
+from .display import html_table
 from .errors import InputError
 from .estimate import with_error
 from .files import write_text
@@ -105,6 +106,12 @@ class CriticalLine:
         return [f"{self.name(each)}: {text}" for each in self.transitions for text in each.warnings]
 
     def __str__(self) -> str:
+        return text_table(*self._table())
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._table(), notes=self.warnings)
+
+    def _table(self) -> tuple[list[str], list[list[Any]]]:
         def cells(found: CriticalPoint | Located | None) -> list[Any]:
             if found is None:
                 return ["not found", "", "", ""]
@@ -124,7 +131,7 @@ class CriticalLine:
         ]
         header = [*varied, self.coupling, "statistical", "drift", "fit", "below", "above", "order"]
         modulated = any(row[-1] for row in rows)
-        return text_table([*header, "period" if modulated else ""], rows)
+        return [*header, "period" if modulated else ""], rows
 
     def write(self) -> None:
         entries = [each.entry() for each in self.transitions]

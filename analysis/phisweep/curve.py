@@ -11,16 +11,19 @@ import numpy as np
 from scipy import interpolate, optimize
 
 from .aliases import Floats
+from .display import html_table, short
 from .errors import InputError, OverlapError
 from .estimate import Estimate
 from .observables import derive
 from .point import Point
+from .results import SHOWN
 from .reweighting import Reweighting
 
 NODES_PER_WIDTH = 2
 # Intervals are halved until interpolation is good to this fraction of the statistical error.
 TOLERANCE = 0.1
 MOST_HALVINGS = 5
+ROWS_SHOWN = 9
 
 Means = dict[str, Estimate]
 
@@ -87,6 +90,13 @@ class Curve:
         if root is None:
             raise OverlapError(f"{name} does not reach {level:.4g} in the range of L = {self.side}")
         return root
+
+    def _repr_html_(self) -> str:
+        values = np.linspace(self.low, self.high, ROWS_SHOWN).tolist()
+        found = {value: self.at(value) for value in values}
+        names = [name for name in SHOWN if name in found[self.low]]
+        rows = [[short(value), *(each[name] for name in names)] for value, each in found.items()]
+        return html_table([self.coupling, *names], rows, f"L = {self.side}", self.warnings)
 
     def _interpolate(self, value: float | Estimate) -> dict[str, Estimate]:
         means = {

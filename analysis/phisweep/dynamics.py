@@ -8,12 +8,14 @@ import numpy as np
 
 from .aliases import Floats
 from .autocorrelation import autocorrelation
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit, fit_power_law
 from .point import Point
 
 
+@shown_as_table("time")
 @dataclass(frozen=True)
 class Relaxation:
     """`gap` falls as exp(-step/`time`) over the `fitted` rows."""
@@ -79,6 +81,7 @@ def tau_in_steps(point: Point, column: str = "m2") -> tuple[float, float]:
     return found.tau * interval, found.tau_error * interval
 
 
+@shown_as_table("z", "sides", "times", "fit.quality")
 @dataclass(frozen=True)
 class Slowing:
     """Critical slowing down: a time in steps for each side L, fitted to L^z."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .aliases import Array, Floats
+from .display import html_table
 from .errors import InputError
 
 BLOCKS = 64
@@ -25,6 +26,13 @@ def with_error(mean: float, error: float) -> str:
     decimals = max(1 - int(f"{error:.1e}".partition("e")[2]), 0)
     digits = f"{error:.1f}" if decimals == 1 else f"{error * 10**decimals:.0f}"
     return f"{mean:.{decimals}f}({digits})"
+
+
+def entries(name: str, *parts: ArrayLike) -> Iterator[tuple[Any, ...]]:
+    """For each entry of arrays such as means and errors: its name, as `m[0]`, then its parts."""
+    arrays = np.broadcast_arrays(*parts)
+    for index in np.ndindex(arrays[0].shape):
+        yield f"{name}{list(index) or ''}", *(float(each[index]) for each in arrays)
 
 
 class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
@@ -123,6 +131,15 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
         if self.samples.ndim == 1:
             return with_error(self.mean, self.error)
         return f"[{', '.join(map(repr, self))}]"
+
+    def _repr_html_(self) -> str | None:
+        """A single number is clearest as text."""
+        if self.samples.ndim == 1:
+            return None
+        return html_table(
+            ("index", "value"),
+            [(name, with_error(*both)) for name, *both in entries("", self.mean, self.error)],
+        )
 
 
 def split_into_blocks(values: Floats, blocks: int) -> list[Floats]:

@@ -10,6 +10,7 @@ from scipy import special
 from .action_keys import with_values
 from .corrections import CorrectedLaw, Corrections, OmegaPrior, too_few_sizes
 from .curve import Curve, find_root
+from .display import shown_as_table
 from .errors import InputError, OverlapError
 from .estimate import Estimate, with_error
 from .fitting import Fit, fit, fit_power_law
@@ -30,6 +31,7 @@ EXPONENT_OF_POWER: dict[str, Callable[[Estimate], Estimate]] = {
 }
 
 
+@shown_as_table("ratio", "sides", "coupling", "value")
 @dataclass(frozen=True)
 class Crossing:
     ratio: str
@@ -38,6 +40,7 @@ class Crossing:
     value: Estimate
 
 
+@shown_as_table("mean", "error", "statistical_error", "drift", "fit.quality")
 @dataclass(frozen=True)
 class CriticalPoint:
     """`drift` is the distance from the largest lattices' crossing to the extrapolated one."""
@@ -65,6 +68,7 @@ class CriticalPoint:
         return with_error(self.mean, self.error)
 
 
+@shown_as_table("value", "sides", "fit.quality")
 @dataclass(frozen=True)
 class Exponent:
     """An exponent, and the power law in L that gives it."""

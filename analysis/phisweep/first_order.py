@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .aliases import Floats
+from .display import shown_as_table
 from .distributions import CouplingRange, Dip, Distribution, Distributions, deepest_dip
 from .errors import InputError, NoPassageError, OnePeakError, OverlapError
 from .estimate import BLOCKS, Estimate
@@ -23,6 +24,9 @@ WIDEST_GAP = 0.05
 UNKNOWN = Estimate(np.full(BLOCKS + 1, np.nan))
 
 
+@shown_as_table(
+    "side", "coupling", "equal_weights", "equal_heights", "latent_heat", "tension", "passages"
+)
 @dataclass(frozen=True)
 class Coexistence:
     """Two phases on one lattice. `peaks` and `phases` begin with the lower value of `variable`.
@@ -252,6 +256,7 @@ def coexistence(
     )
 
 
+@shown_as_table("coupling", "latent_heat", "tension", "barrier_grows")
 @dataclass(frozen=True)
 class Limit:
     """The values on an infinite lattice. Their errors include the drift with the sizes used.

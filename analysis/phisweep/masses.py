@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import poles
 from .aliases import Floats
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit
@@ -22,6 +23,7 @@ MOST_DISTANCES = poles.MOST_DISTANCES
 LEAST_GAIN_OF_A_WAVE = 13.8
 
 
+@shown_as_table("mass", "wave_number", "axis", "first", "last", "fit.quality")
 @dataclass(frozen=True)
 class MassFit:
     """`slices` is C(r), and was fitted from `first` to `last`.

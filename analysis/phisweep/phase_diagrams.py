@@ -12,6 +12,7 @@ from .aliases import Json, PathLike
 from .critical_line import ONE_PHASE, CriticalLine, searching, transitions_of
 from .cuts import Cut, read_cuts
 from .disorder_line import find_disorder_points
+from .display import html_table
 from .errors import InputError
 from .estimate import with_error
 from .phase_boundary import Located
@@ -68,11 +69,17 @@ class PhaseDiagram:
         return [each for each in self.critical.warnings if ONE_PHASE not in each]
 
     def __str__(self) -> str:
+        return text_table(*self._table())
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._table(), notes=self.warnings)
+
+    def _table(self) -> tuple[list[str], list[list[str]]]:
         rows = [
             [line, f"{x:g}", with_error(mean, error), order, with_error(*period) if period else ""]
             for line, x, mean, error, order, period in self.marks
         ]
-        return text_table(["line", self.scanned, self.critical.coupling, "order", "period"], rows)
+        return ["line", self.scanned, self.critical.coupling, "order", "period"], rows
 
     def write(self) -> None:
         self.critical.write()

@@ -3,20 +3,21 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .action_keys import flattened, with_values
 from .aliases import Array, Floats, Json
+from .arrays import AnyArray, as_fields
 from .boundaries import Boundary, read_boundaries
 from .dimensions import index_lengths, index_name, padded
+from .display import html_table
 from .doubts import code_of, warnings_and_remarks
 from .errors import InputError
-from .estimate import BLOCKS, Estimate
+from .estimate import BLOCKS, Estimate, entries, with_error
 from .model import Model, Tables
 from .symmetry import fixed_components
 from .terms import AXES as AXES
@@ -31,6 +32,21 @@ class Measured(NamedTuple):
     mean: Any
     error: Any
     tau: Any
+
+    def _repr_html_(self) -> str:
+        return results_html({"": self})
+
+
+def results_html(
+    results: Mapping[str, Measured], caption: str = "", notes: Iterable[str] = ()
+) -> str:
+    """A row for each single result, and after those for each entry of an array."""
+    rows = [
+        (label, with_error(mean, error), f"{tau:.1f}".replace("nan", "-"))
+        for name in sorted(results, key=lambda name: np.size(results[name].mean) > 1)
+        for label, mean, error, tau in entries(name, *results[name])
+    ]
+    return html_table(("result", "value", "tau"), rows, caption, notes)
 
 
 def label_of(value: Any) -> Any:
@@ -243,6 +259,10 @@ class Point:
             raise InputError(f"{self.id} has no result {name}; it has {known}")
         return self.observables[name]
 
+    def _repr_html_(self) -> str:
+        caption = ", ".join(f"{key} = {label_of(value)}" for key, value in self.parameters.items())
+        return results_html(self.observables, caption, self.warnings + self.remarks)
+
     def has(self, stem: str) -> bool:
         return (self.folder / f"{stem}.npy").is_file()
 
@@ -366,19 +386,19 @@ class Point:
         dimensions = (*outer, "replica", "component", *reversed(AXES[: len(self.size)]))
         return xr.DataArray(fields, outer, dimensions, name="phi")
 
-    def action(self, fields: ArrayLike) -> Floats:
+    def action(self, fields: AnyArray) -> AnyArray:
         """H/temperature at this point's couplings, for fields of shape (..., N, ..., Ly, Lx)."""
         return self.model.action(self._checked(fields))
 
-    def force(self, fields: ArrayLike) -> Floats:
+    def force(self, fields: AnyArray) -> AnyArray:
         """Minus the gradient of `action`."""
         return self.model.force(self._checked(fields))
 
-    def _checked(self, fields: ArrayLike) -> Array:
-        values = np.asarray(fields)
-        shape = (self.components, *reversed(self.size))
-        if values.shape[-len(shape) :] != shape:
-            raise InputError(f"the fields' shape is {values.shape}, and must end in {shape}")
+    def _checked(self, fields: AnyArray) -> AnyArray:
+        values = as_fields(fields)
+        found, shape = tuple(values.shape), (self.components, *reversed(self.size))
+        if found[-len(shape) :] != shape:
+            raise InputError(f"the fields' shape is {found}, and must end in {shape}")
         return values
 
 

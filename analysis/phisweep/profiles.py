@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .aliases import Floats
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit
@@ -44,6 +45,7 @@ def profile(point: Point) -> Profile:
     return Profile(options["axis"], phi, mean("profile_phi2"), mean("profile_energy"))
 
 
+@shown_as_table("exponent", "first", "last", "fit.quality")
 @dataclass(frozen=True)
 class WallDecay:
     """`order` is phi along the wall's value, 1, 2, ... sites from the ghosts.

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from .aliases import Floats
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import BLOCKS, Estimate
 from .fitting import Fit, fit_power_law
@@ -97,6 +98,7 @@ def jarzynski(point: Point) -> FreeEnergyChange:
     return FreeEnergyChange(Estimate(np.transpose(samples)), mean_work, effective, warnings)
 
 
+@shown_as_table("exponent", "durations", "means", "fit.quality")
 @dataclass(frozen=True)
 class KibbleZurek:
     """The `means` of a column where ramps of these `durations` pass `key` = `value`."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .aliases import Array, Floats
+from .display import shown_as_table
 from .errors import InputError
 from .estimate import Estimate
 from .fitting import Fit, fit, fit_power_law
@@ -181,6 +182,7 @@ def free_decay(point: Point, correlation: ModeCorrelation) -> complex | None:
     return complex(half - root.real, abs(root.imag))
 
 
+@shown_as_table("z", "z_plus_eta", "sides", "rates")
 @dataclass(frozen=True)
 class DynamicScaling:
     """The decay of the longest wave on each lattice, fitted to powers of its `lengths`.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
+from .display import html_row, short
 from .estimate import with_error
 from .phases import Phase, phases_of
 from .point import Point
@@ -16,19 +17,13 @@ COLUMNS = ("energy", "phi2", "abs_m", "susceptibility", "binder", "xi")
 OPTIONAL_COLUMNS = ("modulation2", "modulation_binder", "round_trips")
 
 
-def _row(cells: Iterable[object], tag: str = "td", attributes: str = "") -> str:
-    return f"<tr{attributes}>{''.join(f'<{tag}>{escape(str(c))}</{tag}>' for c in cells)}</tr>\n"
-
-
 def _table(header: Sequence[str], rows: Iterable[str]) -> str:
-    return (
-        f'<div class="scroll" tabindex="0"><table>{_row(header, "th")}{"".join(rows)}</table></div>'
-    )
+    table = f"<table>{html_row(header, 'th')}{''.join(rows)}</table>"
+    return f'<div class="scroll" tabindex="0">{table}</div>'
 
 
 def _parameters(results: Results, number: int) -> list[object]:
-    values = [results.labels[key][number] for key in results.scanned]
-    return [f"{value:.8g}" if isinstance(value, float) else value for value in values]
+    return [short(results.labels[key][number]) for key in results.scanned]
 
 
 def _result(point: Point, phase: Phase, name: str) -> str:
@@ -51,7 +46,7 @@ def results_table(results: Results) -> str:
         cells.append(f"{point['m2'].tau:.1f}".replace("nan", "-") if timed else "-")
         cells += [point.summary.get("measurements", 0), len(point.warnings) or ""]
         why = escape("\n".join(point.warnings))
-        rows.append(_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
+        rows.append(html_row(cells, attributes=f' class="doubtful" title="{why}"' if why else ""))
     header = [*results.scanned, *["phase"] * named, *names, "tau(m2)", "measurements", "warnings"]
     notes = {
         "A dash marks a result that does not exist, or that means nothing in that phase.": named,
@@ -88,7 +83,7 @@ def phases_table(results: Results) -> str:
         return f"<p><b>{escape(str(phases[0]))}</b>: {escape(phases[0].reasons)}.</p>"
     counts = Counter(phase.name for phase in phases).most_common()
     rows = (
-        _row([*_parameters(results, number), phase, phase.reasons])
+        html_row([*_parameters(results, number), phase, phase.reasons])
         for number, phase in enumerate(phases[:MOST_ROWS])
     )
     return (

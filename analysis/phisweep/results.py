@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .action_keys import with_values
-from .aliases import Array, Floats, Json, PathLike
+from .aliases import Array, Json, PathLike
+from .arrays import AnyArray
 from .dimensions import index_lengths, index_name, padded
+from .display import html_table, short
 from .errors import InputError
+from .estimate import with_error
 from .files import read_bytes
 from .model import run_file_key
 from .point import Measured, Point, index_coordinates, label_of
@@ -30,6 +32,11 @@ SUFFIXES = ("", "_error", "_tau")
 # These keys change a result's statistical error, but not its expectation value.
 STATISTICS_KEYS = ("schedule", "replicas", "seed")
 EFFORT = STATISTICS_KEYS  # The released name.
+# A notebook's table has those of these results that the run gives.
+SHOWN = (
+    *("energy", "phi2", "abs_m", "susceptibility", "binder", "xi", "modulation2"),
+    *("total_energy", "norm", "particles", "condensate_fraction", "helicity"),
+)
 
 
 class Results:
@@ -49,6 +56,24 @@ class Results:
     def __repr__(self) -> str:
         scan = f" over {', '.join(self.scanned)}" if self.scanned else ""
         return f"<phisweep.Results: {len(self)} point(s){scan} in {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        # A ramp has no equilibrium, and so its means say nothing.
+        measured = [{} if point.ramp else point.observables for point in self]
+        names = [name for name in SHOWN if any(name in each for each in measured)]
+        rows = [
+            [
+                *(short(self.labels[key][number]) for key in self.scanned),
+                *(with_error(*found[name][:2]) if name in found else "-" for name in names),
+                ", ".join(sorted(point.warning_codes)),
+            ]
+            for number, (point, found) in enumerate(zip(self, measured, strict=True))
+        ]
+        notes = [
+            f"{text} ({ids[0]}{f' and {len(ids) - 1} more' if ids[1:] else ''})"
+            for text, ids in self.warnings.items()
+        ]
+        return html_table([*self.scanned, *names, "warnings"], rows, str(self.folder), notes)
 
     def __getitem__(self, name: str) -> "xr.DataArray":
         return self.summary[name]
@@ -185,11 +210,11 @@ class Results:
         """The same, for points that may also differ in STATISTICS_KEYS."""
         return self.groups(*free, *STATISTICS_KEYS)
 
-    def action(self, fields: ArrayLike) -> Floats:
+    def action(self, fields: AnyArray) -> AnyArray:
         """H/temperature of fields, for a run of one point."""
         return self.point().action(fields)
 
-    def force(self, fields: ArrayLike) -> Floats:
+    def force(self, fields: AnyArray) -> AnyArray:
         """Minus the gradient of `action`, for a run of one point."""
         return self.point().force(fields)
 

@@ -61,7 +61,15 @@ def run_searches(
     def simulate(request: Json, into: Path) -> Results:
         first, began = first_began(), time.monotonic()
         left = None if time_limit is None else max(first + time_limit - began, 0)
-        results = run(request, into, device=device, threads=threads, time_limit=left, quiet=True)
+        results = run(
+            request,
+            into,
+            device=device,
+            threads=threads,
+            time_limit=left,
+            quiet=True,
+            progress=not quiet,
+        )
         if not quiet:
             sides = ", ".join(map(str, sorted({point.side for point in results})))
             where = f"L = {sides}: {len(results)} points"

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,12 +16,17 @@ from pathlib import Path
 from typing import IO, Any
 
 from .aliases import Json, PathLike
+from .display import progress_bar
 from .errors import InputError, PhisweepError, StoppedError
 from .model import run_file_key
 from .results import Results, load
 from .run_files import absolute_assignment, run_file_text, to_json, with_absolute_paths
 
 Overrides = Mapping[str, Any] | Sequence[str]
+
+# The lines of src/cli/progress_bar.hpp.
+CLEAR_LINE = "\033[K"
+PROGRESS = re.compile(r"(\[[# ]*\] +(?P<percent>[\d.]+)% +|(?=tuning \d+ points?$))(?P<state>.*)")
 
 
 def find_simulator() -> str:
@@ -42,32 +48,51 @@ def as_assignments(overrides: Overrides) -> list[str]:
     return [overrides] if isinstance(overrides, str) else list(overrides)
 
 
-def _call(arguments: Sequence[str], quiet: bool, output: IO[bytes] | None = None) -> None:
-    """Runs the simulator, passing its progress on unless `quiet`, and raises what it reports."""
+def _lines(stream: IO[str]) -> Iterator[str]:
+    """Without a terminal's control codes."""
+    with contextlib.suppress(OSError):  # That is how a terminal ends.
+        yield from filter(None, (line.removeprefix(CLEAR_LINE).rstrip("\n") for line in stream))
+
+
+def _relay(lines: Iterator[str], quiet: bool, bar: Any) -> str:
+    """Passes on the simulator's messages and its progress, and returns its error."""
+    bar.bar_format = "{l_bar}{bar}| {elapsed}{postfix}"  # The simulator knows the time left.
+    for line in lines:
+        if line.startswith("error: "):
+            return "\n".join([line.removeprefix("error: "), *lines]).strip()
+        if not bar.disable and (progress := PROGRESS.fullmatch(line)):
+            bar.set_postfix_str(progress["state"], refresh=False)
+            bar.update(float(progress["percent"] or 0) - bar.n)
+        elif not quiet:
+            bar.clear()
+            print(line, file=sys.stderr)
+    bar.n = bar.total  # A notebook would keep a bar that is not full, in red.
+    return ""
+
+
+def _call(
+    arguments: Sequence[str], quiet: bool, output: IO[bytes] | None = None, progress: bool = False
+) -> None:
+    """Runs the simulator, passing its messages on unless `quiet`, and raises what it reports."""
     command = [find_simulator(), *arguments]
-    error_lines: list[str] = []
-    with subprocess.Popen(
-        command,
-        stdout=output or subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-    ) as process:
-        assert process.stderr is not None
-        try:
-            for line in process.stderr:
-                if error_lines or line.startswith("error: "):
-                    error_lines.append(line)
-                elif not quiet:
-                    print(line, end="", file=sys.stderr)
-        except KeyboardInterrupt:
-            # Ctrl-C has already sent it SIGINT, and a second would stop it without a checkpoint.
-            process.send_signal(signal.SIGUSR1)
-            process.communicate()
-            raise
+    with progress_bar(100, "phisweep", quiet=not progress) as bar:
+        # Only to a terminal does the simulator tell its progress often enough for a bar.
+        reader, writer = os.pipe() if bar.disable else os.openpty()
+        with os.fdopen(reader, errors="replace") as messages:
+            with os.fdopen(writer, "wb") as stderr:
+                process = subprocess.Popen(
+                    command, stdout=output or subprocess.DEVNULL, stderr=stderr
+                )
+            with process, messages:
+                try:
+                    message = _relay(_lines(messages), quiet, bar)
+                except KeyboardInterrupt:
+                    # Ctrl-C has sent it SIGINT, and a second would stop it without a checkpoint.
+                    process.send_signal(signal.SIGUSR1)
+                    list(_lines(messages))
+                    raise
     if process.returncode == StoppedError.exit_status:
         raise StoppedError("the run stopped early; run the same again to resume it")
-    message = "".join(error_lines).strip().removeprefix("error: ")
     if process.returncode == InputError.exit_status:
         raise InputError(message or "the simulator refused its input")
     if process.returncode != 0:
@@ -111,18 +136,21 @@ def run(
     threads: int | None = None,
     time_limit: float | None = None,
     quiet: bool = False,
+    progress: bool | None = None,
 ) -> Results:
     """Runs a run file or a dict, or resumes it, and loads the results.
 
     `out` defaults to results/NAME for a file, and to a folder in results/ that is named after the
     content for a dict. `overrides` are those of `--set`, as {"gamma": 12} or ["gamma=12"].
+    `progress` is whether a terminal or a notebook shows a bar: by default, unless `quiet`.
     """
     options = [f"--device={device}"]
     options += [] if threads is None else [f"--threads={threads}"]
     options += [] if time_limit is None else [f"--time-limit={time_limit}"]
     with _as_arguments(run_file, overrides) as (path, changes):
         folder = Path("results", path.stem) if out is None else Path(out).expanduser()
-        _call(["run", str(path), f"--out={folder}", *options, *changes], quiet)
+        arguments = ["run", str(path), f"--out={folder}", *options, *changes]
+        _call(arguments, quiet, progress=not quiet if progress is None else progress)
     return load(folder)
 
 

@@ -1,4 +1,6 @@
 from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import phisweep
 import pytest
@@ -13,6 +15,14 @@ SMALL = {
     "update": {"hits": 2, "overrelaxation": 1},
     "schedule": {"thermalisation": 50, "measurements": 200},
 }
+
+
+def shown(result):
+    """The `rows` and `notes` that a notebook shows of an object, and `cells` by a row's name."""
+    page = ElementTree.fromstring(result._repr_html_())
+    rows = [[cell.text or "" for cell in row] for row in page.iter("tr")]
+    notes = [each.text for each in page.iter("li")]
+    return SimpleNamespace(rows=rows, notes=notes, cells={row[0]: row[-1] for row in rows})
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import phisweep
 import pytest
-from conftest import CPU
+from conftest import CPU, shown
 from phisweep import Estimate, Scaling
 from phisweep.simulator import resolve
 from reference import ONSAGER_KAPPA
@@ -32,6 +32,9 @@ def test_it_finds_onsagers_coupling(line):
     found = line.transitions[0].found
     assert found.error < 0.01 * ONSAGER_KAPPA
     assert found.mean == pytest.approx(ONSAGER_KAPPA, abs=3 * found.error)
+    assert shown(line).rows[1][1] == str(found)
+    assert shown(found).cells["fit"] == found.fit.quality
+    assert shown(found.crossings[0]).cells["value"] == str(found.crossings[0].value)
     (written,) = resolve(line.folder / "line.json")
     assert written["action"]["kappa"] == pytest.approx(found.mean, abs=0.01 * found.error)
     (entry,) = json.loads((line.folder / "critical.json").read_text())["points"]
@@ -46,6 +49,7 @@ def test_it_finds_onsagers_exponents(line):
         assert found.plain.mean == pytest.approx(exact, rel=0.08), name
         assert abs(found.value.mean - exact) < 2 * found.value.error < 0.3, name
         assert found.statistical_error < found.value.error
+        assert shown(found).cells["value"] == str(found.value)
 
 
 def test_finished_runs_are_reused(line, tmp_path):

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import phisweep
 import pytest
-from conftest import CPU, RUNS
+from conftest import CPU, RUNS, shown
 from phisweep import Estimate, Point
 from phisweep.coarsening import domain_length
 from reference import autoregressive
@@ -36,6 +36,7 @@ def test_times_and_z_of_known_chains(tmp_path, start):
         assert (found.times.error < 0.1 * exact).all()
         assert (abs(found.times.mean - exact) < 4 * found.times.error).all()
         assert found.z.mean == pytest.approx(2, abs=4 * found.z.error)
+        assert shown(found).cells["z"] == str(found.z)
 
 
 def test_the_tau_command_keeps_updates_apart(simulate, analyse):
@@ -65,6 +66,7 @@ def test_the_exponent_of_diffusion_before_it_feels_the_lattice(tmp_path):
     # The length is 4 sqrt(2 pi t), which passes a quarter of the side at t = 652.
     assert growth.steps[growth.fitted].tolist() == [64, 128, 256, 512]
     assert growth.exponent.mean == pytest.approx(0.5, abs=0.005)
+    assert shown(growth).cells["exponent"] == str(growth.exponent)
 
 
 def test_a_quench_from_run_file_to_figures(tmp_path, analyse):

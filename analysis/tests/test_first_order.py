@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from conftest import shown
 from phisweep import InputError, OverlapError
 from phisweep.errors import NoPassageError, OnePeakError
 from phisweep.first_order import coexistence, extrapolate
@@ -93,6 +94,7 @@ def test_the_tension_is_extrapolated(tmp_path, dimensions):
     assert limit.tension.mean == pytest.approx(tension, abs=3 * limit.tension.error)
     assert limit.coupling.mean == pytest.approx(CRITICAL, abs=3 * limit.coupling.error)
     assert limit.latent_heat.mean == pytest.approx(1.5, abs=3 * limit.latent_heat.error)
+    assert all(shown(each).cells["tension"] == str(each.tension) for each in (limit, *sizes))
     with pytest.raises(InputError, match="two lattices or more"):
         extrapolate(sizes[:1])
 

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from conftest import shown
 from phisweep import InputError, Model, Reweighting, fit_mass, free_mass
 
 
@@ -34,6 +35,8 @@ def test_fits_find_the_free_mass(free):
     for point in free:
         found = fit_mass(point)
         assert found.mass.error < 0.02 * found.mass.mean
+        assert shown(found).cells["mass"] == str(found.mass)
+        assert "wave_number" not in shown(found).cells
         assert found.mass.mean == pytest.approx(free_mass(point.model), abs=4 * found.mass.error)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import phisweep
 import pytest
+from conftest import shown
 from made_up import point_with
 from phisweep import InputError
 
@@ -35,6 +36,7 @@ def test_the_decay_from_a_wall(tmp_path, phi, walls):
     np.testing.assert_allclose([each.mean for each in phisweep.profile(point).phi], phi, atol=2e-4)
     found = phisweep.fit_wall_decay(point)
     assert found.exponent.error < 0.002
+    assert shown(found).cells["exponent"] == str(found.exponent)
     for name, exact in {"exponent": 0.518, "offset": 0.7, "far_wall": -3}.items():
         assert found.fit[name].mean == pytest.approx(exact, abs=4 * found.fit[name].error)
 

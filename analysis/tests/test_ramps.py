@@ -1,6 +1,7 @@
 import numpy as np
 import phisweep
 import pytest
+from conftest import shown
 from made_up import point_with
 from phisweep import InputError
 
@@ -53,6 +54,7 @@ def test_the_kibble_zurek_exponent(tmp_path):
     found = phisweep.kibble_zurek(points, at=0)
     assert found.durations.tolist() == [4, 16, 64]
     assert found.exponent.error < 0.007
+    assert shown(found).cells["exponent"] == str(found.exponent)
     assert found.exponent.mean == pytest.approx(0.544, abs=4 * found.exponent.error)
     assert phisweep.kibble_zurek(points).exponent.mean == pytest.approx(2, abs=0.03)
     with pytest.raises(InputError, match="two lengths"):

@@ -1,6 +1,7 @@
 import numpy as np
 import phisweep
 import pytest
+from conftest import shown
 from made_up import point_with
 from phisweep import InputError
 from phisweep.rates import decay_warnings, kinetic_coefficient
@@ -115,6 +116,7 @@ def test_z_from_the_rate_and_from_its_product_with_the_susceptibility(tmp_path):
     found = phisweep.dynamic_exponent(points)
     assert_close(found.z, 2.17 - 0.3, 0.015)
     assert_close(found.z_plus_eta, 2.17 + 0.25, 0.005)
+    assert shown(found).cells["z"] == str(found.z)
 
 
 def test_z_of_a_conserved_field_is_free_of_the_lattices_dispersion(tmp_path):
