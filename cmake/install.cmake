@@ -2,19 +2,8 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# The toolkit's libraries are seldom on the system's path.
+# Libraries may lie outside the system's path, as those of a cluster's MPI do.
 set_target_properties(phisweep_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-if(TARGET phisweep_native)
-  set_target_properties(phisweep_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-endif()
-if(SKBUILD)
-  install(TARGETS phisweep_program DESTINATION ${SKBUILD_SCRIPTS_DIR})
-  if(TARGET phisweep_native)
-    install(TARGETS phisweep_native DESTINATION phisweep)
-  endif()
-  return()
-endif()
-
 install(TARGETS phisweep_program)
 install(TARGETS phisweep phisweep_headers EXPORT phisweepTargets)
 install(DIRECTORY include/phisweep TYPE INCLUDE REGEX compat/phisweep EXCLUDE)
@@ -30,9 +19,10 @@ set(python_folder ${CMAKE_INSTALL_DATADIR}/phisweep/python)
 install(DIRECTORY analysis/phisweep DESTINATION ${python_folder}
         PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE)
 if(TARGET phisweep_native)
+  set_target_properties(phisweep_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS phisweep_native DESTINATION ${python_folder}/phisweep)
 endif()
-install(DIRECTORY schema DESTINATION ${CMAKE_INSTALL_DATADIR}/phisweep)
+install(DIRECTORY schema third-party DESTINATION ${CMAKE_INSTALL_DATADIR}/phisweep)
 file(RELATIVE_PATH python_from_bin /${CMAKE_INSTALL_BINDIR} /${python_folder})
 configure_file(cmake/phisweep-analyse.in install/phisweep-analyse @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/install/phisweep-analyse TYPE BIN)

@@ -1,6 +1,5 @@
 # The module phisweep._native, which is the last layer.
-file(GLOB python_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/python/*.cpp)
-if(NOT PHISWEEP_PYTHON OR NOT python_sources)
+if(NOT PHISWEEP_PYTHON)
   return()
 endif()
 
@@ -20,6 +19,7 @@ if(NOT nanobind_FOUND)
   return()
 endif()
 
+file(GLOB python_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/python/*.cpp)
 nanobind_add_module(phisweep_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
 set_target_properties(phisweep_native PROPERTIES OUTPUT_NAME _native UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(phisweep_native PRIVATE phisweep phisweep_options OpenMP::OpenMP_CXX)
@@ -31,8 +31,7 @@ check_includes(native ${PROJECT_SOURCE_DIR}/src/python)
 
 # The package in the checkout, which build/venv imports, takes the module from build/.
 if(NOT SKBUILD AND PROJECT_BINARY_DIR STREQUAL "${PROJECT_SOURCE_DIR}/build")
-  set(module $<TARGET_FILE_NAME:phisweep_native>)
-  add_custom_command(TARGET phisweep_native POST_BUILD VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E create_symlink ../../build/${module}
-            ${PROJECT_SOURCE_DIR}/analysis/phisweep/${module})
+  get_target_property(suffix phisweep_native SUFFIX)
+  file(CREATE_LINK ../../build/_native${suffix} ${PROJECT_SOURCE_DIR}/analysis/phisweep/_native${suffix}
+       SYMBOLIC)
 endif()

@@ -1,4 +1,14 @@
-if(PHISWEEP_CUDA STREQUAL "AUTO")
+include(${PROJECT_SOURCE_DIR}/cmake/cuda_architectures.cmake)
+find_cards()
+# A build that has had kernels keeps them.
+if(DEFINED CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
+  set(architectures_are_chosen TRUE)
+endif()
+
+if(PHISWEEP_CUDA STREQUAL "AUTO" AND PHISWEEP_DEVICES STREQUAL "PRESENT"
+   AND NOT has_card AND NOT architectures_are_chosen)
+  set(with_cuda FALSE)
+elseif(PHISWEEP_CUDA STREQUAL "AUTO")
   # Older toolkits lack C++20.
   find_package(CUDAToolkit 12 QUIET)
   set(with_cuda ${CUDAToolkit_FOUND})
@@ -16,8 +26,8 @@ if(NOT with_cuda)
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  include(${PROJECT_SOURCE_DIR}/cmake/cuda_architectures.cmake)
+if(NOT architectures_are_chosen)
+  choose_default_architectures()
   set(CMAKE_CUDA_ARCHITECTURES ${default_architectures} CACHE STRING "CUDA architectures")
 endif()
 if(NOT CMAKE_CUDA_COMPILER)

@@ -1,12 +1,8 @@
 # Sourced by the scripts that install Debian or Ubuntu packages.
 
 build_packages=(g++ cmake ninja-build libboost-program-options-dev nlohmann-json3-dev libfmt-dev
-  librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev libopenmpi-dev openmpi-bin)
-
-# For a build that is only run here: without a card, machine code for every kind would be wasted.
-skip_absent_cards() {
-  [[ -e /dev/nvidiactl ]] || export CUDAARCHS=${CUDAARCHS:-"75-virtual;90-real"}
-}
+  librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev libopenmpi-dev openmpi-bin
+  python3-dev python3-venv)
 
 has_apt() { command -v apt-get >/dev/null; }
 
@@ -36,10 +32,7 @@ offers_version() {
   [[ -n $candidate ]] && dpkg --compare-versions "$candidate" ge "$2"
 }
 
-make_venv() {
-  [[ ! -e build/venv/bin/pip ]] || return 0
-  install_missing python3-venv && python3 -m venv build/venv
-}
+make_venv() { [[ -e build/venv/bin/pip ]] || python3 -m venv build/venv; }
 
 pip_install() { build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@" >&2; }
 
@@ -56,7 +49,9 @@ install_python() {
   [[ ${#stamps[@]} -gt 0 ]] || return 0
   make_venv
   echo "Installing the Python package and its libraries with pip, into build/venv" >&2
-  SKBUILD_WHEEL_CMAKE=false pip_install --editable ".${1:+[$1]}"
+  # pip would write its own `phisweep` through the link that is made below.
+  rm -f build/venv/bin/phisweep
+  SKBUILD_WHEEL_CMAKE=false SKBUILD_WHEEL_PY_API=py3 pip_install --editable ".${1:+[$1]}"
   # Of all that pip installed, only what a report imports is worth compiling now.
   env -u PYTHONDONTWRITEBYTECODE build/venv/bin/python -c \
     'import phisweep.report_page, matplotlib.backends.backend_pdf, xarray'

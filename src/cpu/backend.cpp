@@ -14,6 +14,7 @@
 #include "cpu/reducer.hpp"
 #include "cpu/row_sweeper.hpp"
 #include "cpu/sweep.hpp"
+#include "phisweep/errors.hpp"
 
 namespace phisweep {
 namespace cpu {
@@ -292,6 +293,14 @@ InstructionSet best_instruction_set() {
 }
 
 std::unique_ptr<Backend> cpu_backend(int threads, InstructionSet instructions) {
+#ifdef PHISWEEP_ONLY_INSTRUCTIONS
+  instructions = cpu::only_instructions;
+  if (instructions > best_instruction_set()) {
+    throw InputError(
+        "this build is for a processor with wider vectors than this one has; run scripts/run "
+        "here, or scripts/build for a build that runs on any");
+  }
+#endif
   return std::make_unique<cpu::CpuBackend>(threads > 0 ? threads : omp_get_max_threads(),
                                            std::min(instructions, best_instruction_set()));
 }

@@ -44,3 +44,27 @@ template <class Work>
 }
 
 }  // namespace phisweep::cpu
+
+// In a build for one machine, these overloads win because they are the more constrained.
+#ifdef PHISWEEP_ONLY_INSTRUCTIONS
+#include <concepts>
+
+namespace phisweep::cpu {
+
+inline constexpr InstructionSet only_instructions = InstructionSet::PHISWEEP_ONLY_INSTRUCTIONS;
+
+template <std::invocable Work>
+auto vectorised(InstructionSet /*instructions*/, const Work& work) {
+  if constexpr (only_instructions == InstructionSet::avx512)
+    return with_avx512(work);
+  else
+    return with_avx2(work);
+}
+
+template <std::invocable Work>
+auto scalar(InstructionSet /*instructions*/, const Work& work) {
+  return with_avx2(work);
+}
+
+}  // namespace phisweep::cpu
+#endif

@@ -11,7 +11,7 @@ def test_a_layer_cannot_include_a_later_one(tmp_path):
     for name in ("cmake", "gpu", "include", "schema", "src", "tools"):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "CMakeLists.txt", tmp_path)
-    options = ["-DPHISWEEP_TESTS=OFF", "-DPHISWEEP_CUDA=OFF", "-DPHISWEEP_MPI=OFF"]
+    options = [f"-DPHISWEEP_{part}=OFF" for part in ("TESTS", "CUDA", "MPI", "PYTHON")]
     subprocess.run(["cmake", "-B", "build", *options], cwd=tmp_path, check=True)
 
     def build_model():
