@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from .results import Results as Results
     from .results import load as load
     from .reweighting import Reweighting as Reweighting
+    from .sample_check import check_samples as check_samples
     from .simulation import Simulation as Simulation
     from .simulator import run as run
 
@@ -82,6 +83,7 @@ _MODULES = {
     "report_page": ["report"],
     "results": ["Results", "load"],
     "reweighting": ["Reweighting"],
+    "sample_check": ["check_samples"],
     "simulation": ["Simulation"],
     "simulator": ["run"],
 }
