@@ -7,25 +7,27 @@ tell whether it is first order. If it is not, finite-size scaling takes over.
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .aliases import Json
-from .contest import Contest, Match, contest, period_with_error
-from .continuous_boundary import by_crossings, follow_order
+from .continuous_boundary import by_crossings
 from .cuts import Cut
+from .jumps import find_jumps
+from .locating import locate
 from .mixed_starts import outcomes, starts_of
-from .phase_boundary import FIRST_ORDER, UNDECIDED, Located, PhaseBoundary
+from .phase_boundary import UNDECIDED, Located, PhaseBoundary
+from .phases import POLARISED
+from .site_potential import LENGTHS, is_isotropic, potential
 from .survey import Sighting, likely_trials, sight, survey, survey_to_disorder
-from .transition_search import Search, search
+from .transition_search import Search, first_bracket, search
 from .trial_phases import (
     DISORDERED,
     MODULATED,
     UNIFORM,
-    Box,
     Trial,
     competing_waves,
-    likely_boxes,
     model_of,
     ordered_amplitude,
     soft_directions,
@@ -34,17 +36,64 @@ from .trial_runs import steps_of, trial_settings
 
 ZOOM_VALUES = 8
 ZOOMS = 2
-# The periods that are tried first differ by this share.
-FIRST_STRETCH = 0.11
 
 
 def find_boundaries(cut: Cut) -> Search[None]:
     """Fills in the cut's boundaries, in rising order of the coupling."""
-    if cut.between is None and _is_ferromagnet(cut.ladder[-1]):
+    if cut.polarised:
+        yield from _find_among_polarised(cut)
+    elif cut.between is None and _is_ferromagnet(cut.ladder[-1]):
         sides = (UNIFORM, DISORDERED) if cut.coupling == "mass2" else (DISORDERED, UNIFORM)
         cut.scaling = yield from search(cut.ladder, cut.coupling)
         cut.boundaries.append(by_crossings(cut.scaling, sides, cut.omega))
-        return
+    else:
+        yield from _find_orders(cut)
+
+
+def _find_among_polarised(cut: Cut) -> Search[None]:
+    """Waves, or the other components, may still order. Apart from that, m may jump."""
+    ends = [*map(cut.at, cut.between)] if cut.between else [cut.ladder[-2]]
+    has_free_components = len(cut.polarised) < ends[0]["lattice"]["components"]
+    if any(
+        soft_directions(each) or (has_free_components and not is_isotropic(model_of(each)))
+        for each in ends
+    ):
+        yield from _find_orders(cut)
+    else:
+        cut.between, cut.only_phase = cut.between or _likely_range(cut), DISORDERED
+    margins = [0, *(2 * each.found.error for each in cut.boundaries), 0]
+    for place, (phase, low, high) in enumerate(cut.stretches if cut.between else []):
+        first, last = low + margins[place], high - margins[place + 1]
+        # Ordered states that a symmetry makes equal may differ in m, unless a field acts on it.
+        uniform = phase == DISORDERED or (phase == UNIFORM and cut.coupling == "field")
+        if uniform and first < last:
+            yield from find_jumps(cut, phase, first, last)
+
+    def named(phase: str) -> str:
+        return POLARISED if phase == DISORDERED else phase
+
+    cut.only_phase = cut.only_phase and named(cut.only_phase)
+    cut.boundaries.sort(key=lambda each: each.found.mean)
+    for each in cut.boundaries:
+        each.phases = named(each.phases[0]), named(each.phases[1])
+
+
+def _likely_range(cut: Cut) -> tuple[float, float]:
+    """From well within order, to beyond the mass2 at which the potential has a second well."""
+    disordered, ordered = first_bracket(cut.ladder[-2], cut.coupling)
+    if cut.coupling == "kappa":
+        return disordered / 10, 2 * ordered
+    model = replace(model_of(cut.at(0)), field=0)
+    line = np.concatenate([LENGTHS, -LENGTHS])
+    axis = np.eye(cut.ladder[-2]["lattice"]["components"])[cut.polarised[0]]
+    level = max(
+        np.max(-2 * model.temperature * potential(model, np.outer(line, axis)) / line**2), 0
+    )
+    return float(f"{2 * ordered - level:.2g}"), float(f"{2 * level - ordered / 2:.2g}")
+
+
+def _find_orders(cut: Cut) -> Search[None]:
+    """The boundaries of the phases that break a symmetry."""
     sightings = yield from (survey(cut, *cut.between) if cut.between else survey_to_disorder(cut))
     places = [cut.at(each.value) for each in sightings]
     if any(map(soft_directions, places)) and not any(map(competing_waves, places)):
@@ -83,6 +132,16 @@ def _is_ferromagnet(settings: Json) -> bool:
     return plain and not soft_directions(settings)
 
 
+def _located(
+    cut: Cut, holder: Trial, challenger: Trial, window: tuple[float, float]
+) -> Search[PhaseBoundary | None]:
+    found = yield from locate(cut, holder, challenger, window)
+    if isinstance(found, PhaseBoundary):
+        return found
+    cut.fail(found)
+    return None
+
+
 def _inside(low: float, high: float, count: int) -> tuple[list[float], float]:
     step = (high - low) / count
     return [low + step * (place + 0.5) for place in range(count)], step
@@ -101,7 +160,7 @@ def _end_of_disorder(cut: Cut, inwards: list[Sighting]) -> Search[PhaseBoundary 
     def against(phase: str) -> Search[PhaseBoundary | None]:
         edge = next(each for each in inwards if phase in each.lasting)
         window = edge.value - span / 2, edge.value + span
-        return (yield from _locate(cut, Trial(), edge.lasting[phase][0], window))
+        return (yield from _located(cut, Trial(), edge.lasting[phase][0], window))
 
     first_phase = max(inwards[1].lasting, key=lambda phase: inwards[1].lasting[phase][1])
     boundary = yield from against(first_phase)
@@ -152,7 +211,7 @@ def _between_orders(
         first, last = one + inset[0], other - inset[1]
         window = (first, last) if winners[one] == UNIFORM else (last, first)
         uniform, modulated = map(nearest, (UNIFORM, MODULATED), window)
-        found = yield from _locate(cut, uniform, modulated, window)
+        found = yield from _located(cut, uniform, modulated, window)
         if found is None or not low < found.found.mean < high:
             bracket = Located((one + other) / 2, 0, (other - one) / 2)
             evidence = f"the stabler order changes between {cut.coupling} = {one:g} and {other:g}"
@@ -183,76 +242,3 @@ def _duels(cut: Cut, sightings: Sequence[Sighting]) -> Search[dict[float, Trial]
                 modulated[int(np.argmax(shares))] if max(shares) > 0.5 else uniform
             )
     return winners
-
-
-def _locate(
-    cut: Cut, holder: Trial, challenger: Trial, window: tuple[float, float]
-) -> Search[PhaseBoundary | None]:
-    """The boundary between two phases, from the two largest lattices."""
-    bounds = cut.between or (-math.inf, math.inf)
-    least_reach = abs(window[1] - window[0]) / 4
-    contests: list[Contest] = []
-    for settings in cut.ladder[-2:]:
-        size = settings["lattice"]["size"]
-        if contests:
-            boxes, stride = [Box.holding(contests[0].winner.k, size)], math.ceil(max(size) / 48)
-        elif challenger.phase == MODULATED:
-            boxes = likely_boxes(cut.at(window[1]))
-            stride = math.ceil(FIRST_STRETCH * max(size))
-        else:
-            boxes, stride = [Box.holding(np.zeros(len(size)), size)], 1
-        match = Match(settings, cut.coupling, holder, challenger)
-        found = yield from contest(match, boxes, stride, window, bounds)
-        if found is None:
-            cut.fail(
-                f"not located: on L = {max(settings['lattice']['size'])}, mixed starts of the "
-                f"{holder.phase} and {challenger.phase} phases do not change sides near "
-                f"{cut.coupling} = {np.mean(window):.6g}; widen the range, lengthen the schedule, "
-                "or use larger lattices"
-            )
-            return None
-        contests.append(found)
-        challenger = Trial(found.winner.wave, challenger.amplitude).with_order(
-            found.order, found.winner.size
-        )
-        reach = found.sign * max(4 * found.balance.error, least_reach)
-        window = found.balance.centre - reach, found.balance.centre + reach
-    boundary = _by_mixed_starts(
-        cut, contests, (holder.phase, challenger.phase)[:: contests[-1].sign]
-    )
-    # Where the phases coexist at all, runs cannot sample both, and their crossings would mislead.
-    # So would those of one wave where waves of many directions are equally soft.
-    one_wave = challenger.phase == UNIFORM or len(soft_directions(cut.at(boundary.found.mean))) == 1
-    if holder.wave is None and one_wave and len(contests[-1].coexistence) < 2:
-        return (yield from follow_order(cut.ladder, cut.coupling, boundary, cut.omega))
-    return boundary
-
-
-def _by_mixed_starts(cut: Cut, contests: Sequence[Contest], phases: Sequence[str]) -> PhaseBoundary:
-    small, large = contests
-    side, balance = large.side, large.balance
-    # Interfaces shift a first-order balance by 1/L^2 at most. A critical one moves as L^(-1/nu).
-    power = 2 if large.is_first_order else len(large.winner.size) / 2
-    remaining = max(1, 1 / ((side / small.side) ** power - 1))
-    # The two lattices may agree by chance, so their difference counts as no less than its noise.
-    difference = max(abs(balance.centre - small.balance.centre), small.balance.spread)
-    found = Located(balance.centre, balance.error, remaining * difference)
-    if large.is_first_order:
-        low, *_, high = large.coexistence
-        evidence = (
-            f"on L = {side} both phases last {large.steps} steps at {cut.coupling} = {low:g} and "
-            f"at {high:g}, the {phases[large.sign > 0]} one with the order {large.order:.3g}; "
-            f"of {large.starts} starts that are half in each, the winners change in between"
-        )
-    else:
-        seen = "coexist only here and there" if large.coexistence else "do not coexist"
-        evidence = f"on L = {side} the phases {seen} for {large.steps} steps"
-    kind = FIRST_ORDER if large.is_first_order else UNDECIDED
-    boundary = PhaseBoundary(found, (phases[0], phases[1]), kind, evidence)
-    boundary.balances = {each.side: each.balance for each in contests}
-    if MODULATED in phases:
-        boundary.box = large.winner
-        boundary.period = period_with_error(contests)
-        if max(large.winner.wave) < 3:
-            boundary.warnings.append("few periods: the box holds under three; use larger lattices")
-    return boundary

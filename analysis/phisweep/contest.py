@@ -24,6 +24,8 @@ VALUES = 8
 MOST_ROUNDS = 5
 MOST_MOVES = 3
 MOST_BOXES = 4
+# The densities of weakly different phases stand apart only as means of some rows.
+READINGS = 6
 # Many starts are made from one sample of an ordered phase, so its order must be this steady.
 SAMPLE_SCATTER = 0.12
 
@@ -129,7 +131,7 @@ class Match:
             at_values(
                 trial_settings(self._in(box), [(trial, trial)], steps), self.coupling, [end], step
             )[0]
-            | recording(with_neighbours(box.wave))
+            | recording(with_neighbours(box.wave, self.settings))
             | {"save_field": True}
             for box in boxes
             for trial, end in zip(pairs[box], ends, strict=True)
@@ -137,7 +139,7 @@ class Match:
         lasting = {
             box: (order(point, box.wave).mean(), held, point)
             for box, held, point in zip(boxes, points[::2], points[1::2], strict=True)
-            if stays_ordered(point, box.wave, 0, SAMPLE_SCATTER)
+            if box.wave == self.holder.wave or stays_ordered(point, box.wave, 0, SAMPLE_SCATTER)
         }
         return {
             box: (sampled(pairs[box][0], held, 0), sampled(pairs[box][1], point, 0))
@@ -153,7 +155,7 @@ class Match:
         mixed = max(self.settings["replicas"] // (2 * len(samples)), 2)
         steps = steps_of(self.settings)
         wanted = [
-            trial_settings(self._in(box), starts_of(holder, [challenger], mixed), steps)
+            trial_settings(self._in(box), starts_of(holder, [challenger], mixed), steps, READINGS)
             for box, (holder, challenger) in samples.items()
         ]
         points = iter(
@@ -204,7 +206,7 @@ def contest(
         if ready and found.is_bracketed:
             rounds += 1
             if tried.issuperset(found.winner.beside(stride)) or rounds > 1:
-                stride = max(stride // 2, 1)
+                stride = stride // 2 or min(stride, 1)
             untried = [box for box in found.winner.beside(stride) if box not in tried]
             resolved = (high - low) / VALUES < 2 * found.balance.width
             coexist = any(each.coexist for each in found.seen[found.winner])
@@ -221,7 +223,7 @@ def contest(
 def period_with_error(contests: Sequence[Contest]) -> tuple[float, float]:
     """The last contest's. The error covers tied boxes, the other lattice and a site's step."""
     best = contests[-1].winner
-    tied = [box.period for box in contests[-1].tied]
+    tied = [box.period for x in contests if x.side == contests[-1].side for box in x.tied]
     half_step = max((abs(box.period - best.period) / 2 for box in best.beside(1)), default=0)
     between_sizes = max(abs(each.winner.period - best.period) for each in contests)
     return best.period, float(max(np.ptp(tied) / 2, half_step, between_sizes))

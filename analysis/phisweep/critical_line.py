@@ -10,15 +10,17 @@ from typing import Any
 from .action_keys import flattened, with_values
 from .aliases import Json, PathLike
 from .boundary_search import find_boundaries
-from .cuts import USUAL_SIDES as USUAL_SIDES
 from .cuts import Cut, read_cuts
 from .display import html_table
 from .errors import InputError
 from .estimate import with_error
 from .files import write_text
 from .finite_size import CriticalPoint, Scaling
-from .phase_boundary import Located, PhaseBoundary
+from .phase_boundary import Crossover, Located, PhaseBoundary
+from .point import label_of
 from .run_files import run_file_of, run_file_text
+from .search_lattices import USUAL_SIDES as USUAL_SIDES
+from .search_lattices import boundaries_of, film_axes
 from .search_runs import run_searches, search_folder_for
 from .simulator import Overrides
 from .tables import text_table, write_csv
@@ -29,9 +31,10 @@ ONE_PHASE = "the whole range is"
 
 @dataclass
 class Transition:
-    """The transition at one set of the other couplings. `found` is None if the search failed.
+    """The transition at one set of the other couplings.
 
-    `ladder` holds the settings for each lattice size, smallest first.
+    `found` is None if the search failed, or found only a `crossover`. `ladder` holds the
+    settings for each lattice size, smallest first.
     """
 
     ladder: list[Json]
@@ -40,12 +43,30 @@ class Transition:
     found: CriticalPoint | Located | None = None
     warnings: list[str] = field(default_factory=list)
     boundary: PhaseBoundary | None = None  # Its phases, its order and the evidence for that.
+    crossover: Crossover | None = None
+
+    @property
+    def finding(self) -> PhaseBoundary | Crossover | None:
+        return self.boundary or self.crossover
+
+    @property
+    def remarks(self) -> list[str]:
+        largest = self.ladder[-1]
+        if across := film_axes(largest):
+            layers = " x ".join(str(largest["lattice"]["size"][axis]) for axis in across)
+            return [f"this is for a film of {layers} layers, which keeps its thickness as it grows"]
+        if any(each.kind != "periodic" for each in boundaries_of(largest)):
+            return ["this is for the bulk, which no boundary moves, and so from periodic lattices"]
+        return []
 
     @property
     def parameters(self) -> Json:
         largest = self.ladder[-1]
         given = flattened(largest["action"]) | dict(largest["lattice"])
-        return {key: given[key] for key in given if key not in (self.coupling, "boundary")}
+        boundary = label_of(given.pop("boundary", "periodic"))
+        if any(each.kind != "periodic" for each in boundaries_of(largest)):
+            given["boundary"] = boundary
+        return {key: given[key] for key in given if key != self.coupling}
 
     def entry(self) -> Json:
         entry: Json = {"parameters": self.parameters, self.coupling: None}
@@ -61,9 +82,8 @@ class Transition:
                 | {"error": each.coupling.error, "value": each.value.mean}
                 for each in self.found.crossings
             ]
-        return (
-            entry | (self.boundary.entry() if self.boundary else {}) | {"warnings": self.warnings}
-        )
+        entry |= self.finding.entry() if self.finding else {}
+        return entry | {"warnings": self.warnings, "remarks": self.remarks}
 
 
 @dataclass
@@ -96,10 +116,14 @@ class CriticalLine:
     def evidence(self) -> list[str]:
         """Why each transition is taken to be of its order."""
         return [
-            f"{self.name(each)}: {each.boundary.order}: {each.boundary.evidence}"
+            f"{self.name(each)}: {each.finding.order}: {each.finding.evidence}"
             for each in self.transitions
-            if each.boundary
+            if each.finding
         ]
+
+    @property
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(text for each in self.transitions for text in each.remarks))
 
     @property
     def warnings(self) -> list[str]:
@@ -126,7 +150,9 @@ class CriticalLine:
 
         varied = self.varied
         rows = [
-            [*map(each.parameters.get, varied), *cells(each.found), *kind(each.boundary)]
+            [*map(each.parameters.get, varied), "none", *[""] * 5, each.crossover.order, ""]
+            if each.crossover
+            else [*map(each.parameters.get, varied), *cells(each.found), *kind(each.boundary)]
             for each in self.transitions
         ]
         header = [*varied, self.coupling, "statistical", "drift", "fit", "below", "above", "order"]
@@ -168,6 +194,8 @@ def transitions_of(cut: Cut) -> list[Transition]:
         Transition(cut.given, cut.coupling, each.scaling, each.found, [*each.warnings], each)
         for each in cut.boundaries
     ]
+    if not transitions and cut.crossovers and not cut.failed:
+        transitions = [Transition(cut.given, cut.coupling, crossover=cut.crossovers[0])]
     if not transitions:
         reasons = [f"{ONE_PHASE} {cut.only_phase}"] if cut.stretches else []
         transitions = [Transition(cut.given, cut.coupling, cut.scaling, warnings=reasons)]

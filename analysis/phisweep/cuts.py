@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from .action_keys import flattened, with_values
+from .action_keys import with_values
 from .aliases import Json, PathLike
-from .boundaries import read_boundaries
 from .errors import InputError
 from .finite_size import OMEGA, Scaling
-from .model import COUPLINGS, Model, is_coupling, run_file_key
-from .phase_boundary import PhaseBoundary
+from .model import COUPLINGS, is_coupling, run_file_key
+from .phase_boundary import Crossover, PhaseBoundary
 from .run_files import read_run_file, with_absolute_paths
+from .search_lattices import film_axes, ladders, open_axes, with_walls_only_across
 from .simulator import Overrides, as_assignments, resolve
-
-USUAL_SIDES = sorted(side * 2**power for side in (4, 6) for power in range(28))
+from .site_potential import is_isotropic, polarised_components
+from .trial_phases import model_of, soft_directions
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Cut:
     between: tuple[float, float] | None = None
     omega: float | None = None
     boundaries: list[PhaseBoundary] = field(default_factory=list)
+    crossovers: list[Crossover] = field(default_factory=list)
     only_phase: str | None = None  # If there is no boundary.
     scaling: Scaling | None = None  # Kept to be drawn, even if its crossings give no boundary.
     warnings: list[str] = field(default_factory=list)
@@ -45,9 +46,16 @@ class Cut:
         """Without the bins, observables and saved field, none of which a search can use."""
         schedules = [{k: v for k, v in x["schedule"].items() if k != "bin"} for x in self.given]
         return [
-            settings | {"schedule": schedule, "observables": [], "save_field": False}
+            with_walls_only_across(film_axes(self.given[-1]), settings)
+            | {"schedule": schedule, "observables": [], "save_field": False}
             for settings, schedule in zip(self.given, schedules, strict=True)
         ]
+
+    @cached_property
+    def polarised(self) -> list[int]:
+        """The components of m that no symmetry sets to 0, but at single values of the coupling."""
+        ends = map(self.at, self.between) if self.between else [self.ladder[-2]]
+        return sorted({component for end in ends for component in polarised_components(end)})
 
     def at(self, value: float) -> Json:
         """The settings of the second largest lattice, on which the cut is surveyed."""
@@ -75,10 +83,6 @@ def _coupling_to_find(content: Json, assignments: Sequence[str], along: str | No
         along = run_file_key(along.lower().removeprefix("action."))
         if not is_coupling(along):
             raise InputError(f"{along} is no coupling; choose from {', '.join(sorted(COUPLINGS))}")
-        if along == "field":
-            raise InputError(
-                "by symmetry, uniform order turns over at field = 0; choose another coupling"
-            )
         if along in scanned:
             raise InputError(f"{along} is what the search finds; leave it out of the scan")
         return along
@@ -91,13 +95,12 @@ def _coupling_to_find(content: Json, assignments: Sequence[str], along: str | No
     return "kappa" if "quartic" in keys else "mass2"
 
 
-def _obstacles(settings: Json) -> list[str]:
+def _obstacles(given: Json, has_range: bool) -> list[str]:
     """The reasons why no transition can be found with these settings."""
-    action, lattice = settings["action"], settings["lattice"]
-    dimensions = len(lattice["size"])
-    model = Model.from_couplings(dimensions, action)
-    further = [term for term, value in model.further_terms.items() if value]
-    boundaries = read_boundaries(lattice.get("boundary", "periodic"), dimensions)
+    settings = with_walls_only_across(film_axes(given), given)
+    action, lattice, model = settings["action"], settings["lattice"], model_of(settings)
+    dimensions = len(open_axes(settings))
+    is_plain = is_isotropic(model) and model.gamma >= 0 and not soft_directions(settings)
     reasons = {
         "a ramp has no equilibrium; leave it out": bool(settings.get("ramp")),
         "the search chooses its own sampling; leave multicanonical out": (
@@ -106,19 +109,13 @@ def _obstacles(settings: Json) -> list[str]:
         "the critical point does not depend on the dynamics; leave it out": (
             bool(settings.get("dynamics"))
         ),
-        "the critical point does not depend on the boundary; leave it periodic": any(
-            each.kind != "periodic" for each in boundaries
-        ),
-        "a monomial of odd degree acts as a field, and removes the transition": any(
-            term.degree % 2 for term in further
-        ),
         "there is no transition in one dimension": dimensions not in OMEGA,
         "in two dimensions only one component can order": (
-            dimensions == 2
-            and lattice["components"] > 1
-            and all(t.key == "sextic" for t in further)
+            dimensions == 2 and lattice["components"] > 1 and is_isotropic(model)
         ),
-        "a field removes the transition; set it to 0": action["field"] != 0,
+        "a field removes the transition of this model; set it to 0, or search --along field": (
+            action["field"] != 0 and is_plain and not has_range
+        ),
         "a free field has no ordered phase; make the quartic coupling positive": model.is_free,
         "sites that are not coupled cannot order; set stiffness": (
             "stiffness" in action and 0 in model.stiffnesses and action["lambda"] == 0
@@ -127,43 +124,6 @@ def _obstacles(settings: Json) -> list[str]:
         "schedule.spacing must be linear": settings["schedule"]["spacing"] == "log",
     }
     return [reason for reason, applies in reasons.items() if applies]
-
-
-def _smaller_lattices(settings: Json) -> list[Json]:
-    """Lattices of this shape, up to this size. Sides below 8 are used only if there are too few."""
-    size = settings["lattice"]["size"]
-    sides = [
-        side
-        for side in USUAL_SIDES
-        if 1.2 * side <= max(size)
-        and all(each * side % max(size) == 0 and each * side >= 4 * max(size) for each in size)
-    ]
-    sides = sides[-max(3, sum(side >= 8 for side in sides)) :]
-    lattices = [{"size": [each * side // max(size) for each in size]} for side in sides]
-    return [settings | {"lattice": settings["lattice"] | each} for each in lattices] + [settings]
-
-
-def _ladders(points: Sequence[Json]) -> list[list[Json]]:
-    groups: dict[str, list[Json]] = {}
-    for settings in points:
-        size, components = settings["lattice"]["size"], settings["lattice"]["components"]
-        couplings = sorted((key, float(x)) for key, x in flattened(settings["action"]).items())
-        powers = [each["powers"] for each in settings["action"].get("monomials", [])]
-        shape = [side // math.gcd(*size) for side in size]
-        groups.setdefault(repr((couplings, powers, components, shape)), []).append(settings)
-    ladders = []
-    for given in groups.values():
-        given.sort(key=lambda settings: settings["lattice"]["size"])
-        if len({max(settings["lattice"]["size"]) for settings in given}) < len(given):
-            raise InputError("two points have the same lattice and couplings; scan only those")
-        sizes = given if len(given) > 1 else _smaller_lattices(given[0])
-        if len(sizes) < 3:
-            raise InputError(
-                "the search needs three lattices of one shape; give one size of 8 or more, "
-                "or scan three sizes or more"
-            )
-        ladders.append(sizes)
-    return ladders
 
 
 def read_cuts(
@@ -185,7 +145,7 @@ def read_cuts(
     # The simulator checks both ends. Without them it needs some value; this is safe in both forms.
     ends = [resolve(run_file, [*assignments, f"{coupling}={x}"]) for x in between or [0.001]]
     for at_each_end in zip(*ends, strict=True):
-        first, *others = map(_obstacles, at_each_end)
+        first, *others = (_obstacles(each, between is not None) for each in at_each_end)
         for reason in first:
             if all(reason in each for each in others):
                 raise InputError(reason)
@@ -193,4 +153,4 @@ def read_cuts(
     if not isinstance(run_file, dict):
         points = with_absolute_paths(points, Path(run_file).expanduser().parent)
     bounds = None if between is None else (float(min(between)), float(max(between)))
-    return [Cut(ladder, coupling, bounds, omega) for ladder in _ladders(points)]
+    return [Cut(ladder, coupling, bounds, omega) for ladder in ladders(points)]

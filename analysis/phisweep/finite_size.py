@@ -124,11 +124,18 @@ class Scaling:
             raise InputError("finite-size scaling needs two sizes at least")
         self.coupling = self.curves[0].coupling
         first, *others = (curve.points[0] for curve in self.curves)
-        self.dimensions = len(first.size)
+        # A film keeps its thickness, and has the transition of the axes that grow.
+        growing = [
+            axis
+            for axis, boundary in enumerate(first.boundaries)
+            if not boundary.is_wall or any(x.size[axis] != first.size[axis] for x in others)
+        ]
+        self.dimensions = len(growing)
         if "xi_over_L" not in self.curves[0].at(self.curves[0].low):
             raise InputError("finite-size scaling needs xi: a periodic axis, and an m that is free")
+        common = _model_and_shape(first, self.coupling, growing)
         for point in others:
-            if _model_and_shape(point, self.coupling) != _model_and_shape(first, self.coupling):
+            if _model_and_shape(point, self.coupling, growing) != common:
                 raise InputError(
                     f"{first.id} and {point.id} differ in more than {self.coupling} and the "
                     "lattice's scale; select points that do not"
@@ -264,8 +271,8 @@ class Scaling:
         return min(max(measured, 0.9), self.dimensions)
 
 
-def _model_and_shape(point: Point, coupling: str) -> object:
-    shape = [round(side / point.side, 9) for side in point.size]
+def _model_and_shape(point: Point, coupling: str, growing: list[int]) -> object:
+    shape = [round(point.size[axis] / point.side, 9) for axis in growing]
     return shape, point.components, point.boundaries, with_values(point.couplings, {coupling: 0})
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from .aliases import Json, PathLike
 from .errors import InputError
 from .files import write_text
 from .free_energy_path import ActionPath, Integral, integrate
-from .free_energy_phases import paths_to, share_a_state
+from .free_energy_phases import paths_to
 from .free_field import FreeField
 from .model import Model
 from .multi_histogram import normalised
@@ -82,7 +82,7 @@ def _lengthened(path: ActionPath, first: Integral) -> Search[Integral]:
     schedule = path.settings["schedule"]
     rows = schedule["measurements"] * min(math.ceil(factor), MOST_LENGTHENING)
     longer = path.settings | {"schedule": schedule | {"measurements": rows}}
-    return (yield from integrate(replace(path, settings=longer), first.points))
+    return (yield from integrate(replace(path, settings=longer), first.points)) or first
 
 
 def _phase_entry(name: str, path: ActionPath, found: Integral, share: float) -> Json:
@@ -90,7 +90,8 @@ def _phase_entry(name: str, path: ActionPath, found: Integral, share: float) -> 
         "name": name,
         "share": share,
         "free_energy": {"mean": found.mean, "error": found.error},
-        "free_field": {"action": path.free, "free_energy": path.exact},
+        "free_field": {"action": path.free, "free_energy": path.exact}
+        | ({"pin": asdict(path.pin) | {"wave": list(path.pin.wave)}} if path.pin else {}),
         "path": [
             {"t": t, "folder": Path(SEARCH, *point.folder.parts[-3:]).as_posix()}
             for t, point in found.points.items()
@@ -103,7 +104,15 @@ def _calculate(entry: Json, settings: Json, is_length_open: bool) -> Search[None
     plan = yield from paths_to(settings)
     paths, warnings, found = plan.paths, list(plan.warnings), {}
     for name, path in paths.items():
-        found[name] = yield from integrate(path)
+        if integral := (yield from integrate(path)):
+            found[name] = integral
+        else:
+            warnings.append(f"another phase: {name} does not last along its path, and is left out")
+    if not found:
+        paths, warnings = {"all": plan.whole}, list(plan.warnings)
+        integral = yield from integrate(plan.whole)
+        assert integral is not None
+        found["all"] = integral
     volume = math.prod(settings["lattice"]["size"])
     best = min(found.values(), key=lambda each: each.mean)
     for name, each in found.items():
@@ -112,8 +121,6 @@ def _calculate(entry: Json, settings: Json, is_length_open: bool) -> Search[None
             found[name] = each = yield from _lengthened(paths[name], each)
         where = f" (phase {name})" if len(found) > 1 else ""
         warnings += [w + where for w in each.warnings if counts or w.startswith("first order")]
-    if share_a_state(each.points[1] for each in found.values()):
-        warnings.append("phases mix: two paths end in one state, which may then count twice")
 
     shares, log_sum = normalised(np.array([-volume * each.mean for each in found.values()]))
     errors = np.array([(each.statistical_error, each.hysteresis) for each in found.values()])

@@ -3,17 +3,19 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from .action_keys import flattened, with_values
-from .aliases import Floats, Json
+from .aliases import Array, Floats, Json
 from .autocorrelation import autocorrelation
-from .estimate import BLOCKS
+from .estimate import BLOCKS, Estimate
 from .multi_histogram import MultiHistogram, Pool
+from .pinning import Pin
 from .point import Point
 from .reweighting import term_columns
 from .transition_search import Search
@@ -31,6 +33,8 @@ MOST_ROUNDS = 16
 PHASES_APART = 4
 # The cost of joining points grows as their number squared, and distant ones add nothing.
 JOINED_AT_ONCE = 12
+# A phase is lost if a point of its path has fewer samples in it.
+LEAST_SAMPLES = BLOCKS
 # The simulator's warnings that bear on the free energy.
 SAMPLING_DOUBTS = ("not thermalised", "replicas disagree", "short series", "virial")
 
@@ -39,12 +43,15 @@ SAMPLING_DOUBTS = ("not thermalised", "replicas disagree", "short series", "viri
 class ActionPath:
     """From the `free` action, whose -ln(Z)/V is `exact`, to the point with these `settings`.
 
-    Both actions have the same keys and the same temperature.
+    Both actions have the same keys and the same temperature. The free one may also have a `pin`.
+    `within` picks the rows and replicas of a point that count, if Z is only that of one phase.
     """
 
     settings: Json
     free: Json
     exact: float
+    pin: Pin | None = None
+    within: Callable[[Point], Array] | None = None
 
     @property
     def first(self) -> float:
@@ -56,15 +63,51 @@ class ActionPath:
         start = flattened(self.free)
         values = {key: (1 - t) * start[key] + t * end for key, end in flattened(action).items()}
         rounded = {key: float(f"{scale * value:.12g}") for key, value in values.items()}
-        return self.settings | {"action": with_values(action, rounded)}
+        settings = self.settings | {"action": with_values(action, rounded)}
+        if self.pin:
+            settings["couplings"] = [self.pin.coupling(1 - t, settings["lattice"])]
+        return settings
 
     def slopes(self, point: Point) -> Floats:
         """dS/dt = S(1) - S(0) in each row and replica."""
         start, end = (point.model_of(each) for each in (self.free, self.settings["action"]))
         change = end.coefficients - start.coefficients
-        change[-1] = 1  # The free field has no tables.
+        change[-1] = self.pin is None  # The free field lacks the point's tables.
         terms = np.stack(list(term_columns(point).values()), axis=-1)
-        return np.asarray(point.volume / end.temperature * terms @ change)
+        slopes = point.volume / end.temperature * terms @ change
+        return np.asarray(slopes + (self.pin.strongest_pull(point) if self.pin else 0))
+
+
+@dataclass(frozen=True)
+class Station:
+    """A point of a path, with dS/dt in each row and replica, and which of those count."""
+
+    point: Point
+    slopes: Floats
+    inside: Array
+
+    @classmethod
+    def on(cls, path: ActionPath, point: Point) -> "Station":
+        slopes = path.slopes(point)
+        return cls(point, slopes, path.within(point) if path.within else np.ones_like(slopes, bool))
+
+    def kept(self, values: Floats) -> Floats:
+        """Replica after replica."""
+        return np.asarray(values.swapaxes(0, 1)[self.inside.T])
+
+    @cached_property
+    def samples(self) -> Floats:
+        return self.kept(self.slopes)
+
+    @property
+    def series(self) -> Floats:
+        """With their mean in place of the slopes that do not count."""
+        return np.where(self.inside, self.slopes, self.samples.mean())
+
+    @property
+    def faithful(self) -> Floats:
+        """The slopes of the replicas that keep to the phase, but for brief visits."""
+        return self.series[:, self.inside.mean(axis=0) > 0.9]
 
 
 @dataclass(frozen=True)
@@ -119,29 +162,35 @@ def _blocks(slopes: Iterable[Floats]) -> int:
     return int(np.clip(replicas * max(rows // (20 * tau), 1), 8, BLOCKS))
 
 
-def _joined(slopes: Mapping[float, Floats]) -> tuple[float, float]:
-    """The rise of -ln Z from the first point to the last, and its error."""
-    places, blocks = sorted(slopes), _blocks(slopes.values())
-    rise = 0.0
-    shifts = np.zeros(blocks)
-    for first in range(0, len(places) - 1, JOINED_AT_ONCE - 1):
-        part = places[first : first + JOINED_AT_ONCE]
-        series = [slopes[t][..., None] for t in part]
-        pool = Pool([each.size for each in series], blocks)
-        terms = pool.gather(series.__getitem__)
-        centre, steps = terms.mean(), np.subtract(part, part[0])
-        names = [f"t = {t:.6g}" for t in part]
-        found = MultiHistogram(pool, terms - centre, steps[:, None], names).free_energies[-1]
-        rise, shifts = rise + found.mean + steps[-1] * centre, shifts + found.shifts
-    return rise, float(math.sqrt(blocks - 1) * shifts.std())
+def _joined(path: ActionPath, stations: Mapping[float, Station]) -> Estimate:
+    """The rise of -ln Z from the whole free field to the last point."""
+    places, blocks = sorted(stations), _blocks(each.series for each in stations.values())
+    first = stations[places[0]]
+    rise = places[0] * first.samples.mean() - np.log(
+        Estimate.from_series(1.0 * first.inside, blocks)
+    )
+    for start in range(0, len(places) - 1, JOINED_AT_ONCE - 1):
+        part = places[start : start + JOINED_AT_ONCE]
+        centre = np.mean([stations[t].samples.mean() for t in part])
+        steps = np.subtract(part, part[0])
+        terms, factors = [stations[t].samples[:, None] - centre for t in part], steps[:, None]
+        if path.pin:  # Its spread is one more term in each point's action.
+            shares, factors = [1 - t for t in part], np.hstack([factors, np.eye(len(part))])
+            spreads = [stations[t].kept(path.pin.spread(stations[t].point, shares)) for t in part]
+            terms = [np.hstack(each) for each in zip(terms, spreads, strict=True)]
+        pool = Pool([len(each) for each in terms], blocks)
+        pooled = pool.gather([each[:, None] for each in terms].__getitem__)
+        joined = MultiHistogram(pool, pooled, factors, [f"t = {t:.6g}" for t in part])
+        rise = rise + joined.free_energies[-1] + steps[-1] * centre
+    return Estimate(rise.samples)
 
 
 def _disagreement(slopes: Floats) -> float:
     """The range of the replicas' means, if their own errors cannot explain it; else 0."""
     rows, replicas = slopes.shape
-    parts = np.array([part.mean(axis=0) for part in np.array_split(slopes, min(rows, 8))])
     if replicas < 2:
         return 0
+    parts = np.array([part.mean(axis=0) for part in np.array_split(slopes, min(rows, 8))])
     ratio = len(parts) * parts.mean(axis=0).var(ddof=1) / parts.var(axis=0, ddof=1).mean()
     chance = special.fdtrc(replicas - 1, replicas * (len(parts) - 1), ratio)
     return float(np.ptp(parts.mean(axis=0))) if chance < 1e-6 else 0
@@ -151,18 +200,18 @@ def _span(places: Sequence[float]) -> str:
     return f"t = {min(places):.4g}" + (f" to {max(places):.4g}" if places[1:] else "")
 
 
-def _integral(
-    path: ActionPath, points: dict[float, Point], slopes: dict[float, Floats]
-) -> Integral:
-    places = sorted(points)
-    rise, error = _joined(slopes)
-    rise += path.first * slopes[path.first].mean()
+def _integral(path: ActionPath, stations: dict[float, Station]) -> Integral:
+    places, rise = sorted(stations), _joined(path, stations)
+    slopes = {t: each.samples for t, each in stations.items()}
     # Where replicas keep to different states, the true mean lies between theirs.
-    ranges = np.array([_disagreement(slopes[t]) for t in places])
+    ranges = np.array([_disagreement(stations[t].faithful) for t in places])
     hysteresis = np.diff(places) @ (ranges[:-1] + ranges[1:]) / 4
 
-    widths = [np.median(slopes[t].std(axis=0)) for t in places]
-    split = [t for t, x, s in zip(places, ranges, widths, strict=True) if x > PHASES_APART * s]
+    split = [
+        t
+        for t, apart in zip(places, ranges, strict=True)
+        if apart and apart > PHASES_APART * np.median(stations[t].faithful.std(axis=0))
+    ]
     jumps = [
         a for a, b in itertools.pairwise(places) if _separation(slopes[a], slopes[b]) > PHASES_APART
     ]
@@ -177,7 +226,9 @@ def _integral(
             f"first order: the path jumps to another phase at {_span(jumps)}, perhaps not where "
             "the two coexist; the error does not include that"
         )
-    counts = Counter(code for point in points.values() for code in point.warning_codes)
+    # Passages to another phase draw the same warnings, and do no harm.
+    whole = [each.point for each in stations.values() if each.inside.all()]
+    counts = Counter(code for point in whole for code in point.warning_codes)
     if not split and ranges.any():
         counts["replicas disagree"] = max(counts["replicas disagree"], int(np.sum(ranges > 0)))
     warnings += [
@@ -185,21 +236,23 @@ def _integral(
         for code in SAMPLING_DOUBTS
         if counts[code]
     ]
-    volume = points[path.first].volume
-    ordered = {t: points[t] for t in places}
-    return Integral(
-        float(path.exact + rise / volume), error / volume, hysteresis / volume, ordered, warnings
-    )
+    points, volume = {t: stations[t].point for t in places}, stations[path.first].point.volume
+    mean = float(path.exact + rise.mean / volume)
+    return Integral(mean, float(rise.error / volume), hysteresis / volume, points, warnings)
 
 
-def integrate(path: ActionPath, places: Iterable[float] = FIRST_PLACES) -> Search[Integral]:
-    """Simulates at these values of t, and then between them until all neighbours overlap."""
-    points: dict[float, Point] = {}
-    slopes: dict[float, Floats] = {}
+def integrate(path: ActionPath, places: Iterable[float] = FIRST_PLACES) -> Search[Integral | None]:
+    """Simulates at these values of t, and then between them until all neighbours overlap.
+
+    Gives None if the chains of a point leave the path's phase.
+    """
+    stations: dict[float, Station] = {}
     wanted = sorted({path.first, *places})
     for _ in range(MOST_ROUNDS):
-        points.update(zip(wanted, (yield [path.at(t) for t in wanted]), strict=True))
-        slopes |= {t: path.slopes(points[t]) for t in wanted}
-        if not (wanted := _further_places(slopes)):
+        points = yield [path.at(t) for t in wanted]
+        stations |= {t: Station.on(path, x) for t, x in zip(wanted, points, strict=True)}
+        if path.within and min(len(each.samples) for each in stations.values()) < LEAST_SAMPLES:
+            return None
+        if not (wanted := _further_places({t: each.samples for t, each in stations.items()})):
             break
-    return _integral(path, points, slopes)
+    return _integral(path, stations)

@@ -3,86 +3,59 @@
 Sectors that a symmetry of H maps onto each other need no care if the whole path has that symmetry:
 a chain that keeps to one sector still samples the action rightly. A path into a uniformly ordered
 phase breaks the symmetry with a field, to go around the transition. There cluster updates carry
-the chains between the sectors as the field fades.
+the chains between the sectors as the field fades. Modulated order is held by a `Pin`.
 """
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from .action_keys import flattened, with_values
-from .aliases import Floats, Json
+from .aliases import Array, Json
 from .free_energy_path import ActionPath
+from .free_energy_states import (
+    WAVE_SIZE,
+    Replica,
+    agree,
+    are_uniformly_ordered,
+    majority,
+    owners,
+    replicas_of,
+    typical,
+)
 from .free_field import FreeField
+from .pinning import Pin, can_be_pinned, orbit
 from .point import Point
-from .stencil import Stencil
-from .terms import FIELD, GAMMA, MASS2
+from .search_folder import HALVES
+from .site_potential import minima_along
 from .transition_search import Search
+from .trial_phases import Trial
+from .trial_runs import sampled
 
-LEAST_REPLICAS = 4
+# Trial runs have this many replicas at least, which lets a mixed start try five waves.
+LEAST_REPLICAS, LEAST_MIXED_REPLICAS = 4, 10
 SMALL_VOLUME = 256
 # Each point of a path finds its own.
 TUNED_KEYS = ("step", "hmc_steps", "hmc_mass2")
-# Replicas whose means are this many widths apart are in different states.
-STATES_APART = 2
-# abs_m is ordered if it is this many times narrower, for its size, than that of a Gaussian m.
-ORDERED_NARROWING = 3
-# A state whose H is so many T above that of uniform order is taken for that order with defects.
+# A state whose H is so many T above that of an ordered phase is taken for that order with defects.
 DEFECT_ENERGY = 10
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A path for each phase whose Z is to be added, named after the start that reaches it."""
+    """A path for each phase whose Z is to be added, named after its wave or its start.
 
+    `whole` is a path that keeps to no phase.
+    """
+
+    whole: ActionPath
     paths: dict[str, ActionPath]
     warnings: list[str]
     remarks: list[str]
-
-
-@dataclass(frozen=True)
-class Replica:
-    """One chain of a trial run, with the mean and the width of some of its columns."""
-
-    start: str
-    means: dict[str, float]
-    widths: dict[str, float]
-
-    def is_like(self, other: "Replica") -> bool:
-        return all(
-            abs(self.means[name] - other.means[name])
-            <= STATES_APART * math.hypot(self.widths[name], other.widths[name]) / math.sqrt(2)
-            for name in self.means
-        )
-
-
-def _replicas(point: Point) -> list[Replica]:
-    names = ["energy", "phi2", "abs_m", *["m"] * (0 in point.fixed_components())]
-    columns: dict[str, Floats] = {name: point.variable(name) for name in names}
-    return [
-        Replica(
-            start,
-            {name: float(values[:, number].mean()) for name, values in columns.items()},
-            {name: float(values[:, number].std()) for name, values in columns.items()},
-        )
-        for number, start in enumerate(point.starts)
-    ]
-
-
-def _mean(replicas: Sequence[Replica], name: str) -> float:
-    return float(np.mean([each.means.get(name, 0) for each in replicas]))
-
-
-def _agree(replicas: Sequence[Replica]) -> bool:
-    return all(one.is_like(other) for one, other in itertools.pairwise([*replicas, replicas[0]]))
-
-
-def _are_ordered(replicas: Sequence[Replica], components: int) -> bool:
-    least = ORDERED_NARROWING * math.sqrt(2 * components)
-    return _agree(replicas) and all(r.means["abs_m"] > least * r.widths["abs_m"] for r in replicas)
 
 
 def _has_links(settings: Json) -> bool:
@@ -131,42 +104,85 @@ def _path(trial: Point, settings: Json, phi2: float, m: float | None) -> ActionP
 
 
 def _ordered_path(trial: Point, settings: Json, replicas: Sequence[Replica]) -> ActionPath:
-    m = math.copysign(_mean(replicas, "abs_m"), _mean(replicas, "m"))
-    return _path(trial, settings | _cold(m), _mean(replicas, "phi2"), m)
+    m = math.copysign(typical(replicas, "abs_m"), typical(replicas, "m"))
+    return _path(trial, settings | _cold(m), typical(replicas, "phi2"), m)
 
 
 def _plain_path(trial: Point, settings: Json, replicas: Sequence[Replica]) -> ActionPath:
     """It has every symmetry of H, unless the replicas agree that m is clearly not 0."""
-    m = [each.means.get("m", 0) for each in replicas]
-    polarised = _agree(replicas) and abs(np.mean(m)) > 5 * np.std(m)
-    return _path(trial, settings, _mean(replicas, "phi2"), float(np.mean(m)) if polarised else None)
+    m = [each.values.get("m", 0) for each in replicas]
+    polarised = agree(replicas) and abs(np.mean(m)) > 5 * np.std(m)
+    return _path(
+        trial, settings, typical(replicas, "phi2"), float(np.mean(m)) if polarised else None
+    )
 
 
 def _cold(m: float) -> Json:
     return {"start": {"type": "cold", "amplitude": float(f"{m:.4g}")}}
 
 
+def _pinned_path(trial: Point, settings: Json, replicas: Sequence[Replica]) -> ActionPath:
+    """From a free field that a pin bends into the first replica's wave, where that lies."""
+    first, size = replicas[0], trial.size
+    assert first.wave is not None
+    waves = orbit(first.wave, trial)
+    modes = np.fft.fftn(trial.rows("field")[first.number].astype(float), axes=range(-len(size), 0))
+    wave = max(waves, key=lambda each: np.linalg.norm(modes.T[each]))
+    pin = Pin(wave, round(float(np.angle(modes.T[wave][0])), 2), 1)
+    shape = pin.shape(size)
+    overlap = np.mean(shape**2)
+    # The pin holds one of a spiral's two components.
+    amplitude = typical(replicas, WAVE_SIZE) / overlap
+    amplitude /= math.sqrt(min(trial.components, 1 / overlap))
+
+    start = astuple(sampled(Trial(), trial, first.number))
+    kept = [each for each in settings["observables"] if each["type"] != "modes"]
+    settings = settings | {
+        "start": {HALVES: [[start, start]] * settings["replicas"]},
+        "update": {key: x for key, x in settings["update"].items() if key != "axis_permutation"},
+        "observables": [*kept, {"type": "modes", "waves": [*map(list, waves)]}],
+    }
+    rest = max(typical(replicas, "phi2") - amplitude**2 * overlap, first.widths["phi2"])
+    path = _path(trial, settings, rest, typical(replicas, "m") if trial.has_field() else None)
+    free = trial.model_of(path.free | {"field": 0})
+    # The wave is a mode of the free field, in which it costs w/2 per squared amplitude.
+    w = (
+        2
+        * free.temperature
+        * free.action(np.multiply.outer(np.eye(trial.components)[0], shape))
+        / np.sum(shape**2)
+    )
+    strength = float(f"{amplitude * w:.4g}")
+    gain = strength**2 * overlap / (2 * w * free.temperature)
+    return replace(path, exact=float(path.exact - gain), pin=replace(pin, strength=strength))
+
+
 def _higher_minima(point: Point) -> list[float]:
     """The potential's local minima along the first component, but for that of a cold start."""
-    model, half = point.model, np.geomspace(1e-3, 1e3, 3000)
-    phi = np.zeros((point.components, 2 * len(half) + 1))
-    phi[0] = np.concatenate([half[::-1], [0], -half])
-    on_site = {MASS2: model.mass2, GAMMA: model.gamma, FIELD: model.field} | model.further_terms
-    energy = np.sum([t.factor * x * t.density(phi, Stencil(())) for t, x in on_site.items()], 0)
-    minima = sorted(
-        1 + np.flatnonzero(np.diff(np.sign(np.diff(energy))) > 0), key=energy.__getitem__
-    )
-    return [float(x) for x in phi[0, minima[1:]] if x >= 0 or 0 in point.fixed_components()]
+    minima = minima_along(point.model, np.eye(point.components)[0])
+    return [x for x in minima[1:] if x >= 0 or 0 in point.fixed_components()]
 
 
-def _is_among(replica: Replica, others: Iterable[Replica]) -> bool:
-    return any(replica.is_like(other) for other in others)
+def _lasting_phases(
+    default: Sequence[Replica], groups: dict[str, list[Replica]]
+) -> dict[str, list[Replica]]:
+    """Each wave in its state of least energy, then what most replicas of one start stay in."""
+    phases: dict[str, list[Replica]] = {}
+    modulated = [each for each in default if each.wave]
+    for each in sorted(modulated, key=lambda each: each.values["energy"]):
+        name = f"wave {each.wave}".replace(",)", ")")
+        phases.setdefault(
+            name, [each, *(x for x in modulated if x is not each and x.is_like(each))]
+        )
+    for name, group in groups.items():
+        most = majority(group)
+        if most and not most[0].wave and not most[0].is_among(itertools.chain(*phases.values())):
+            phases[name] = most
+    return phases
 
 
-def share_a_state(points: Iterable[Point]) -> bool:
-    """Whether a replica of one point is in the same state as a replica of another."""
-    pairs = itertools.combinations(map(_replicas, points), 2)
-    return any(_is_among(replica, other) for one, other in pairs for replica in one)
+def _belongs(states: Sequence[Sequence[Replica]], number: int, point: Point) -> Array:
+    return np.asarray(owners(point, states) == number)
 
 
 def paths_to(settings: Json) -> Search[Plan]:
@@ -176,52 +192,59 @@ def paths_to(settings: Json) -> Search[Plan]:
     each other.
     """
     settings = yield from _with_clusters(settings)
-    trial_settings = settings | {"replicas": max(settings["replicas"], LEAST_REPLICAS)}
-    (trial,) = yield [trial_settings]
-    default, minima = _replicas(trial), _higher_minima(trial)
-    further = (yield [trial_settings | _cold(x) for x in minima]) if minima else []
+    is_mixed = settings["start"]["type"] == "mixed"
+    has_waves = any(each["type"] == "modulation" for each in settings["observables"])
+    count = max(settings["replicas"], LEAST_MIXED_REPLICAS if is_mixed else LEAST_REPLICAS)
+    (trial,) = yield [settings | {"replicas": count, "save_field": has_waves}]
+    default, minima = replicas_of(trial), _higher_minima(trial)
+    further = (yield [settings | {"replicas": count} | _cold(x) for x in minima]) if minima else []
     cold, hot = ([each for each in default if each.start == kind] for kind in ("cold", "hot"))
-    groups = {f"from {x:.4g}": _replicas(each) for x, each in zip(minima, further, strict=True)}
+    groups = {f"from {x:.4g}": replicas_of(each) for x, each in zip(minima, further, strict=True)}
     replicas = [*default, *itertools.chain(*groups.values())]
 
-    phases: dict[str, list[Replica]] = {}
-    for name, group in ({"cold": cold} | groups | {"hot": hot}).items():
-        if _agree(group) and not _is_among(group[0], itertools.chain(*phases.values())):
-            phases[name] = group
-    ordered = [name for name in phases if _are_ordered(phases[name], trial.components)]
-    strays = [each for each in replicas if not _is_among(each, itertools.chain(*phases.values()))]
-    least = min((_mean(phases[name], "energy") for name in ordered), default=math.inf)
+    phases = _lasting_phases(default, {"cold": cold} | groups | {"hot": hot})
+    uniform = [name for name in phases if are_uniformly_ordered(phases[name], trial.components)]
+    ordered = [name for name in phases if name in uniform or phases[name][0].wave]
+    strays = [each for each in replicas if not each.is_among(itertools.chain(*phases.values()))]
+    least = min((typical(phases[name], "energy") for name in ordered), default=math.inf)
     margin = DEFECT_ENERGY * trial.model.temperature / trial.volume
-    # Modulated order may have more energy than uniform order and yet be stable.
-    are_defects = "modulated" not in trial.starts and all(
-        each.means["energy"] > least + margin for each in strays
+    waves = {phase[0].wave for phase in phases.values()} - {None}
+    # Modulated order that has no path may have more energy than uniform order, and yet be stable.
+    are_defects = (not is_mixed or can_be_pinned(trial)) and all(
+        each.wave in waves or each.values["energy"] > least + margin for each in strays
     )
     # Holding m's direction lengthens a path, and a small lattice has no sharp transition to avoid.
     is_small = trial.components > 1 and trial.volume <= SMALL_VOLUME and trial.model.gamma > 0
     is_simple = is_small and len(phases) == 1 and not strays
+    whole = _plain_path(trial, settings, default)
     if not ordered or not _field_can_hold_order(trial) or is_simple or (strays and not are_defects):
         unseen = [
             f"another phase: replicas that begin {name} stay in a state that the path leaves out"
             for name, group in groups.items()
-            if not any(_is_among(each, default) for each in group)
+            if not any(each.is_among(default) for each in group)
         ]
-        if settings["replicas"] < LEAST_REPLICAS and not _agree(default):
+        if settings["replicas"] < LEAST_REPLICAS and not agree(default):
             unseen.append(
                 "another phase: trial replicas stay in different states, and the path has too few "
                 f"to compare them; give it {LEAST_REPLICAS} replicas or more"
             )
-        return Plan({"all": _plain_path(trial, settings, default)}, unseen, [])
+        return Plan(whole, {}, unseen, [])
 
     starts = dict(zip(groups, map(_cold, minima), strict=True))
     starts |= {kind: {"start": {"type": kind}} for kind in ("cold", "hot")}
-    paths = {
-        name: _ordered_path(trial, settings, group)
-        if name in ordered
-        else _plain_path(trial, settings | starts[name], group)
-        for name, group in phases.items()
-    }
+    paths = {}
+    for number, (name, group) in enumerate(phases.items()):
+        if group[0].wave:
+            paths[name] = _pinned_path(trial, settings, group)
+        elif name in uniform:
+            paths[name] = _ordered_path(trial, settings, group)
+        else:
+            paths[name] = _plain_path(trial, settings | starts[name], group)
+        if len(phases) > 1:
+            within = functools.partial(_belongs, [*phases.values()], number)
+            paths[name] = replace(paths[name], within=within)
     remark = (
         f"{len(strays)} of {len(replicas)} trial replicas stayed in states of higher energy, which "
         "are taken for defects or for a phase that decays, and are left out"
     )
-    return Plan(paths, [], [remark] if strays else [])
+    return Plan(whole, paths, [], [remark] if strays else [])

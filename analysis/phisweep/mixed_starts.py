@@ -14,7 +14,7 @@ from scipy import special
 from .aliases import Floats
 from .point import Point
 from .trial_phases import Trial, Wave
-from .trial_runs import ROWS, Start, order, stays_ordered
+from .trial_runs import Start, late_means, order, stays_ordered
 
 # Interfaces and fluctuations fill some of the box, so a phase has won this far from the end.
 MARGIN = 0.2
@@ -28,7 +28,8 @@ DENSITIES, LEAST_JUMP = ("phi2", "gradient2", "energy"), 5
 class Outcome:
     """At one value of the coupling: the challenger's share of the box from each mixed start.
 
-    `coexist` says whether each phase also lasted on its own, apart from the other.
+    `coexist` says whether each phase also lasted on its own, apart from the other. `order` is the
+    challenger's, or between two uniform phases the jump of m.
     """
 
     value: float
@@ -46,7 +47,7 @@ def starts_of(holder: Trial, challengers: Sequence[Trial], mixed: int) -> list[S
 
 def _density_shares(point: Point, alone: int, mixed: slice) -> Floats | None:
     """The shares by the density that best tells the two phases apart, if any does."""
-    densities = [point.column(name)[ROWS // 2 :] for name in DENSITIES]
+    densities = [late_means(point, name) for name in DENSITIES]
     jumps = [
         abs(np.mean(x[:, alone] - x[:, 0])) / x[:, [0, alone]].std(axis=0).max() for x in densities
     ]
@@ -58,10 +59,28 @@ def _density_shares(point: Point, alone: int, mixed: slice) -> Floats | None:
     )
 
 
+def _by_magnetisation(point: Point, value: float, holder: Trial, challenger: Trial) -> Outcome:
+    """For two uniform phases. Where one of them does not last, their amplitudes stand for them."""
+    change = np.subtract(challenger.amplitude, holder.amplitude)
+    progress = (late_means(point, "m") - holder.amplitude) @ change / (change @ change)
+    held, won = progress[:, :2].mean(axis=0)
+    coexist = bool(won - held > LEAST_JUMP * progress[:, :2].std(axis=0).max())
+    ends = progress[-4:, 2:].mean(axis=0)
+    shares = _decided((ends - held) / (won - held) if coexist else ends)
+    return Outcome(value, shares, coexist, float((won - held) * np.linalg.norm(change)))
+
+
+def _decided(shares: Floats) -> Floats:
+    return np.asarray(np.clip((shares - MARGIN) / (1 - 2 * MARGIN), 0, 1))
+
+
 def outcomes(
     point: Point, coupling: str, holder: Trial, challengers: Sequence[Trial]
 ) -> list[Outcome]:
     """Reads a run of `starts_of`."""
+    value = point.flat_couplings[coupling]
+    if holder.wave == challengers[0].wave:
+        return [_by_magnetisation(point, value, holder, challengers[0])]
 
     def filled(wave: Wave, alone: int, mixed: slice) -> Floats:
         size = order(point, wave)
@@ -85,10 +104,9 @@ def outcomes(
             ordered = _density_shares(point, alone, mixed)
             coexist = coexist and ordered is not None
             shares = np.maximum(shares, 1 if ordered is None else ordered)
-        shares = np.clip((shares - MARGIN) / (1 - 2 * MARGIN), 0, 1)
+        shares = _decided(shares)
         if not lasts:  # That one chain has decided for all the starts.
             shares = shares[:1]
-        value = point.flat_couplings[coupling]
         found.append(Outcome(value, shares, bool(coexist), float(size[:, alone].mean())))
     return found
 

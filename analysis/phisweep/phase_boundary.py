@@ -28,6 +28,18 @@ class Located:
         return with_error(self.mean, self.error)
 
 
+@dataclass(frozen=True)
+class Crossover:
+    """No boundary: m changes fastest `near` a value, and no faster on a larger lattice."""
+
+    near: float
+    evidence: str
+    order = "crossover"
+
+    def entry(self) -> Json:
+        return {"order": self.order, "near": self.near, "evidence": self.evidence}
+
+
 @dataclass
 class PhaseBoundary:
     """`phases` lie below and above it. Modulated order has `period`, and is stablest in `box`."""
@@ -45,6 +57,10 @@ class PhaseBoundary:
     @property
     def ordered_phase(self) -> str:
         return self.phases[self.phases[0] == DISORDERED]
+
+    def meets(self, other: "PhaseBoundary") -> bool:
+        """Whether the two are one, as far as their errors tell."""
+        return abs(self.found.mean - other.found.mean) < 2 * (self.found.error + other.found.error)
 
     def entry(self) -> Json:
         entry: Json = {"below": self.phases[0], "above": self.phases[1], "order": self.order}

@@ -16,6 +16,7 @@ from .display import html_table
 from .errors import InputError
 from .estimate import with_error
 from .phase_boundary import Located
+from .phases import POLARISED
 from .search_runs import run_searches, search_folder_for
 from .simulator import Overrides
 from .tables import text_table, write_csv
@@ -23,7 +24,7 @@ from .transition_search import Search
 from .trial_phases import DISORDERED, MODULATED, UNIFORM, model_of
 
 DISORDER_LINE = "disorder line"
-PHASES = (DISORDERED, UNIFORM, MODULATED)
+PHASES = (DISORDERED, POLARISED, UNIFORM, MODULATED)
 
 
 class Mark(NamedTuple):

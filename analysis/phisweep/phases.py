@@ -23,6 +23,7 @@ from .model import Model
 from .modulated_order import is_spiral, modulated_order
 from .point import AXES, Point
 from .replica_states import listed, replica_states
+from .site_potential import is_isotropic
 
 DISORDERED = "disordered"
 MOAT = "disordered, oscillating (moat)"
@@ -197,16 +198,12 @@ def _ordered(point: Point, model: Model, name: str, evidence: list[str]) -> tupl
     dimensions = sum(side > 1 for side in point.size)
     if dimensions < 2:
         return UNDECIDED, [*evidence, "a chain cannot order, so this one is shorter than its xi"]
-    continuous = point.components > 1 and _is_isotropic(model)
+    continuous = point.components > 1 and is_isotropic(model)
     if dimensions > 2 or not continuous or point.has_field() or name != UNIFORM:
         return name, evidence
     if point.components == 2:
         return QUASI_ORDERED, [*evidence, "O(2) in 2D has correlations that fall as a power"]
     return UNDECIDED, [*evidence, "O(N > 2) cannot order in 2D, so the lattice is smaller than xi"]
-
-
-def _is_isotropic(model: Model) -> bool:
-    return not any(value for term, value in model.further_terms.items() if term.key != "sextic")
 
 
 def _without_waves(point: Point, model: Model, fits: bool) -> tuple[str, list[str]]:
@@ -242,7 +239,7 @@ def _with_waves(point: Point, model: Model, name: str, evidence: list[str]) -> P
     """Corrects what k = 0 alone suggests."""
     waves = modulated_order(point)
     if waves.present:
-        spiral = is_spiral(point, _is_isotropic(model))
+        spiral = is_spiral(point, is_isotropic(model))
         name, evidence = _ordered(point, model, SPIRAL if spiral else STRIPED, [waves.evidence])
         period = None if name == UNDECIDED else 2 * math.pi / waves.wave_number
         return Phase(name, tuple(evidence), period)

@@ -25,6 +25,11 @@ def _interrupted_by(*signals: signal.Signals) -> Iterator[None]:
             signal.signal(each, handler)
 
 
+def _remark(*remarks: str) -> None:
+    for remark in remarks:
+        print(f"remark: {remark}", file=sys.stderr)
+
+
 def _choices(options: Namespace) -> dict[str, Any]:
     keys = ("along", "between", "omega", "device", "threads", "time_limit", "quiet")
     return {key: getattr(options, key, None) for key in keys} | {"overrides": options.set}
@@ -39,6 +44,7 @@ def critical(options: Namespace) -> None:
         line = critical(options.run_file, options.out, **_choices(options))
     print(line)
     print(*line.evidence, sep="\n", file=sys.stderr)
+    _remark(*line.remarks)
     warn(*line.warnings)
     searched = {
         line.name(each): (each.scaling, each.found)
@@ -46,11 +52,10 @@ def critical(options: Namespace) -> None:
         if each.scaling and not isinstance(each.found, Located)
     }
     save_figures(line.folder / "crossings", searched, lambda each: scaling_figure(*each))
-    missing = sum(each.found is None for each in line.transitions)
-    if missing < len(line.transitions):
+    if any(each.found for each in line.transitions):
         save_figure(line.folder / "line", line_figure(line))
         print(f"the line's run file is {line.folder / 'line.json'}", file=sys.stderr)
-    if missing:
+    if missing := sum(each.finding is None for each in line.transitions):
         raise PhisweepError(f"{missing} of {len(line.transitions)} transitions were not found")
 
 
@@ -62,6 +67,7 @@ def phase_diagram(options: Namespace) -> None:
     with _interrupted_by(signal.SIGTERM, signal.SIGUSR1):
         diagram = phase_diagram(options.run_file, options.out, **choices)
     print(diagram)
+    _remark(*diagram.critical.remarks)
     warn(*diagram.warnings)
     unknown = sum(not cut.stretches for cut in diagram.cuts)
     if unknown < len(diagram.cuts):
@@ -79,8 +85,7 @@ def free_energy(options: Namespace) -> None:
     rows = []
     for point in found["points"]:
         warn(*(f"{point['id']}: {warning}" for warning in point["warnings"]))
-        for remark in point["remarks"]:
-            print(f"remark: {point['id']}: {remark}", file=sys.stderr)
+        _remark(*(f"{point['id']}: {remark}" for remark in point["remarks"]))
         simulated = sum(len(phase["path"]) for phase in point["phases"])
         codes = ", ".join(dict.fromkeys(map(code_of, point["warnings"])))
         rows.append([point["id"], with_error(**point["free_energy"]), simulated, codes or "-"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .aliases import Json
+from .aliases import Floats, Json
 from .cuts import Cut
 from .errors import InputError
 from .transition_search import BRACKET_ROUNDS, Search, at_values, first_bracket
@@ -62,11 +62,15 @@ def sight(cut: Cut, values: Sequence[float], step: float) -> Search[list[Sightin
     return sightings
 
 
+def survey_values(low: float, high: float) -> Floats:
+    """They will be rounded, and must stay in the range, beyond which H may not be bounded."""
+    inset = (high - low) / (SURVEY_VALUES - 1) / 20
+    return np.linspace(low + inset, high - inset, SURVEY_VALUES)
+
+
 def survey(cut: Cut, low: float, high: float) -> Search[list[Sighting]]:
     step = (high - low) / (SURVEY_VALUES - 1)
-    # The values are rounded, and must stay in the range, beyond which H may not be bounded.
-    values = np.linspace(low + step / 20, high - step / 20, SURVEY_VALUES)
-    sightings = yield from sight(cut, list(values), step)
+    sightings = yield from sight(cut, list(survey_values(low, high)), step)
     # Close to a critical point, chance decides whether order lasts. One value alone is no phase.
     for lone in (False, True):
         lasts = [bool(each.lasting) for each in sightings]

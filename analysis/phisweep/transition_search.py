@@ -16,10 +16,12 @@ from .aliases import Json
 from .curve import Curve
 from .errors import InputError, OverlapError
 from .finite_size import Scaling, crossing
+from .lengthening import MOST_FACTOR, are_short, factor_for, lengthened, shortfall
 from .model import Model
 from .point import Point
 from .reweighting import Reweighting
 from .search_folder import BRACKET_SETTINGS, CRITICAL_RATIO
+from .search_lattices import open_axes
 from .trial_phases import softest_cost
 
 T = TypeVar("T")
@@ -60,19 +62,34 @@ def follow(
 def _follow(
     ladder: Sequence[Json], coupling: str, centre: float, width: float, towards_disorder: int
 ) -> Search[Scaling]:
-    dimensions = len(ladder[0]["lattice"]["size"])
+    dimensions, factor = len(open_axes(ladder[0])), 1
     curves: list[Curve] = []
+    sizes: list[Json] = []
     for settings in ladder:
         if curves:
             # A histogram's width in the coupling falls as 1/sqrt(V), or a little faster.
             growth = max(settings["lattice"]["size"]) / curves[-1].side
             width = curves[-1].width / growth ** (dimensions / 2 + 0.1)
-        values = [centre - width, centre, centre + width]
-        points = yield at_values(settings, coupling, values, width)
-        curves.append((yield from _overlapping_curve(settings, coupling, points)))
+            factor = factor_for(factor * shortfall(curves[-1].points) * growth**2)
+        curve, factor = yield from settled_curve(settings, coupling, centre, width, factor)
+        curves.append(curve)
+        sizes.append(lengthened(settings, factor))
         if len(curves) > 1:
-            centre = yield from _reach_crossing(ladder, curves, centre, towards_disorder)
+            centre = yield from _reach_crossing(sizes, curves, centre, towards_disorder)
     return Scaling(curves)
+
+
+def settled_curve(
+    settings: Json, coupling: str, centre: float, width: float, factor: int = 1
+) -> Search[tuple[Curve, int]]:
+    """From three points, with the factor by which their schedule had to be lengthened."""
+    values = [centre - width, centre, centre + width]
+    while True:
+        longer = lengthened(settings, factor)
+        points = yield at_values(longer, coupling, values, width)
+        if factor == MOST_FACTOR or not are_short(points):
+            return (yield from _overlapping_curve(longer, coupling, points)), factor
+        factor = factor_for(factor * max(shortfall(points), 1.25))
 
 
 def at_values(settings: Json, coupling: str, values: Iterable[float], spacing: float) -> list[Json]:
@@ -100,7 +117,7 @@ def first_bracket(settings: Json, coupling: str) -> tuple[float, float]:
 
 def _bracket(settings: Json, coupling: str) -> Search[tuple[float, float]]:
     """Where xi/L is about critical, and the width of the histograms there."""
-    level = CRITICAL_RATIO[len(settings["lattice"]["size"])]
+    level = CRITICAL_RATIO[len(open_axes(settings))]
     disordered, ordered = first_bracket(settings, coupling)
     for _ in range(BRACKET_ROUNDS):
         values, step = np.linspace(disordered, ordered, BRACKET_POINTS, retstep=True)

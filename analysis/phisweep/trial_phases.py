@@ -10,10 +10,13 @@ import numpy as np
 
 from .aliases import Floats, Json
 from .model import Model
+from .phases import DISORDERED as DISORDERED
+from .search_lattices import open_axes
+from .site_potential import polarised_components, potential
 
 Wave = tuple[int, ...]
 
-DISORDERED, UNIFORM, MODULATED = "disordered", "uniform", "modulated"
+UNIFORM, MODULATED = "uniform", "modulated"
 # Fluctuations and harmonics lengthen the period, so waves are tried around this share of the
 # softest one's |k|, within this span.
 USUAL_WAVE, WAVE_SPAN = 0.9, (0.5, 1.25)
@@ -91,7 +94,8 @@ def soft_directions(settings: Json) -> list[tuple[Wave, float, float]]:
     model, size = model_of(settings), settings["lattice"]["size"]
     k = np.linspace(0, np.pi, 513)
     found: dict[object, tuple[Wave, float, float]] = {}
-    for direction in itertools.product((0, 1), repeat=len(size)):
+    choices = [(0, 1) if axis in open_axes(settings) else (0,) for axis in range(len(size))]
+    for direction in itertools.product(*choices):
         costs = _dispersion(model, np.outer(k, direction))
         # The minimum at k = 0 belongs to uniform order.
         falls = np.flatnonzero(np.diff(costs) < 0) + 1
@@ -160,7 +164,7 @@ class Box(NamedTuple):
 
     def beside(self, sites: int) -> list["Box"]:
         """The boxes that are so much shorter and longer along the wave, if its period can vary."""
-        if _is_real(self.wave, self.size):
+        if sites == 0 or _is_real(self.wave, self.size):
             return []
         change = np.rint(sites * np.array(self.wave) / max(self.wave)).astype(int)
         sizes = [self.size + sign * change for sign in (-1, 1)]
@@ -181,21 +185,24 @@ def likely_boxes(settings: Json) -> list[Box]:
 
 
 def ordered_amplitude(settings: Json) -> tuple[float, ...]:
-    """The outermost minimum of the potential for the softest wave, on an axis or the diagonal."""
+    """The outermost minimum of the potential for the softest wave, on an axis or the diagonal.
+
+    If any component is not polarised, the direction has some of it, since only those can order.
+    """
     model, components = model_of(settings), settings["lattice"]["components"]
-    site = replace(
-        model, dimensions=1, stiffness=0, boundaries=(), mass2=model.mass2 + softest_cost(settings)
-    )
+    site = replace(model, mass2=model.mass2 + softest_cost(settings))
+    axes = [*np.delete(np.eye(components), polarised_components(settings), axis=0)]
+    directions = [*axes, np.full(components, components**-0.5)]
     lengths = np.geomspace(1e-3, 1e3, 300)
     minima = []
-    for direction in [*np.eye(components), np.full(components, components**-0.5)]:
-        energy = site.action(np.outer(lengths, direction)[..., None])
+    for direction in [*directions, *np.negative(directions)]:
+        energy = potential(site, np.outer(lengths, direction))
         if (falls := np.flatnonzero(np.diff(energy) < 0) + 1).size:
             minima.append((float(f"{energy[falls[-1]]:.9g}"), lengths[falls[-1]] * direction))
     # Without a minimum, fluctuations may still bring order, of about their own size.
-    thermal = math.sqrt(model.temperature) * np.eye(components)[0]
+    thermal = math.sqrt(model.temperature) * directions[0]
     best = min(minima, key=lambda each: each[0])[1] if minima else thermal
-    return tuple(float(f"{a:.2g}") for a in best)
+    return tuple(float(f"{a:.2g}") + 0.0 for a in best)
 
 
 def interface_axis(waves: Sequence[Wave], size: Sequence[int]) -> int:

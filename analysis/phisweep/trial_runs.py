@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .aliases import Floats, Json
+from .aliases import Array, Floats, Json
 from .files import replacing
 from .point import Point
 from .search_folder import CRITICAL_RATIO, HALVES, is_trial
+from .search_lattices import open_axes
 from .simulator import digest
+from .site_potential import polarised_components
 from .trial_phases import Trial, Wave, interface_axis
 
 Start = tuple[Trial, Trial]
@@ -37,9 +39,13 @@ def steps_of(settings: Json) -> int:
     return int(measured + (measured // 4 if thermalisation == "auto" else thermalisation))
 
 
-def with_neighbours(wave: Wave) -> list[Wave]:
+def _main_axis(wave: Wave, settings: Json) -> int:
+    return max(open_axes(settings), key=wave.__getitem__)
+
+
+def with_neighbours(wave: Wave, settings: Json) -> list[Wave]:
     """A wave, and the modes just shorter and longer than it."""
-    axis = int(np.argmax(wave))
+    axis = _main_axis(wave, settings)
     return [tuple(n + step * (each == axis) for each, n in enumerate(wave)) for step in (0, -1, 1)]
 
 
@@ -49,14 +55,18 @@ def recording(waves: Iterable[Wave]) -> Json:
     return {"observables": [NO_MODULATION] + bool(listed) * [{"type": "modes", "waves": listed}]}
 
 
-def trial_settings(settings: Json, starts: Sequence[Start], steps: int) -> Json:
-    """One replica for each start. `written_starts` makes their fields when they are needed."""
+def trial_settings(settings: Json, starts: Sequence[Start], steps: int, readings: int = 1) -> Json:
+    """One replica for each start. `written_starts` makes their fields when they are needed.
+
+    The run has ROWS stretches, each with up to so many `readings`.
+    """
+    rows = ROWS * min(max(steps // ROWS, 1), readings)
     waves = [each.wave for start in starts for each in start if each.wave]
-    modes = [mode for wave in waves for mode in with_neighbours(wave)]
+    modes = [mode for wave in waves for mode in with_neighbours(wave, settings)]
     return (settings | recording(modes)) | {
         "replicas": len(starts),
         "start": {HALVES: [[astuple(each) for each in start] for start in starts]},
-        "schedule": {"thermalisation": 0, "measurements": ROWS, "interval": -(-steps // ROWS)},
+        "schedule": {"thermalisation": 0, "measurements": rows, "interval": -(-steps // rows)},
     }
 
 
@@ -109,16 +119,34 @@ def written_starts(request: Sequence[Json], folder: Path) -> Iterator[list[Json]
             path.unlink(missing_ok=True)
 
 
-def power(point: Point, waves: Sequence[Wave]) -> Floats:
-    """|sum phi exp(-ikx)|^2/V averaged over these modes, by row and replica."""
+def powers(point: Point, rows: Array, wave: Wave) -> tuple[Floats, Floats]:
+    """|sum phi exp(-ikx)|^2/V of a wave, and the mean of its neighbours, by row and replica.
+
+    Uniform order breaks a symmetry only in the components that are not polarised.
+    """
     recorded = (point.options("modes") or {})["waves"]
-    powers = point.column("mode_power").reshape(*point.rows().shape, -1)
-    return np.asarray(powers[..., [recorded.index(list(wave)) for wave in waves]].mean(axis=-1))
+    modes = [recorded.index(list(each)) for each in with_neighbours(wave, point.settings)]
+    squares = np.square(rows["mode_re"], dtype=float) + np.square(rows["mode_im"], dtype=float)
+    squares = squares.reshape(*rows.shape, -1, point.components)[:, :, modes]
+    left_out = [] if any(wave) else polarised_components(point.settings)
+    power = np.delete(squares, left_out, axis=-1).sum(axis=-1)
+    return power[..., 0], power[..., 1:].mean(axis=-1)
+
+
+def _late_rows(point: Point) -> Array:
+    """The last row of each stretch in the second half of a trial."""
+    return point.rows().reshape(ROWS, -1, point.rows().shape[1])[ROWS // 2 :, -1]
+
+
+def late_means(point: Point, name: str) -> Floats:
+    """A column's mean over each of those stretches, which takes out the noise of short waves."""
+    values = point.column(name)
+    return np.asarray(values.reshape(ROWS, -1, *values.shape[1:])[ROWS // 2 :].mean(axis=1))
 
 
 def order(point: Point, wave: Wave) -> Floats:
     """|sum phi exp(-ikx)|/V in the second half of the run, by row and replica."""
-    return np.sqrt(power(point, [wave])[ROWS // 2 :] / point.volume)
+    return np.sqrt(powers(point, _late_rows(point), wave)[0] / point.volume)
 
 
 def stays_ordered(point: Point, wave: Wave, replica: int, scatter: float = MOST_SCATTER) -> bool:
@@ -127,9 +155,9 @@ def stays_ordered(point: Point, wave: Wave, replica: int, scatter: float = MOST_
     if not size.std() < scatter * size.mean():
         return False
     peak, beside = (
-        power(point, modes)[ROWS // 2 :, replica].reshape(2, -1).mean(axis=1)
-        for modes in ([wave], with_neighbours(wave)[1:])
+        power[:, replica].reshape(2, -1).mean(axis=1)
+        for power in powers(point, _late_rows(point), wave)
     )
-    side = point.size[int(np.argmax(wave))]
-    critical = 2 * side * math.sin(math.pi / side) * CRITICAL_RATIO[len(point.size)]
+    side = point.size[_main_axis(wave, point.settings)]
+    critical = 2 * side * math.sin(math.pi / side) * CRITICAL_RATIO[len(point.periodic_sides)]
     return bool(np.all(peak > (1 + critical**2) * beside))

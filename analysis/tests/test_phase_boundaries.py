@@ -149,7 +149,6 @@ def test_the_disorder_line_of_a_free_field_is_exact(tmp_path):
     [
         ({"along": "gamma"}, "needs its range"),
         ({"along": "replicas", "between": (1, 2)}, "no coupling"),
-        ({"along": "field", "between": (-1, 1)}, "by symmetry"),
         ({"along": "stiffness.1", "between": (-1, 1)}, "out of the scan"),
         ({"between": (1, 1)}, "two different numbers"),
         ({"along": "gamma", "between": (-1, 1), "overrides": ["mass2=1"]}, "not bounded"),

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from ..phase_boundary import CONTINUOUS, FIRST_ORDER, UNDECIDED
 from ..phase_diagrams import Mark, PhaseDiagram
+from ..phases import POLARISED
 from ..trial_phases import DISORDERED, MODULATED, UNIFORM
 from .canvas import DOTS_PER_INCH, PAGE_INCHES, PANEL_INCHES, dots, label, legend, legend_below
 
@@ -18,6 +19,10 @@ COLOURS = {
     f"{DISORDERED}-{UNIFORM}": "#0b5394",
     f"{DISORDERED}-{MODULATED}": "#c55a00",
     f"{UNIFORM}-{MODULATED}": "#6a3d9a",
+    f"{POLARISED}-{UNIFORM}": "#3d85c6",
+    f"{POLARISED}-{MODULATED}": "#e08a2e",
+    f"{POLARISED}-{POLARISED}": "#a61c3c",
+    f"{UNIFORM}-{UNIFORM}": "#741b47",
 }
 MARKERS: dict[str, dict[str, Any]] = {
     CONTINUOUS: {"fmt": "o", "markerfacecolor": "white"},
