@@ -25,6 +25,28 @@ def wide_ring(side, potential, stiffness, lambda_, reach=2.9, nodes=37):
     return -np.log(np.trace(paths.reshape(nodes**2, -1))) / side
 
 
+def harmonic(action, phi, images):
+    """-ln(Z)/V at a low temperature, from the shape of a minimum, with |phi| = 1 on all sites.
+
+    It has so many `images`. With N = 2, each stands for a circle of turned ones.
+    """
+    shape, volume = phi.shape[1:], phi[0].size
+    unit = np.eye(volume).reshape(volume, *shape)
+    axes = range(1, len(shape) + 1)
+    k2 = sum(2 * unit - np.roll(unit, 1, x) - np.roll(unit, -1, x) for x in axes)
+    k2 = k2.reshape(volume, volume)
+    free = action["mass2"] * np.eye(volume) + action["stiffness"] * k2 + action["lambda"] * k2 @ k2
+    phi = phi.reshape(len(phi), volume)
+    cost = np.sum(phi @ free * phi) / volume
+    square = -6 * cost / action["gamma"]
+    pairs = np.block([[np.diag(a * b) for b in phi] for a in phi])
+    hessian = np.kron(np.eye(len(phi)), free) - cost * (np.eye(phi.size) + 2 * pairs)
+    stiff = np.linalg.eigvalsh(hessian)[len(phi) - 1 :] / action["temperature"]
+    circle = (2 * np.pi * np.sqrt(square * volume)) ** (len(phi) - 1)
+    log_z = np.log(images * circle) + np.log(2 * np.pi / stiff).sum() / 2
+    return cost * square / 4 / action["temperature"] - log_z / volume
+
+
 def chain(side, components, potential, stiffness=1, walls=None, reach=4, nodes=65):
     """The same for an open chain. `potential(phi, site)` takes the components first."""
     x, step = np.linspace(-reach, reach, nodes, retstep=True)
@@ -68,6 +90,9 @@ def twisted(side, mass2, angle):
 
 DEEP = {"mass2": -6, "gamma": 9, "stiffness": 4}
 TRIPLE = {"gamma": -108, "sextic": 720, "stiffness": 25}
+COLD_WAVE = {"mass2": 1, "gamma": 24, "stiffness": -4, "lambda": 1, "temperature": 0.002}
+COLD_SPIRAL = COLD_WAVE | {"stiffness": -6}
+THIRDS = np.tile(2 * np.pi / 3 * np.arange(3), (3, 1))
 POTTS = [{"powers": [3, 0], "coefficient": -0.5}, {"powers": [1, 2], "coefficient": 1.5}]
 
 # Each is a run, and a function that gives its free energy.
@@ -91,6 +116,18 @@ CASES = {
     "stripes": (
         run([12], {"mass2": -8, "gamma": 24, "stiffness": -2, "lambda": 1}),
         lambda: wide_ring(12, lambda x: well(-8, 24)(x**2), -2, 1),
+    ),
+    "cold stripes": (
+        run([12], {"mass2": -3, "gamma": 24, "stiffness": -2, "lambda": 1, "temperature": 0.1}),
+        lambda: wide_ring(12, lambda x: well(-30, 240)(x**2), -20, 10, reach=1.6, nodes=45),
+    ),
+    "stripes along two axes": (
+        run([4, 4], COLD_WAVE),
+        lambda: harmonic(COLD_WAVE, np.tile([1, 1, -1, -1], (1, 4, 1)), 8),
+    ),
+    "a spiral": (
+        run([3, 3], COLD_SPIRAL, 2),
+        lambda: harmonic(COLD_SPIRAL, np.array([np.cos(THIRDS), np.sin(THIRDS)]), 4),
     ),
     "broken, with lambda": (
         run([12], {"mass2": -10, "gamma": 24, "lambda": 1, "field": 0.03}),

@@ -25,7 +25,7 @@ def shifted(mass2, gamma=6, shift=0.5):
         "field": mass2 * shift + gamma * shift**3 / 6,
     }
     update = {"hits": 1, "overrelaxation": 2}
-    return SHORT | {"lattice": {"size": [12, 12]}, "action": action, "update": update}
+    return SHORT | {"lattice": {"size": [24, 24]}, "action": action, "update": update}
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,8 @@ def test_a_film_keeps_its_thickness_and_a_box_stands_for_the_bulk(tmp_path):
         assert each.found.error < 0.03 * exact
         assert each.found.mean == pytest.approx(exact, abs=3 * each.found.error)
     assert line.transitions[0].scaling.dimensions == 2
-    written = resolve(tmp_path / "line.json")
-    assert [x["lattice"]["boundary"][0] for x in written] == ["neumann", {"dirichlet": [[1], [1]]}]
+    walls = [each["lattice"]["boundary"] for each in resolve(tmp_path / "line.json")]
+    assert walls == [["neumann", "periodic", "periodic"], {"dirichlet": [1, 1]}]
 
 
 @pytest.mark.parametrize(

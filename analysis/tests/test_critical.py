@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import phisweep
 import pytest
+from phisweep.boundaries import read_boundaries
 from conftest import CPU, shown
 from phisweep import Estimate, Scaling
 from phisweep.simulator import resolve
@@ -123,7 +124,7 @@ def scaling_form(side, lattice_correction, generator):
         "binder": -(side**-0.8),
     }
     point = SimpleNamespace(size=(side,) * 3, side=side, components=1, couplings={})
-    point.boundaries = ()
+    point.boundaries = read_boundaries("periodic", 3)
     return SimpleNamespace(
         **{"side": side, "coupling": "mass2", "low": -1.2, "high": -0.8, "points": [point]},
         at=lambda x: {name: (x + 1) * side**1.6 + offsets[name] + noise[name] for name in noise},

@@ -61,15 +61,26 @@ def test_a_free_field_is_a_dense_gaussian_integral(boundary):
         # A lost sector would cost ln(2)/12 = 0.058, and in the field 0.04.
         ("broken", ["cold"]),
         ("broken, weak field", ["cold"]),
+        ("cold stripes", ["wave (2)", "wave (1)"]),
+        ("stripes along two axes", ["wave (1, 0)"]),
         ("coexisting phases", ["cold", "from 0"]),
         ("a phase in a higher minimum", ["cold", "from 1.496"]),
     ],
 )
-def test_transfer_matrices(tmp_path, name, phases):
+def test_exact_cases(tmp_path, name, phases):
     settings, exact = CASES[name]
     (point,) = free_energy(SHORT | settings, tmp_path)
     assert_exact(point, exact(), 0.004)
     assert [each["name"] for each in point["phases"]] == phases
+
+
+def test_a_pin_holds_a_spiral(tmp_path, monkeypatch):
+    """A lost mirror image or axis would cost ln(2)/9 = 0.077."""
+    monkeypatch.setattr("phisweep.free_energy_phases.SMALL_VOLUME", 0)
+    settings, exact = CASES["a spiral"]
+    (point,) = free_energy(SHORT | settings | {"schedule": {"measurements": 3000}}, tmp_path)
+    assert_exact(point, exact(), 0.01)
+    assert [each["free_field"]["pin"]["wave"] for each in point["phases"]] in ([[1, 0]], [[0, 1]])
 
 
 def test_errors_match_the_scatter_between_seeds(tmp_path):

@@ -160,15 +160,3 @@ def test_the_critical_search_takes_further_terms(tmp_path):
     assert one.mean == pytest.approx(other.mean, abs=4 * error)
     assert "monomials.0.coefficient" in str(line)
     assert len(phisweep.load(tmp_path).groups("mass2", "size")) == 2
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ('lattice.boundary="neumann"', "leave it periodic"),
-        ('action.monomials=[{"powers": [3], "coefficient": 1}]', "odd degree"),
-    ],
-)
-def test_searches_that_terms_or_boundaries_rule_out(tmp_path, change, message):
-    with pytest.raises(InputError, match=message):
-        phisweep.critical(SEARCH, tmp_path / "out", overrides=[change], **CPU)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pytest
 
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 
@@ -22,7 +23,11 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
     assert np.load("training-set.npy").shape == (4000, 1, 8, 8)
     wrong, measured = names["wrong"], names["measured"]
     assert {"phi4", "virial"} <= set(wrong.failed)
-    assert 100 < wrong.ess.mean < 2000
+    # Right samples give the share too, as 1/(<w> <1/w>).
+    modes = np.fft.fft2(names["training_set"], norm="ortho")
+    log_w = (names["cost"] * abs(modes) ** 2).sum(axis=(1, 2, 3)) / 2 - names["actions"]
+    share = 1 / (np.exp(log_w).mean() * np.exp(-log_w).mean())
+    assert wrong.ess.mean == pytest.approx(4000 * share, rel=0.1)
     for name in ("phi4", "walls"):
         weighted, right = wrong.reweighted[name], measured[name]
         assert abs(weighted.mean - right.mean) < 4 * np.hypot(weighted.error, right.error)
