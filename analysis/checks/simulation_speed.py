@@ -40,14 +40,22 @@ def command_seconds(run: Json, device: str, thousands: int) -> float:
 def time_steps(replicas: int, size: list[int], device: str) -> None:
     run = STIFF | {"lattice": {"size": size}, "replicas": replicas}
     simulation = phisweep.Simulation(run, device)
-    simulation.step(1000)
-    together = statistics.median(seconds(lambda: simulation.step(1000)) for _ in range(3))
-    apart = seconds(lambda: list(map(simulation.step, [1] * 1000)))
+
+    def steps(calls: int, n: int) -> None:
+        for _ in range(calls):
+            simulation.step(n)
+        len(simulation.field)  # That waits for the last of them.
+
+    steps(1, 1000)
+    together = statistics.median(seconds(lambda: steps(10, 1000)) for _ in range(3)) / 10
+    apart = seconds(lambda: steps(3000, 1)) / 3
+    looking = seconds(lambda: [steps(1, 1) for _ in range(1000)])
     more = max(round(6 / together), 1)
     command = (command_seconds(run, device, 1 + more) - command_seconds(run, device, 1)) / more
     print(
         f"{replicas} of {size}: a step takes {1e3 * command:.1f} us in the command, "
-        f"{1e3 * together:.1f} in step(1000), and {1e3 * apart:.1f} in step(1)"
+        f"{1e3 * together:.1f} in step(1000), {1e3 * apart:.1f} in step(1), "
+        f"and {1e3 * looking:.1f} with a snapshot after each"
     )
 
 

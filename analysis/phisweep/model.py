@@ -45,6 +45,10 @@ class Tables:
     field: Floats | float = 0
     links: Floats | None = None
 
+    def like(self, fields: AnyArray) -> "Tables":
+        links = None if self.links is None else like(self.links, fields)
+        return Tables(like(self.mass2, fields), like(self.field, fields), links)
+
 
 NO_TABLES = Tables()
 
@@ -180,14 +184,14 @@ class Model:
 
     @property
     def stencil(self) -> Stencil:
-        return Stencil(self.boundaries or (Boundary(),) * self.dimensions, self.tables.links)
+        return self._stencil_with(self.tables)
+
+    def _stencil_with(self, tables: Tables) -> Stencil:
+        return Stencil(self.boundaries or (Boundary(),) * self.dimensions, tables.links)
 
     def like(self, fields: AnyArray) -> "Model":
         """With the tables in the library, type and device of these fields."""
-        tables = self.tables
-        links = None if tables.links is None else like(tables.links, fields)
-        moved = Tables(like(tables.mass2, fields), like(tables.field, fields), links)
-        return replace(self, tables=moved)
+        return replace(self, tables=self.tables.like(fields))
 
     def action(self, fields: AnyArray) -> AnyArray:
         """H/temperature of each field in an array of shape (..., N, ..., Ly, Lx).
@@ -195,8 +199,8 @@ class Model:
         An array of PyTorch, JAX, CuPy or the like gives one of its own type and on its device.
         """
         phi = self._components_first(fields)
-        xp, model = namespace(phi), self.like(phi)
-        tables, stencil = model.tables, model.stencil
+        xp, tables = namespace(phi), self.tables.like(phi)
+        stencil = self._stencil_with(tables)
         energy = tables.mass2 / 2 * xp.sum(phi**2, axis=0) - tables.field * phi[0, ...]
         for term, coefficient in self._present_terms(phi):
             energy = energy + coefficient * term.density(phi, stencil)
@@ -206,8 +210,8 @@ class Model:
     def force(self, fields: AnyArray) -> AnyArray:
         """Minus the gradient of `action`, in the shape of the fields."""
         phi = self._components_first(fields)
-        xp, model = namespace(phi), self.like(phi)
-        tables, stencil = model.tables, model.stencil
+        xp, tables = namespace(phi), self.tables.like(phi)
+        stencil = self._stencil_with(tables)
         force = tables.field * terms.FIELD.gradient(phi, stencil) - tables.mass2 * phi
         for term, coefficient in self._present_terms(phi):
             force = force - coefficient * term.gradient(phi, stencil)

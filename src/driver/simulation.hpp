@@ -35,6 +35,10 @@ class Simulation {
   [[nodiscard]] const Tables* tables() const { return set_->chains()[0].tables.get(); }
 
   void step(uint64_t steps, const Poll& poll);
+  // So many more take some 10 ms at most.
+  [[nodiscard]] uint64_t brief_steps() const {
+    return std::min(step_pacer_.steps() / 20, max_steps - steps());
+  }
   // Takes rows that are `interval` steps apart, which may be 0, at most `at_once` at a time. `view`
   // is the point, perhaps with fewer observables.
   void take_rows(Point view, uint64_t rows, uint64_t interval, const RowSink& sink,

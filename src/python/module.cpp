@@ -181,7 +181,7 @@ void bind_simulation(nb::module_& module) {
       .def("take_warnings", &Self::take_warnings)
       .def_prop_ro("on_gpu", [](const Self& self) { return self.device().is_gpu; })
       .def_prop_ro("device_name", [](const Self& self) { return self.device().backend->name(); })
-      .def_prop_ro("steps", [](Self& self) { return self.read(std::mem_fn(&Simulation::steps)); })
+      .def_prop_ro("steps", &Self::steps)
       .def("describe", [](Self& self) { return self.read(describe); })
       .def("tables", tables)
       .def("fields", fields, nb::arg("as_sample") = false)
@@ -195,12 +195,7 @@ void bind_simulation(nb::module_& module) {
            })
       .def("require_samples",
            [](Self& self) { self.read([](Simulation& own) { require_samples(own.point()); }); })
-      .def(
-          "step",
-          [](Self& self, uint64_t steps, nb::handle progress) {
-            self.change(progress, [&](Held& held, const Poll& poll) { held->step(steps, poll); });
-          },
-          nb::arg("steps"), object("progress"))
+      .def("step", &Self::step, nb::arg("steps"), object("progress"))
       .def("thermalise",
            [](Self& self, nb::handle progress) {
              self.change(progress, [](Held& held, const Poll& poll) { held->thermalise(poll); });

@@ -31,7 +31,10 @@ class SharedSimulation {
   // Gives work(simulation), which must not touch Python.
   template <class Work>
   auto read(const Work& work) {
-    return locked([&] { return work(*simulation_); });
+    return locked([&] {
+      make_owed_steps();
+      return work(*simulation_);
+    });
   }
 
   // The same for work(simulation, poll) that changes it. `progress` is called with the steps that
@@ -41,6 +44,7 @@ class SharedSimulation {
     return locked([&] {
       if (is_changing_)
         throw InputError("the simulation is at work, so an observable can only read it");
+      make_owed_steps();
       const std::shared_ptr<void> ends(nullptr, [&](void*) { is_changing_ = false; });
       is_changing_ = true;
       Stopwatch since_poll;
@@ -53,6 +57,21 @@ class SharedSimulation {
         since_poll = {};
       });
     });
+  }
+
+  // A launch and the wait for its end can cost more than a step. So brief ones are owed, until they
+  // add up or anything else is asked.
+  void step(uint64_t steps, nb::handle progress) {
+    const bool is_owed = locked([&] {
+      const bool can_wait = !is_changing_ && owed_steps_ + steps <= simulation_->brief_steps();
+      if (can_wait) owed_steps_ += steps;
+      return can_wait;
+    });
+    if (!is_owed) change(progress, [&](auto& held, const Poll& poll) { held->step(steps, poll); });
+  }
+
+  uint64_t steps() {
+    return locked([&] { return simulation_->steps() + owed_steps_; });
   }
 
   std::vector<std::string> take_warnings() {
@@ -72,12 +91,17 @@ class SharedSimulation {
     return work();
   }
 
+  void make_owed_steps() {
+    if (owed_steps_ > 0) simulation_->step(std::exchange(owed_steps_, 0), [] {});
+  }
+
   int threads_;
   Device device_;
   std::vector<std::string> warnings_;
   std::unique_ptr<Simulation> simulation_;
   std::recursive_mutex mutex_;  // An observable in Python reads the fields during a run.
   bool is_changing_ = false;
+  uint64_t owed_steps_ = 0;
 };
 
 }  // namespace phisweep::python

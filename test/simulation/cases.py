@@ -18,6 +18,5 @@ def simulation(changes=(), **options):
 
 
 def command(folder, changes=()):
-    """The command's point, always from the CPU."""
-    results = phisweep.run(BASE, folder, overrides=changes, device="cpu", threads=1, quiet=True)
+    results = phisweep.run(BASE, folder, overrides=changes, device=DEVICE, threads=1, quiet=True)
     return results.points[0]

@@ -177,6 +177,19 @@ def test_ctrl_c_stops_after_a_whole_step():
     np.testing.assert_array_equal(own.field, twin.field)
 
 
+def test_single_steps_are_all_made_before_anything_changes():
+    own, twin = simulation(), simulation()
+    for change in (lambda x: x.set(mass2=1), lambda x: setattr(x, "field", -x.field), pickle.dumps):
+        for _ in range(300):
+            own.step()
+        twin.step(300)
+        assert own.steps == twin.steps
+        twin.measure()
+        change(own)
+        change(twin)
+    np.testing.assert_array_equal(own.field, twin.field)
+
+
 def test_threads_take_turns_with_one_simulation():
     inside = threading.Event()
 
