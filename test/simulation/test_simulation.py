@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import pickle
 import signal
 import threading
 
