@@ -93,7 +93,7 @@ class Field(np.lib.mixins.NDArrayOperatorsMixin):
         )
 
     def __iter__(self) -> Iterator[Array]:
-        return iter(self[:])
+        return iter(np.asarray(self[:]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return np.array, (np.asarray(self),)

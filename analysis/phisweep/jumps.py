@@ -87,7 +87,7 @@ def _read(cut: Cut, settings: Json, values: Floats) -> Search[list[Reading]]:
 
 
 def _rises(readings: Sequence[Reading]) -> Floats:
-    return np.abs(np.diff([each.m for each in readings]))
+    return np.asarray(np.abs(np.diff([each.m for each in readings])))
 
 
 def _peak(cut: Cut, settings: Json, low: float, high: float) -> Search[Peak | None]:

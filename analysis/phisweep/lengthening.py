@@ -26,7 +26,7 @@ def lengthened(settings: Json, factor: int) -> Json:
 
 def shortfall(points: Sequence[Point]) -> float:
     """The length that the slowest point needs, over the one that it has."""
-    return max(LEAST_TAUS * each.slowest_tau / each.summary["measurements"] for each in points)
+    return LEAST_TAUS * max(x.slowest_tau / int(x.summary["measurements"]) for x in points)
 
 
 def factor_for(need: float) -> int:

@@ -97,7 +97,8 @@ class Pin:
             along = np.exp(np.maximum(share * deficits, -80))
             return np.asarray(along * _over_directions(share * pulls, point.components))
 
-        return -np.log(np.dstack([weights(x).mean(axis=0, dtype=float) for x in shares]))
+        means = [weights(x).mean(axis=0, dtype=float) for x in shares]
+        return np.asarray(-np.log(np.dstack(means)))
 
 
 def _over_directions(z: Floats, components: int) -> Floats | int:

@@ -15,5 +15,5 @@ def main() -> None:
     # An editable installation has one folder for the sources and one for what was built.
     for folder in package_folders:
         if (program := Path(folder, "bin", "phisweep")).exists():
-            os.execv(program, [program, *sys.argv[1:]])
+            os.execv(program, [str(program), *sys.argv[1:]])
     sys.exit("error: this installation of phisweep lacks its program; install it again with pip")

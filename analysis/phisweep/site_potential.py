@@ -18,10 +18,10 @@ LENGTHS = np.geomspace(1e-3, 1e3, 3000)
 def potential(model: Model, phi: Floats) -> Floats:
     """H/temperature per site of uniform fields, whose components are on the last axis."""
     site = replace(model, dimensions=1, stiffness=0, boundaries=(), tables=NO_TABLES)
-    return site.action(phi[..., None])
+    return np.asarray(site.action(phi[..., None]))
 
 
-def minima_along(model: Model, direction: ArrayLike) -> list[float]:
+def minima_along(model: Model, direction: Floats) -> list[float]:
     """The multiples of a direction at which the potential has a minimum, the lowest first.
 
     Of two that a symmetry makes equal, the positive one comes first.

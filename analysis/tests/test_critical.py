@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import phisweep
 import pytest
-from phisweep.boundaries import read_boundaries
 from conftest import CPU, shown
 from phisweep import Estimate, Scaling
+from phisweep.boundaries import read_boundaries
 from phisweep.simulator import resolve
 from reference import ONSAGER_KAPPA
 
