@@ -154,12 +154,19 @@ class Model:
     @property
     def further_terms(self) -> dict[Term, float]:
         """The on-site terms beyond mass2, gamma and field, with the values of their keys."""
-        numbered = enumerate(self.monomials)
-        return dict(self.optional) | {terms.monomial(i, powers): c for i, (powers, c) in numbered}
+        return dict(self._further_pairs())
 
     @property
     def terms(self) -> dict[Term, float]:
         """All terms but the tables, with the values of their keys."""
+        return dict(self._pairs())
+
+    def _further_pairs(self) -> list[tuple[Term, float]]:
+        numbered = enumerate(self.monomials)
+        return [*self.optional, *((terms.monomial(i, powers), c) for i, (powers, c) in numbered)]
+
+    def _pairs(self) -> list[tuple[Term, float]]:
+        """No dict, since torch.compile cannot hash a term that it has just made."""
         if isinstance(self.stiffness, tuple):
             gradients = dict(zip(terms.AXIS_STIFFNESS, self.stiffness, strict=False))
         else:
@@ -170,7 +177,7 @@ class Model:
             terms.LAMBDA: self.lambda_,
             terms.FIELD: self.field,
         }
-        return gradients | plain | self.further_terms
+        return [*gradients.items(), *plain.items(), *self._further_pairs()]
 
     @property
     def is_free(self) -> bool:
@@ -219,9 +226,7 @@ class Model:
 
     def _present_terms(self, phi: AnyArray) -> list[tuple[Term, Any]]:
         """With their coefficients. A coupling that is an array has a gradient even at 0."""
-        present = [
-            (term, value) for term, value in self.terms.items() if is_foreign(value) or value
-        ]
+        present = [(term, value) for term, value in self._pairs() if is_foreign(value) or value]
         return [(term, term.factor * like(value, phi)) for term, value in present]
 
     def _components_first(self, fields: AnyArray) -> AnyArray:

@@ -20,6 +20,7 @@ from .terms import AXES
 from .trial_phases import Wave, wave_vector
 
 MOST_MODES = 32  # That one run can record.
+LEAST_EXPONENT = -80  # Smaller weights count for nothing, and would be slow subnormal numbers.
 
 
 def can_be_pinned(point: Point) -> bool:
@@ -70,7 +71,7 @@ class Pin:
         With N > 1, an image is turned to where it pulls most.
         """
         shape = (*point.rows().shape, -1, point.components)
-        modes = (point.column("mode_re") + 1j * point.column("mode_im")).reshape(shape)
+        modes = np.stack([point.column(x).reshape(shape) for x in ("mode_re", "mode_im")])
         modes *= self.strength * math.sqrt(point.volume) / point.model.temperature
         places = math.lcm(
             *(x // math.gcd(x, n) for n, x in zip(self.wave, point.size, strict=True))
@@ -78,8 +79,9 @@ class Pin:
         if point.components == 1 and not point.has_field():
             places = math.lcm(places, 2)
         shifts = self.phase + 2 * np.pi * np.arange(places) / places
-        turns = np.exp(1j * np.concatenate([shifts, -shifts])).astype(np.complex64)
-        pulls = np.multiply.outer(turns, np.moveaxis(modes, 2, 0).astype(np.complex64)).real
+        angles = np.concatenate([shifts, -shifts])
+        turns = np.column_stack([np.cos(angles), -np.sin(angles)]).astype(np.float32)
+        pulls = np.tensordot(turns, np.moveaxis(modes, 3, 1).astype(np.float32), 1)
         sizes = pulls[..., 0] if point.components == 1 else np.linalg.norm(pulls, axis=-1)
         return np.asarray(sizes.reshape(-1, *shape[:2]))
 
@@ -92,13 +94,15 @@ class Pin:
         """
         pulls = self._pulls(point)
         deficits = pulls - pulls.max(axis=0)
+        closest = deficits.max(axis=(1, 2))
 
-        def weights(share: float) -> Floats:
-            along = np.exp(np.maximum(share * deficits, -80))
-            return np.asarray(along * _over_directions(share * pulls, point.components))
+        def mean_weight(share: float) -> Floats:
+            near = share * closest > LEAST_EXPONENT  # On a large lattice, few images are.
+            along = np.exp(np.maximum(share * deficits[near], LEAST_EXPONENT))
+            weights = along * _over_directions(share * pulls[near], point.components)
+            return np.asarray(weights.sum(axis=0, dtype=float) / len(pulls))
 
-        means = [weights(x).mean(axis=0, dtype=float) for x in shares]
-        return np.asarray(-np.log(np.dstack(means)))
+        return np.asarray(-np.log(np.dstack([mean_weight(share) for share in shares])))
 
 
 def _over_directions(z: Floats, components: int) -> Floats | int:

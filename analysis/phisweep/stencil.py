@@ -54,7 +54,7 @@ class Stencil:
         boundary, layer = self.boundaries[axis], phi[_end(axis, sign)]
         if boundary.kind == "neumann":
             return layer
-        return uniform(boundary.ghosts(phi.shape[0])[sign > 0], layer)
+        return uniform(boundary.ghosts(phi.shape[0])[int(sign > 0)], layer)
 
     def _transported(self, there: AnyArray, axis: int, sign: int) -> AnyArray:
         """A neighbour's field, carried to the site along their link."""
