@@ -67,7 +67,7 @@ endif()
 # A layer may include only the layers before it: see docs/architecture.md.
 include(cmake/layers.cmake)
 add_layer(base HEADERS errors.hpp HOT checksum.cpp)
-add_layer(model)
+add_layer(model HOT extended_site.cpp)
 add_layer(chain HEADERS backend.hpp point.hpp)
 add_layer(cpu HOT *.cpp)
 if(PHISWEEP_DEVICES STREQUAL "PRESENT")

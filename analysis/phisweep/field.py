@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .aliases import Array
+from .arrays import to_numpy
 from .errors import InputError
 
 # DLPack's numbers.
@@ -110,7 +111,7 @@ def for_assignment(values: Any) -> Any:
         CUDA_HOST,
     ):
         return values.__dlpack__(stream=DEFAULT_STREAM)
-    array = np.asarray(values)
+    array = to_numpy(values)
     if array.dtype.kind not in "biuf":
         raise InputError(f"field: must hold real numbers, not {array.dtype}")
     return np.require(array, np.float32 if array.dtype == np.float32 else float, ["C", "A"])

@@ -18,7 +18,7 @@ nb::capsule owner_of(std::shared_ptr<void> memory) {
 
 int64_t bytes_in(const Fields& fields) {
   return std::accumulate(fields.shape.begin(), fields.shape.end(),
-                         int64_t{bytes_of(fields.precision)}, std::multiplies<int64_t>());
+                         int64_t{bytes_of(fields.precision)}, std::multiplies());
 }
 
 template <class Framework>

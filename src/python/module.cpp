@@ -18,7 +18,7 @@ using Held = std::unique_ptr<Simulation>;
 // Names and lengths, as in Column.
 using NamedLengths = std::vector<std::pair<std::string, int64_t>>;
 
-void raise_as(const char* name, std::string_view message) {
+void raise_as(const char* name, const std::string& message) {
   const nb::object text =
       nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
   PyErr_SetObject(nb::module_::import_("phisweep.errors").attr(name).ptr(), text.ptr());

@@ -100,4 +100,11 @@ struct ExtendedModel {
   }
 };
 
+// They take long to compile, so the host has one copy.
+#ifndef __CUDACC__
+extern template struct ExtendedModel<float>;
+extern template struct ExtendedModel<double>;
+extern template struct ExtendedModel<double, float>;
+#endif
+
 }  // namespace phisweep
