@@ -40,7 +40,7 @@ class CufftLibrary {
 };
 
 inline const CufftLibrary& cufft() {
-  static const CufftLibrary library;
+  static const auto library = CufftLibrary();
   return library;
 }
 
