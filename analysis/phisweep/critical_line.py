@@ -50,12 +50,16 @@ class Transition:
         return self.boundary or self.crossover
 
     @property
+    def _has_boundaries(self) -> bool:
+        return any(each.kind != "periodic" for each in boundaries_of(self.ladder[-1]))
+
+    @property
     def remarks(self) -> list[str]:
         largest = self.ladder[-1]
         if across := film_axes(largest):
             layers = " x ".join(str(largest["lattice"]["size"][axis]) for axis in across)
             return [f"this is for a film of {layers} layers, which keeps its thickness as it grows"]
-        if any(each.kind != "periodic" for each in boundaries_of(largest)):
+        if self._has_boundaries:
             return ["this is for the bulk, which no boundary moves, and so from periodic lattices"]
         return []
 
@@ -64,7 +68,7 @@ class Transition:
         largest = self.ladder[-1]
         given = flattened(largest["action"]) | dict(largest["lattice"])
         boundary = label_of(given.pop("boundary", "periodic"))
-        if any(each.kind != "periodic" for each in boundaries_of(largest)):
+        if self._has_boundaries:
             given["boundary"] = boundary
         return {key: given[key] for key in given if key != self.coupling}
 

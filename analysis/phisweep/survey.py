@@ -62,15 +62,18 @@ def sight(cut: Cut, values: Sequence[float], step: float) -> Search[list[Sightin
     return sightings
 
 
+def _spacing(low: float, high: float) -> float:
+    return (high - low) / (SURVEY_VALUES - 1)
+
+
 def survey_values(low: float, high: float) -> Floats:
     """They will be rounded, and must stay in the range, beyond which H may not be bounded."""
-    inset = (high - low) / (SURVEY_VALUES - 1) / 20
+    inset = _spacing(low, high) / 20
     return np.linspace(low + inset, high - inset, SURVEY_VALUES)
 
 
 def survey(cut: Cut, low: float, high: float) -> Search[list[Sighting]]:
-    step = (high - low) / (SURVEY_VALUES - 1)
-    sightings = yield from sight(cut, list(survey_values(low, high)), step)
+    sightings = yield from sight(cut, list(survey_values(low, high)), _spacing(low, high))
     # Close to a critical point, chance decides whether order lasts. One value alone is no phase.
     for lone in (False, True):
         lasts = [bool(each.lasting) for each in sightings]

@@ -25,6 +25,23 @@ template <class Work>
 }
 #endif
 
+// A build for one machine has only that machine's instructions.
+#ifdef PHISWEEP_ONLY_INSTRUCTIONS
+inline constexpr InstructionSet only_instructions = InstructionSet::PHISWEEP_ONLY_INSTRUCTIONS;
+
+template <class Work>
+auto vectorised(InstructionSet /*instructions*/, const Work& work) {
+  if constexpr (only_instructions == InstructionSet::avx512)
+    return with_avx512(work);
+  else
+    return with_avx2(work);
+}
+
+template <class Work>
+auto scalar(InstructionSet /*instructions*/, const Work& work) {
+  return with_avx2(work);
+}
+#else
 template <class Work>
 [[gnu::noinline]] auto vectorised([[maybe_unused]] InstructionSet instructions, const Work& work) {
 #ifdef __x86_64__
@@ -42,29 +59,6 @@ template <class Work>
 #endif
   return work();
 }
-
-}  // namespace phisweep::cpu
-
-// In a build for one machine, these overloads win because they are the more constrained.
-#ifdef PHISWEEP_ONLY_INSTRUCTIONS
-#include <concepts>
-
-namespace phisweep::cpu {
-
-inline constexpr InstructionSet only_instructions = InstructionSet::PHISWEEP_ONLY_INSTRUCTIONS;
-
-template <std::invocable Work>
-auto vectorised(InstructionSet /*instructions*/, const Work& work) {
-  if constexpr (only_instructions == InstructionSet::avx512)
-    return with_avx512(work);
-  else
-    return with_avx2(work);
-}
-
-template <std::invocable Work>
-auto scalar(InstructionSet /*instructions*/, const Work& work) {
-  return with_avx2(work);
-}
-
-}  // namespace phisweep::cpu
 #endif
+
+}  // namespace phisweep::cpu
