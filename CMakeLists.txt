@@ -6,6 +6,7 @@ option(PHISWEEP_FUZZ "Build the fuzzers; scripts/fuzz sets the compiler and flag
 option(PHISWEEP_WERROR "Treat warnings as errors" OFF)
 option(PHISWEEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PHISWEEP_OPTIMISE_KERNELS "Off, the CUDA kernels compile faster and are too slow to use" ON)
+option(PHISWEEP_LEAN_BUILD "Shorten a build with CUDA on few cores, at some cost in speed" OFF)
 set(PHISWEEP_DEVICES AUTO CACHE STRING "Build for the devices that are PRESENT, for ALL common cards, or AUTO")
 set(PHISWEEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
 set(PHISWEEP_MPI AUTO CACHE STRING "Let the program run on several ranks: ON, OFF, or AUTO if there is an MPI")

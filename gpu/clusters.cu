@@ -332,7 +332,7 @@ Boxes choose_boxes(const Lattice& lattice, const Bonds& bonds, int chains) {
 }
 
 // A processor's threads are divided among its blocks. Each gets from 1 to 32 sites.
-int threads_for(const Boxes& boxes, int chains) {
+int box_threads(const Boxes& boxes, int chains) {
   constexpr int most_warps = most_box_threads / warp_lanes;
   const int64_t blocks_each = ceil_div<int64_t>(boxes.grid.volume * chains,
                                                 device_attribute(cudaDevAttrMultiProcessorCount));
@@ -352,7 +352,7 @@ void Device::ClusterLabeller::label_and_flip(const Loop& loop, const ClusterUpda
   uint32_t* const crossing = count > 1 ? bonds_between_boxes.data() : nullptr;
   with_dimensions(update.lattice, [&]<int Dimensions>(std::integral_constant<int, Dimensions>) {
     launch(label_boxes_kernel<Dimensions, Real>,
-           {count, threads_for(boxes, loop.chains), boxes.shared_bytes(update.bonds), loop.chains},
+           {count, box_threads(boxes, loop.chains), boxes.shared_bytes(update.bonds), loop.chains},
            update, boxes, crossing);
     if (count == 1) return;
     constexpr int threads = 256;

@@ -7,20 +7,25 @@
 namespace phisweep::gpu {
 namespace {
 
-// Only float32 has kernels for the uniform cases.
+// Only float32 has kernels for the uniform cases. A lean build lacks three families, and the next
+// wider one gives the same bits.
 template <class Real>
 RowKernels<Real> row_kernels_for(const Shape& shape) {
   const RowModel model(shape);
   if constexpr (sizeof(Real) == 4) {
     if (model.uniform && !model.extended) return uniform_row_kernels<Covered::none>(shape);
+#ifndef PHISWEEP_LEAN_BUILD
     if (model.uniform && !model.bounded) return uniform_row_kernels<Covered::potential>(shape);
     if (model.uniform && shape.sums.more.named_terms == 0)
       return uniform_row_kernels<Covered::boundaries>(shape);
+#endif
     if (model.uniform) return uniform_row_kernels<Covered::all>(shape);
   }
   if (model.extended) return general_row_kernels<Covered::all, true, Real>(shape);
-  return shape.weighted ? general_row_kernels<Covered::none, true, Real>(shape)
-                        : general_row_kernels<Covered::none, false, Real>(shape);
+#ifndef PHISWEEP_LEAN_BUILD
+  if (!shape.weighted) return general_row_kernels<Covered::none, false, Real>(shape);
+#endif
+  return general_row_kernels<Covered::none, true, Real>(shape);
 }
 
 // The padded layout is that of a GlobalWarp.
