@@ -235,7 +235,8 @@ class Results:
         data = data.set_index(point=self.scanned)
         if math.prod(len(set(self.labels[key])) for key in self.scanned) != len(self):
             return data
-        return data.unstack("point").transpose(*self.scanned, ...)
+        with np.errstate(invalid="ignore"):  # An old xarray first fills integers with NaN.
+            return data.unstack("point").transpose(*self.scanned, ...)
 
     def _value(self, point: Point, key: str) -> Any:
         """If this point does not scan the key, it has the run file's value or the default."""

@@ -59,7 +59,9 @@ def modulated(simulate, tmp_path_factory):
         np.save(start, np.cos(angles)[:, None, None, :] * np.ones((8, 8, 1)))
         sections = {"lattice": {"size": [12, 8, 8], "components": components}, "action": MOAT}
         sections |= {"scan": {"mass2": [0, -4]}, "observables": ["correlation"], "replicas": 2}
-        results.append(simulate(SCHEDULE, start={"file": str(start)}, **sections))
+        # The noise in G(r) must be well below what could hide stripes.
+        schedule = SCHEDULE | {"measurements": 1000}
+        results.append(simulate(schedule, start={"file": str(start)}, **sections))
     return results
 
 
@@ -76,7 +78,7 @@ def test_stripes_spirals_and_the_moat_from_whatever_was_recorded(modulated, lack
 
 def test_the_report_shows_what_means_something_among_stripes(modulated):
     moat, striped = results = modulated[0]
-    # On so short a series, noise can give xi any value.
+    # Among stripes, noise can give xi any value.
     striped.summary["observables"]["xi"] = Measured(*np.array([0.123456, 0.000012, 1]))
     table = results_table(results)
     assert "<td>striped, period 6</td>" in table

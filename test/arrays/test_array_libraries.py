@@ -83,6 +83,7 @@ CASES = pytest.mark.parametrize(
 
 @CASES
 def test_the_standard_alone_suffices(precision, components):
+    pytest.importorskip("numpy", "2")  # array_api_strict needs that to move between its devices.
     xp = pytest.importorskip("array_api_strict")
     assert_same_as_numpy(
         lambda values: xp.asarray(values, device=xp.Device("device1")),
