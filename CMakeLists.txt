@@ -71,6 +71,8 @@ add_layer(base HEADERS errors.hpp HOT checksum.cpp)
 add_layer(model HOT extended_site.cpp)
 add_layer(chain HEADERS backend.hpp point.hpp)
 add_layer(cpu HOT *.cpp)
+# GCC would note that its version 4.5 passes vectors in another way.
+target_compile_options(phisweep_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 if(PHISWEEP_DEVICES STREQUAL "PRESENT")
   include(cmake/instruction_set.cmake)
 endif()
