@@ -22,5 +22,4 @@ list(FILTER rows EXCLUDE REGEX "/row_kernels_(sextic|bounded|general)\\.cu$")
 compile_as_one(rows ${rows})
 compile_as_one(others ${others})
 set_source_files_properties(${gpu_sources} PROPERTIES HEADER_FILE_ONLY ON)
-# The second is what updaters.cu asks for, which is no longer read first.
-target_compile_definitions(phisweep_gpu PRIVATE PHISWEEP_LEAN_BUILD JSON_HAS_RANGES=0)
+target_compile_definitions(phisweep_gpu PRIVATE PHISWEEP_LEAN_BUILD)

@@ -54,6 +54,8 @@ set(gpu_libraries CUDA::cudart_static ${CMAKE_DL_LIBS} -Wl,-rpath,${cufft_folder
 set(PHISWEEP_WITH_CUDA TRUE PARENT_SCOPE)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
 set(PHISWEEP_CUDA_ROOT ${toolkit} PARENT_SCOPE)
+# nvcc 12.0 garbles what nlohmann_json declares for ranges.
+target_compile_definitions(phisweep_gpu PRIVATE JSON_HAS_RANGES=0)
 target_compile_options(phisweep_gpu PRIVATE
   --fmad=false --expt-relaxed-constexpr --extended-lambda -Xfatbin=-compress-all
   -Xcompiler=-Wall,-Wextra,-ffp-contract=off

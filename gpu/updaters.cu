@@ -1,8 +1,5 @@
 // Compiles all updaters for the GPU.
 
-// nvcc 12.0 garbles what nlohmann_json declares for ranges.
-#define JSON_HAS_RANGES 0
-
 #include "chain/updaters/list.hpp"
 #include "device.cuh"
 

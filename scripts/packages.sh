@@ -1,4 +1,6 @@
-# Sourced by the scripts that install Debian or Ubuntu packages.
+# Sourced by the scripts that install packages and build.
+
+cores=$(OMP_NUM_THREADS= nproc) # That variable is meant for a run, but nproc would obey it.
 
 build_packages=(g++ cmake ninja-build libboost-program-options-dev nlohmann-json3-dev libfmt-dev
   librandom123-dev libxxhash-dev libfftw3-dev libmuparser-dev libopenmpi-dev openmpi-bin
